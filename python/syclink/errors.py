@@ -1,0 +1,51 @@
+"""The errors that reach a user as a message and an exit status."""
+
+import sys
+
+
+class SyclinkError(Exception):
+    """Something stopped the work. The message says what, why and the fix."""
+
+    exit_status = 1
+
+
+class UsageError(SyclinkError):
+    """The command line or the environment is wrong."""
+
+    exit_status = 2
+
+
+class InputError(SyclinkError):
+    """An input file is damaged, unsupported or past a limit."""
+
+    def __init__(self, file: str, problem: str) -> None:
+        super().__init__(f"{file}: {problem}")
+
+
+class ToolError(SyclinkError):
+    """A program that we ran is missing or failed."""
+
+
+class ReportedError(SyclinkError):
+    """The cause is already on standard error."""
+
+
+def report(error: SyclinkError | OSError) -> int:
+    """Print an error and return the exit status for it."""
+    if isinstance(error, ReportedError):
+        return error.exit_status
+    if isinstance(error, SyclinkError):
+        message, status = str(error), error.exit_status
+    else:
+        where = f"{error.filename}: " if error.filename else ""
+        message, status = f"{where}{error.strerror or error}", 1
+    print(f"syclink: error: {message}", file=sys.stderr)
+    return status
+
+
+def did_you_mean(word: str, choices: "list[str]") -> str:
+    """A suggestion to append to a message, or nothing."""
+    import difflib
+
+    close = difflib.get_close_matches(word, choices, n=1, cutoff=0.6)
+    return f"; did you mean '{close[0]}'?" if close else ""

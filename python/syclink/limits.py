@@ -1,0 +1,32 @@
+"""Bounds on what is read. docs/limitations.md lists them."""
+
+NESTING = 32
+"""Response files, linker scripts and thin archives inside one another."""
+
+TEXT_BYTES = 64 << 20
+"""All the response files of one command, or one linker script."""
+
+TEXT_FILES = 10_000
+"""Response files or linker scripts opened for one command."""
+
+MODULE_BYTES = 2 << 30
+"""One device module, image or packed file, once decompressed."""
+
+MANIFEST_BYTES = 256 << 20
+"""The manifest of a device interface, once decompressed."""
+
+COMPRESSION_RATIO = 1000
+"""Decompressed size over compressed size, for anything above RATIO_FREE_BYTES."""
+
+RATIO_FREE_BYTES = 16 << 20
+
+PARSE_SECONDS = 600
+"""Processor time for LLVM to read one module."""
+
+PARSE_BYTES_PER_BYTE = 400
+"""Memory for LLVM to read one module: this much per byte of bitcode, plus PARSE_BYTES."""
+
+PARSE_BYTES = 2 << 30
+
+WHEEL_BYTES = 16 << 30
+"""All the binaries in one wheel, once decompressed."""

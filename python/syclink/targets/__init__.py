@@ -1,0 +1,1 @@
+"""Device targets: spellings, canonical names and what runs where."""

@@ -1,0 +1,55 @@
+"""The device target, as a value."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+INTEL_GPU = "intel_gpu"
+NVIDIA_GPU = "nvidia_gpu"
+AMD_GPU = "amd_gpu"
+
+_TRIPLES = {
+    INTEL_GPU: "spir64_gen-unknown-unknown",
+    NVIDIA_GPU: "nvptx64-nvidia-cuda",
+    AMD_GPU: "amdgcn-amd-amdhsa",
+}
+
+
+class DeviceTarget(NamedTuple):
+    family: str
+    """A GPU vendor's prefix, or the whole name of a target that has no architecture."""
+    arch: str = ""
+    features: tuple[str, ...] = ()
+    """AMD's, sorted: ("sramecc-", "xnack+")."""
+
+    @property
+    def is_spir(self) -> bool:
+        return self.family not in (NVIDIA_GPU, AMD_GPU, "native_cpu")
+
+    @property
+    def is_bare(self) -> bool:
+        """An NVIDIA or AMD triple that still needs an architecture."""
+        return self.family in (NVIDIA_GPU, AMD_GPU) and not self.arch
+
+    @property
+    def triple(self) -> str:
+        return _TRIPLES.get(self.family, f"{self.family}-unknown-unknown")
+
+    @property
+    def processor(self) -> str:
+        return ":".join((self.arch, *self.features))
+
+    def __str__(self) -> str:
+        """The canonical name."""
+        if self.is_bare:
+            return self.triple
+        return f"{self.family}_{self.processor}" if self.arch else self.family
+
+
+SPIR64 = DeviceTarget("spir64")
+CPU = DeviceTarget("spir64_x86_64")
+SPIR64_GEN = DeviceTarget("spir64_gen")
+
+
+def names(targets: Iterable[DeviceTarget]) -> str:
+    """Targets as they read in a message."""
+    return ", ".join(map(str, sorted(set(targets))))
