@@ -1,0 +1,1 @@
+"""Bytes to records: ELF, archives, bundles, bitcode, images and the device interface."""

@@ -1,0 +1,93 @@
+"""ELF section tables. Every link reads these, so this module imports next to nothing."""
+
+from __future__ import annotations
+
+import struct
+
+from syclink.formats.files import View
+
+MAGIC = b"\x7fELF"
+RELOCATABLE, EXECUTABLE, SHARED = 1, 2, 3
+SHT_PROGBITS, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOBITS, SHT_SYMTAB_SHNDX = 1, 2, 3, 4, 8, 18
+SHF_WRITE, SHF_ALLOC, SHF_RETAIN, SHF_EXCLUDE = 0x1, 0x2, 0x200000, 0x80000000
+X86_64 = 62
+
+HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+SECTION = struct.Struct("<IIQQQQIIQQ")
+SYMBOL = struct.Struct("<IBBHQQ")
+RELOCATION = struct.Struct("<QIIq")
+_ESCAPE = 0xFFFF
+_ABSOLUTE_32_BIT_RELOCATIONS = (10, 11)
+
+
+class Section:
+    __slots__ = ("address", "flags", "index", "info", "link", "name", "offset", "size", "type")
+
+    def __init__(self, index: int, name: str, fields: tuple[int, ...]) -> None:
+        self.index = index
+        self.name = name
+        self.type, self.flags, self.address, self.offset, self.size = fields[1:6]
+        self.link, self.info = fields[6:8]
+
+
+def is_native(view: View) -> bool:
+    """Whether this is a 64-bit x86 ELF file. Linkers pass over any other."""
+    return view.startswith(MAGIC + b"\x02\x01") and view.number(18, 2) == X86_64
+
+
+class Elf:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        header = HEADER.unpack(view.read(0, HEADER.size))
+        self.type: int = header[1]
+        table_offset, count, names_index = header[6], header[12], header[13]
+        self.table = b""
+        self._names = view.part(0, 0)
+        if table_offset:
+            first = SECTION.unpack(view.read(table_offset, SECTION.size))
+            self.table = view.read(table_offset, (count or first[5]) * SECTION.size)
+            fields = self._fields(first[6] if names_index == _ESCAPE else names_index)
+            self._names = view.part(fields[4], fields[5])
+
+    def _fields(self, index: int) -> tuple[int, ...]:
+        if (index + 1) * SECTION.size > len(self.table):
+            raise self.view.damaged("it names a section that it lacks")
+        return SECTION.unpack_from(self.table, index * SECTION.size)
+
+    def section(self, index: int) -> Section:
+        fields = self._fields(index)
+        return Section(index, self._names.string(fields[0]), fields)
+
+    def sections(self) -> list[Section]:
+        return [self.section(index) for index in range(len(self.table) // SECTION.size)]
+
+    def named(self, *prefixes: str) -> list[Section]:
+        """The sections whose names start with a prefix, without decoding any other name."""
+        offsets = set()
+        for prefix in prefixes:
+            offset = self._names.find(prefix.encode())
+            while offset >= 0:
+                offsets.add(offset)
+                offset = self._names.find(prefix.encode(), offset + 1)
+        if not offsets:
+            return []
+        name_offsets = memoryview(self.table).cast("I")[:: SECTION.size // 4]
+        return [self.section(i) for i, offset in enumerate(name_offsets) if offset in offsets]
+
+    def content(self, section: Section) -> View:
+        if section.type == SHT_NOBITS:
+            return self.view.part(0, 0)
+        return self.view.part(section.offset, section.size)
+
+    def read(self, name: str) -> bytes:
+        """All the sections of this name, end to end."""
+        return b"".join(self.content(section).read() for section in self.named(name))
+
+    def is_position_dependent(self) -> bool:
+        """Whether this object was compiled without -fPIC or -fPIE, and shows it."""
+        for section in self.named(".rela"):
+            if section.type == SHT_RELA and self.section(section.info).flags & SHF_ALLOC:
+                kinds = self.content(section).read()[8 :: RELOCATION.size]
+                if any(kind in kinds for kind in _ABSOLUTE_32_BIT_RELOCATIONS):
+                    return True
+        return False

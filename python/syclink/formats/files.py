@@ -1,0 +1,70 @@
+"""Views into files, without reading them whole."""
+
+from __future__ import annotations
+
+import mmap
+import os
+
+from syclink.errors import InputError
+
+Buffer = bytes | mmap.mmap
+
+
+def map_file(path: str) -> Buffer:
+    """A file's bytes. The mapping holds a descriptor until it is dropped, so keep few."""
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size == 0:
+            return b""
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+class View:
+    """A stretch of a buffer, with the name that errors give it."""
+
+    __slots__ = ("buffer", "label", "path", "size", "start")
+
+    def __init__(self, buffer: Buffer, start: int, size: int, label: str, path: str = "") -> None:
+        self.buffer = buffer
+        self.start = start
+        self.size = size
+        self.label = label
+        self.path = path  # the file that `buffer` maps, if any
+
+    @classmethod
+    def of_file(cls, path: str, label: str = "") -> View:
+        buffer = map_file(path)
+        return cls(buffer, 0, len(buffer), label or path, path)
+
+    @classmethod
+    def of_bytes(cls, data: bytes, label: str) -> View:
+        return cls(data, 0, len(data), label)
+
+    def part(self, offset: int, size: int, label: str = "") -> View:
+        if offset < 0 or size < 0 or offset + size > self.size:
+            raise self.damaged("it points past its own end")
+        return View(self.buffer, self.start + offset, size, label or self.label, self.path)
+
+    def read(self, offset: int = 0, size: int | None = None) -> bytes:
+        part = self.part(offset, self.size - offset if size is None else size)
+        return self.buffer[part.start : part.start + part.size]
+
+    def number(self, offset: int, size: int) -> int:
+        return int.from_bytes(self.read(offset, size), "little")
+
+    def string(self, offset: int) -> str:
+        end = self.find(b"\0", offset)
+        if end < 0:
+            raise self.damaged("a name has no end")
+        return os.fsdecode(self.read(offset, end - offset))
+
+    def find(self, text: bytes, offset: int = 0) -> int:
+        if offset > self.size:
+            return -1
+        found = self.buffer.find(text, self.start + offset, self.start + self.size)
+        return found - self.start if found >= 0 else -1
+
+    def startswith(self, prefix: bytes | tuple[bytes, ...]) -> bool:
+        return self.read(0, min(self.size, 32)).startswith(prefix)
+
+    def damaged(self, problem: str) -> InputError:
+        return InputError(self.label, f"truncated or corrupt ({problem}); rebuild it")

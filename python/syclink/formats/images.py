@@ -1,0 +1,187 @@
+"""The device images that the compiler linked into a program, a library or a wrapper object."""
+
+import bisect
+import re
+from typing import NamedTuple
+
+from syclink.formats import bundles, compression, elf, markers
+from syclink.formats.files import View
+from syclink.formats.symbols import is_kernel_name
+from syclink.targets.parse import parse_recorded
+from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
+
+_R_X86_64_64, _R_X86_64_RELATIVE = 1, 8
+_SYCL_KIND = 4
+# Record version to the offset of its image pointer. Entries and properties follow that.
+_IMAGE_FIELD = {2: 48, 3: 32}
+_PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
+_FATBIN_MAGIC = b"\x50\xed\x55\xba"
+
+
+class Image(NamedTuple):
+    target: DeviceTarget
+    entries: tuple[str, ...]
+    """Kernels and exported functions alike."""
+    exports: tuple[str, ...]
+    imports: tuple[str, ...]
+    stored: View
+
+    @property
+    def kernels(self) -> list[str]:
+        entries = set(self.entries)
+        # NVIDIA and AMD images hold a twin of each kernel, for launches with an offset.
+        twins = {f"{name}_with_offset" for name in entries}
+        return sorted(filter(is_kernel_name, entries - twins - set(self.exports)))
+
+    @property
+    def compressed(self) -> bool:
+        return self.stored.startswith(markers.ZSTD_MAGIC)
+
+    def content(self) -> bytes:
+        return compression.unzstd(self.stored) if self.compressed else self.stored.read()
+
+
+class _Memory:
+    """The file as the loader would lay it out, with its pointers relocated."""
+
+    def __init__(self, file: elf.Elf) -> None:
+        self.file = file
+        sections = file.sections()
+        relocatable = file.type == elf.RELOCATABLE
+        # An object's sections have no addresses yet; their file offsets serve as well.
+        self.bases = [s.offset if relocatable else s.address for s in sections]
+        loaded = (s for s in sections if s.flags & elf.SHF_ALLOC and s.type != elf.SHT_NOBITS)
+        self._loaded = sorted((s for s in loaded if s.size), key=lambda s: self.bases[s.index])
+        self._starts = [self.bases[s.index] for s in self._loaded]
+        self.pointers: dict[int, int] = {}
+        for section in sections:
+            if section.type == elf.SHT_RELA:
+                self._relocate(section, relocatable)
+
+    def _relocate(self, section: elf.Section, relocatable: bool) -> None:
+        table = self.file.content(section)
+        rows = elf.RELOCATION.iter_unpack(table.read(0, table.size - table.size % 24))
+        if not relocatable:
+            self.pointers.update((at, to) for at, kind, _, to in rows if kind == _R_X86_64_RELATIVE)
+            return
+        symbols = self.file.content(self.file.section(section.link))
+        base = self.file.section(section.info).offset
+        for offset, kind, symbol, addend in rows:
+            if kind == _R_X86_64_64:
+                home, value = elf.SYMBOL.unpack(symbols.read(symbol * 24, 24))[3:5]
+                if 0 < home < len(self.bases):
+                    self.pointers[base + offset] = self.bases[home] + value + addend
+
+    def at(self, address: int) -> View:
+        """From an address to the end of its section."""
+        index = bisect.bisect_right(self._starts, address) - 1
+        if index < 0:
+            raise self.file.view.damaged("a device image points outside the file")
+        content = self.file.content(self._loaded[index])
+        offset = address - self._starts[index]
+        return content.part(offset, content.size - offset)
+
+    def pointer(self, address: int) -> int:
+        return self.pointers.get(address) or self.at(address).number(0, 8)
+
+    def text(self, address: int) -> str:
+        target = self.pointer(address)
+        return self.at(target).string(0) if target else ""
+
+    def span(self, address: int) -> View:
+        """What lies between the two pointers stored at an address."""
+        begin, end = self.pointer(address), self.pointer(address + 8)
+        return self.at(begin).part(0, end - begin) if begin != end else self.file.view.part(0, 0)
+
+    def rows(self, address: int, row_size: int) -> range:
+        begin = self.pointer(address)
+        return range(begin, begin + self.span(address).size, row_size)
+
+    def holders(self, values: set[int]) -> list[int]:
+        """The addresses of the pointers to any of these addresses."""
+        found = {address for address, value in self.pointers.items() if value in values}
+        for section, start in zip(self._loaded, self._starts, strict=True):
+            # Pointers with no relocation: a program that is not position independent.
+            if self.file.type != elf.RELOCATABLE and section.name.startswith((".rodata", ".data")):
+                content = self.file.content(section)
+                skip = -start % 8
+                size = max(0, content.size - skip) // 8 * 8
+                words = memoryview(content.read(skip, size) if size else b"").cast("Q")
+                found.update(start + skip + 8 * i for i, w in enumerate(words) if w in values)
+        return sorted(found)
+
+
+def read_images(file: elf.Elf) -> list[Image]:
+    """Found through `.tgtimg`, which survives strip, and not through symbols, which do not."""
+    tables = file.named(markers.IMAGE_TABLE)
+    if not tables:
+        return []
+    memory = _Memory(file)
+    starts = {
+        memory.pointer(memory.bases[table.index] + offset)
+        for table in tables
+        for offset in range(0, file.content(table).size, 16)
+    }
+    in_tables = [range(memory.bases[t.index], memory.bases[t.index] + t.size) for t in tables]
+    images = []
+    for field in memory.holders(starts - {0}):
+        if not any(field in table for table in in_tables):
+            images += _image_at(memory, field)
+    return images
+
+
+def _image_at(memory: _Memory, field: int) -> list[Image]:
+    """The image whose record has its start pointer at `field`, if that is such a record."""
+    before = memory.at(field)
+    for version, offset in _IMAGE_FIELD.items():
+        head = before.buffer[max(0, before.start - offset) : before.start][:3]
+        if head == bytes([version, 0, _SYCL_KIND]):
+            break
+    else:
+        return []
+    record = field - offset
+    properties = {
+        memory.text(group): {
+            memory.text(row): row for row in memory.rows(group + 8, _PROPERTY_SIZE)
+        }
+        for group in memory.rows(field + 32, _PROPERTY_SET_SIZE)
+    }
+    image = Image(
+        target=parse_recorded(memory.text(record + 8)) or DeviceTarget(memory.text(record + 8)),
+        entries=_entries(memory, field + 16),
+        exports=tuple(properties.get("SYCL/exported symbols", ())),
+        imports=tuple(properties.get("SYCL/imported symbols", ())),
+        stored=memory.span(field),
+    )
+    hints = memory.text(record + 16)
+    if row := properties.get("SYCL/device requirements", {}).get("compile_target"):
+        value = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
+        hints += " " + value.read(8).decode("latin-1")  # after a count of bits
+    return [image._replace(target=_with_architecture(image, hints))]
+
+
+def _entries(memory: _Memory, field: int) -> tuple[str, ...]:
+    table = memory.span(field)
+    is_new_layout = table.size > 0 and table.number(8, 4) == 0x0008_0001
+    size, name = (56, 24) if is_new_layout else (32, 8)
+    return tuple(memory.text(row + name) for row in memory.rows(field, size))
+
+
+def _with_architecture(image: Image, hints: str) -> DeviceTarget:
+    """The record names only the triple. The rest is in its options or in the image."""
+    target, arch = image.target, None
+    if target == SPIR64_GEN:
+        arch = re.search(r"intel_gpu_\w+", hints)
+    elif target.family == AMD_GPU:
+        code = View.of_bytes(image.content(), image.stored.label)
+        if code.startswith(markers.BINARY_BUNDLE_MAGICS):
+            hints = " ".join(name for name, _ in bundles.binary_bundle(code))
+        arch = re.search(r"gfx\S+", hints)
+    elif target.family == NVIDIA_GPU:
+        code = View.of_bytes(image.content(), image.stored.label)
+        if code.startswith(_FATBIN_MAGIC):
+            first_member = code.number(6, 2)
+            suffix = "a" if code.number(first_member + 40, 8) & 0x100000 else ""
+            hints = f"sm_{code.number(first_member + 28, 4)}{suffix}"
+        arch = re.search(r"sm_\w+", hints)
+    return (parse_recorded(arch[0]) if arch else None) or target

@@ -1,0 +1,37 @@
+"""The magic numbers and section names that mark device code, and a quick look for them."""
+
+from __future__ import annotations
+
+from syclink.formats import archive, elf
+from syclink.formats.files import View
+
+BUNDLE = "__CLANG_OFFLOAD_BUNDLE__"
+SYCL_BUNDLE = f"{BUNDLE}sycl-"
+OFFLOADING = ".llvm.offloading"
+COMPILED_SYMBOLS = ".tgtsym"
+IMAGE_TABLE = ".tgtimg"
+INTERFACE = ".syclink.interface"
+
+BITCODE_MAGIC = b"BC\xc0\xde"
+SPIRV_MAGIC = b"\x03\x02\x23\x07"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+COMPRESSED_BUNDLE_MAGIC = b"CCOB"
+BINARY_BUNDLE_MAGICS = (BUNDLE.encode(), COMPRESSED_BUNDLE_MAGIC)
+EMBEDDED_OBJECT = b"llvm.embedded.object"
+
+
+def may_hold_device_code(view: View) -> bool:
+    """Whether an object or archive deserves a closer look."""
+    if view.startswith(archive.MAGICS):
+        return any(object_may_hold_device_code(member) for _, member in archive.members(view))
+    return object_may_hold_device_code(view)
+
+
+def object_may_hold_device_code(view: View) -> bool:
+    if elf.is_native(view):
+        file = elf.Elf(view)
+        marks = (SYCL_BUNDLE, OFFLOADING, COMPILED_SYMBOLS)
+        return file.type == elf.RELOCATABLE and bool(file.named(*marks))
+    if view.startswith(BITCODE_MAGIC):
+        return view.find(EMBEDDED_OBJECT) >= 0
+    return view.startswith(BINARY_BUNDLE_MAGICS)

@@ -1,0 +1,48 @@
+"""Symbol names, for people and for classification."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+
+_LONGEST_DEMANGLED = 4096  # the demangler recurses, and can be made to run for minutes
+
+
+def base_name(symbol: str) -> str:
+    """A global function's name without its mangled parameters; any other name unchanged."""
+    match = re.match(r"_Z([1-9][0-9]{0,3})", symbol)
+    return symbol[match.end() : match.end() + int(match[1])] if match else symbol
+
+
+def is_reserved(symbol: str) -> bool:
+    """Whether the name belongs to the implementation rather than to a program."""
+    return base_name(symbol).startswith(("__", "llvm.", "syclink."))
+
+
+def is_kernel_name(symbol: str) -> bool:
+    """For lists that give names alone. A kernel is named for a type, or is a free function's."""
+    return symbol.startswith("_ZTS") or "__sycl_kernel_" in symbol
+
+
+@functools.cache
+def _demangler() -> Callable[[bytes], bytes | None]:
+    import ctypes
+
+    function, free = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"], ctypes.CDLL(None).free
+    function.restype = ctypes.c_void_p
+
+    def call(name: bytes) -> bytes | None:
+        address = function(name, None, None, None)
+        text = ctypes.string_at(address) if address else None
+        free(ctypes.c_void_p(address))
+        return text
+
+    return call
+
+
+def demangle(symbol: str) -> str:
+    """The name as the source has it. A kernel is named by its type."""
+    if not symbol.startswith("_Z") or len(symbol) > _LONGEST_DEMANGLED:
+        return symbol
+    text = _demangler()(os.fsencode(symbol))
+    return os.fsdecode(text).removeprefix("typeinfo name for ") if text else symbol
