@@ -1,0 +1,1 @@
+"""Driver and linker command lines to inputs and options."""

@@ -1,0 +1,54 @@
+"""Dependency files in make's syntax."""
+
+import os
+import re
+from collections.abc import Iterable
+
+_WORD = re.compile(r"(?:\\[^\n]|[^\s\\])+")
+
+
+def read(path: str) -> str:
+    with open(path, errors="surrogateescape") as file:
+        return file.read()
+
+
+def write(path: str, text: str) -> None:
+    with open(path, "w", errors="surrogateescape") as file:
+        file.write(text)
+
+
+def escape(path: str) -> str:
+    return re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
+
+
+def _unescape(word: str) -> str:
+    return re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")
+
+
+def prerequisites(text: str) -> list[str]:
+    """Of every rule in what a compiler wrote."""
+    lines = text.replace("\\\n", " ").splitlines()
+    words = (_WORD.findall(re.split(r":(?:\s|$)", line, maxsplit=1)[-1]) for line in lines)
+    return list(dict.fromkeys(_unescape(word) for rule in words for word in rule))
+
+
+def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
+    """Add to the first rule what it lacks."""
+    known = set(prerequisites(text))
+    added = [escape(path) for path in paths if path not in known]
+    end = re.search(r"(?<!\\)\n|\Z", text)
+    assert end is not None
+    extra = "".join(f" \\\n  {path}" for path in added)
+    phonies = "".join(f"{path}:\n" for path in added if phony)
+    return f"{text[: end.start()]}{extra}{text[end.start() :] or os.linesep}{phonies}"
+
+
+def linker_prerequisites(text: str) -> list[str]:
+    """What a linker listed. Each has a rule of its own, the one place where spaces are clear."""
+    targets = (line[:-1] for line in text.splitlines()[1:] if line.endswith(":"))
+    paths = (path if os.path.exists(path) else _unescape(path) for path in targets)
+    return list(dict.fromkeys(paths))
+
+
+def rules(target: str, paths: list[str]) -> str:
+    return with_prerequisites(f"{escape(target)}:\n", paths, phony=True)

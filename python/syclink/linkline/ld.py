@@ -1,0 +1,201 @@
+"""The linker's command line, to the files that it will read."""
+
+from __future__ import annotations
+
+import os
+
+from syclink.formats import archive, elf, markers
+from syclink.formats.files import View
+from syclink.linkline.response import TextBudget
+
+OBJECT, ARCHIVE, SHARED = "object", "archive", "shared"
+
+# Options whose value may be the next word. Long ones take one dash or two.
+_TAKES_VALUE = frozenset(
+    """
+    a A b c e f F G h I l L m o O P R T u y Y z architecture assert audit auxiliary
+    call-graph-ordering-file compress-debug-sections default-script defsym depaudit dependency-file
+    dT dynamic-linker dynamic-list entry error-handling-script error-limit exclude-libs
+    export-dynamic-symbol export-dynamic-symbol-list filter fini format gpsize hash-style icf
+    ignore-unresolved-symbol image-base init just-symbols keep-unique library library-path Map
+    mllvm mri-script oformat orphan-handling out-implib output plugin plugin-opt reproduce
+    require-defined retain-symbols-file rpath rpath-link script section-ordering-file section-start
+    soname sort-section spare-dynamic-tags symbol-ordering-file sysroot Tbss Tdata thread-count
+    trace-symbol Ttext Ttext-segment undefined undefined-glob unresolved-symbols version-script wrap
+    """.split()
+)
+_SYNONYMS = {"l": "library", "L": "library-path", "o": "output", "T": "script", "b": "format"}
+_LOOK_JOINED = ("-lto-", "-oformat", "-omagic", "-opt-", "-orphan", "-out-implib")
+_STATIC = {"Bstatic": True, "dn": True, "non_shared": True, "static": True}
+_STATIC |= {"Bdynamic": False, "dy": False, "call_shared": False}
+_RELOCATABLE = frozenset(("r", "i", "Ur", "relocatable"))
+_SHARED = frozenset(("shared", "Bshareable"))
+
+# GNU ld looks here by itself, after the -L folders.
+_DEFAULT_FOLDERS = tuple(
+    f"={base}/{folder}"
+    for folder in ("lib/x86_64-linux-gnu", "lib64", "lib")
+    for base in ("/usr/local", "", "/usr")
+)
+# The compilers' own libraries: large, on every link, and free of device code.
+_RUNTIME_LIBRARIES = frozenset(
+    """
+    c m dl rt pthread gcc gcc_s gcc_eh gcc_s_asneeded atomic_asneeded stdc++ gfortran quadmath
+    svml imf irng irc irc_s intlc sycl sycl-devicelib-host
+    """.split()
+)
+
+
+class Option:
+    """An option or, with an empty name, a file; and the words that spell it."""
+
+    __slots__ = ("name", "value", "words")
+
+    def __init__(self, name: str, value: str, words: list[str]) -> None:
+        self.name = name
+        self.value = value
+        self.words = words
+
+
+class Input:
+    __slots__ = ("kind", "lazy", "option", "path", "searched")
+
+    def __init__(self, path: str, kind: str, lazy: bool, option: Option, searched: bool) -> None:
+        self.path = path
+        self.kind = kind
+        self.lazy = lazy  # taken only as far as it is needed
+        self.option = option  # the one that brought it in, perhaps by way of a script
+        self.searched = searched  # found by -l
+
+
+def _has_joined_value(word: str, name: str) -> bool:
+    """`-lfoo` and `-L=/lib`, but not `-library=foo`."""
+    is_long = (len(name) > 1 and name in _TAKES_VALUE) or word.startswith(_LOOK_JOINED)
+    return word[1:2] in ("l", "L", "o", "T") and not is_long
+
+
+def parse_options(words: list[str]) -> list[Option]:
+    options = []
+    remaining = iter(words)
+    for word in remaining:
+        name, equals, value = word.lstrip("-").partition("=")
+        spelling = [word]
+        if not word.startswith("-"):
+            name, value = "", word
+        elif name in _TAKES_VALUE and not equals:
+            value = next(remaining, "")
+            spelling.append(value)
+        elif _has_joined_value(word, name):
+            name, value = word[1], word[2:]
+        options.append(Option(_SYNONYMS.get(name, name), value, spelling))
+    return options
+
+
+class LdLine:
+    def __init__(self, words: list[str]) -> None:
+        self.options = parse_options(words)
+        names = {option.name for option in self.options}
+        self.relocatable = not names.isdisjoint(_RELOCATABLE)
+        self.shared = not names.isdisjoint(_SHARED)
+        self.output = (self.values("output") or ["a.out"])[-1]
+
+    def values(self, name: str) -> list[str]:
+        return [option.value for option in self.options if option.name == name]
+
+    def words(self, without: tuple[str, ...] = ()) -> list[str]:
+        return [w for option in self.options if option.name not in without for w in option.words]
+
+    def inputs(self) -> list[Input]:
+        """In the linker's order. What cannot be found is left for the linker to report."""
+        walk = _Walk(self)
+        for option in self.options:
+            walk.visit(option, option, 0)
+        return walk.inputs
+
+
+class _Walk:
+    def __init__(self, line: LdLine) -> None:
+        self.inputs: list[Input] = []
+        self._sysroot = (line.values("sysroot") or [""])[-1].rstrip("/")
+        self._folders = [self._rooted(folder) for folder in line.values("library-path")]
+        self._static = self._whole = self._in_lib = self._binary = False
+        self._pushed: list[tuple[bool, bool]] = []
+        self._scripts = TextBudget("linker scripts")
+
+    def _rooted(self, path: str) -> str:
+        for prefix in ("=", "$SYSROOT"):
+            if path.startswith(prefix):
+                return self._sysroot + path.removeprefix(prefix)
+        return path
+
+    def visit(self, option: Option, origin: Option, depth: int) -> None:
+        name, value = option.name, option.value
+        if name == "" and not self._binary:
+            self._add(self._rooted(value), origin, depth)
+        elif name == "library" and value not in _RUNTIME_LIBRARIES:
+            suffixes = (".a",) if self._static else (".so", ".a")
+            files = [value[1:]] if value.startswith(":") else [f"lib{value}{s}" for s in suffixes]
+            self._add(self._search(files), origin, depth, searched=True)
+        elif name == "script":
+            self._add(value if os.path.isfile(value) else self._search([value]), origin, depth)
+        elif name in _STATIC:
+            self._static = _STATIC[name]
+        elif name in ("whole-archive", "no-whole-archive"):
+            self._whole = name == "whole-archive"
+        elif name in ("start-lib", "end-lib"):
+            self._in_lib = name == "start-lib"
+        elif name == "format":
+            self._binary = value == "binary"
+        elif name == "push-state":
+            self._pushed.append((self._static, self._whole))
+        elif name == "pop-state" and self._pushed:
+            self._static, self._whole = self._pushed.pop()
+
+    def _search(self, files: list[str]) -> str:
+        for folder in (*self._folders, *map(self._rooted, _DEFAULT_FOLDERS)):
+            for file in files:
+                path = os.path.join(folder, file)
+                if os.path.isfile(path) and not _is_for_other_machine(View.of_file(path)):
+                    return path
+        return ""
+
+    def _add(self, path: str, origin: Option, depth: int, searched: bool = False) -> None:
+        if not os.path.isfile(path):
+            return
+        view = View.of_file(path)
+        if view.startswith(archive.MAGICS):
+            kind, lazy = ARCHIVE, not self._whole
+        elif view.startswith(elf.MAGIC) and view.number(16, 2) == elf.SHARED:
+            kind, lazy = SHARED, False
+        elif view.startswith((elf.MAGIC, markers.BITCODE_MAGIC, *markers.BINARY_BUNDLE_MAGICS)):
+            kind, lazy = OBJECT, self._in_lib and not self._whole
+        else:
+            if view.find(b"\0") < 0:
+                self._follow_script(path, origin, depth)
+            return
+        self.inputs.append(Input(path, kind, lazy, origin, searched))
+
+    def _follow_script(self, path: str, origin: Option, depth: int) -> None:
+        from syclink.linkline import scripts
+
+        for command, word in scripts.file_commands(self._scripts.read(path, depth)):
+            if command == "SEARCH_DIR":
+                self._folders.append(self._rooted(word))
+            elif word.startswith("-l"):
+                self.visit(Option("library", word[2:], []), origin, depth + 1)
+            else:
+                self._add(self._named_by_script(word, path), origin, depth + 1)
+
+    def _named_by_script(self, word: str, script: str) -> str:
+        if word.startswith("/") and self._sysroot:
+            inside = os.path.realpath(script).startswith(os.path.realpath(self._sysroot) + "/")
+            return self._sysroot + word if inside else word
+        word = self._rooted(word)
+        nearby = (os.path.join(os.path.dirname(script), word), word)
+        return next(filter(os.path.isfile, nearby), None) or self._search([word])
+
+
+def _is_for_other_machine(view: View) -> bool:
+    if view.startswith(archive.MAGICS):
+        view = next((member for _, member in archive.members(view)), view)
+    return view.startswith(elf.MAGIC) and not elf.is_native(view)
