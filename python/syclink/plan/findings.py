@@ -1,0 +1,119 @@
+"""Findings: what they are called, how grave each is, and how they read."""
+
+import fnmatch
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from syclink.errors import UsageError, did_you_mean
+
+ERROR, WARNING, NOTE = "error", "warning", "note"
+
+# These names are stable. docs/findings.md has an entry for each.
+KINDS = {
+    "undefined-device-symbol": (ERROR, "A device call has no definition for its target"),
+    "duplicate-device-symbol": (ERROR, "A device function has two different definitions"),
+    "no-matching-target": (ERROR, "An input serves none of the named targets"),
+    "missing-target": (WARNING, "An input serves only some of the targets"),
+    "unsupported-target": (ERROR, "Syclink cannot link for this target"),
+    "missing-builtin": (ERROR, "The compiler's device libraries lack a builtin"),
+    "kernel-name-conflict": (WARNING, "One kernel name has different bodies"),
+    "kernel-dropped": (WARNING, "The compiler left a kernel out for a target"),
+    "shared-device-state": (ERROR, "Mutable device state would be copied out of its library"),
+    "no-device-interface": (ERROR, "A kernel needs a shared library that exports no device code"),
+    "unguarded-copy": (WARNING, "The guard against stale copies cannot hold"),
+    "newer-bitcode": (ERROR, "Device code comes from a newer compiler than the one that links"),
+    "runtime-abi-mismatch": (ERROR, "An input was built for another SYCL runtime"),
+    "lto-object": (ERROR, "This link cannot use an object built with -flto"),
+    "device-code-removed": (ERROR, "An input has kernels, but its device code is gone"),
+    "compiler-device-link": (WARNING, "The compiler did the device link in Syclink's place"),
+    "images-too-large": (ERROR, "This linker cannot lay out so much device code"),
+    "kernel-without-image": (ERROR, "A kernel in the host code has no device image"),
+    "target-not-covered": (ERROR, "A kernel has no image for a required target"),
+    "unresolved-import": (ERROR, "A device image imports a function that nothing exports"),
+    "stale-copy": (ERROR, "A copied device function no longer matches its library"),
+    "not-checked": (NOTE, "Something could not be checked"),
+}
+_MOST_LISTED = 5
+
+
+class Finding(NamedTuple):
+    name: str
+    message: str
+    details: tuple[tuple[str, str], ...]
+    """Labelled lines. The last is the fix."""
+    files: tuple[str, ...]
+    allowed: bool = False
+
+    @property
+    def severity(self) -> str:
+        return KINDS[self.name][0]
+
+    def __str__(self) -> str:
+        lines = [f"syclink: {self.severity}[{self.name}]: {self.message}"]
+        return "\n".join(lines + [f"  {label:<10} {text}" for label, text in self.details])
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "severity": self.severity,
+            "message": self.message,
+            "details": [{"label": label, "text": text} for label, text in self.details],
+            "files": list(self.files),
+            "allowed": self.allowed,
+        }
+
+
+def finding(name: str, message: str, files: Iterable[str], **details: str) -> Finding:
+    lines = tuple((label.replace("_", " "), text) for label, text in details.items() if text)
+    return Finding(name, message, lines, tuple(dict.fromkeys(files)))
+
+
+def some_of(names: Iterable[str]) -> str:
+    """A list short enough for one line of a message."""
+    unique = list(dict.fromkeys(names))
+    more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
+    return ", ".join(unique[:_MOST_LISTED]) + more
+
+
+class Policy(NamedTuple):
+    strict: bool = False
+    allowances: tuple[tuple[str, str], ...] = ()
+    """A finding's name, and a file or nothing."""
+
+    @classmethod
+    def parse(cls, strict: bool, allow: Iterable[str]) -> "Policy":
+        allowances = []
+        for text in allow:
+            names, _, file = text.partition(":")
+            for word in names.replace(";", ",").replace(",", " ").split() or [""]:
+                name = word.lower().replace("_", "-")
+                if name not in KINDS:
+                    raise UsageError(f"unknown finding '{word}'{did_you_mean(name, list(KINDS))}")
+                allowances.append((name, file.strip()))
+        return cls(strict, tuple(allowances))
+
+    def apply(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [each._replace(allowed=self._allows(each)) for each in dict.fromkeys(findings)]
+
+    def fails(self, findings: Iterable[Finding]) -> bool:
+        fatal = (ERROR, WARNING, NOTE) if self.strict else (ERROR,)
+        return any(each.severity in fatal and not each.allowed for each in findings)
+
+    def _allows(self, each: Finding) -> bool:
+        return any(
+            name == each.name and (not file or any(_names(file, label) for label in each.files))
+            for name, file in self.allowances
+        )
+
+
+def _names(pattern: str, label: str) -> bool:
+    """`lib/libx.a(y.o)` answers to itself, its archive, its member, or the end of either path."""
+    archive, _, member = label.removesuffix(")").rpartition("(")
+    pattern = os.path.normpath(pattern)
+    for path in map(os.path.normpath, filter(None, (label, archive, member))):
+        if f"/{path}".endswith(f"/{pattern}") or f"/{pattern}".endswith(f"/{path}"):
+            return True
+        if fnmatch.fnmatchcase(f"/{path}", f"*/{pattern.lstrip('/')}"):
+            return True
+    return False
