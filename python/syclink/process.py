@@ -1,0 +1,143 @@
+"""Child processes, and stopping them all when we are stopped."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from syclink.errors import ToolError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Mapping, Sequence
+else:
+    import _signal as signal  # `signal` imports enum, a tenth of what a link without SYCL may cost
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PATIENCE_SECONDS = 5.0
+_stopping = False
+
+
+class Interrupted(BaseException):
+    def __init__(self, number: int) -> None:
+        self.exit_status = 128 + number
+
+
+def raise_on_signals() -> None:
+    """Turn the first request to stop into an exception, so that clean-up runs undisturbed."""
+
+    def handler(number: int, _frame: object) -> None:
+        for each in _STOP_SIGNALS:
+            signal.signal(each, signal.SIG_IGN)
+        raise Interrupted(number)
+
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, handler)
+
+
+def _cannot_run(command: Sequence[str], error: OSError) -> ToolError:
+    return ToolError(f"cannot run {command[0]}: {error.strerror}")
+
+
+def replace_with(command: Sequence[str]) -> int:
+    sys.stdout.flush()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], list(command))
+    except OSError as error:
+        raise _cannot_run(command, error) from None
+
+
+def call(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
+    """Run on our own streams and descriptors, a jobserver's included. Returns the exit status."""
+    try:
+        child = os.posix_spawnp(
+            command[0],
+            list(command),
+            os.environ if environment is None else environment,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
+        )
+    except OSError as error:
+        raise _cannot_run(command, error) from None
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    except Interrupted:
+        stop_descendants()
+        raise
+
+
+class Result:
+    def __init__(self, status: int, output: str, messages: str) -> None:
+        self.status = status
+        self.output = output
+        self.messages = messages
+
+    def check(self, failure: str) -> Result:
+        """Raise with the tool's own words if it failed."""
+        if self.status:
+            how = f"signal {-self.status}" if self.status < 0 else f"exit status {self.status}"
+            said = (self.output + self.messages).strip()
+            raise ToolError(f"{failure} ({how})" + (f":\n{said}" if said else ""))
+        return self
+
+
+def capture(command: Sequence[str], environment: Mapping[str, str] | None = None) -> Result:
+    import subprocess
+
+    if _stopping:
+        raise Interrupted(signal.SIGTERM)
+    pipe = subprocess.PIPE
+    try:
+        child = subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe
+        )
+    except OSError as error:
+        raise _cannot_run(command, error) from None
+    try:
+        output, messages = child.communicate()
+    except Interrupted:
+        stop_descendants()
+        raise
+    return Result(child.returncode, os.fsdecode(output), os.fsdecode(messages))
+
+
+def parent_of(process: int) -> int | None:
+    """None if the process has ended."""
+    try:
+        with open(f"/proc/{process}/stat", "rb") as file:
+            state, parent = file.read().rpartition(b")")[2].split()[:2]
+    except (OSError, ValueError):
+        return None
+    return None if state == b"Z" else int(parent)
+
+
+def _descendants(known: set[int]) -> set[int]:
+    """The living processes below us, or among or below those known to have been."""
+    parents = {int(name): parent_of(int(name)) for name in os.listdir("/proc") if name.isdigit()}
+    family = {os.getpid(), *known}
+    while newcomers := {p for p, parent in parents.items() if parent in family} - family:
+        family |= newcomers
+    return {process for process in family if parents.get(process) is not None} - {os.getpid()}
+
+
+def stop_descendants() -> None:
+    """End every process below us. Compiler drivers do not pass signals on to their tools."""
+    import time
+
+    global _stopping
+    _stopping = True
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    asked: set[int] = set()
+    while living := _descendants(asked):
+        overdue = time.monotonic() > deadline
+        for process in living if overdue else living - asked:
+            try:
+                os.kill(process, signal.SIGKILL if overdue else signal.SIGTERM)
+            except OSError:
+                continue
+        if overdue:
+            return
+        asked |= living
+        time.sleep(0.02)

@@ -1,0 +1,1 @@
+"""The only place that knows a compiler's flags, tools and versions."""
