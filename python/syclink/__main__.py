@@ -1,0 +1,3 @@
+from syclink.cli.main import main
+
+raise SystemExit(main())

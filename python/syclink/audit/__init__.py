@@ -1,0 +1,1 @@
+"""What finished files hold, and whether it is enough: for `inspect` and `check`."""

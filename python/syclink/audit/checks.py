@@ -1,0 +1,184 @@
+"""The checks of `syclink check`."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from syclink.audit.contents import Contents, read_contents
+from syclink.formats.files import View
+from syclink.formats.host_symbols import read_dependencies
+from syclink.formats.interface import guarded_function
+from syclink.formats.symbols import demangle, is_reserved
+from syclink.plan.findings import Finding, finding, some_of
+from syclink.targets.compat import best_for
+from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget, names
+
+# They hold no user's device code, so their absence leaves nothing unchecked.
+_SYSTEM_LIBRARIES = tuple(
+    f"{name}.so"
+    for name in """
+    libc libm libdl librt libpthread libgcc_s libstdc++ ld-linux-x86-64
+    libsycl libsvml libimf libirng libintlc
+    """.split()
+)
+
+
+class Checker:
+    def __init__(self, given: Sequence[Contents], required: Sequence[DeviceTarget]) -> None:
+        self._given = given
+        self._required = required
+        self._by_path = {os.path.realpath(each.path): each for each in given}
+
+    def findings(self) -> Iterator[Finding]:
+        for contents in self._given:
+            yield from self._kernels(contents)
+            imports = [i for i in contents.images if not all(map(is_reserved, i.imports))]
+            if contents.is_linked and (imports or contents.guards_needed):
+                libraries, missing = self._dependencies(contents)
+                yield from self._imports(contents, libraries, missing)
+                yield from self._copies(contents, libraries, missing)
+        if self._required and not any(c.images or c.unlinked or c.interface for c in self._given):
+            yield finding(
+                "target-not-covered",
+                f"none of these files has device code, for {names(self._required)} or any other",
+                [each.label for each in self._given],
+                fix="name the files that hold the kernels, and link them with Syclink",
+            )
+
+    def _kernels(self, contents: Contents) -> Iterator[Finding]:
+        label = contents.label
+        built: dict[str, set[DeviceTarget]] = {}
+        for image in contents.images:
+            for name in image.kernels:
+                built.setdefault(name, set()).add(image.target)
+        for target, module, _ in contents.unlinked:
+            for kernel in module.kernels:
+                built.setdefault(kernel.name, set()).add(target)
+
+        if contents.compiled_kernels is None and (contents.images or contents.uses_runtime):
+            yield finding(
+                "not-checked",
+                f"{label} has no .tgtsym, so a kernel with no image would go unseen",
+                [label],
+                why="llvm-strip removes it, and the new offload driver does not write it",
+                fix="check the file before it is stripped",
+            )
+        if lost := sorted(set(contents.compiled_kernels or ()) - set(built)):
+            yield finding(
+                "kernel-without-image",
+                f"{label} can launch kernels that it has no device image for",
+                [label],
+                kernels=some_of(map(demangle, lost)),
+                fix="link it with Syclink, which links them or says why it cannot",
+            )
+        offers = contents.interface.offers if contents.interface else {}
+        for target, offer in offers.items():
+            for name in offer.exports:
+                built.setdefault(name, set()).add(target)
+        for target in self._required:
+            yield from _coverage(label, built, target)
+
+    def _dependencies(self, contents: Contents) -> tuple[list[Contents], list[str]]:
+        """The libraries that it would load, as far as they can be found, and the names of the rest."""
+        found, missing = [contents], []
+        for each in found:
+            dependencies = read_dependencies(View.of_file(each.path, each.label))
+            origin = os.path.dirname(os.path.realpath(each.path))
+            folders = [
+                folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
+                for folder in dependencies.run_path
+            ]
+            for name in dependencies.needed:
+                library = self._find(name, folders)
+                if library is None:
+                    missing += [] if name.startswith(_SYSTEM_LIBRARIES) else [name]
+                elif all(library is not known for known in found):
+                    found.append(library)
+        return found, missing
+
+    def _find(self, name: str, run_path: list[str]) -> Contents | None:
+        """What the loader would find, unless that was not given and a library of that name was."""
+        if name.startswith(_SYSTEM_LIBRARIES):
+            return None
+        folders = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *run_path]
+        candidates = [name] if "/" in name else [os.path.join(f, name) for f in folders if f]
+        path = next(map(os.path.realpath, filter(os.path.isfile, candidates)), "")
+        if any(self._by_path.get(path) is each for each in self._given):
+            return self._by_path[path]
+        for each in self._given:
+            base = os.path.basename(each.label.rpartition("!")[2])
+            if each.is_linked and (base == os.path.basename(name) or base.startswith(f"{name}.")):
+                return each
+        if path and path not in self._by_path:
+            self._by_path[path] = read_contents(path)
+        return self._by_path.get(path)
+
+    def _imports(
+        self, contents: Contents, libraries: list[Contents], missing: list[str]
+    ) -> Iterator[Finding]:
+        # The runtime looks in all that is loaded, so a plugin's provider may be any file given.
+        images = [image for each in (*libraries, *self._given) for image in each.images]
+        provided = {(name, image.target) for image in images for name in image.exports}
+        wanted = {(name, image.target) for image in contents.images for name in image.imports}
+        for name, target in sorted(wanted - provided):
+            if not is_reserved(name):
+                yield finding(
+                    "unresolved-import",
+                    f"nothing exports {demangle(name)} for {target}, which {contents.label} needs",
+                    [contents.label],
+                    not_found=some_of(missing),
+                    fix="link its library with --shared-linking runtime, and check both together",
+                )
+
+    def _copies(
+        self, contents: Contents, libraries: list[Contents], missing: list[str]
+    ) -> Iterator[Finding]:
+        unmet = (
+            g for g in contents.guards_needed if not any(g in e.guards_defined for e in libraries)
+        )
+        for function in dict.fromkeys(map(guarded_function, unmet)):
+            owners = [
+                each.label
+                for each in libraries
+                for offer in (each.interface.offers.values() if each.interface else ())
+                if function in offer.exports
+            ]
+            if missing and not owners:
+                yield finding(
+                    "not-checked",
+                    f"{contents.label} copies {demangle(function)} from a library not at hand",
+                    [contents.label],
+                    not_found=some_of(missing),
+                    fix="name the library too",
+                )
+            else:
+                yield finding(
+                    "stale-copy",
+                    f"the copy of {demangle(function)} in {contents.label} is stale",
+                    [contents.label, *owners],
+                    why=f"{owners[0]} has other code for it" if owners else "no library has it now",
+                    fix=f"relink {contents.label}, which will not load as it is",
+                )
+
+
+def _coverage(
+    label: str, built: dict[str, set[DeviceTarget]], target: DeviceTarget
+) -> Iterator[Finding]:
+    lacking = [name for name, targets in built.items() if not best_for(target, targets)]
+    if lacking:
+        yield finding(
+            "target-not-covered",
+            f"{label} has no code for {target}",
+            [label],
+            affects=some_of(map(demangle, sorted(lacking))),
+            built_for=names(each for name in lacking for each in built[name]),
+            fix=f"add {target} to its device targets",
+        )
+    elif target.family == INTEL_GPU and any(
+        best_for(target, targets) == SPIR64_GEN for targets in built.values()
+    ):
+        yield finding(
+            "not-checked",
+            f"{label} has spir64_gen code, which does not record whether it is for {target}",
+            [label],
+            fix=f"build for {target} by that name",
+        )

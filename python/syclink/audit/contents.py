@@ -1,0 +1,108 @@
+"""All the device code in one file, whoever made it."""
+
+import os
+from typing import NamedTuple
+
+from syclink import cache
+from syclink.errors import InputError
+from syclink.formats import archive, bundles, elf, interface, markers
+from syclink.formats.files import View
+from syclink.formats.images import Image, read_images
+from syclink.formats.summary import Summary
+from syclink.linkline import ld
+from syclink.run.catalog import Catalog
+from syclink.run.modules import Modules
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.compiler import Compiler, find_compiler
+
+OBJECT, ARCHIVE, LIBRARY, PROGRAM = "object", "archive", "shared library", "program"
+MAGICS = (elf.MAGIC, markers.BITCODE_MAGIC, *markers.BINARY_BUNDLE_MAGICS, *archive.MAGICS)
+
+
+class Unlinked(NamedTuple):
+    """Device code that has yet to go through a device link."""
+
+    target: DeviceTarget
+    summary: Summary
+    size: int
+
+
+class Contents(NamedTuple):
+    path: str
+    label: str
+    kind: str
+    images: list[Image]
+    unlinked: list[Unlinked]
+    interface: interface.Interface | None
+    compiled_kernels: dict[str, set[str]] | None
+    """From `.tgtsym`. None if the file has no such section."""
+    guards_needed: list[str]
+    guards_defined: frozenset[str]
+    uses_runtime: bool
+
+    @property
+    def is_linked(self) -> bool:
+        return self.kind in (LIBRARY, PROGRAM)
+
+
+def read_contents(path: str, label: str = "") -> Contents:
+    view = View.of_file(path, label or path)
+    if not view.startswith(MAGICS):
+        raise InputError(view.label, "not an object, an archive, a shared library or a program")
+    if view.startswith(elf.MAGIC):
+        if not elf.is_native(view):
+            raise InputError(view.label, "not a file for x86-64")
+        if (file := elf.Elf(view)).type != elf.RELOCATABLE:
+            return _linked(file)
+
+    is_archive = view.startswith(archive.MAGICS)
+    images, listings = [], []
+    for member in (member for _, member in archive.members(view)) if is_archive else [view]:
+        if elf.is_native(member):
+            images += read_images(elf.Elf(member))
+            listings.append(elf.Elf(member).read(markers.COMPILED_SYMBOLS))
+    compiled = bundles.compiled_kernels(b"".join(listings))
+    kind = ARCHIVE if is_archive else OBJECT
+    unlinked = _unlinked(path)
+    return Contents(
+        path, view.label, kind, images, unlinked, None, compiled, [], frozenset(), False
+    )
+
+
+def _unlinked(path: str) -> list[Unlinked]:
+    catalog = Catalog(ld.LdLine([os.path.join(".", path)]).inputs())
+    store = cache.Cache()
+    jobs = len(os.sched_getaffinity(0))
+    modules = Modules(catalog.code, store, lambda: Compiler(find_compiler(), store), jobs)
+    modules.load(catalog.code)
+    store.trim()
+    return [Unlinked(m.target, modules.summary(m), blob.size) for m, blob in catalog.code.items()]
+
+
+def _linked(file: elf.Elf) -> Contents:
+    view = file.view
+    dynamic_names = file.read(".dynstr")
+    needed: list[str] = []
+    defined: frozenset[str] = frozenset()
+    if interface.GUARD_PREFIX.encode() in dynamic_names:
+        from syclink.formats.host_symbols import read_symbols
+
+        symbols = read_symbols(view, dynamic=True)
+        needed = sorted(s for s in symbols.undefined if s.startswith(interface.GUARD_PREFIX))
+        defined = symbols.defined
+    offered, _ = interface.read(file) or (None, None)
+    has_listing = bool(file.named(markers.COMPILED_SYMBOLS))
+    listing = file.read(markers.COMPILED_SYMBOLS)
+    is_program = file.type == elf.EXECUTABLE or bool(file.named(".interp"))
+    return Contents(
+        path=view.path,
+        label=view.label,
+        kind=PROGRAM if is_program else LIBRARY,
+        images=read_images(file),
+        unlinked=[],
+        interface=offered,
+        compiled_kernels=bundles.compiled_kernels(listing) if has_listing else None,
+        guards_needed=needed,
+        guards_defined=defined,
+        uses_runtime=b"libsycl" in dynamic_names or (not file.table and view.find(b"libsycl") >= 0),
+    )

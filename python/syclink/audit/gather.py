@@ -1,0 +1,79 @@
+"""Files, folders and wheels to the binaries in them."""
+
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from syclink import limits
+from syclink.errors import InputError
+from syclink.formats import archive, compression, elf
+from syclink.formats.files import View
+from syclink.scratch import write_file
+
+_ZIP_MAGIC = b"PK"
+_PACKED_BINARIES = (elf.MAGIC, archive.MAGICS[0])  # a thin archive would name files outside
+_ZIP_FAILURES = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class Binary(NamedTuple):
+    path: str
+    label: str
+
+
+def binaries(path: str, scratch: str) -> Iterator[Binary]:
+    if not os.path.isdir(path):
+        if View.of_file(path).startswith(_ZIP_MAGIC):
+            yield from _in_wheel(path, scratch)
+        else:
+            yield Binary(path, path)
+        return
+    for folder, subfolders, names in os.walk(path):
+        subfolders.sort()
+        for file in (os.path.join(folder, name) for name in sorted(names)):
+            if os.path.islink(file) or not os.path.isfile(file):
+                continue
+            if file.endswith(".whl"):
+                yield from _in_wheel(file, scratch)
+            elif _is_product(View.of_file(file)):
+                yield Binary(file, file)
+
+
+def _is_product(view: View) -> bool:
+    """A build tree's objects are passed over: what matters is what they became."""
+    is_linked = view.size >= elf.HEADER.size and elf.is_native(view)
+    is_linked = is_linked and view.number(16, 2) in (elf.EXECUTABLE, elf.SHARED)
+    return is_linked or view.startswith(archive.MAGICS)
+
+
+def _in_wheel(path: str, scratch: str) -> Iterator[Binary]:
+    budget = limits.WHEEL_BYTES
+    try:
+        with zipfile.ZipFile(path) as wheel:
+            for member in wheel.infolist():
+                label = f"{path}!{member.filename}"
+                with wheel.open(member) as source:
+                    start = source.read(8)
+                    if not start.startswith(_PACKED_BINARIES):
+                        continue
+                    allowed = compression.largest_allowed(member.compress_size, budget)
+                    if member.file_size > allowed:
+                        raise compression.too_large(label, allowed)
+                    budget -= member.file_size
+                    # Under a name of ours: the member's own could lead out of the folder.
+                    copy = write_file(scratch, "binary", start)
+                    with open(copy, "ab") as file:
+                        shutil.copyfileobj(source, file)
+                if _is_product(View.of_file(copy, label)):
+                    yield Binary(copy, label)
+    except _ZIP_FAILURES as error:
+        raise InputError(path, f"not a readable wheel ({error})") from None

@@ -1,0 +1,29 @@
+"""syclink init meson"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from syclink.errors import SyclinkError
+
+_SUBPROJECT = Path(__file__).parents[1] / "meson"
+
+
+def run(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="syclink init", description="Writes the Meson subproject to subprojects/syclink/."
+    )
+    parser.add_argument("system", choices=("meson",), type=str.lower)
+    parser.add_argument("project", nargs="?", default=".", type=Path, help="default: here")
+    parser.add_argument("--force", action="store_true", help="replace files that differ")
+    arguments = parser.parse_args(words)
+    if not arguments.project.is_dir():
+        raise SyclinkError(f"{arguments.project} is not a folder")
+    destination = arguments.project / "subprojects" / "syclink"
+    for source in sorted(filter(Path.is_file, _SUBPROJECT.rglob("*"))):
+        copy = destination / source.relative_to(_SUBPROJECT)
+        if copy.exists() and copy.read_bytes() != source.read_bytes() and not arguments.force:
+            raise SyclinkError(f"{copy} differs from this release's; use --force to replace it")
+    shutil.copytree(_SUBPROJECT, destination, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    print(f"wrote {destination}")
+    return 0

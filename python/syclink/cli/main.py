@@ -1,0 +1,64 @@
+"""The one boundary: picks a subcommand, and turns errors into messages and exit statuses."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from syclink import __version__, process
+from syclink.errors import SyclinkError, UsageError, did_you_mean, report
+
+# No description: called by our own hooks and build modules.
+_COMMANDS = {
+    "link": "run a link command, with its device link planned",
+    "plan": "print that plan and link nothing",
+    "targets": "print the canonical names of device targets",
+    "flags": "print compile or link flags for a Makefile",
+    "compile": "run a compile command with the SYCL compiler in the place of g++",
+    "inspect": "show the targets, kernels, exports and imports of files",
+    "check": "fail if a binary or a wheel has lost kernels or holds stale copies",
+    "prelink": "make a static library that links without Syclink or a SYCL compiler",
+    "doctor": "report on the compiler, its backends and the devices",
+    "cache": "show or clear the cache",
+    "init": "write the Meson subproject",
+    "hook": "",
+    "configure": "",
+}
+
+
+def _usage() -> str:
+    rows = [f"  {name:<9}{text}" for name, text in _COMMANDS.items() if text]
+    ending = "`syclink COMMAND --help` says more."
+    return "\n".join(("usage: syclink COMMAND ...", "", "commands:", *rows, "", ending))
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words:
+        raise UsageError(f"no command\n{_usage()}")
+    if words[0] in ("-h", "--help", "--version"):
+        print(f"syclink {__version__}" if words[0] == "--version" else _usage())
+        return 0
+    if sys.platform != "linux" or os.uname().machine != "x86_64":
+        raise SyclinkError("Syclink runs only on Linux for x86-64")
+    if words[0] not in _COMMANDS:
+        raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
+    process.raise_on_signals()
+    status: int = __import__(f"syclink.cli.{words[0]}", fromlist=["run"]).run(words[1:])
+    sys.stdout.flush()
+    return status
+
+
+def main(words: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # paths are bytes
+    try:
+        return _dispatch(sys.argv[1:] if words is None else words)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (SyclinkError, OSError) as error:
+        return report(error)
+    except MemoryError:
+        return report(SyclinkError("out of memory"))
+    except process.Interrupted as stop:
+        return stop.exit_status

@@ -1,0 +1,29 @@
+"""syclink targets"""
+
+import contextlib
+
+from syclink import cache
+from syclink.errors import SyclinkError, UsageError
+from syclink.targets.parse import parse_targets
+from syclink.toolchain import spelling
+from syclink.toolchain.compiler import Compiler, find_compiler
+
+_USAGE = "usage: syclink targets SPELLING..."
+_ABOUT = "Prints one canonical name a line. sm_80, --sm_80 and nvptx64-nvidia-cuda--sm_80 are one."
+
+
+def run(words: list[str]) -> int:
+    if "-h" in words or "--help" in words:
+        print(f"{_USAGE}\n\n{_ABOUT}")
+        return 0
+    spellings = [word for word in words if word != "--"]
+    if not spellings:
+        raise UsageError(f"no target; {_USAGE}")
+    for target in [target for word in spellings for target in parse_targets(word)]:
+        complete = target
+        if target.is_bare:
+            with contextlib.suppress(SyclinkError):  # with no default to be had, it stays bare
+                compiler = Compiler(find_compiler(), cache.Cache())
+                complete = spelling.with_default_architecture(compiler, target)
+        print(complete)
+    return 0

@@ -1,0 +1,1 @@
+"""A link from end to end: inputs, units, generated objects and the host link."""

@@ -1,0 +1,58 @@
+"""Runs a driver's link command so that the driver calls our hook, and not its own device link."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from syclink import process
+from syclink.linkline import driver, handover, response
+from syclink.linkline.options import Options
+
+
+def options_on(line: driver.DriverLine) -> list[str]:
+    """Options that a build file has put among the driver's arguments."""
+    return [handover.decode(flag) for flag in line.flags if flag.startswith(f"-Wl,{handover.MARK}")]
+
+
+def launch(line: driver.DriverLine, options: Options) -> int:
+    combined = Options([*options_on(line), *options.words])
+    if combined.words or line.has("-fsycl", "-Xs"):
+        _check_usage(line, combined)
+    if not (line.sycl and line.sources()):
+        return _run_driver(line, line.arguments, options)
+
+    from syclink.run.plain import compile_sources
+    from syclink.scratch import scratch_folder
+
+    with scratch_folder() as folder:
+        arguments = compile_sources(line, combined, folder)
+        return 1 if arguments is None else _run_driver(line, arguments, options)
+
+
+def _check_usage(line: driver.DriverLine, options: Options) -> None:
+    """The hook checks again, but a driver would not pass on its exit status."""
+    checked = ("--device-", "--backend-", "--shared-", "--jobs", "--allow")
+    if line.has("-fsycl-targets", "-Xsycl") or any(w.startswith(checked) for w in options.words):
+        from syclink.run.settings import read_settings
+
+        read_settings(options, line.arguments)
+
+
+def _run_driver(line: driver.DriverLine, arguments: list[driver.Argument], options: Options) -> int:
+    handed_over = [handover.REQUIRED, *options.words]
+    kept = []
+    for argument in arguments:
+        if argument[0].startswith("--ld-path="):
+            handed_over.append(argument[0].replace("--ld-path=", "--linker=", 1))
+        elif line.is_for_device_link(argument):
+            if argument != ("-fsycl",) or line.sycl:
+                handed_over.append(handover.driver_flag(argument))
+        elif not handover.is_hook_flag(argument[0]):
+            kept.append(argument)
+    # The driver takes the linker from the first -B folder that has one.
+    place = next((i for i, argument in enumerate(kept) if argument[0].startswith("-B")), len(kept))
+    kept.insert(place, (handover.LINK_HOOK_FLAG,))
+    words = [*driver.flatten(kept), *map(handover.encode, handed_over)]
+    environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable}
+    return 1 if process.call(response.fit(line.program, words), environment) else 0

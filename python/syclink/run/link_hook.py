@@ -1,0 +1,91 @@
+"""What the driver runs in place of `ld`.
+
+Every link of a build comes through here, so one without device code imports almost nothing.
+"""
+
+from __future__ import annotations
+
+import os
+
+from syclink import cache, process
+from syclink.errors import SyclinkError
+from syclink.formats import elf, markers
+from syclink.formats.files import View
+from syclink.linkline import handover, ld, options, response
+from syclink.toolchain import discovery
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.linkline.driver import DriverLine
+
+
+def run(name: str, arguments: list[str]) -> int:
+    """`name` is the linker that the driver wanted: ld, ld.lld and so on."""
+    ours, words = handover.split(response.expand(arguments))
+    chosen, _ = options.parse([*ours, *options.from_environment()])
+    caller = discovery.calling_driver()
+    store = cache.Cache()
+    linker = chosen.last("--linker") or discovery.real_program(caller, name, store)
+    line = ld.LdLine(words)
+    planning = "--plan" in chosen
+    # A driver makes trial links of its own, and `ld -r` leaves the device link for later.
+    if not planning and (line.relocatable or line.output != caller.output):
+        return process.call(response.fit([linker], words))
+    if options.is_disabled() and not planning:
+        _load_site()
+        from syclink.run.plain import own_link
+
+        return process.call(own_link(caller, chosen), discovery.own_environment())
+
+    inputs = line.inputs()
+    try:
+        if _is_sycl(inputs, caller, chosen):
+            _load_site()
+            from syclink.run import link
+
+            link.run(linker, line, caller, chosen, store)
+            return 0
+        if planning:
+            return 0
+        status = process.call(response.fit([linker], words))
+        if status == 0 and os.path.isfile(line.output):
+            _verify_no_kernels(line.output)
+        return status
+    except (SyclinkError, OSError, process.Interrupted):
+        _remove_output(line.output, inputs)
+        raise
+
+
+def _load_site() -> None:
+    """The hook's Python starts without site-packages, to start sooner."""
+    import site
+    import sys
+
+    if sys.flags.no_site:
+        site.main()
+
+
+def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.Options) -> bool:
+    if "-fsycl" in chosen.all("--driver-flag") or caller.sycl:
+        return True
+    paths = [each.path for each in inputs if each.kind != ld.SHARED]
+    if caller.has("-fopenmp-targets"):
+        paths += filter(os.path.isfile, caller.files)
+    return any(markers.may_hold_device_code(View.of_file(path)) for path in dict.fromkeys(paths))
+
+
+def _verify_no_kernels(output: str) -> None:
+    view = View.of_file(output)
+    listing = elf.Elf(view).read(markers.COMPILED_SYMBOLS) if elf.is_native(view) else b""
+    if listing:
+        _load_site()
+        from syclink.formats.bundles import compiled_kernels
+        from syclink.run.link import refuse_unplanned
+
+        refuse_unplanned(set(compiled_kernels(listing)))
+
+
+def _remove_output(output: str, inputs: list[ld.Input]) -> None:
+    """An older file of this name would pass for the result."""
+    if os.path.isfile(output) and not any(os.path.samefile(output, each.path) for each in inputs):
+        os.unlink(output)
