@@ -1,0 +1,46 @@
+# The Syclink package: syclink_enable() and, as the component Flags, the target Syclink::Flags.
+
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  set(Syclink_FOUND FALSE)
+  set(Syclink_NOT_FOUND_MESSAGE "Syclink needs CMake 3.25 or later.")
+  return()
+endif()
+if(NOT CMAKE_HOST_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_HOST_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(Syclink_FOUND FALSE)
+  set(Syclink_NOT_FOUND_MESSAGE "Syclink runs only on Linux for x86-64.")
+  return()
+endif()
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
+
+# Not cached: an isolated Python build has a new prefix each time, and may keep its build tree.
+unset(_syclink_helper)
+if(SYCLINK_EXECUTABLE)
+  set(_syclink_helper "${SYCLINK_EXECUTABLE}")
+else()
+  get_filename_component(_syclink_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+  find_program(_syclink_helper syclink PATHS "${_syclink_prefix}/bin" NO_DEFAULT_PATH NO_CACHE)
+  find_program(_syclink_helper syclink NO_CACHE)
+endif()
+
+if(_syclink_helper)
+  set_property(GLOBAL PROPERTY _SYCLINK_HELPER "${_syclink_helper}")
+  set(SYCLINK_DEVICE_TARGETS "${SYCLINK_DEVICE_TARGETS}" CACHE STRING
+    "Device targets where syclink_enable() names none, such as spir64;nvidia_gpu_sm_80")
+  include("${CMAKE_CURRENT_LIST_DIR}/SyclinkHelper.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/SyclinkGraph.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/SyclinkRules.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/SyclinkEnable.cmake")
+  if(NOT CMAKE_SCRIPT_MODE_FILE)
+    _syclink_schedule()
+    if("Flags" IN_LIST Syclink_FIND_COMPONENTS)
+      _syclink_add_flags_target()
+    endif()
+  endif()
+else()
+  set(Syclink_FOUND FALSE)
+  set(Syclink_NOT_FOUND_MESSAGE "The syclink command is not on PATH. Set SYCLINK_EXECUTABLE.")
+endif()
+
+cmake_policy(POP)

@@ -1,0 +1,55 @@
+# Questions to the syclink command, which alone knows triples and compiler flags.
+include_guard(GLOBAL)
+
+# Sets ANSWER_<key> in the caller for each key of the reply. `subject` opens an error message.
+function(_syclink_ask subject)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "")
+  set(question "--driver=${CMAKE_CXX_COMPILER}" "${arg_UNPARSED_ARGUMENTS}")
+  if(SYCLINK_COMPILER)
+    list(APPEND question "--compiler=${SYCLINK_COMPILER}")
+  endif()
+  string(SHA1 id "${question}")
+  get_property(known GLOBAL PROPERTY _SYCLINK_REPLY_${id} SET)
+  if(NOT known)
+    get_property(helper GLOBAL PROPERTY _SYCLINK_HELPER)
+    # The helper reads these from the environment, where CMake users set them as variables.
+    set(environment)
+    foreach(name IN ITEMS CUDAToolkit_ROOT ROCM_PATH)
+      if(${name})
+        list(APPEND environment "${name}=${${name}}")
+      endif()
+    endforeach()
+    if(CUDAToolkit_ROOT)
+      list(APPEND environment "CUDA_PATH=${CUDAToolkit_ROOT}")
+    endif()
+    execute_process(
+      COMMAND "${CMAKE_COMMAND}" -E env ${environment} -- "${helper}" configure 1 ${question}
+      OUTPUT_VARIABLE reply ERROR_VARIABLE complaint RESULT_VARIABLE status)
+    if(NOT status EQUAL 0)
+      string(REPLACE "syclink: error: " "" complaint "${complaint}")
+      string(REPLACE "\n" "\n " complaint "${complaint}")
+      message(FATAL_ERROR " ${subject}: ${complaint}")
+    endif()
+    set_property(GLOBAL PROPERTY _SYCLINK_REPLY_${id} "${reply}")
+  endif()
+
+  get_property(reply GLOBAL PROPERTY _SYCLINK_REPLY_${id})
+  string(REPLACE ";" "\\;" reply "${reply}")
+  foreach(key IN ITEMS compiler driver-is-sycl runtime-folder runtime-library target compile-line
+                       compile-flag link-flag consumer-flag prelink-option)
+    string(REGEX REPLACE "\n${key} " "\n " values "\n${reply}")
+    string(REGEX REPLACE "\n[^ \n][^\n]*|\n$" "" values "${values}")
+    string(REGEX REPLACE "^\n " "" values "${values}")
+    string(REPLACE "\n " ";" values "${values}")
+    string(REPLACE "-" "_" name "${key}")
+    set(ANSWER_${name} "${values}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Keeps text as text inside a generator expression.
+function(_syclink_escape variable)
+  string(REGEX REPLACE "([>$])" "$<\\1>" text "${${variable}}")
+  string(REPLACE "$<>>" "$<ANGLE-R>" text "${text}")
+  string(REPLACE "$<$>" "$<1:$>" text "${text}")
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
