@@ -1,0 +1,134 @@
+"""The commands of ./dev."""
+
+import argparse
+import hashlib
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import toolchains
+
+ROOT = Path(__file__).resolve().parents[1]
+WORK = ROOT / ".dev"
+VENV = WORK / "venv"
+PYTHON = VENV / "bin/python"
+REQUIREMENTS = ROOT / "tools/requirements.txt"
+_PRODUCT = ("pyproject.toml", "python", "cmake", "meson")
+
+
+def _run(*command: object, version: str = toolchains.NEWEST, check: bool = True) -> int:
+    environment = toolchains.environment(version, VENV)
+    words = list(map(str, command))
+    return subprocess.run(words, cwd=ROOT, env=environment, check=check).returncode
+
+
+def _when_changed(name: str, files: list[Path], *commands: tuple[object, ...]) -> None:
+    digest = hashlib.sha256(b"".join(bytes(file) + file.read_bytes() for file in files)).hexdigest()
+    stamp = VENV / f"{name}.stamp"
+    if not stamp.exists() or stamp.read_text() != digest:
+        for command in commands:
+            _run(*command)
+        stamp.write_text(digest)
+
+
+def set_up(versions: list[str]) -> None:
+    """The tests use the wheel, installed as a user would, and not the checkout."""
+    if not PYTHON.exists():
+        subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
+    pip = (PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check")
+    _when_changed("tools", [REQUIREMENTS], (*pip, "install", "-r", REQUIREMENTS))
+    found = (file for name in _PRODUCT for file in (ROOT / name, *(ROOT / name).rglob("*")))
+    files = sorted(file for file in found if file.is_file() and file.suffix != ".pyc")
+    wheels = WORK / "wheels"
+    _when_changed(
+        "product",
+        files,
+        ("rm", "-rf", wheels),
+        (*pip, "wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", wheels, ROOT),
+        (*pip, "install", "--force-reinstall", "--no-deps", "--no-index", "-f", wheels, "syclink"),
+    )
+    for version in dict.fromkeys((toolchains.NEWEST, *versions)):
+        toolchains.install_compiler(version, PYTHON)
+
+
+def demo() -> int:
+    build = WORK / "demo"
+    shutil.rmtree(build, ignore_errors=True)
+    source = ROOT / "fixtures/shared_library"
+
+    def step(title: str, *command: object, check: bool = True) -> int:
+        shown = shlex.join(str(word).removeprefix(f"{ROOT}/") for word in command)
+        print(f"\n== {title}\n$ {shown}", flush=True)
+        return _run(*command, check=check)
+
+    configure = ("cmake", "-S", source, "-B", build, "-G", "Ninja", "--log-level=WARNING")
+    step("Configure", *configure, "-DCMAKE_CXX_COMPILER=icpx", "-DCMAKE_BUILD_TYPE=Release")
+    objects = build / "CMakeFiles/app.dir/main.cpp.o"
+    parts = ("--target", "geometry", objects.relative_to(build))
+    step("Build the library, and compile the program", "cmake", "--build", build, *parts)
+    inputs = (objects, build / "libgeometry.so")
+    link = ("icpx", "-fsycl", "-fsycl-targets=spir64_x86_64", *inputs, "-o", build / "plain")
+    if not step(
+        "The plain compiler cannot link a kernel that calls the library", *link, check=False
+    ):
+        print("The plain link worked after all.")
+    step("Syclink's plan for the same command", "syclink", "plan", "--", *link)
+    step("Link with Syclink", "cmake", "--build", build)
+    return step("Run it on the CPU device", build / "app", check=False)
+
+
+def lint() -> None:
+    _run("ruff", "check", ".")
+    _run("ruff", "format", "--check", ".")
+    _run("mypy")
+
+
+def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int:
+    toolchains.install_test_tools(PYTHON)
+    if not pytest_arguments:
+        lint()
+    status = _run("pytest", *pytest_arguments, check=False)
+    for version in older:
+        print(f"\n== icpx {version}", flush=True)
+        marker = "every_compiler or oldest_compiler" if everything else "oldest_compiler"
+        status |= _run("pytest", *pytest_arguments, "-m", marker, version=version, check=False)
+    return status
+
+
+def main(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="./dev", allow_abbrev=False)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("demo", help="show a link that the plain compiler cannot do")
+    tests = commands.add_parser("test", help="lint and test; other arguments go to pytest")
+    tests.add_argument("--all-compilers", action="store_true", help="on four releases of icpx")
+    commands.add_parser("bench", add_help=False, help="time Syclink beside plain icpx")
+    runner = commands.add_parser("run", add_help=False, help="run a command with the toolchain")
+    runner.add_argument("--icpx", choices=toolchains.COMPILERS, default=toolchains.NEWEST)
+    runner.add_argument("words", nargs=argparse.REMAINDER)
+    arguments, rest = parser.parse_known_args(words)
+    if rest and arguments.command in ("demo", "run"):
+        parser.error(f"unknown arguments: {' '.join(rest)}")
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        sys.exit("Syclink runs only on Linux for x86-64.")
+    try:
+        if arguments.command == "run":
+            set_up([arguments.icpx])
+            return _run(*arguments.words or ["bash"], version=arguments.icpx, check=False)
+        if arguments.command == "test":
+            older = list(toolchains.COMPILERS[: -1 if arguments.all_compilers else 1])
+            older = older if arguments.all_compilers or not rest else []
+            set_up(
+                list(toolchains.COMPILERS if arguments.all_compilers else toolchains.COMPILERS[:1])
+            )
+            return test(older, arguments.all_compilers, rest)
+        set_up([])
+        if arguments.command == "bench":
+            return _run(PYTHON, "benchmarks/run.py", *rest, check=False)
+        return demo()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"./dev: `{shlex.join(map(str, error.cmd))}` failed.")
+    except KeyboardInterrupt:
+        return 130

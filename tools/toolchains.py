@@ -1,0 +1,111 @@
+"""The pinned toolchains that the demo, the tests and the benchmark use. The product needs none.
+
+Run as a script, in an environment with py-rattler, it installs conda-forge packages in a prefix.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+NEWEST = "2025.3.2"
+COMPILERS = ("2024.2.1", "2025.1.0", "2025.2.0", NEWEST)
+_GPU_PARTS = (
+    "cuda-nvcc-tools=12.6",
+    "cuda-nvvm-tools=12.6",
+    "cuda-cudart-dev=12.6",
+    "rocm-device-libs==6.4.3",
+)
+# What the tests drive besides the compiler. gfortran matches the compiler's own GCC.
+_TEST_TOOLS = (
+    "mold=2.40",
+    "ccache=4.14",
+    "make=4.4",
+    "cmake=3.25",
+    "mpich=5.0",
+    "pkg-config",
+    "git",
+    "gfortran_impl_linux-64=13.4",
+    "gcc_impl_linux-64=13.4",
+    "sysroot_linux-64=2.34",
+)
+_GNU_PREFIX = "x86_64-conda-linux-gnu-"
+_LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3.4 GB, once).
+Intel's licence applies to it: the Intel End User License Agreement for Developer Tools.
+NVIDIA's licence applies to the CUDA parts."""
+
+
+def home() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("SYCLINK_DEV_DIR") or cache / "syclink-dev").absolute()
+
+
+def _install(prefix: Path, packages: tuple[str, ...], python: Path, notice: str = "") -> None:
+    stamp = prefix / "installed.txt"
+    if not stamp.exists() or stamp.read_text() != " ".join(packages):
+        print(notice or f"Installing {', '.join(packages)} into {prefix}.", flush=True)
+        subprocess.run([python, __file__, prefix, *packages], check=True)
+        stamp.write_text(" ".join(packages))
+
+
+def _link(folder: Path, links: dict[str, Path]) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, target in links.items():
+        if not (folder / name).is_symlink():
+            (folder / name).symlink_to(target)
+
+
+def install_compiler(version: str, python: Path) -> None:
+    prefix = home() / f"icpx-{version}"
+    packages = (f"dpcpp_linux-64=={version}", *(_GPU_PARTS if version == NEWEST else ()))
+    _install(prefix, packages, python, _LICENCE.format(version=version, prefix=prefix))
+    tools = (prefix / "bin").glob(f"{_GNU_PREFIX}*")
+    _link(prefix / "gnu", {tool.name.removeprefix(_GNU_PREFIX): tool for tool in tools})
+    if version == NEWEST:  # --cuda-path wants a toolkit's own layout
+        parts = prefix / "targets/x86_64-linux"
+        layout = {"include": parts / "include", "lib64": parts / "lib"}
+        _link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
+
+
+def install_test_tools(python: Path) -> None:
+    prefix = home() / "tools"
+    _install(prefix, _TEST_TOOLS, python)
+    names = ("mold", "ld.mold", "ccache", "make", "pkg-config", "git", "mpicxx")
+    links = {name: prefix / "bin" / name for name in names}
+    links["gfortran"] = prefix / "bin" / f"{_GNU_PREFIX}gfortran"
+    _link(prefix / "chosen", links | {"cmake-3.25": prefix / "bin/cmake"})
+
+
+def environment(version: str, python_environment: Path) -> dict[str, str]:
+    """Much as activating the conda environment gives, less its compiler flags."""
+    prefix, newest = home() / f"icpx-{version}", home() / f"icpx-{NEWEST}"
+    folders = (python_environment / "bin", prefix / "gnu", prefix / "bin", home() / "tools/chosen")
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("SYCLINK_", "OCL_ICD_", "CUDA", "ROCM_", "ONEAPI_", "MAKEFLAGS"))
+        and name not in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LD_LIBRARY_PATH")
+    }
+    return inherited | {
+        "PATH": os.pathsep.join((*map(str, folders), os.environ["PATH"])),
+        "ICPXCFG": f"{prefix}/bin/{_GNU_PREFIX}icpx.cfg",
+        "ICXCFG": f"{prefix}/bin/{_GNU_PREFIX}icx.cfg",
+        "OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors",
+        "CUDA_PATH": f"{newest}/cuda",
+        "ROCM_PATH": str(newest),
+        "SYCLINK_DEV_DIR": str(home()),
+    }
+
+
+if __name__ == "__main__":
+    import asyncio
+
+    import rattler
+
+    async def fetch(prefix: str, packages: list[str]) -> None:
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
+        await rattler.install(records, target_prefix=prefix, show_progress=False)
+
+    asyncio.run(fetch(sys.argv[1], sys.argv[2:]))
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down
