@@ -16,6 +16,7 @@ WORK = ROOT / ".dev"
 VENV = WORK / "venv"
 PYTHON = VENV / "bin/python"
 REQUIREMENTS = ROOT / "tools/requirements.txt"
+_PYTEST = ("pytest", "--numprocesses=auto", "--dist=worksteal")
 _PRODUCT = ("pyproject.toml", "python", "cmake", "meson")
 
 
@@ -90,11 +91,11 @@ def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int
     toolchains.install_test_tools(PYTHON)
     if not pytest_arguments:
         lint()
-    status = _run("pytest", *pytest_arguments, check=False)
+    status = _run(*_PYTEST, *pytest_arguments, check=False)
     for version in older:
         print(f"\n== icpx {version}", flush=True)
         marker = "every_compiler or oldest_compiler" if everything else "oldest_compiler"
-        status |= _run("pytest", *pytest_arguments, "-m", marker, version=version, check=False)
+        status |= _run(*_PYTEST, *pytest_arguments, "-m", marker, version=version, check=False)
     return status
 
 

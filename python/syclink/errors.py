@@ -1,5 +1,6 @@
 """The errors that reach a user as a message and an exit status."""
 
+import os
 import sys
 
 
@@ -47,5 +48,9 @@ def did_you_mean(word: str, choices: "list[str]") -> str:
     """A suggestion to append to a message, or nothing."""
     import difflib
 
-    close = difflib.get_close_matches(word, choices, n=1, cutoff=0.6)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    def likeness(choice: str) -> tuple[float, int]:
+        ratio = difflib.SequenceMatcher(None, word, choice).ratio()
+        return ratio, len(os.path.commonprefix([word, choice]))
+
+    closest = max(choices, key=likeness)
+    return f"; did you mean '{closest}'?" if likeness(closest)[0] >= 0.6 else ""

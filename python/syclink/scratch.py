@@ -1,30 +1,48 @@
-"""Temporary folders that go away even after a link was killed."""
+"""Temporary folders that go away even after a link was killed.
 
-import contextlib
+Every link makes one, so tempfile and shutil, which are slow to import, are not used up front.
+"""
+
 import fcntl
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
 
 from syclink.process import parent_of
 
 _PREFIX = ".syclink-"
 
 
-@contextlib.contextmanager
-def scratch_folder(parent: str | None = None) -> Iterator[str]:
-    parent = os.path.abspath(parent or tempfile.gettempdir())
-    _sweep(parent)
-    path = tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-", dir=parent)
-    descriptor = os.open(path, os.O_RDONLY)
+class Scratch:
+    """In `parent`, or else among the system's temporary files."""
+
+    def __init__(self, parent: str = "") -> None:
+        chosen = os.environ.get("TMPDIR", "")
+        self._parent = os.path.abspath(parent or (chosen if os.path.isdir(chosen) else "/tmp"))
+
+    def __enter__(self) -> str:
+        _sweep(self._parent)
+        self._path = new_folder(self._parent, f"{_PREFIX}{os.getpid()}-")
+        self._descriptor = os.open(self._path, os.O_RDONLY)
+        _try_lock(self._descriptor)
+        return self._path
+
+    def __exit__(self, *_: object) -> None:
+        remove_folder(self._path)
+        os.close(self._descriptor)
+
+
+def new_folder(parent: str, prefix: str = "") -> str:
+    path = os.path.join(parent, prefix + os.urandom(6).hex())
+    os.mkdir(path, 0o700)
+    return path
+
+
+def remove_folder(path: str) -> None:
     try:
-        with contextlib.suppress(OSError):  # some network file systems cannot lock a folder
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield path
-    finally:
+        os.rmdir(path)
+    except OSError:
+        import shutil
+
         shutil.rmtree(path, ignore_errors=True)
-        os.close(descriptor)
 
 
 def is_scratch(path: str) -> bool:
@@ -33,7 +51,7 @@ def is_scratch(path: str) -> bool:
 
 def write_file(folder: str, name: str, content: bytes) -> str:
     """Write a file that keeps its name, in a subfolder of its own. Returns its path."""
-    path = os.path.join(tempfile.mkdtemp(dir=folder), name)
+    path = os.path.join(new_folder(folder), name)
     try:
         with open(path, "wb") as file:
             file.write(content)
@@ -42,15 +60,24 @@ def write_file(folder: str, name: str, content: bytes) -> str:
     return path
 
 
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:  # held, or a network file system that cannot lock a folder
+        return False
+    return True
+
+
 def _sweep(parent: str) -> None:
     """Remove the folders of links that are gone: no such process here, and no lock anywhere."""
     for name in os.listdir(parent):
         owner = name.removeprefix(_PREFIX).partition("-")[0]
-        if name.startswith(_PREFIX) and owner.isdigit() and parent_of(int(owner)) is None:
-            with contextlib.suppress(OSError):
-                descriptor = os.open(os.path.join(parent, name), os.O_RDONLY | os.O_NOFOLLOW)
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    shutil.rmtree(os.path.join(parent, name))
-                finally:
-                    os.close(descriptor)
+        if name.startswith(_PREFIX) and owner.isdecimal() and parent_of(int(owner)) is None:
+            path = os.path.join(parent, name)
+            try:
+                descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY)
+            except OSError:
+                continue
+            if _try_lock(descriptor):
+                remove_folder(path)
+            os.close(descriptor)

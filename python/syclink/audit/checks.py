@@ -78,7 +78,7 @@ class Checker:
             yield from _coverage(label, built, target)
 
     def _dependencies(self, contents: Contents) -> tuple[list[Contents], list[str]]:
-        """The libraries that it would load, as far as they can be found, and the names of the rest."""
+        """The libraries that it would load, and the names of those that cannot be found."""
         found, missing = [contents], []
         for each in found:
             dependencies = read_dependencies(View.of_file(each.path, each.label))

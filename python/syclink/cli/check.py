@@ -10,7 +10,7 @@ from syclink.audit.gather import binaries
 from syclink.audit.sarif import as_sarif
 from syclink.errors import SyclinkError
 from syclink.plan.findings import Policy
-from syclink.scratch import scratch_folder
+from syclink.scratch import Scratch
 from syclink.targets.parse import parse_targets
 
 _JSON_VERSION = 1
@@ -46,7 +46,7 @@ def run(words: list[str]) -> int:
     listed = arguments.device_targets
     required = parse_targets(listed) if listed is not None else ()
     policy = Policy.parse(arguments.strict, arguments.allow)
-    with scratch_folder() as folder:
+    with Scratch() as folder:
         given = [
             read_contents(*found) for path in arguments.files for found in binaries(path, folder)
         ]

@@ -18,7 +18,7 @@ from syclink.targets.compat import common_targets
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import SPIR64, DeviceTarget, names
 from syclink.toolchain import runtime, spelling
-from syclink.toolchain.compiler import Compiler, find_compiler, sycl_compiler_behind
+from syclink.toolchain.compiler import Compiler, find_compiler, has_compiler, sycl_compiler_behind
 
 _VERSION = "1"
 _QUESTIONS = {
@@ -45,8 +45,11 @@ def run(words: list[str]) -> int:
 
 def _answers(asked: options.Options) -> Iterator[tuple[str, str]]:
     catalog = Catalog(ld.LdLine(asked.all("--library")).inputs())
-    if "--link-only" in asked and not (catalog.objects or "--inherit" in asked):
-        return
+    if "--link-only" in asked:
+        interfaces = any(library.interface for library in catalog.libraries)
+        is_sycl = bool(catalog.objects) or interfaces or "--inherit" in asked
+        if not is_sycl or not has_compiler(asked.last("--compiler"), asked.last("--driver")):
+            return
     compiler = Compiler(
         find_compiler(asked.last("--compiler"), asked.last("--driver")), cache.Cache()
     )

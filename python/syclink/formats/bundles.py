@@ -16,6 +16,7 @@ _OFFLOAD_ENTRY_SIZE = 40
 _SYCL_KINDS = (4, 8)  # 4 until 2025.2, when it became HIP's
 _COMPRESSED_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
 _SPIRV_HEADER_SIZE = 20
+_MAGIC_WORDS = [int.from_bytes(m, "little") for m in (markers.SPIRV_MAGIC, markers.BITCODE_MAGIC)]
 
 
 class Bundle(NamedTuple):
@@ -113,7 +114,7 @@ def _bitcode_size(code: View) -> int:
 def _spirv_size(code: View) -> int:
     words = memoryview(code.read(0, code.size - code.size % 4)).cast("I")
     index = _SPIRV_HEADER_SIZE // 4
-    while index < len(words) and words[index] != words[0]:
+    while index < len(words) and words[index] not in _MAGIC_WORDS:
         if not words[index] >> 16:
             raise code.damaged("a SPIR-V instruction has no length")
         index += words[index] >> 16

@@ -27,6 +27,10 @@ def may_hold_device_code(view: View) -> bool:
     return object_may_hold_device_code(view)
 
 
+def has_interface(library: View) -> bool:
+    return elf.is_native(library) and bool(elf.Elf(library).named(INTERFACE))
+
+
 def object_may_hold_device_code(view: View) -> bool:
     if elf.is_native(view):
         file = elf.Elf(view)

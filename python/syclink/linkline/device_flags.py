@@ -88,7 +88,7 @@ def sort_flags(
         elif flag.startswith(_PER_TARGET):
             target = parse_target(qualifier) if equals else None
             per_target.append(TargetFlag(flag, target, "".join(argument[1:])))
-        elif not driver.is_host_only(argument) and not flag.startswith(_PLANNED):
+        elif not driver.is_host_only(argument) and not argument[0].startswith(_PLANNED):
             common.append(argument)
     per_target += extra
     targets = [full for target in named or listed for full in _with_archs(target, per_target)]

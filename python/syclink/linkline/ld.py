@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 
 from syclink.formats import archive, elf, markers
@@ -83,8 +84,8 @@ def parse_options(words: list[str]) -> list[Option]:
         if not word.startswith("-"):
             name, value = "", word
         elif name in _TAKES_VALUE and not equals:
-            value = next(remaining, "")
-            spelling.append(value)
+            spelling += itertools.islice(remaining, 1)
+            value = "".join(spelling[1:])
         elif _has_joined_value(word, name):
             name, value = word[1], word[2:]
         options.append(Option(_SYNONYMS.get(name, name), value, spelling))

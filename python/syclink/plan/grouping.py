@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
-GROUP_SECONDS = 0.5
+GROUP_SECONDS = 0.8
 """A group's work, start-up aside. Larger wastes time after an edit, smaller on start-ups."""
 START_SECONDS = 0.15
 

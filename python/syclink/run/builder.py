@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +15,7 @@ from syclink.plan.findings import some_of
 from syclink.plan.model import Code, Unit
 from syclink.run.progress import Progress
 from syclink.run.world import LinkWorld
-from syclink.scratch import write_file
+from syclink.scratch import new_folder, remove_folder, write_file
 from syclink.toolchain import builtins
 from syclink.toolchain.bitcode_tools import Linker
 from syclink.toolchain.pipeline import unit_flags
@@ -110,11 +108,11 @@ class Builder:
         return self._world.store.get_or_make(cache.MODULES, key, lambda: self._in_own_folder(make))
 
     def _in_own_folder(self, work: Callable[[str], bytes]) -> bytes:
-        folder = tempfile.mkdtemp(dir=self._folder)
+        folder = new_folder(self._folder)
         try:
             return work(folder)
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_folder(folder)
 
     def _extract(self, code: Code, failure: str, folder: str) -> bytes:
         compiler, modules = self._world.compiler, self._world.modules

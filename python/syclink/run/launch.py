@@ -6,8 +6,10 @@ import os
 import sys
 
 from syclink import process
+from syclink.errors import UsageError
 from syclink.linkline import driver, handover, response
-from syclink.linkline.options import Options
+from syclink.linkline.options import Options, from_environment
+from syclink.scratch import Scratch
 
 
 def options_on(line: driver.DriverLine) -> list[str]:
@@ -16,18 +18,23 @@ def options_on(line: driver.DriverLine) -> list[str]:
 
 
 def launch(line: driver.DriverLine, options: Options) -> int:
-    combined = Options([*options_on(line), *options.words])
-    if combined.words or line.has("-fsycl", "-Xs"):
-        _check_usage(line, combined)
-    if not (line.sycl and line.sources()):
-        return _run_driver(line, line.arguments, options)
+    combined = Options([*options_on(line), *options.words, *from_environment()])
+    _check_usage(line, Options([*options.words, *from_environment()]))
+    refuse_overwriting(line.output, line.files)
+    # The driver's temporary files go here too: an interrupted icpx leaves them behind.
+    with Scratch() as folder:
+        arguments = line.arguments
+        if line.sycl and line.sources():
+            from syclink.run.plain import compile_sources
 
-    from syclink.run.plain import compile_sources
-    from syclink.scratch import scratch_folder
+            arguments = compile_sources(line, combined, folder)
+        return _run_driver(line, arguments, options, folder)
 
-    with scratch_folder() as folder:
-        arguments = compile_sources(line, combined, folder)
-        return 1 if arguments is None else _run_driver(line, arguments, options)
+
+def refuse_overwriting(output: str, inputs: list[str]) -> None:
+    existing = filter(os.path.isfile, inputs) if os.path.isfile(output) else ()
+    if any(os.path.samefile(output, path) for path in existing):
+        raise UsageError(f"{output} is both an input and the output")
 
 
 def _check_usage(line: driver.DriverLine, options: Options) -> None:
@@ -39,7 +46,9 @@ def _check_usage(line: driver.DriverLine, options: Options) -> None:
         read_settings(options, line.arguments)
 
 
-def _run_driver(line: driver.DriverLine, arguments: list[driver.Argument], options: Options) -> int:
+def _run_driver(
+    line: driver.DriverLine, arguments: list[driver.Argument], options: Options, folder: str
+) -> int:
     handed_over = [handover.REQUIRED, *options.words]
     kept = []
     for argument in arguments:
@@ -54,5 +63,5 @@ def _run_driver(line: driver.DriverLine, arguments: list[driver.Argument], optio
     place = next((i for i, argument in enumerate(kept) if argument[0].startswith("-B")), len(kept))
     kept.insert(place, (handover.LINK_HOOK_FLAG,))
     words = [*driver.flatten(kept), *map(handover.encode, handed_over)]
-    environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable}
+    environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable, "TMPDIR": folder}
     return 1 if process.call(response.fit(line.program, words), environment) else 0

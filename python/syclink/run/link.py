@@ -21,7 +21,7 @@ from syclink.run.catalog import Catalog, HostObject
 from syclink.run.progress import Progress
 from syclink.run.session import Session, unusable_objects
 from syclink.run.settings import read_settings
-from syclink.scratch import is_scratch, scratch_folder, write_file
+from syclink.scratch import Scratch, is_scratch, write_file
 from syclink.toolchain import runtime
 from syclink.toolchain.compiler import Compiler, find_compiler, sycl_compiler_behind
 
@@ -39,9 +39,9 @@ def run(
         if "--plan" not in options and (
             os.path.isfile(line.output) or not os.path.exists(line.output)
         ):
-            beside = stack.enter_context(scratch_folder(os.path.dirname(line.output) or "."))
+            beside = stack.enter_context(Scratch(os.path.dirname(line.output) or "."))
         folder = beside if options.last("--launcher") else ""
-        folder = folder or stack.enter_context(scratch_folder())
+        folder = folder or stack.enter_context(Scratch())
         link = Link(linker, line, caller, options, store, folder)
         plan, findings = link.plan()
         if "--plan" in options:
@@ -121,10 +121,8 @@ class Link:
 
     def _ask_linker(self) -> set[str]:
         with self.session.progress.span("trial link"):
-            words, environment = self._host.words(), os.environ
-            return members.taken_members(
-                self._catalog, self._linker, words, self._folder, environment
-            )
+            words = self._host.words()
+            return members.taken_members(self._catalog, self._linker, words, self._folder)
 
     def describe(self, plan: Plan, findings: list[Finding]) -> None:
         builder, policy = self.session.builder, self.settings.policy

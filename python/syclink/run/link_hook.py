@@ -12,6 +12,7 @@ from syclink.errors import SyclinkError
 from syclink.formats import elf, markers
 from syclink.formats.files import View
 from syclink.linkline import handover, ld, options, response
+from syclink.run.launch import refuse_overwriting
 from syclink.toolchain import discovery
 
 TYPE_CHECKING = False
@@ -38,6 +39,7 @@ def run(name: str, arguments: list[str]) -> int:
         return process.call(own_link(caller, chosen), discovery.own_environment())
 
     inputs = line.inputs()
+    refuse_overwriting(line.output, [each.path for each in inputs])
     try:
         if _is_sycl(inputs, caller, chosen):
             _load_site()
@@ -52,7 +54,8 @@ def run(name: str, arguments: list[str]) -> int:
             _verify_no_kernels(line.output)
         return status
     except (SyclinkError, OSError, process.Interrupted):
-        _remove_output(line.output, inputs)
+        if os.path.isfile(line.output):  # an older file would pass for the result
+            os.unlink(line.output)
         raise
 
 
@@ -71,7 +74,17 @@ def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.Options
     paths = [each.path for each in inputs if each.kind != ld.SHARED]
     if caller.has("-fopenmp-targets"):
         paths += filter(os.path.isfile, caller.files)
-    return any(markers.may_hold_device_code(View.of_file(path)) for path in dict.fromkeys(paths))
+    if any(markers.may_hold_device_code(View.of_file(path)) for path in dict.fromkeys(paths)):
+        return True
+    # SYCL shared libraries alone can do without us. With a compiler at hand, we still find their
+    # runtime and compare their kernels.
+    libraries = (View.of_file(each.path) for each in inputs if each.kind == ld.SHARED)
+    if not any(map(markers.has_interface, libraries)):
+        return False
+    _load_site()
+    from syclink.toolchain.compiler import has_compiler
+
+    return has_compiler(chosen.last("--compiler"), caller.program[0])
 
 
 def _verify_no_kernels(output: str) -> None:
@@ -83,9 +96,3 @@ def _verify_no_kernels(output: str) -> None:
         from syclink.run.link import refuse_unplanned
 
         refuse_unplanned(set(compiled_kernels(listing)))
-
-
-def _remove_output(output: str, inputs: list[ld.Input]) -> None:
-    """An older file of this name would pass for the result."""
-    if os.path.isfile(output) and not any(os.path.samefile(output, each.path) for each in inputs):
-        os.unlink(output)

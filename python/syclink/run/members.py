@@ -6,7 +6,6 @@ The four linkers differ in this, and groups, LTO, --wrap and common symbols all 
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
 
 from syclink import process
 from syclink.formats.files import View
@@ -22,9 +21,7 @@ _NOT_IN_A_TRIAL = (
 _TRIAL = ("--unresolved-symbols=ignore-all", "--noinhibit-exec", "--strip-debug")
 
 
-def taken_members(
-    catalog: Catalog, linker: str, words: list[str], folder: str, environment: Mapping[str, str]
-) -> set[str]:
+def taken_members(catalog: Catalog, linker: str, words: list[str], folder: str) -> set[str]:
     """The labels of the lazily linked objects that a link with these words takes."""
     lazy = [each for each in catalog.objects if each.origin.lazy]
     if not lazy:
@@ -34,7 +31,7 @@ def taken_members(
     is_mold = "mold" in os.path.basename(os.path.realpath(linker))
     report = ["--print-map"] if is_mold else ["-t", "-t"]
     arguments = [*ld.LdLine(words).words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report, "-o", output]
-    result = process.capture(response.fit([linker], arguments), environment)
+    result = process.capture(response.fit([linker], arguments))
     process.Result(result.status, "", result.messages).check("the host link failed")
     lines = (result.output + result.messages).splitlines()
     if is_mold:

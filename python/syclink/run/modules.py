@@ -11,7 +11,7 @@ from syclink.formats import markers, summary
 from syclink.formats.summary import Summary
 from syclink.plan.model import Module
 from syclink.run.catalog import Blob
-from syclink.scratch import scratch_folder
+from syclink.scratch import Scratch
 from syclink.toolchain.bitcode_tools import Linker
 from syclink.toolchain.compiler import Compiler, fingerprint
 
@@ -51,7 +51,7 @@ class Modules:
             return stored
 
         def convert() -> bytes:
-            with scratch_folder() as folder:
+            with Scratch() as folder:
                 failure = f"{module.label}: its SPIR-V cannot be read"
                 return Linker(self._compiler(), folder, failure).from_spirv(stored)
 

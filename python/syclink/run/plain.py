@@ -3,6 +3,7 @@
 import os
 
 from syclink import cache, process
+from syclink.errors import ReportedError
 from syclink.linkline import driver, handover, response
 from syclink.linkline.driver import Argument, DriverLine
 from syclink.linkline.options import Options
@@ -47,7 +48,11 @@ def swapped(compiler: Compiler, original: str, arguments: list[Argument]) -> lis
 
     unknown = compiler.remember(["unknown", *driver.flatten(suspects)], find)
     words = driver.flatten([argument for argument in kept if argument[0] not in unknown])
-    quiet = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+    quiet = [
+        "-Wno-unknown-warning-option",
+        "-Wno-ignored-optimization-argument",
+        "-Wno-ignored-gch",
+    ]
     return response.fit([compiler.path], [*words, *quiet])
 
 
@@ -78,7 +83,7 @@ def own_link(line: DriverLine, options: Options) -> list[str]:
     return command_for(line, compiler, arguments)
 
 
-def compile_sources(line: DriverLine, options: Options, folder: str) -> list[Argument] | None:
+def compile_sources(line: DriverLine, options: Options, folder: str) -> list[Argument]:
     """Compile the sources on a link line. Returns its arguments with objects in their place."""
     settings = read_settings(options, line.arguments)
     compiler = Compiler(find_compiler(options.last("--compiler"), line.program[-1]), cache.Cache())
@@ -99,6 +104,6 @@ def compile_sources(line: DriverLine, options: Options, folder: str) -> list[Arg
         os.mkdir(os.path.dirname(output))
         own: list[Argument] = [("-x", language or "none"), (source,), ("-c",), ("-o", output)]
         if process.call(command_for(line, compiler, flags + own), os.environ | {"TMPDIR": folder}):
-            return None
+            raise ReportedError
         arguments[index] = (output,)
     return [argument for argument in arguments if not driver.is_language(argument)]

@@ -10,7 +10,7 @@ from syclink.linkline.options import Options
 from syclink.plan import render
 from syclink.plan.model import Plan
 from syclink.run.launch import launch
-from syclink.scratch import scratch_folder
+from syclink.scratch import Scratch
 
 
 class Answer(NamedTuple):
@@ -21,7 +21,7 @@ class Answer(NamedTuple):
 
 
 def ask_for_plan(line: driver.DriverLine, options: Options) -> Answer:
-    with scratch_folder() as folder:
+    with Scratch() as folder:
         path = os.path.join(folder, "plan.json")
         # A driver deletes its output when the linker fails, so give it one that does not matter.
         kept = driver.flatten([a for a in line.arguments if not driver.is_output(a)])

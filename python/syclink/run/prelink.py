@@ -14,8 +14,11 @@ from syclink.run.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, HostOb
 from syclink.run.progress import Progress
 from syclink.run.session import Session, unusable_objects
 from syclink.run.settings import Settings
-from syclink.scratch import scratch_folder, write_file
+from syclink.scratch import Scratch, write_file
 from syclink.toolchain.compiler import Compiler
+
+# Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
+_IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), b".syclink.prelinked.images.of.")
 
 
 def prelink(
@@ -33,7 +36,7 @@ def prelink(
         ).inputs()
     )
     own = [each for each in catalog.objects if os.path.samefile(each.origin.path, path)]
-    with scratch_folder(os.path.dirname(output) or ".") as beside, scratch_folder() as temporary:
+    with Scratch(os.path.dirname(output) or ".") as beside, Scratch() as temporary:
         folder = beside if settings.launcher else temporary
         session = Session(catalog, compiler, settings, folder, True, Progress())
         session.judge(unusable_objects(own, can_use_lto=False))
@@ -93,7 +96,8 @@ class _Prelinker:
                 members.append(
                     (f"guards-{anchor[-12:]}.o", edit_object(elf.Elf(guards), {}, needs[-1:]))
                 )
-            images = edit_object(elf.Elf(View.of_file(result.path)), {}, [anchor], needs)
+            wrapper = View.of_file(result.path).read().replace(*_IMAGE_SECTION_RENAMING)
+            images = edit_object(elf.Elf(View.of_bytes(wrapper, unit.name)), {}, [anchor], needs)
             members.append((f"device-{anchor[-12:]}.o", images))
         return members
 

@@ -7,7 +7,7 @@ from syclink import cache, process
 from syclink.formats import bundles, markers
 from syclink.formats.files import View
 from syclink.formats.symbols import base_name
-from syclink.scratch import scratch_folder, write_file
+from syclink.scratch import Scratch, write_file
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain import spelling
@@ -23,7 +23,7 @@ _VENDORS = {NVIDIA_GPU: "NVIDIA GPUs", AMD_GPU: "AMD GPUs"}
 
 def defined_by(compiler: Compiler, libraries: list[str], target: DeviceTarget) -> frozenset[str]:
     def find() -> tuple[list[str], list[str]]:
-        with scratch_folder() as folder:
+        with Scratch() as folder:
             files = [file for path in libraries for file in _bitcode(path, target, folder)]
             arguments = ["--defined-only", "--extern-only", "--format=just-symbols", *files]
             failure = f"the device libraries for {target} cannot be read"

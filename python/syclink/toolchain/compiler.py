@@ -13,7 +13,7 @@ from syclink.errors import ToolError
 from syclink.formats.elf_writer import write_object
 from syclink.linkline import driver, response
 from syclink.linkline.driver import Argument
-from syclink.scratch import scratch_folder, write_file
+from syclink.scratch import Scratch, write_file
 from syclink.toolchain.discovery import INTEL_DRIVERS, own_environment
 
 TESTED_RELEASES = ((2024, 2), (2025, 1), (2025, 2), (2025, 3))
@@ -99,6 +99,13 @@ def find_compiler(named: str = "", driver_program: str = "") -> str:
     return os.path.abspath(path)
 
 
+def has_compiler(named: str, driver_program: str) -> bool:
+    try:
+        return bool(find_compiler(named, driver_program))
+    except ToolError:
+        return False
+
+
 class Compiler:
     def __init__(self, path: str, store: cache.Cache) -> None:
         self.path = path
@@ -133,7 +140,7 @@ class Compiler:
         self, flags: Sequence[Argument], failure: str, forgiving: bool = False, source: bool = False
     ) -> DryRun:
         """On an empty object or source. If `forgiving`, flags that are another compiler's go."""
-        with scratch_folder() as folder:
+        with Scratch() as folder:
             name, content = ("probe.cpp", b"") if source else (PROBE_OBJECT, write_object([]))
             probe = write_file(folder, name, content)
 

@@ -23,6 +23,7 @@ def host_libraries(compiler: Compiler, shared: bool, choices: list[Argument]) ->
     flags = [("-fsycl",), *([("-shared",)] if shared else []), *choices]
 
     def find() -> tuple[list[str], list[str]]:
+        own_folder = compiler.library_folder  # first, as it tells a compiler that is no SYCL one
         command = compiler.dry_run(flags, f"{compiler.path} cannot link").commands[-1]
         options = ld.parse_options(command[1:])
         last_object = max(i for i, o in enumerate(options) if (o.name, o.value) == ("", TEMPORARY))
@@ -34,7 +35,7 @@ def host_libraries(compiler: Compiler, shared: bool, choices: list[Argument]) ->
             and not os.path.basename(option.value).startswith("crt")
         ]
         wanted = [f"lib{o.value}.so" for o in libraries if o.value.startswith(("mkl", "tbb"))]
-        folders = [compiler.library_folder] + [
+        folders = [own_folder] + [
             os.path.realpath(option.value)
             for option in options
             if option.name == "library-path"

@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+from support.commands import ROOT, run
+
+
+def pytest_collection_modifyitems(items):
+    """A missing toolchain is a failure, never a reason to skip."""
+    needs_compiler = any(
+        "integration" in item.path.parts for item in items if not item.get_closest_marker("gpu")
+    )
+    if needs_compiler and not all(map(shutil.which, ("icpx", "syclink"))):
+        raise pytest.UsageError(f"icpx or syclink is not on PATH; run {ROOT}/dev test")
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """One for all workers, new for each run."""
+    base = tmp_path_factory.getbasetemp()
+    return (base.parent if base.name.startswith("popen-") else base) / "cache"
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch, shared_cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SYCLINK_CACHE_DIR", str(shared_cache))
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache, for a test that counts what is built."""
+    monkeypatch.setenv("SYCLINK_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """A git URL for the product as it is in the working tree."""
+    folder = tmp_path / "repository"
+    shutil.copytree(
+        ROOT, folder, symlinks=True, ignore=shutil.ignore_patterns(".*", "tests", "build")
+    )
+    git = ["git", "-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Snapshot"]):
+        run(*git, *command)
+    return folder.as_uri()

@@ -1,0 +1,216 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import ROOT, images_of, kernels_of, link, output_of, plan, run, shared
+from support.images import assert_complete
+from support.objects import AMD, CPU, JIT, NVIDIA
+
+WAVE32 = "amd_gpu_gfx1032"
+
+
+@pytest.fixture
+def namesakes():
+    return o.first(JIT, KERNEL="Same"), o.second(JIT, KERNEL="Same")
+
+
+@pytest.mark.every_compiler
+def test_one_kernel_name_with_two_bodies(namesakes):
+    one, other = namesakes
+    message = link(o.main(), one, other, quiet=False).stderr
+    assert (
+        f"warning[kernel-name-conflict]: kernel Same has different bodies in {one} and {other}"
+        in message
+    )
+
+
+def test_one_kernel_name_in_two_libraries(namesakes):
+    libraries = [*shared("one", namesakes[0]), *shared("other", namesakes[1])]
+    message = link("-fsycl", o.main(), *libraries, quiet=False).stderr
+    assert "kernel Same has different bodies in libone.so and libother.so" in message
+    message = link(o.main(), *libraries, quiet=False, driver="g++").stderr
+    assert "kernel Same has different bodies in libone.so and libother.so" in message
+
+
+def test_same_template_in_a_library_and_a_program_is_fine():
+    theirs = o.compiled("templated.cpp", JIT, "-O2", ENTRY="second", INPUT=2)
+    ours = o.compiled("templated.cpp", JIT, "-O2", ENTRY="first", INPUT=1)
+    link(o.main(), ours, *shared("add", theirs), options=["--strict"])
+    assert output_of() == "6 7"
+
+
+def test_strict_and_allow(namesakes):
+    inputs = [o.main(), *namesakes]
+    link(*inputs, options=["--strict"], status=1)
+    link(*inputs, env={"SYCLINK_OPTIONS": "--strict"}, status=1)
+    link(*inputs, options=["--strict", "--allow", "kernel-name-conflict"])
+    link(*inputs, options=["--strict", "--allow=kernel-name-conflict:Same.o"])
+    link(*inputs, options=["--strict", "--allow=kernel-name-conflict:other.o"], status=1)
+    link(*inputs, options=["--strict", "--allow=missing-target"], status=1)
+    result = link(*inputs, options=["--allow=kernel-name-conflit"], status=2)
+    assert "did you mean 'kernel-name-conflict'?" in result.stderr
+
+
+@pytest.mark.every_compiler
+@pytest.mark.parametrize("linking", ["copy", "runtime"])
+def test_mutable_state_is_never_copied(linking):
+    both = f"{JIT},{CPU}"
+    options = ["--shared-linking", linking, "--device-targets", JIT]
+    owner = shared("knob", o.compiled("knob.cpp", both, OWNER=1), options=options)
+    direct = link(o.main(), o.compiled("knob.cpp", both), *owner, options=options, status=1).stderr
+    assert "error[shared-device-state]: knob is mutable device state" in direct
+    behind = link(o.main(), o.second_caller("read_knob"), *owner, options=options, status=1).stderr
+    assert "-> read_knob(int) -> knob" in behind
+    link(o.main(), o.second_caller(), *owner, options=options)
+    assert output_of() == "11 42"
+
+
+def test_private_mutable_state_is_never_copied():
+    owner = shared("counter", o.compiled("counter.cpp"))
+    message = link(o.main(), o.caller("accumulate", JIT), *owner, status=1).stderr
+    assert "error[shared-device-state]: count is mutable" in message
+
+
+def test_library_built_without_syclink():
+    run("icpx", "-fsycl", "-shared", o.function(), "-o", "libscale.so")
+    message = link(o.main(), o.caller(), "./libscale.so", status=1).stderr
+    assert "error[no-device-interface]: scale(int) is in libscale.so" in message
+
+
+def test_two_definitions_of_a_device_function():
+    rivals = [o.function(DEVICE_ONLY=1), o.function(body="5*x", DEVICE_ONLY=1)]
+    message = link(o.main(), o.caller(), *rivals, status=1).stderr
+    assert "error[duplicate-device-symbol]: scale(int)" in message
+
+
+def test_kernel_dropped_for_a_missing_aspect():
+    if not shutil.which("ocloc"):
+        pytest.skip("ocloc is optional, and is not installed")
+    inputs = [o.main(), o.compiled("doubles.cpp", "intel_gpu_tgllp")]
+    for _ in ("built", "cached"):
+        message = link(*inputs, quiet=False).stderr
+        assert "warning[kernel-dropped]: kernel first::Precise" in message
+        assert "fp64" in message
+    assert kernels_of("app") == {"first::Plain": ["intel_gpu_tgllp"]}
+    link(*inputs, options=["--strict"], status=1)
+
+
+@pytest.mark.every_compiler
+@pytest.mark.parametrize("target", [NVIDIA, AMD])
+def test_missing_builtin(cache, target):
+    inputs = [o.main(), o.caller(), o.compiled("needs_builtin.cpp", f"{NVIDIA},{AMD}")]
+    message = link(*inputs, options=["--device-targets", target], status=1).stderr
+    assert (
+        f"error[missing-builtin]: this compiler has no __spirv_GroupNonUniformQuadSwap for {target}"
+        in message
+    )
+    assert "feature    algorithms on non-uniform groups" in message
+    assert "kernel Call" in message
+    assert "found for  spir64" in message
+    assert not list(cache.glob("*/units"))
+
+
+@pytest.mark.every_compiler
+@pytest.mark.parametrize("target", [NVIDIA, AMD])
+def test_library_calls_are_not_missing_builtins(target):
+    parts = [
+        o.compiled("features.cpp", f"{NVIDIA},{AMD}", "-DNDEBUG", PART=part) for part in (1, 2)
+    ]
+    link(*parts, options=["--strict", "--device-targets", target])
+    assert_complete("app", target, "_ZTS7Bundled")
+
+
+@pytest.mark.every_compiler
+@pytest.mark.parametrize("target", [WAVE32, AMD])
+def test_ballot_groups_link_for_amd(target):
+    inputs = [o.main(), o.compiled("ballot.cpp", target, GROUPS=1)]
+    link(*inputs)
+    assert_complete("app", target, "_ZTSZ5firstE4Poll")
+    if o.release() == (2025, 3):
+        note = (
+            f"{target} lacks __spirv_GroupNonUniformBallotBitCount, so Syclink's fallback is linked"
+        )
+        assert plan(*inputs)["notes"] == [note]
+
+
+@pytest.mark.every_compiler
+def test_group_ballot_by_triple_and_backend_option():
+    backend = ["-Xsycl-target-backend", "--offload-arch=gfx1032"]
+    inputs = [o.main(), o.compiled("ballot.cpp", "amdgcn-amd-amdhsa", *backend)]
+    words = ["-fsycl", "-fsycl-targets=amdgcn-amd-amdhsa", *backend, *inputs]
+    assert plan(*words)["notes"] == []
+    link(*words)
+    assert_complete("app", WAVE32, "_ZTSZ5firstE4Poll")
+
+
+@pytest.mark.parametrize("target", [WAVE32, AMD])
+def test_ballot_fallback_against_a_library_that_lacks_it(target):
+    real = o.prefix_of() / "lib/clc/remangled-l64-signed_char.libspirv-amdgcn-amd-amdhsa.bc"
+    copy = Path("libspirv.bc").absolute()
+    copy.write_bytes(
+        real.read_bytes().replace(
+            b"29__spirv_GroupNonUniformBallot", b"29__spirv_GroupNonUniformBallox"
+        )
+    )
+    flags = ["-fsycl", f"-fsycl-targets={target}", f"-fsycl-libspirv-path={copy}", o.sdk_flags()[1]]
+    run("icpx", *flags, "-c", o.SOURCES / "ballot.cpp")
+    plain = run("icpx", *flags, o.main(), "ballot.o", status="failure")
+    assert "__spirv_GroupNonUniformBallot" in plain.stderr
+    assert "lacks __spirv_GroupNonUniformBallot," in plan(*flags, o.main(), "ballot.o")["notes"][0]
+    link(*flags, o.main(), "ballot.o")
+    assert_complete("app", target, "_ZTSZ5firstE4Poll")
+
+
+def test_users_own_builtin_wins():
+    inputs = [o.main(), o.compiled("ballot.cpp", WAVE32, GROUPS=1)]
+    symbol = plan(*inputs)["units"][0]["fallbacks"][0]["symbol"]
+    inputs.append(o.compiled("own_bit_count.cpp", WAVE32, SYMBOL=f'"{symbol}"'))
+    assert plan(*inputs)["units"][0]["fallbacks"] == []
+    link(*inputs)
+    assert any((0x5EED1234).to_bytes(4, "little") in image for image in images_of("app", WAVE32))
+
+
+@pytest.mark.parametrize("lanes", [32, 64])
+def test_bit_count_agrees_with_the_cpu_devices_builtin(lanes):
+    fallbacks = ROOT / "python/syclink/toolchain/fallbacks"
+    header = hash_of(fallbacks / "ballot_bits.hpp")
+    link(
+        o.main(),
+        o.compiled("bit_count_check.cpp", JIT, f"-I{fallbacks}", LANES=lanes, HEADER=header),
+    )
+    assert output_of() == str(3 * 50 * lanes)
+
+
+def hash_of(path):
+    return run("cksum", path).stdout.split()[0]
+
+
+def test_bitcode_from_a_newer_compiler():
+    inputs = [o.main(), o.caller("scale", JIT, version="2024.2.1"), o.function()]
+    message = link(*inputs, env=o.environment_of("2024.2.1"), status=1).stderr
+    assert "error[newer-bitcode]" in message
+    assert "2025.3" in message
+
+
+def test_older_runtime_is_a_finding_but_older_device_functions_serve():
+    old = o.environment_of("2024.2.1")
+    kernel = o.first(JIT, version="2024.2.1")
+    assert "error[runtime-abi-mismatch]" in link(o.main(), kernel, status=1).stderr
+    message = link(o.main(), o.second(), *shared("old", kernel, env=old), status=1).stderr
+    assert "error[runtime-abi-mismatch]: libold.so" in message
+    assert "libsycl.so.7" in message
+    scale = shared("scale", o.function(targets=CPU, version="2024.2.1"), env=old)
+    link(o.main(), o.caller(), *scale, options=["--device-targets", CPU])
+    assert output_of() == "42"
+
+
+@pytest.mark.every_compiler
+def test_library_from_this_compiler_serves_the_newest():
+    if o.release()[0] != 2025:
+        pytest.skip("another year's runtime; see the test above")
+    scale = shared("scale", o.library("-O2"))
+    newest = "2025.3.2"
+    user = o.caller("scale", CPU, version=newest)
+    link(o.main(), user, *scale, env=o.environment_of(newest))
+    assert output_of(env=o.environment_of(newest)) == "42 22"

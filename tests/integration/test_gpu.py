@@ -1,0 +1,49 @@
+"""Runs a linked NVIDIA image on a real GPU. docs/development.md has the two commands."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import ROOT, link, shared
+from support.images import assert_complete
+from syclink.formats.elf import Elf
+from syclink.formats.files import View
+from syclink.formats.images import read_images
+
+BINARY = ROOT / ".dev/gpu/app"
+KERNEL = "_ZTS4Fill"
+CELLS, GROUP = 256, 64
+
+
+def test_binary_for_the_gpu_test():
+    link(o.main(), o.compiled("fill.cpp", o.NVIDIA), *shared("scale", o.function()))
+    assert_complete("app", o.NVIDIA, KERNEL)
+    BINARY.parent.mkdir(exist_ok=True)
+    BINARY.write_bytes(Path("app").read_bytes())
+
+
+@pytest.mark.gpu
+def test_kernel_that_calls_a_shared_library_runs_on_the_gpu():
+    binary = os.environ.get("GPU_TEST_BINARY", str(BINARY))
+    (image,) = (each for each in read_images(Elf(View.of_file(binary))) if KERNEL in each.kernels)
+    driver = ctypes.CDLL("libcuda.so.1")
+
+    def call(name, *arguments):
+        assert getattr(driver, name)(*arguments) == 0, name
+
+    context, module, function, memory = (ctypes.c_void_p() for _ in range(4))
+    cells = (ctypes.c_int * CELLS)()
+    size = ctypes.c_size_t(ctypes.sizeof(cells))
+    call("cuInit", 0)
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxSetCurrent", context)
+    call("cuModuleLoadData", ctypes.byref(module), image.content())
+    call("cuModuleGetFunction", ctypes.byref(function), module, KERNEL.encode())
+    call("cuMemAlloc_v2", ctypes.byref(memory), size)
+    arguments = (ctypes.c_void_p * 1)(ctypes.addressof(memory))
+    call("cuLaunchKernel", function, CELLS // GROUP, 1, 1, GROUP, 1, 1, 0, None, arguments, None)
+    call("cuCtxSynchronize")
+    call("cuMemcpyDtoH_v2", cells, memory, size)
+    assert list(cells) == [3 * index + 1 for index in range(CELLS)]

@@ -1,0 +1,163 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import ROOT, archive, inspect, kernels_of, output_of, run
+from support.objects import CPU, JIT, NVIDIA
+from support.projects import copy_fixture, edit, is_idle, meson_setup, ninja
+
+SYCL = "sycl = dependency('syclink', fallback: 'syclink')"
+
+
+def project(body, dependency=SYCL):
+    """A project of prebuilt objects and sources without sycl.hpp, which build in a moment."""
+    Path("source").mkdir(exist_ok=True)
+    for file in (o.SOURCES / "function.cpp", o.SOURCES / "main.cpp", o.caller()):
+        shutil.copyfile(file, Path("source", file.name))
+    Path("source/meson.build").write_text(f"project('p', 'cpp')\n{dependency}\n{body}")
+    return Path("source")
+
+
+def calling_project(more="", **keywords):
+    return project(
+        f"""
+        scale = shared_library('scale', 'function.cpp', cpp_args: ['-DNAME=scale', '-DBODY=3*x'],
+                               dependencies: sycl, {more})
+        executable('app', 'main.cpp', objects: 'Call.o', link_with: scale, dependencies: sycl)
+        """,
+        **keywords,
+    )
+
+
+@pytest.mark.oldest_compiler
+def test_shared_library_fixture():
+    source = copy_fixture("shared_library", "my source")
+    meson_setup(source, "-Dsyclink:device_targets=spir64,sm_80", build="my build")
+    assert "syclink: " not in ninja("my build")
+    assert kernels_of("my build/app") == {"Measure": [NVIDIA, JIT]}
+    assert output_of("my build/app") == "42"
+    assert is_idle(ninja("my build"))
+    edit(source / "units.hpp", "= 1", "= 2")
+    ninja("my build")
+    assert output_of("my build/app") == "84"
+    assert is_idle(ninja("my build"))
+
+
+def test_library_kinds_fixture_with_gnu():
+    source = copy_fixture("library_kinds")
+    flags = [f"-Dsyclink:device_targets={CPU}", f"-Dsyclink:target_options={CPU}=-march=avx2"]
+    meson_setup(source, *flags, "--buildtype=release", compiler="g++")
+    ninja()
+    assert Path("build/kernels/libkernels.a").read_bytes().startswith(b"!<thin>")
+    assert output_of("build/app") == "42"
+    assert output_of("build/app", "build/libplugin.so") == "43"
+    edit(source / "twice.cpp", "2 * x", "3 * x")
+    ninja()
+    assert output_of("build/app") == "63"
+    assert is_idle(ninja())
+    run("meson", "install", "-C", "build", "--destdir", Path("installed").absolute())
+    assert str(o.prefix_of()) not in run("readelf", "-d", "installed/usr/local/bin/app").stdout
+
+
+@pytest.mark.parametrize("guard", ["true", "false"])
+def test_device_edit_relinks_consumers_under_a_version_script(guard):
+    source = calling_project(
+        "link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'v.map'"
+    )
+    (source / "v.map").write_text("{ global: _Z5scalei; local: *; };")
+    meson_setup(source, f"-Dsyclink:stale_guard={guard}")
+    ninja()
+    assert output_of("build/app") == "42"
+    edit(source / "function.cpp", "return BODY", "return 1 + BODY")
+    ninja()
+    assert output_of("build/app") == "43"
+    assert is_idle(ninja())
+
+
+def test_device_targets_per_library():
+    source = project(
+        """
+        gpu = dependency('syclink-gpu')
+        scale = static_library('scale', 'function.cpp', cpp_args: ['-DNAME=scale', '-DBODY=3*x'],
+                               dependencies: gpu)
+        shared_library('both', link_whole: scale, dependencies: gpu)
+        executable('app', 'main.cpp', objects: 'Call.o', link_with: scale, dependencies: sycl)
+        """,
+        SYCL.replace(
+            ")", ", default_options: {'profiles': ['gpu=--device-targets spir64,sm_80']})"
+        ),
+    )
+    meson_setup(source)
+    ninja()
+    assert inspect("build/libboth.so")["targets"] == [NVIDIA, JIT]
+    assert inspect("build/app")["targets"] == [JIT]
+    assert output_of("build/app") == "42"
+
+
+@pytest.mark.parametrize("compiler", ["icpx", "g++"])
+def test_program_with_no_sycl_source_needs_no_dependency(compiler):
+    source = project(
+        """
+        kernels = static_library('kernels', objects: 'a.o', dependencies: sycl)
+        executable('app', 'main.cpp', link_with: kernels)
+        """
+    )
+    shutil.copy(o.first(), source / "a.o")
+    meson_setup(source, compiler=compiler)
+    ninja()
+    assert output_of("build/app") == "11"
+
+
+def test_strict_and_allow():
+    library = archive("libsame.a", o.first(JIT, KERNEL="Same"), o.second(JIT, KERNEL="Same"))
+    flags = f"['-u', 'second', '{Path(library).absolute()}']"
+    source = project(f"executable('app', 'main.cpp', link_args: {flags}, dependencies: sycl)")
+    meson_setup(source, "-Dsyclink:strict=true")
+    assert "warning[kernel-name-conflict]" in ninja(status="failure")
+    run("meson", "configure", "build", "-Dsyclink:allow=kernel-name-conflict")
+    assert "warning[kernel-name-conflict]" not in ninja()
+
+
+def test_build_type_reaches_the_device_link():
+    meson_setup(calling_project(), "--buildtype=debug")
+    ninja()
+    assert b"-g" in Path("build/app").read_bytes().replace(b"\0", b" ").split()
+
+
+def test_unknown_target_fails_at_setup():
+    result = meson_setup(calling_project(), "-Dsyclink:device_targets=spir46", status=1)
+    assert "did you mean 'spir64'?" in result.stdout
+
+
+def test_wrap_file(repository):
+    source = calling_project()
+    (source / "subprojects").mkdir()
+    wrap = f"[wrap-git]\nurl = {repository}\nrevision = main\n"
+    (source / "subprojects/syclink.wrap").write_text(wrap)
+    meson_setup(source, f"-Dsyclink:device_targets={CPU}")
+    ninja()
+    assert kernels_of("build/app") == {"Call": [CPU]}
+    assert output_of("build/app") == "42"
+
+
+@pytest.mark.parametrize(
+    "stored", sorted((ROOT / "tests/stored").glob("meson-*")), ids=lambda p: p.name
+)
+def test_subproject_copied_from_each_release(stored):
+    source = calling_project()
+    shutil.copytree(stored, source / "subprojects/syclink")
+    meson_setup(source)
+    ninja()
+    assert output_of("build/app") == "42"
+
+
+def test_init_spares_a_changed_copy():
+    run("syclink", "init", "meson")
+    run("syclink", "init", "meson")
+    changed = Path("subprojects/syclink/meson.build")
+    changed.write_text("# mine")
+    assert "--force" in run("syclink", "init", "meson", status=1).stderr
+    assert changed.read_text() == "# mine"
+    run("syclink", "init", "meson", "--force")
+    assert "project('syclink'" in changed.read_text()

@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import archive, inspect, kernels_of, link, output_of, run, shared
+from support.objects import CPU, JIT
+
+pytestmark = pytest.mark.every_compiler
+
+
+def runtime():
+    folder = o.prefix_of() / "lib"
+    return [
+        f"-L{folder}",
+        f"-Wl,-rpath,{folder}",
+        "-lsycl",
+        "-lsvml",
+        "-limf",
+        "-lintlc",
+        "-lstdc++",
+    ]
+
+
+def prelink(*members, target=CPU, after=()):
+    before = Path(archive("plain.a", *members)).read_bytes()
+    result = run(
+        "syclink", "prelink", "plain.a", "-o", "lib.a", "--device-targets", target, "--", *after
+    )
+    assert result.stderr == ""
+    assert Path("plain.a").read_bytes() == before
+    return "lib.a"
+
+
+def linked_kernels(file="app"):
+    return sorted(name for image in inspect(file)["images"] for name in image["kernels"])
+
+
+@pytest.mark.parametrize(("driver", "main"), [("g++", "main.cpp"), ("gfortran", "main.f90")])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "mold"])
+def test_plain_driver_links_it(driver, main, linker):
+    library = prelink(o.second(CPU), o.caller(), o.function())
+    run(
+        driver,
+        f"-fuse-ld={linker}",
+        "-Wl,--gc-sections",
+        o.SOURCES / main,
+        library,
+        *runtime(),
+        "-o",
+        "app",
+    )
+    assert linked_kernels() == ["_ZTS4Call"]
+    assert output_of() == "42"
+
+
+@pytest.mark.parametrize("launcher", ["syclink link --", ""])
+def test_sycl_consumer_calls_its_functions_and_links_no_kernel_twice(launcher):
+    library = prelink(o.library("-O2"))
+    words = ["icpx", "-fsycl", f"-fsycl-targets={CPU}", o.main(), o.caller("scale", CPU), library]
+    assert run(*launcher.split(), *words, *runtime(), "-o", "app").stderr.count("warning") == 0
+    assert linked_kernels() == ["_ZTS13LibraryKernel", "_ZTS4Call"]
+    assert output_of() == "42 22"
+
+
+def test_members_that_share_state_come_together():
+    both = f"{JIT},{CPU}"
+    library = prelink(o.compiled("knob.cpp", both), o.compiled("knob.cpp", both, OWNER=1))
+    run("g++", o.main(), "-u", "second", library, *runtime(), "-o", "app")
+    assert output_of() == "11 11"
+
+
+def test_copies_from_a_shared_library_stay_guarded():
+    scale = shared("scale", o.function())
+    library = prelink(o.caller(), after=["-O2", "libscale.so"])
+    run("g++", o.main(), library, *scale, *runtime(), "-o", "app")
+    assert output_of() == "42"
+    shared("scale", o.function(body="5*x"))
+    assert "scale" in run("./app", status="failure").stderr
+
+
+def test_prelinking_twice_changes_nothing():
+    library = prelink(o.first())
+    run("syclink", "prelink", library, "-o", "again.a")
+    assert Path("again.a").read_bytes() == Path(library).read_bytes()
+    assert kernels_of(library) == {"A": [CPU]}
+    link("-shared", "-Wl,--whole-archive", library, "-Wl,--no-whole-archive", output="liba.so")
+    assert linked_kernels("liba.so") == ["_ZTS1A"]
+
+
+def test_refusals():
+    archive("plain.a", o.caller())
+    result = run("syclink", "prelink", "plain.a", "-o", "lib.a", status=1)
+    assert "error[undefined-device-symbol]" in result.stderr
+    assert not Path("lib.a").exists()
+    assert (
+        "is the input" in run("syclink", "prelink", "plain.a", "-o", "./plain.a", status=1).stderr
+    )
+    assert (
+        "not a static library" in run("syclink", "prelink", o.first(), "-o", "x", status=1).stderr
+    )

@@ -1,0 +1,75 @@
+"""Splitting never changes results."""
+
+import pytest
+from support import objects as o
+from support.commands import inspect, kernels_of, link, output_of, plan, run
+from support.objects import CPU, JIT
+
+pytestmark = pytest.mark.every_compiler
+
+
+def plain_output(*words):
+    run("icpx", *words, f"-Wl,-rpath,{o.prefix_of()}/lib", "-o", "plain")
+    return output_of("./plain")
+
+
+@pytest.mark.parametrize("target", [JIT, CPU])
+@pytest.mark.parametrize("split", ["auto", "per_source", "per_kernel", "off"])
+def test_same_results_as_the_plain_link(target, split):
+    parts = [o.compiled("features.cpp", target, PART=part) for part in (1, 2)]
+    words = ["-fsycl", f"-fsycl-targets={target}", f"-fsycl-device-code-split={split}", *parts]
+    link(*words)
+    assert output_of() == plain_output(*words)
+    assert output_of().splitlines()[:2] == ["total 4", "total 13"]
+
+
+@pytest.mark.parametrize("target", [JIT, CPU])
+def test_kernels_that_share_a_device_global_share_a_unit(target):
+    both = f"{JIT},{CPU}"
+    inputs = [o.main(), o.compiled("knob.cpp", both, OWNER=1), o.compiled("knob.cpp", both)]
+    options = ["--device-targets", target]
+    assert len(plan("-fsycl-device-code-split=per_kernel", *inputs, options=options)["units"]) == 1
+    link(*inputs, options=options)
+    assert output_of() == "11 11"
+
+
+def test_private_state_does_not_follow_a_function_that_has_none():
+    with open("count.cpp", "w") as file:
+        file.write(
+            '#include <cstdio>\nextern "C" int first(), second(), read_count();\n'
+            'int main() { int a = first(), b = second(); printf("%d %d %d", a, b, read_count()); }'
+        )
+    run("g++", "-c", "count.cpp")
+    counter = o.compiled("counter.cpp", HOST_READER=1)
+    run("ar", "qcs", "lib.a", o.second_caller())
+    inputs = ["count.o", o.caller("accumulate", JIT), counter, "lib.a"]
+    assert len(plan(*inputs)["units"]) == 2
+    link(*inputs)
+    assert output_of() == "14 42 14"
+
+
+def test_virtual_functions():
+    if o.release() < (2025, 1):
+        pytest.skip("this release of the compiler lacks the feature")
+    inputs = ["-fsycl", o.main(), *(o.compiled("virtuals.cpp", PART=part) for part in (1, 2))]
+    assert "one unit: it uses virtual functions" in plan(*inputs)["notes"][0]
+    link(*inputs)
+    assert output_of() == plain_output("-fsycl-device-code-split=off", *inputs) == "4"
+
+
+@pytest.mark.parametrize("flags", [["-O2"], ["-O0", "-g"]])
+def test_template_kernel_has_one_owner_and_raises_no_finding(flags):
+    one = o.compiled("templated.cpp", JIT, "-O2", ENTRY="first", INPUT=1)
+    other = o.compiled("templated.cpp", JIT, *flags, ENTRY="second", INPUT=2)
+    link(o.main(), one, other, options=["--strict"])
+    assert [image["kernels"] for image in inspect("app")["images"]] == [["_ZTS3AddILi5EE"]]
+    assert output_of() == "6 7"
+
+
+@pytest.mark.parametrize(("split", "images"), [("off", 1), ("per_source", 2), ("per_kernel", 3)])
+def test_split_mode_is_honoured(split, images):
+    inputs = [o.main(), o.caller(), o.library("-O2", EXTRA_KERNEL=1, targets=JIT)]
+    link(f"-fsycl-device-code-split={split}", *inputs, options=["--device-targets", JIT])
+    assert len(kernels_of("app")) == 3
+    assert len(inspect("app")["images"]) == images
+    assert output_of() == "42 22"

@@ -1,0 +1,39 @@
+// One object's kernel builds an object; another's calls its virtual function.
+#include <new>
+#include <sycl/sycl.hpp>
+
+namespace intel = sycl::ext::oneapi::experimental;
+
+struct Shape {
+  SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(intel::indirectly_callable)
+  virtual int corners() {
+#ifdef __SYCL_DEVICE_ONLY__
+    return 4;
+#else
+    return -1;
+#endif
+  }
+};
+Shape *make_shape(sycl::queue &queue);
+
+#if PART == 1
+Shape *make_shape(sycl::queue &queue) {
+  Shape *shape = sycl::malloc_device<Shape>(1, queue);
+  queue.single_task<class Make>([=] { new (shape) Shape; }).wait();
+  return shape;
+}
+#else
+struct Ask {
+  Shape *shape;
+  int *cell;
+  void operator()() const { *cell = shape->corners(); }
+  auto get(intel::properties_tag) const { return intel::properties{intel::assume_indirect_calls}; }
+};
+
+extern "C" int first() {
+  sycl::queue queue;
+  int *cell = sycl::malloc_shared<int>(1, queue);
+  queue.single_task(Ask{make_shape(queue), cell}).wait();
+  return *cell;
+}
+#endif

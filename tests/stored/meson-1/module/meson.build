@@ -1,0 +1,77 @@
+# Asks the syclink command for flags. It knows nothing itself, so a copy outlives upgrades.
+cpp = meson.get_compiler('cpp')
+driver = cpp.cmd_array()[-1]
+
+question = [
+  'configure', '1', '--meson',
+  '--driver=' + driver,
+  '--compiler=' + get_option('compiler'),
+  '--device-targets=' + get_option('device_targets'),
+  '--shared-linking=' + get_option('shared_linking'),
+]
+question += get_option('strict') ? ['--strict'] : []
+question += get_option('device_interface') ? [] : ['--no-device-interface']
+question += get_option('stale_guard') ? [] : ['--no-stale-guard']
+foreach text : get_option('target_options')
+  question += '--backend-options=' + text
+endforeach
+foreach finding : get_option('allow')
+  question += '--allow=' + finding
+endforeach
+
+# Meson gives these to compiles alone, but the device link is where device code is compiled.
+build_type = get_option('optimization') == 'plain' ? [] : ['-O' + get_option('optimization')]
+build_type += get_option('debug') ? ['-g'] : []
+foreach flag : build_type
+  question += '--driver-flag=' + flag
+endforeach
+standard = get_option('cpp_std') == 'none' ? [] : ['-std=' + get_option('cpp_std')]
+is_release = get_option('b_ndebug') == 'if-release' and get_option('buildtype') in ['release', 'plain']
+asserts = get_option('b_ndebug') == 'true' or is_release ? ['-DNDEBUG'] : []
+
+sycl_profiles = {}
+foreach profile : ['='] + get_option('profiles')
+  name = profile.split('=')[0].strip()
+  reply = run_command(syclink, question, '--profile=' + profile, check: false)
+  if reply.returncode() != 0
+    error(reply.stderr().strip())
+  endif
+  answer = {}
+  foreach line : reply.stdout().strip().split('\n')
+    key = line.split(' ')[0]
+    answer += {key: answer.get(key, []) + ('\n' + line).replace('\n' + key + ' ', '')}
+  endforeach
+
+  compiles_sycl = cpp.get_id() == 'intel-llvm' or answer['driver-is-sycl'] == ['yes']
+  declared = declare_dependency(
+    compile_args: compiles_sycl ? answer['compile-flag'] : [],
+    link_args: answer['link-flag'],
+    # As a found library it gets a run path that Meson takes out again on installation.
+    dependencies: cpp.find_library('sycl', dirs: answer['runtime-folder']),
+    variables: {
+      'device_targets': ','.join(answer['target']),
+      'consumer_flags': ' '.join(answer['consumer-flag']),
+      'runtime_libraries': '-l' + ' -l'.join(answer['runtime-library']),
+    },
+  )
+  meson.override_dependency(name == '' ? 'syclink' : 'syclink-' + name, declared)
+  sycl_profiles += {name: {
+    'dependency': declared,
+    'compile': generator(
+      syclink,
+      arguments: [
+        'compile', '--compiler=' + answer['compiler'][0], '--driver=' + driver, '--',
+        cpp.cmd_array(), get_option('cpp_args'), answer['compile-flag'], build_type, standard, asserts,
+        '-fPIC', '-I@CURRENT_SOURCE_DIR@', '@EXTRA_ARGS@',
+        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+      ],
+      output: '@PLAINNAME@.o',
+      depfile: '@PLAINNAME@.o.d',
+    ),
+    'prelink': [syclink, 'prelink', answer['prelink-option'], '@INPUT0@', '-o', '@OUTPUT@', '--'],
+  }}
+endforeach
+
+syclink_dep = sycl_profiles['']['dependency']
+sycl_compile = sycl_profiles['']['compile']
+sycl_prelink = sycl_profiles['']['prelink']

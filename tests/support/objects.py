@@ -1,0 +1,106 @@
+"""Test objects, compiled once by the real compiler and shared by all tests and workers."""
+
+import fcntl
+import functools
+import hashlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+from support.commands import ROOT, run
+
+SOURCES = ROOT / "tests/sources"
+STORE = ROOT / ".dev/objects"
+
+JIT, CPU, NVIDIA, AMD = "spir64", "spir64_x86_64", "nvidia_gpu_sm_80", "amd_gpu_gfx90a"
+EVERY = f"{JIT},{CPU},{NVIDIA},{AMD}"
+
+
+def prefix_of(version=None):
+    if version is None:
+        return Path(shutil.which("icpx")).parents[1]
+    return Path(os.environ["SYCLINK_DEV_DIR"]) / f"icpx-{version}"
+
+
+def environment_of(version):
+    """For a release other than the one under test."""
+    prefix = prefix_of(version)
+    return {
+        "PATH": f"{prefix}/gnu:{prefix}/bin:{os.environ['PATH']}",
+        "ICPXCFG": f"{prefix}/bin/x86_64-conda-linux-gnu-icpx.cfg",
+        "OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors",
+    }
+
+
+@functools.cache
+def release():
+    return tuple(map(int, re.search(r" (\d+)\.(\d+)\.", run("icpx", "--version").stdout).groups()))
+
+
+def llvm_tool(name):
+    return prefix_of() / "bin/compiler" / name
+
+
+def sdk_flags():
+    rocm = Path(os.environ["ROCM_PATH"]) / "lib/amdgcn/bitcode"
+    return [f"--cuda-path={os.environ['CUDA_PATH']}", f"--rocm-device-lib-path={rocm}"]
+
+
+def compiled(source, targets=JIT, *flags, version=None, pic=True, **macros):
+    """With no targets, the source is plain C++."""
+    command = ["icpx", "-w", *(["-fPIC"] if pic else []), *flags]
+    command += ["-fsycl", f"-fsycl-targets={targets}", *sdk_flags()] if targets else []
+    command += [f"-D{name}={value}" for name, value in sorted(macros.items())]
+    texts = [(SOURCES / name).read_text() for name in (source, "launch.hpp")]
+    key = hashlib.sha256(repr((command, texts, str(prefix_of(version)))).encode()).hexdigest()
+    name = macros.get("KERNEL") or macros.get("NAME") or Path(source).stem
+    path = STORE / key[:16] / f"{name}.o"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            partial = path.with_suffix(".partial.o")
+            environment = environment_of(version) if version else None
+            run(*command, "-c", source, "-o", partial, env=environment, cwd=SOURCES)
+            partial.chmod(0o444)
+            partial.rename(path)
+    return path
+
+
+def main():
+    return compiled("main.cpp", None)
+
+
+def first(targets=EVERY, *flags, **more):
+    """first() returns 11 from kernel A."""
+    macros = {"ENTRY": "first", "KERNEL": "A", "VALUE": 11} | more
+    return compiled("constant.cpp", targets, *flags, **macros)
+
+
+def second(targets=JIT, *flags, **more):
+    """second() returns 22 from kernel B."""
+    return first(targets, *flags, **{"ENTRY": "second", "KERNEL": "B", "VALUE": 22} | more)
+
+
+def caller(callee="scale", targets=EVERY, *flags, **more):
+    """first() returns callee(14) from kernel Call."""
+    macros = {"ENTRY": "first", "KERNEL": "Call", "CALLEE": callee} | more
+    return compiled("caller.cpp", targets, *flags, **macros)
+
+
+def device_only_caller(callee="scale"):
+    return caller(callee, f"{JIT},{CPU}", DEVICE_ONLY=1)
+
+
+def second_caller(callee="scale"):
+    return caller(callee, JIT, ENTRY="second", KERNEL="CallAgain")
+
+
+def function(name="scale", body="3*x", targets=EVERY, *flags, **more):
+    return compiled("function.cpp", targets, *flags, NAME=name, BODY=body, **more)
+
+
+def library(*flags, targets=CPU, **changes):
+    macros = {"FACTOR": 3, "HOST_BIAS": 0, "KERNEL_VALUE": 22} | changes
+    return compiled("library.cpp", targets, *flags, **macros)

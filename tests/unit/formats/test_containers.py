@@ -1,0 +1,70 @@
+import struct
+import zlib
+
+import pytest
+import zstandard
+from syclink.errors import InputError
+from syclink.formats import archive, bundles, interface
+from syclink.formats.files import View
+from syclink.formats.symbols import demangle
+from syclink.targets.target import SPIR64
+
+BITCODE = b"BC\xc0\xde" + struct.pack("<II", 0x35, 1) + b"body"
+
+
+def view(content):
+    return View.of_bytes(content, "file")
+
+
+def binary_bundle():
+    name = b"sycl-spir64-unknown-unknown"
+    header = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack(
+        "<QQQQ", 1, 56 + len(name), len(BITCODE), len(name)
+    )
+    return header + name + BITCODE
+
+
+@pytest.mark.parametrize(
+    ("version", "header_size", "method", "compress"),
+    [(1, 20, 0, zlib.compress), (2, 24, 1, zstandard.compress), (3, 32, 1, zstandard.compress)],
+)
+def test_compressed_bundles(version, header_size, method, compress):
+    header = struct.pack("<4sHH", b"CCOB", version, method).ljust(header_size, b"\0")
+    (bundle,) = bundles.read_object(view(header + compress(binary_bundle()))).bundles
+    assert (bundle.target, bundle.code.read()) == (SPIR64, BITCODE)
+
+
+def test_archive_names():
+    def entry(name, body):
+        return f"{name:<48}{len(body):<10}`\n".encode() + body + b"\n" * (len(body) % 2)
+
+    content = b"!<arch>\n" + entry("/", b"index") + entry("//", b"a long name.o/\n")
+    content += entry("a.o/", b"1") + entry("/0", b"22") + entry("#1/4", b"bsd\x00333")
+    found = [(name, member.read()) for name, member in archive.members(view(content))]
+    assert found == [("a.o", b"1"), ("a long name.o", b"22"), ("bsd", b"333")]
+
+
+def test_interface_round_trip():
+    kernels = {"K": interface.KernelPrint("d", "o", ("f",))}
+    original = interface.Interface(
+        "icpx", {SPIR64: interface.Offer({"f": "guard"}, kernels, False)}
+    )
+    content = interface.encode(original, {SPIR64: BITCODE})
+    decoded, blobs = interface.decode(view(content))
+    assert decoded == original
+    assert zlib.decompress(blobs[SPIR64].read()) == BITCODE
+    assert interface.guarded_function(interface.guard_symbol("a_b", "0" * 32)) == "a_b"
+
+
+@pytest.mark.parametrize(
+    "manifest", [b"[]", b"{}", b'{"targets": {"spir64": 1}}', b"[" * 100_000, b"\xff"]
+)
+def test_garbled_manifest(manifest):
+    packed = zlib.compress(manifest)
+    with pytest.raises(InputError, match="garbled"):
+        interface.decode(view(struct.pack("<8sIIQ", b"SYCLINK", 1, 0, len(packed)) + packed))
+
+
+def test_demangling():
+    names = ["_Z5scalei", "_ZTS4Blur", "plain", "_Znonsense"]
+    assert list(map(demangle, names)) == ["scale(int)", "Blur", "plain", "_Znonsense"]
