@@ -4,6 +4,7 @@ import pytest
 from support.commands import ROOT, run
 
 
+@pytest.hookimpl(trylast=True)  # after -m has chosen
 def pytest_collection_modifyitems(items):
     """A missing toolchain is a failure, never a reason to skip."""
     needs_compiler = any(

@@ -42,15 +42,18 @@ foreach profile : ['='] + get_option('profiles')
     answer += {key: answer.get(key, []) + ('\n' + line).replace('\n' + key + ' ', '')}
   endforeach
 
+  # Meson gives a found library a run path and, if that lies in the build tree, takes it out again
+  # on installation. So the runtime is found through a link.
+  runtime = meson.current_build_dir() / 'runtime' + name
+  run_command('ln', '-sfn', answer['runtime-folder'], runtime, check: true)
+
   compiles_sycl = cpp.get_id() == 'intel-llvm' or answer['driver-is-sycl'] == ['yes']
   declared = declare_dependency(
     compile_args: compiles_sycl ? answer['compile-flag'] : [],
     link_args: answer['link-flag'],
-    # As a found library it gets a run path that Meson takes out again on installation.
-    dependencies: cpp.find_library('sycl', dirs: answer['runtime-folder']),
+    dependencies: cpp.find_library('sycl', dirs: runtime),
     variables: {
       'device_targets': ','.join(answer['target']),
-      'consumer_flags': ' '.join(answer['consumer-flag']),
       'runtime_libraries': '-l' + ' -l'.join(answer['runtime-library']),
     },
   )
@@ -71,6 +74,9 @@ foreach profile : ['='] + get_option('profiles')
     'prelink': [syclink, 'prelink', answer['prelink-option'], '@INPUT0@', '-o', '@OUTPUT@', '--'],
   }}
 endforeach
+
+# Meson copies a static library's flags, paths and all, into the pkg-config files that it writes.
+meson.add_postconf_script(syclink, 'configure', '1', '--mend-pkgconfig')
 
 syclink_dep = sycl_profiles['']['dependency']
 sycl_compile = sycl_profiles['']['compile']

@@ -1,6 +1,5 @@
 """The errors that reach a user as a message and an exit status."""
 
-import os
 import sys
 
 
@@ -50,7 +49,7 @@ def did_you_mean(word: str, choices: "list[str]") -> str:
 
     def likeness(choice: str) -> tuple[float, int]:
         ratio = difflib.SequenceMatcher(None, word, choice).ratio()
-        return ratio, len(os.path.commonprefix([word, choice]))
+        return ratio, sum(a == b for a, b in zip(word, choice, strict=False))
 
     closest = max(choices, key=likeness)
     return f"; did you mean '{closest}'?" if likeness(closest)[0] >= 0.6 else ""

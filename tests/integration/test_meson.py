@@ -57,7 +57,8 @@ def test_library_kinds_fixture_with_gnu():
     assert output_of("build/app") == "63"
     assert is_idle(ninja())
     run("meson", "install", "-C", "build", "--destdir", Path("installed").absolute())
-    assert str(o.prefix_of()) not in run("readelf", "-d", "installed/usr/local/bin/app").stdout
+    assert "syclink" in run("readelf", "-d", "build/app").stdout
+    assert "syclink" not in run("readelf", "-d", "installed/usr/local/bin/app").stdout
 
 
 @pytest.mark.parametrize("guard", ["true", "false"])
@@ -88,6 +89,7 @@ def test_device_targets_per_library():
             ")", ", default_options: {'profiles': ['gpu=--device-targets spir64,sm_80']})"
         ),
     )
+    shutil.copyfile(o.caller("scale", JIT), source / "Call.o")
     meson_setup(source)
     ninja()
     assert inspect("build/libboth.so")["targets"] == [NVIDIA, JIT]

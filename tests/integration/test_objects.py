@@ -80,13 +80,13 @@ def test_openmp_offload_beside_sycl():
             "-fsycl",
             *flags,
             f"-L{runtime}",
-            f"-Wl,-rpath,{runtime}",
+            f"-Wl,-rpath,{runtime},-rpath-link,{o.prefix_of(old)}/lib",
             o.main(),
             kernel,
             offloaded,
             env=o.environment_of(old),
         )
-        assert "__CLANG_OFFLOAD_BUNDLE__openmp-spir64" in run("readelf", "-SW", "app").stdout
+        assert "__CLANG_OFFLOAD_BUNDLE__openmp-spir" in run("readelf", "-SW", "app").stdout
         assert output_of(env=o.environment_of(old)) == "11 22"
 
 

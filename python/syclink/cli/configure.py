@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from syclink import cache
 from syclink.errors import SyclinkError, UsageError
-from syclink.linkline import device_flags, handover, ld, options, response
-from syclink.run import build_flags
+from syclink.linkline import ld, options, response
+from syclink.run import build_flags, pkgconfig
 from syclink.run.catalog import Catalog
 from syclink.run.settings import read_settings
 from syclink.targets.compat import common_targets
@@ -28,6 +28,7 @@ _QUESTIONS = {
     "--profile": ("NAME=OPTIONS", ""),
     "--link-only": ("", ""),
     "--meson": ("", ""),
+    "--mend-pkgconfig": ("", ""),
 }
 
 
@@ -38,6 +39,9 @@ def run(words: list[str]) -> int:
     more, more_stray = options.parse(response.split(asked.last("--profile").partition("=")[2]))
     if stray or more_stray:
         raise UsageError(f"'{(stray or more_stray)[0]}' is no option")
+    if "--mend-pkgconfig" in asked:
+        pkgconfig.mend_generated_files(os.environ.get("MESON_BUILD_ROOT", "."))
+        return 0
     for key, value in _answers(options.Options(asked.words + more.words)):
         print(key, value)
     return 0
@@ -79,7 +83,7 @@ def _answers(asked: options.Options) -> Iterator[tuple[str, str]]:
         for word in build_flags.link_options(compiler, settings, link_options)
     )
     yield from (("runtime-library", name) for name in runtime.library_names(compiler))
-    yield from (("consumer-flag", flag) for flag in _consumer_flags(link_options, chosen))
+    yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(link_options.words))
 
 
 def _inherited(asked: options.Options, catalog: Catalog) -> list[DeviceTarget]:
@@ -98,16 +102,3 @@ def _inherited(asked: options.Options, catalog: Catalog) -> list[DeviceTarget]:
         listing = "; ".join(f"{os.path.basename(n)} has {names(t)}" for n, t in offers.items())
         raise UsageError(f"its SYCL libraries have no device target in common: {listing}")
     return common
-
-
-def _consumer_flags(chosen: options.Options, targets: list[DeviceTarget]) -> Iterator[str]:
-    """A static library's device link is its consumer's. These hold no path, so they install."""
-    yield handover.encode(handover.REQUIRED)
-    for word in chosen.words:
-        name, _, value = word.partition("=")
-        # Options for a target that this build leaves out are harmless, but not worth carrying.
-        relevant = name == "--backend-options" and any(
-            map(device_flags.backend_flag(value).applies_to, targets)
-        )
-        if relevant or name == "--allow":
-            yield handover.encode(word)

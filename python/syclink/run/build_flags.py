@@ -23,3 +23,9 @@ def link_flags(compiler: Compiler, settings: Settings, options: Options) -> list
     """For any driver."""
     words = link_options(compiler, settings, options)
     return [handover.LINK_HOOK_FLAG, *map(handover.encode, words)]
+
+
+def consumer_flags(options: list[str]) -> list[str]:
+    """A static library's device link is its consumer's. These hold no path, so they install."""
+    kept = (word for word in options if word.startswith(("--allow=", "--backend-options=")))
+    return list(map(handover.encode, dict.fromkeys((handover.REQUIRED, *kept))))
