@@ -106,13 +106,12 @@ def cold_and_edits(sources):
         times = []
         for amount in range(1, REPEATS + 1):
             texts = {f"source{EDITED}": workload.source_text(EDITED, **{kind: amount})}
-            edited = list(objects)
-            edited[1 + EDITED] = workload.compile_all(WORK / f"{kind}{amount}", AOT, texts, 1)[0]
-            times.append(ours(AOT, edited))
+            workload.compile_all(WORK / "aot", AOT, texts, 1)
+            times.append(ours(AOT, objects))
             seen.add(execute("ours")[0])
         yield (
             name,
-            {"plain": plain(AOT, edited), "syclink": statistics.median(times), "phases": phases()},
+            {"plain": plain(AOT, objects), "syclink": statistics.median(times), "phases": phases()},
         )
         agreed_output()
     if len(seen) != 1 + 2 * REPEATS:

@@ -180,12 +180,13 @@ def test_unchanged_device_code_imports_no_parser():
 
 def test_link_without_sycl_imports_no_planner():
     Path("plain.cpp").write_text("int main() {}")
-    link("plain.cpp", driver="g++")
     imported = link(
         "plain.cpp", driver="g++", env={"PYTHONPROFILEIMPORTTIME": 1}, quiet=False
     ).stderr
-    assert "syclink.run.link_hook" in imported
-    assert not re.search(r"\| +(syclink\.plan|subprocess|json|argparse|typing)$", imported, re.M)
+    assert "syclink.run.launch" in imported
+    assert not re.search(
+        r"\| +(syclink\.plan|syclink\.cache|subprocess|json|argparse|typing)$", imported, re.M
+    )
 
 
 def test_progress_shows_on_a_terminal():

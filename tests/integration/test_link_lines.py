@@ -148,6 +148,14 @@ def test_link_without_sycl_is_unchanged_and_needs_no_compiler():
     assert Path("app").read_bytes() == Path("expected").read_bytes()
 
 
+def test_sycl_library_that_a_wrapper_adds(library):
+    runtime = f"-L{o.prefix_of()}/lib -lsycl"
+    Path("wrapper").write_text(f'#!/bin/sh\nexec g++ "$@" {library} {runtime}\n')
+    Path("wrapper").chmod(0o755)
+    link(o.main(), options=ONLY_JIT, driver="./wrapper")
+    assert output_of() == "11"
+
+
 def test_host_errors_are_the_linkers_own():
     assert "undefined reference to `first'" in link(o.main(), o.second(), status=1).stderr
     assert "-lnowhere" in link(o.main(), archive("lib.a", o.first()), "-lnowhere", status=1).stderr

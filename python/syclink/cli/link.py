@@ -4,7 +4,7 @@ from syclink import process
 from syclink.errors import UsageError
 from syclink.linkline import options
 from syclink.linkline.driver import DriverLine
-from syclink.run.launch import launch, options_on
+from syclink.run.launch import check_usage, launch, options_on, try_without_hook
 
 _USAGE = "link [options] -- DRIVER ARGS..."
 _ABOUT = """Runs a link command with its device link planned. Any other command runs unchanged,
@@ -30,4 +30,6 @@ def run(words: list[str]) -> int:
 
         ask_for_plan(line, chosen)  # its findings are the link's to report
         return 0
-    return launch(line, chosen)
+    check_usage(line, chosen)
+    status = try_without_hook(command, line)
+    return launch(line, chosen) if status is None else status

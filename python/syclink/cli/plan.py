@@ -8,6 +8,7 @@ from syclink.errors import UsageError, did_you_mean
 from syclink.linkline import options
 from syclink.linkline.driver import DriverLine
 from syclink.plan import render
+from syclink.run.launch import check_usage
 from syclink.run.planning import ask_for_plan
 
 _USAGE = "plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS..."
@@ -27,6 +28,7 @@ def run(words: list[str]) -> int:
     if not command or not (line := DriverLine.of_command(command)).links:
         raise UsageError(f"no link command; usage: syclink {_USAGE}")
     link_options = [word for word in chosen.words if not word.startswith("--format")]
+    check_usage(line, chosen)
     answer = ask_for_plan(line, options.Options(link_options))
     if style == "json":
         print(json.dumps(answer.plan, indent=2))

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 _NAME = r'(?:"[^"]*"|[-\w$.]+)'
 _SYMBOL_NAME = re.compile(f"@({_NAME})")
-_FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(r"\n(define .*(?:\n(?!}).*)*+\n})")
 _TOKEN = re.compile(rf'(@{_NAME}|%"[^"]*"|%[a-zA-Z_][-\w$.]*|[#!]\d+|"[^"]*")')
-_DEBUG_ATTACHMENT = re.compile(r",? !(?:dbg|srcloc|DIAssignID|heapallocsite) !\d+")
+# Each opens with fixed text, which makes the search several times faster.
+_DEBUG_ATTACHMENT = re.compile(r", !(?:dbg|srcloc|DIAssignID|heapallocsite) !\d+")
+_HEADER_ATTACHMENT = re.compile(r" !(?:dbg|srcloc) !\d+")
 _DEBUG_LINE = re.compile(r"\n +(?:#dbg_|(?:tail )?call void @llvm\.dbg\.).*")
-_LABEL_COMMENT = re.compile(r" +; preds = .*")
+_LABEL_COMMENT = re.compile(r"; preds = .*")
 _MODULE_ID = re.compile(r' ?"sycl-module-id"="[^"]*"')
 _IGNORED_METADATA = ("!llvm.dbg.cu", "!llvm.ident")
 _DEBUG_NODE = "debug"
@@ -60,8 +62,9 @@ class Module:
         self.settings: list[str] = []
         """Module-wide lines and metadata, each independent of numbering."""
 
-        texts = _FUNCTION.findall(text)
-        for line in _FUNCTION.sub("", text).split("\n"):
+        pieces = _FUNCTION.split(text)
+        texts = pieces[1::2]
+        for line in "".join(pieces[::2]).split("\n"):
             if line.startswith(("@", "declare ")):
                 texts.append(line)
             else:
@@ -135,7 +138,8 @@ class Module:
 
     def _symbol(self, text: str) -> Symbol:
         text = _DEBUG_ATTACHMENT.sub("", _DEBUG_LINE.sub("", _LABEL_COMMENT.sub("", text)))
-        header = text.partition("\n")[0]
+        header, newline, body = text.partition("\n")
+        header = _HEADER_ATTACHMENT.sub("", header)
         found = _SYMBOL_NAME.search(header)
         if found is None:
             raise ValueError(f"no name in '{header[:80]}'")
@@ -143,7 +147,7 @@ class Module:
         is_function = not header.startswith("@")
         words = (header[: found.start()] if is_function else header[found.end() :]).split()[:12]
 
-        parts = _TOKEN.split(text)
+        parts = _TOKEN.split(header + newline + body)
         meanings = {}
         mentions: list[str] = []
         for ordinal, token in enumerate(dict.fromkeys(parts[1::2])):

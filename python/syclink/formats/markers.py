@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from syclink.formats import archive, elf
 from syclink.formats.files import View
 
@@ -25,6 +27,13 @@ def may_hold_device_code(view: View) -> bool:
     if view.startswith(archive.MAGICS):
         return any(object_may_hold_device_code(member) for _, member in archive.members(view))
     return object_may_hold_device_code(view)
+
+
+def compiled_symbols(path: str) -> bytes:
+    """What a linker's output lists of the SYCL objects that went into it."""
+    if not os.path.isfile(path) or not elf.is_native(view := View.of_file(path)):
+        return b""
+    return elf.Elf(view).read(COMPILED_SYMBOLS)
 
 
 def has_interface(library: View) -> bool:

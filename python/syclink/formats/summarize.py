@@ -30,7 +30,7 @@ def summarize(text: str, reader_version: str) -> Summary:
             *sorted(options),
             producer,
             str(bool(module.debug_digest)),
-            summary.VERSION,
+            summary.DIGEST_SCHEME,
             reader_version,
         ),
         producer=producer,

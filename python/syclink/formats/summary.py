@@ -4,8 +4,8 @@ import json
 import sys
 from typing import Any, NamedTuple
 
-VERSION = "1"
-"""Part of every cache key. Raise it when a summary of the same bitcode would differ."""
+DIGEST_SCHEME = "1"
+"""Raise it when the same bitcode would get other digests: libraries store their kernels'."""
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 STRONG, WEAK, ODR = "strong", "weak", "odr"

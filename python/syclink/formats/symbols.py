@@ -8,6 +8,7 @@ from collections.abc import Callable
 _LONGEST_DEMANGLED = 4096  # the demangler recurses, and can be made to run for minutes
 
 
+@functools.cache
 def base_name(symbol: str) -> str:
     """A global function's name without its mangled parameters; any other name unchanged."""
     match = re.match(r"_Z([1-9][0-9]{0,3})", symbol)

@@ -27,7 +27,8 @@ _NO_LINK = frozenset((
 ))
 _NO_LINK_PREFIXES = ("-print-", "--print-", "--help=", "-fsycl-link=", "-fsyclbin")
 _SOURCE_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".sycl", ".ii")
-_OTHER_SOURCE_SUFFIXES = (
+_ALL_SOURCE_SUFFIXES = (
+    *_SOURCE_SUFFIXES,
     ".i", ".s", ".S", ".f", ".F", ".f90", ".F90", ".f95", ".f03", ".f08", ".for", ".cu",
 )
 
@@ -178,6 +179,22 @@ class DriverLine:
                 found[index] = language
         return found
 
+    def linker_words(self) -> list[str]:
+        """Roughly what the linker will get, less what the driver adds of its own."""
+        words = []
+        for argument in self.arguments:
+            first = argument[0]
+            if first.startswith("-Wl,"):
+                words += first.split(",")[1:]
+            elif first in ("-Xlinker", "--for-linker"):
+                words += argument[1:]
+            elif first.startswith(("-l", "-L", "-T", "--sysroot")) or first == "-static":
+                words += argument
+            elif not is_option(argument) and not first.endswith(_ALL_SOURCE_SUFFIXES):
+                words.append(first)
+        folders = filter(None, os.environ.get("LIBRARY_PATH", "").split(":"))
+        return words + [f"-L{folder}" for folder in folders]
+
     def is_for_device_link(self, argument: Argument) -> bool:
         """Whether this flag must leave the host's link and go to the device link alone."""
         flag = argument[0]
@@ -199,7 +216,7 @@ def _is_program(word: str) -> bool:
     """Whether a word after the first still belongs to the wrappers and the driver."""
     if word.startswith(("-", "@")) or word.endswith((".o", ".a", ".so")) or ".so." in word:
         return False
-    if word.endswith(_SOURCE_SUFFIXES + _OTHER_SOURCE_SUFFIXES):
+    if word.endswith(_ALL_SOURCE_SUFFIXES):
         return False
     folders = [""] if os.sep in word else os.get_exec_path()
     return any(os.access(os.path.join(folder, word), os.X_OK) for folder in folders)

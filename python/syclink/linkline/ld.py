@@ -108,10 +108,11 @@ class LdLine:
 
     def inputs(self) -> list[Input]:
         """In the linker's order. What cannot be found is left for the linker to report."""
+        return _Walk(self).inputs
+
+    def inputs_if_all_found(self) -> list[Input] | None:
         walk = _Walk(self)
-        for option in self.options:
-            walk.visit(option, option, 0)
-        return walk.inputs
+        return walk.inputs if walk.found_all else None
 
 
 class _Walk:
@@ -122,6 +123,9 @@ class _Walk:
         self._static = self._whole = self._in_lib = self._binary = False
         self._pushed: list[tuple[bool, bool]] = []
         self._scripts = TextBudget("linker scripts")
+        self.found_all = True
+        for option in line.options:
+            self._visit(option, option, 0)
 
     def _rooted(self, path: str) -> str:
         for prefix in ("=", "$SYSROOT"):
@@ -129,7 +133,7 @@ class _Walk:
                 return self._sysroot + path.removeprefix(prefix)
         return path
 
-    def visit(self, option: Option, origin: Option, depth: int) -> None:
+    def _visit(self, option: Option, origin: Option, depth: int) -> None:
         name, value = option.name, option.value
         if name == "" and not self._binary:
             self._add(self._rooted(value), origin, depth)
@@ -162,6 +166,7 @@ class _Walk:
 
     def _add(self, path: str, origin: Option, depth: int, searched: bool = False) -> None:
         if not os.path.isfile(path):
+            self.found_all = False
             return
         view = View.of_file(path)
         if view.startswith(archive.MAGICS):
@@ -183,7 +188,7 @@ class _Walk:
             if command == "SEARCH_DIR":
                 self._folders.append(self._rooted(word))
             elif word.startswith("-l"):
-                self.visit(Option("library", word[2:], []), origin, depth + 1)
+                self._visit(Option("library", word[2:], []), origin, depth + 1)
             else:
                 self._add(self._named_by_script(word, path), origin, depth + 1)
 
@@ -194,6 +199,15 @@ class _Walk:
         word = self._rooted(word)
         nearby = (os.path.join(os.path.dirname(script), word), word)
         return next(filter(os.path.isfile, nearby), None) or self._search([word])
+
+
+def has_device_code(inputs: list[Input]) -> bool:
+    paths = dict.fromkeys(each.path for each in inputs if each.kind != SHARED)
+    return any(markers.may_hold_device_code(View.of_file(path)) for path in paths)
+
+
+def has_device_interface(inputs: list[Input]) -> bool:
+    return any(markers.has_interface(View.of_file(e.path)) for e in inputs if e.kind == SHARED)
 
 
 def _is_for_other_machine(view: View) -> bool:

@@ -59,7 +59,7 @@ class Builder:
         missing = []
         for unit in units:
             if entry := self._world.store.get(cache.UNITS, self.key(unit)):
-                results[unit.name] = self._unpack(entry)
+                results[unit.name] = self._unpack(unit, entry)
                 self._progress.count(unit.name, built=False)
             else:
                 missing.append(unit)
@@ -73,7 +73,7 @@ class Builder:
                     return self._in_own_folder(partial(self._compile, unit))
 
             entry = self._world.store.get_or_make(cache.UNITS, self.key(unit), make)
-            results[unit.name] = self._unpack(entry)
+            results[unit.name] = self._unpack(unit, entry)
             self._progress.count(unit.name, built=bool(made))
 
         if missing:
@@ -116,7 +116,10 @@ class Builder:
 
     def _extract(self, code: Code, failure: str, folder: str) -> bytes:
         compiler, modules = self._world.compiler, self._world.modules
-        slices = [(modules.bitcode(module), roots) for module, roots in code.slices]
+        slices = []
+        for module, roots in code.slices:
+            is_whole = len(roots) == len(modules.summary(module).entries)
+            slices.append((modules.bitcode(module), None if is_whole else roots))
         private = list(map(modules.bitcode, code.copied))
         for symbol in code.fallbacks:
             key = cache.key_of(
@@ -157,7 +160,10 @@ class Builder:
         dropped = [name for name, _ in unit.kernels if name not in present]
         return json.dumps([result.messages, dropped]).encode() + b"\n" + content
 
-    def _unpack(self, entry: bytes) -> Built:
+    def _unpack(self, unit: Unit, entry: bytes) -> Built:
         """Copied out of the cache, which another link may trim while the linker reads."""
         header, _, content = entry.partition(b"\n")
-        return Built(write_file(self._folder, "unit.o", content), len(content), *json.loads(header))
+        path = os.path.join(self._folder, f"unit-{self.key(unit)}.o")
+        with open(path, "wb") as file:
+            file.write(content)
+        return Built(path, len(content), *json.loads(header))

@@ -67,6 +67,13 @@ class HostLine:
         else:
             self._tail += words
 
+    def add_missing_libraries(self, words: list[str]) -> None:
+        """icpx has put most of its runtime on the line already, and the archives are large."""
+        present = {option.value for option in self._options if option.name == "library"}
+        intel = present & {"svml", "irng", "imf", "irc", "irc_s", "intlc"}
+        options = ld.parse_options(words)
+        self.add_libraries(*(w for o in options if o.value not in intel for w in o.words))
+
     def keep_library(self, path: str, searched: bool) -> None:
         """Even under --as-needed. Without a soname, how it is named is how it is recorded."""
         name = f"-l:{os.path.basename(path)}" if searched else path

@@ -7,7 +7,8 @@ import sys
 
 from syclink import process
 from syclink.errors import UsageError
-from syclink.linkline import driver, handover, response
+from syclink.formats import markers
+from syclink.linkline import driver, handover, ld, response
 from syclink.linkline.options import Options, from_environment
 from syclink.scratch import Scratch
 
@@ -19,7 +20,6 @@ def options_on(line: driver.DriverLine) -> list[str]:
 
 def launch(line: driver.DriverLine, options: Options) -> int:
     combined = Options([*options_on(line), *options.words, *from_environment()])
-    _check_usage(line, Options([*options.words, *from_environment()]))
     refuse_overwriting(line.output, line.files)
     # The driver's temporary files go here too: an interrupted icpx leaves them behind.
     with Scratch() as folder:
@@ -31,14 +31,31 @@ def launch(line: driver.DriverLine, options: Options) -> int:
         return _run_driver(line, arguments, options, folder)
 
 
+def try_without_hook(command: list[str], line: driver.DriverLine) -> int | None:
+    """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
+
+    Returns None if it needs the hook after all, as when a wrapper adds a SYCL library.
+    """
+    if line.has("-fopenmp-targets") or any(map(line.is_for_device_link, line.arguments)):
+        return None
+    ours, words = handover.split(response.expand(line.linker_words()))
+    inputs = None if ours else ld.LdLine(words).inputs_if_all_found()
+    if inputs is None or ld.has_device_code(inputs) or ld.has_device_interface(inputs):
+        return None
+    if status := process.call(command):
+        return 1 if status < 0 else status
+    return None if markers.compiled_symbols(line.output) else 0
+
+
 def refuse_overwriting(output: str, inputs: list[str]) -> None:
     existing = filter(os.path.isfile, inputs) if os.path.isfile(output) else ()
     if any(os.path.samefile(output, path) for path in existing):
         raise UsageError(f"{output} is both an input and the output")
 
 
-def _check_usage(line: driver.DriverLine, options: Options) -> None:
+def check_usage(line: driver.DriverLine, given: Options) -> None:
     """The hook checks again, but a driver would not pass on its exit status."""
+    options = Options([*given.words, *from_environment()])
     checked = ("--device-", "--backend-", "--shared-", "--jobs", "--allow")
     if line.has("-fsycl-targets", "-Xsycl") or any(w.startswith(checked) for w in options.words):
         from syclink.run.settings import read_settings

@@ -99,7 +99,7 @@ class Link:
             if each.lto_host and each.origin.option.value == each.content.path:
                 host = write_file(self._folder, "host.o", each.lto_host.read())
                 self._host.replace(each.origin.option, host)
-        self._host.add_libraries(*self._runtime)
+        self._host.add_missing_libraries(self._runtime)
         exports = self._line.shared and "--no-device-interface" not in self._options
         forced: set[str] = set()
         while True:

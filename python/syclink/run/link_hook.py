@@ -9,8 +9,7 @@ import os
 
 from syclink import cache, process
 from syclink.errors import SyclinkError
-from syclink.formats import elf, markers
-from syclink.formats.files import View
+from syclink.formats import markers
 from syclink.linkline import handover, ld, options, response
 from syclink.run.launch import refuse_overwriting
 from syclink.toolchain import discovery
@@ -50,7 +49,7 @@ def run(name: str, arguments: list[str]) -> int:
         if planning:
             return 0
         status = process.call(response.fit([linker], words))
-        if status == 0 and os.path.isfile(line.output):
+        if status == 0:
             _verify_no_kernels(line.output)
         return status
     except (SyclinkError, OSError, process.Interrupted):
@@ -71,15 +70,12 @@ def _load_site() -> None:
 def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.Options) -> bool:
     if "-fsycl" in chosen.all("--driver-flag") or caller.sycl:
         return True
-    paths = [each.path for each in inputs if each.kind != ld.SHARED]
-    if caller.has("-fopenmp-targets"):
-        paths += filter(os.path.isfile, caller.files)
-    if any(markers.may_hold_device_code(View.of_file(path)) for path in dict.fromkeys(paths)):
+    originals = ld.LdLine(caller.linker_words()).inputs() if caller.has("-fopenmp-targets") else []
+    if ld.has_device_code(inputs + originals):
         return True
     # SYCL shared libraries alone can do without us. With a compiler at hand, we still find their
     # runtime and compare their kernels.
-    libraries = (View.of_file(each.path) for each in inputs if each.kind == ld.SHARED)
-    if not any(map(markers.has_interface, libraries)):
+    if not ld.has_device_interface(inputs):
         return False
     _load_site()
     from syclink.toolchain.compiler import has_compiler
@@ -88,9 +84,7 @@ def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.Options
 
 
 def _verify_no_kernels(output: str) -> None:
-    view = View.of_file(output)
-    listing = elf.Elf(view).read(markers.COMPILED_SYMBOLS) if elf.is_native(view) else b""
-    if listing:
+    if listing := markers.compiled_symbols(output):
         _load_site()
         from syclink.formats.bundles import compiled_kernels
         from syclink.run.link import refuse_unplanned

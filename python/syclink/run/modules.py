@@ -5,7 +5,7 @@ import importlib.util
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from syclink import cache
+from syclink import __version__, cache
 from syclink.errors import InputError
 from syclink.formats import markers, summary
 from syclink.formats.summary import Summary
@@ -37,7 +37,7 @@ class Modules:
         """Another llvmlite prints other text, and so gives other digests. Asked without import."""
         spec = importlib.util.find_spec("llvmlite")
         folders = (spec and spec.submodule_search_locations) or []
-        return summary.VERSION + "".join(fingerprint(f"{folder}/_version.py") for folder in folders)
+        return __version__ + "".join(fingerprint(f"{folder}/_version.py") for folder in folders)
 
     def bitcode(self, module: Module) -> bytes:
         blob = self._code[module]

@@ -41,16 +41,22 @@ class Linker:
     def _file(self, content: bytes, name: str = "module.bc") -> str:
         return write_file(self._folder, name, content)
 
+    def _slice(self, number: int, code: bytes, roots: Sequence[str] | None) -> str:
+        module = self._file(code)
+        if roots is None:
+            return module
+        return self._link(self._file(_stub(number, roots), "roots.ll"), "-only-needed", module)
+
     def extract(
-        self, slices: Sequence[tuple[bytes, Sequence[str]]], private: Sequence[bytes] = ()
+        self, slices: Sequence[tuple[bytes, Sequence[str] | None]], private: Sequence[bytes] = ()
     ) -> bytes:
-        """The roots of each slice with all that they reach, there or in the `private` modules."""
-        pieces = [
-            self._link(
-                self._file(_stub(number, roots), "roots.ll"), "-only-needed", self._file(code)
-            )
-            for number, (code, roots) in enumerate(slices)
-        ]
+        """The roots of each slice with all that they reach, there or in the `private` modules.
+
+        A slice with None for its roots is taken whole.
+        """
+        if len(slices) == 1 and slices[0][1] is None and not private:
+            return slices[0][0]
+        pieces = [self._slice(number, *piece) for number, piece in enumerate(slices)]
         # The arrays of roots would break the SPIR-V translator. Made discardable here, they are
         # dropped by the next llvm-link to read the result.
         blanks = "".join(
