@@ -58,6 +58,8 @@ def _link(folder: Path, links: dict[str, Path]) -> None:
 def install_compiler(version: str, python: Path) -> None:
     prefix = home() / f"icpx-{version}"
     packages = (f"dpcpp_linux-64=={version}", *(_GPU_PARTS if version == NEWEST else ()))
+    if not version.startswith("2024"):  # that one brings no GCC. mold cannot link with GCC 16's.
+        packages += ("gxx_linux-64=13.4",)
     _install(prefix, packages, python, _LICENCE.format(version=version, prefix=prefix))
     tools = (prefix / "bin").glob(f"{_GNU_PREFIX}*")
     _link(prefix / "gnu", {tool.name.removeprefix(_GNU_PREFIX): tool for tool in tools})

@@ -37,6 +37,13 @@ def raise_on_signals() -> None:
             signal.signal(number, handler)
 
 
+def find_program(name: str) -> str | None:
+    """As shutil.which, which is slow to import."""
+    folders = [""] if os.sep in name else os.environ.get("PATH", os.defpath).split(os.pathsep)
+    paths = (os.path.join(folder, name) for folder in folders)
+    return next((p for p in paths if os.access(p, os.X_OK) and not os.path.isdir(p)), None)
+
+
 def _cannot_run(command: Sequence[str], error: OSError) -> ToolError:
     return ToolError(f"cannot run {command[0]}: {error.strerror}")
 

@@ -159,7 +159,8 @@ def test_try_compile():
         include(CheckCXXSourceRuns)
         check_cxx_source_runs("int main() {{}}" PLAIN)
         set(CMAKE_REQUIRED_LIBRARIES Syclink::Flags {library})
-        check_cxx_source_runs([[extern "C" int first(); int main() {{ return first() != 11; }}]] KERNEL)
+        set(text [[extern "C" int first(); int main() {{ return first() != 11; }}]])
+        check_cxx_source_runs("${{text}}" KERNEL)
         message(STATUS "results: ${{PLAIN}} ${{KERNEL}}")
         """,
         find="find_package(Syclink 0.1 REQUIRED COMPONENTS Flags)",
@@ -222,7 +223,8 @@ def test_backend_options_may_repeat():
     call = (
         f"BACKEND_OPTIONS {CPU} -march=avx2 BACKEND_OPTIONS spir64 -cl-mad-enable -cl-opt-disable"
     )
-    body = f"add_executable(app main.cpp {o.first()})\nsyclink_enable(app {call} DEVICE_TARGETS {JIT} {CPU})"
+    body = f"add_executable(app main.cpp {o.first()})\n"
+    body += f"syclink_enable(app {call} DEVICE_TARGETS {JIT} {CPU})"
     configure(project(body))
     build()
     assert b"-cl-mad-enable -cl-opt-disable" in Path("build/app").read_bytes()

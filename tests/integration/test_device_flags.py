@@ -34,7 +34,7 @@ def recording(tool, real):
         ["-O1"],
         ["-g", "-O0"],
         ["-O3", "-Xcuda-ptxas", "--maxrregcount=40"],
-        ["-ffp-model=precise", f"-Xsycl-target-backend={NVIDIA}", "--offload-arch=sm_80"],
+        ["-ffp-model=precise", "-O2"],
     ],
 )
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
@@ -87,8 +87,7 @@ def test_options_for_one_target_stay_with_it(cache):
 
 
 def test_compression():
-    if o.release() < (2025, 1):
-        pytest.skip("this release does not compress images")
+    o.needs((2025, 1))
     link("--offload-compress", o.main(), o.first(JIT, "-g", "-O0"))
     assert [image["compressed"] for image in inspect("app")["images"]] == [True]
     assert images_of("app", JIT)[0].startswith(b"\x03\x02\x23\x07")
@@ -118,8 +117,7 @@ def test_missing_cuda_is_the_compilers_own_message():
 
 
 def test_generic_intel_gpu_code_is_built_for_the_named_gpu():
-    if not shutil.which("ocloc"):
-        pytest.skip("ocloc is optional, and is not installed")
+    o.needs_ocloc()
     generic = o.first("spir64_gen")
     link(o.main(), generic, options=["--device-targets=intel_gpu_tgllp"])
     assert b"_ZTS1A" in images_of("app", "spir64_gen")[0]

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import pytest
@@ -85,8 +84,7 @@ def test_two_definitions_of_a_device_function():
 
 
 def test_kernel_dropped_for_a_missing_aspect():
-    if not shutil.which("ocloc"):
-        pytest.skip("ocloc is optional, and is not installed")
+    o.needs_ocloc()
     inputs = [o.main(), o.compiled("doubles.cpp", "intel_gpu_tgllp")]
     for _ in ("built", "cached"):
         message = link(*inputs, quiet=False).stderr
@@ -114,6 +112,8 @@ def test_missing_builtin(cache, target):
 @pytest.mark.every_compiler
 @pytest.mark.parametrize("target", [NVIDIA, AMD])
 def test_library_calls_are_not_missing_builtins(target):
+    if target == AMD:
+        o.needs((2025, 1))
     parts = [
         o.compiled("features.cpp", f"{NVIDIA},{AMD}", "-DNDEBUG", PART=part) for part in (1, 2)
     ]

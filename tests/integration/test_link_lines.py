@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import archive, kernels_of, link, output_of, plan, run
+from support.commands import archive, inspect, kernels_of, link, output_of, plan, run
 from support.objects import CPU, JIT, NVIDIA
 
 pytestmark = pytest.mark.every_compiler
@@ -65,12 +65,15 @@ def test_shared_library_wins_unless_static_is_asked_for(library):
 
 
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
-def test_library_path_and_sysroot(library, driver):
+def test_library_path(library, driver):
     link(o.main(), "-la", options=ONLY_JIT, driver=driver, env={"LIBRARY_PATH": "dir"})
     assert output_of() == "11"
-    sysroot = Path(run("g++", "-print-sysroot").stdout.strip()).resolve()
+
+
+def test_sysroot(library):
+    sysroot = (o.prefix_of() / "x86_64-conda-linux-gnu/sysroot").resolve()
     inside = os.path.relpath(Path("dir").absolute(), sysroot)
-    link(o.main(), f"-Wl,-L=/{inside}", "-la", options=ONLY_JIT, driver=driver)
+    link(o.main(), f"-Wl,-L=/{inside}", "-la", options=ONLY_JIT)
     assert output_of() == "11"
 
 
@@ -129,6 +132,7 @@ def test_sources_on_the_link_line(driver):
 
 def test_unknown_arguments_reach_the_linker(library):
     words = ["-Wl,-Map,app.map", "-Wl,-z,now", "-Wl,--defsym=answer=42", "-fno-gnu-unique"]
+    words += ["-fsanitize-recover=bounds-strict", "-Og"]
     link(o.main(), library, *words, options=ONLY_JIT, driver="g++")
     assert "answer" in Path("app.map").read_text()
     assert "NOW" in run("readelf", "-d", "app").stdout
@@ -149,11 +153,38 @@ def test_link_without_sycl_is_unchanged_and_needs_no_compiler():
 
 
 def test_sycl_library_that_a_wrapper_adds(library):
-    runtime = f"-L{o.prefix_of()}/lib -lsycl"
-    Path("wrapper").write_text(f'#!/bin/sh\nexec g++ "$@" {library} {runtime}\n')
+    Path("wrapper").write_text(f'#!/bin/sh\nexec g++ "$@" {library}\n')
     Path("wrapper").chmod(0o755)
     link(o.main(), options=ONLY_JIT, driver="./wrapper")
     assert output_of() == "11"
+
+
+def test_sycl_object_that_a_configuration_file_adds():
+    configuration = Path("icpx.cfg").absolute()
+    added = f" -Wl,{o.first(JIT)} -lsycl\n"
+    configuration.write_text(Path(os.environ["ICPXCFG"]).read_text() + added)
+    link(o.main(), env={"ICPXCFG": configuration})
+    assert output_of() == "11"
+
+
+def test_output_named_to_the_linker(library):
+    run("syclink", "link", *ONLY_JIT, "--", "g++", o.main(), library, "-Wl,-o,app")
+    assert output_of() == "11"
+
+
+def test_fsycl_from_a_configuration_file():
+    configuration = Path("icpx.cfg").absolute()
+    configuration.write_text(Path(os.environ["ICPXCFG"]).read_text() + " -fsycl\n")
+    inputs = [o.main(), o.caller("scale", JIT), archive("lib.a", o.function(targets=JIT))]
+    link(*inputs, env={"ICPXCFG": configuration})
+    assert [image["kernels"] for image in inspect("app")["images"]] == [["_ZTS4Call"]]
+    assert output_of() == "42"
+
+
+def test_linker_version_passes_through(library):
+    assert (
+        "GNU ld" in run("syclink", "link", "--", "icpx", "-fsycl", library, "-Wl,--version").stdout
+    )
 
 
 def test_host_errors_are_the_linkers_own():

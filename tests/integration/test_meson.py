@@ -57,8 +57,8 @@ def test_library_kinds_fixture_with_gnu():
     assert output_of("build/app") == "63"
     assert is_idle(ninja())
     run("meson", "install", "-C", "build", "--destdir", Path("installed").absolute())
-    assert "syclink" in run("readelf", "-d", "build/app").stdout
-    assert "syclink" not in run("readelf", "-d", "installed/usr/local/bin/app").stdout
+    assert "subprojects" in run("readelf", "-d", "build/app").stdout
+    assert "subprojects" not in run("readelf", "-d", "installed/usr/local/bin/app").stdout
 
 
 @pytest.mark.parametrize("guard", ["true", "false"])

@@ -9,11 +9,6 @@ from support.projects import wheels
 pytestmark = pytest.mark.every_compiler
 
 
-def needs(release):
-    if o.release() < release:
-        pytest.skip("this release of the compiler lacks the feature")
-
-
 @pytest.mark.parametrize(
     "flags",
     [
@@ -26,15 +21,15 @@ def needs(release):
     ],
 )
 def test_kinds_of_object_mix_in_an_archive(flags):
-    if "new-driver" in flags:
-        needs((2025, 1))
+    if "new-driver" in flags or "fat-lto" in flags:
+        o.needs((2025, 1) if "new-driver" in flags else (2025, 3))
     link(o.main(), archive("lib.a", o.first(JIT, *flags.split())), o.second())
     assert output_of() == "11 22"
 
 
 @pytest.mark.parametrize("flag", ["--offload-new-driver", "-fsycl-device-obj=spirv"])
 def test_callee_of_another_kind(flag):
-    needs((2025, 1))
+    o.needs((2025, 1))
     callee = o.function("scale", "3*x", JIT, flag)
     for inputs in ([archive("lib.a", callee)], shared("scale", callee)):
         link("-fsycl", flag, o.main(), o.caller(), *inputs, options=["--device-targets", JIT])
@@ -42,7 +37,7 @@ def test_callee_of_another_kind(flag):
 
 
 def test_new_driver_labels_are_not_trusted():
-    needs((2025, 1))
+    o.needs((2025, 1))
     link(o.main(), o.first(f"{JIT},{NVIDIA}", "--offload-new-driver"))
     assert kernels_of("app") == {"A": [NVIDIA, JIT]}
 
@@ -58,7 +53,7 @@ def test_esimd_beside_ordinary_kernels():
 
 
 def test_sanitized_program_is_one_unit():
-    needs((2025, 1))
+    o.needs((2025, 1))
     flags = ["-Xarch_device", "-fsanitize=address"]
     inputs = [*flags, o.main(), o.first(JIT, *flags), o.second(JIT, *flags)]
     document = plan(*inputs)
@@ -87,7 +82,8 @@ def test_openmp_offload_beside_sycl():
             env=o.environment_of(old),
         )
         assert "__CLANG_OFFLOAD_BUNDLE__openmp-spir" in run("readelf", "-SW", "app").stdout
-        assert output_of(env=o.environment_of(old)) == "11 22"
+        loader = {"LD_LIBRARY_PATH": o.prefix_of(old) / "lib"}  # for libomptarget's own needs
+        assert output_of(env=o.environment_of(old) | loader) == "11 22"
 
 
 @pytest.mark.parametrize("extra", [[], ["--offload-compress"]])
@@ -105,7 +101,7 @@ def test_lto_object_is_otherwise_a_finding():
 
 
 def test_new_driver_lto_object_is_a_finding():
-    needs((2025, 1))
+    o.needs((2025, 1))
     lto = o.first(JIT, "-flto", "--offload-new-driver")
     assert "error[lto-object]" in link("-flto", o.main(), lto, status=1).stderr
 

@@ -10,8 +10,7 @@ ONLY_JIT = ["--device-targets", JIT]
 
 @pytest.fixture
 def capable():
-    if o.release() < (2025, 1):
-        pytest.skip("this release of the runtime links no images")
+    o.needs((2025, 1))
 
 
 @pytest.mark.parametrize("driver", ["icpx", "g++"])

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import pytest
@@ -53,8 +52,7 @@ def test_gpu_image_holds_the_kernel_and_its_callee(target):
 
 
 def test_intel_gpu_image_holds_the_kernel_and_its_callee():
-    if not shutil.which("ocloc"):
-        pytest.skip("ocloc is optional, and is not installed")
+    o.needs_ocloc()
     target = "intel_gpu_tgllp"
     link(o.main(), o.caller("scale", target), *shared("scale", o.function(targets=target)))
     (image,) = images_of("app", inspect("app")["targets"][0])

@@ -18,7 +18,7 @@ def plain_output(*words):
 def test_same_results_as_the_plain_link(target, split):
     parts = [o.compiled("features.cpp", target, PART=part) for part in (1, 2)]
     words = ["-fsycl", f"-fsycl-targets={target}", f"-fsycl-device-code-split={split}", *parts]
-    link(*words)
+    assert "syclink" not in link(*words, quiet=False).stderr  # a backend may have remarks
     assert output_of() == plain_output(*words)
     assert output_of().splitlines()[:2] == ["total 4", "total 13"]
 
@@ -49,8 +49,7 @@ def test_private_state_does_not_follow_a_function_that_has_none():
 
 
 def test_virtual_functions():
-    if o.release() < (2025, 1):
-        pytest.skip("this release of the compiler lacks the feature")
+    o.needs((2025, 1))
     inputs = ["-fsycl", o.main(), *(o.compiled("virtuals.cpp", PART=part) for part in (1, 2))]
     assert "one unit: it uses virtual functions" in plan(*inputs)["notes"][0]
     link(*inputs)

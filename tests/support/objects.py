@@ -8,6 +8,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from support.commands import ROOT, run
 
 SOURCES = ROOT / "tests/sources"
@@ -104,3 +106,14 @@ def function(name="scale", body="3*x", targets=EVERY, *flags, **more):
 def library(*flags, targets=CPU, **changes):
     macros = {"FACTOR": 3, "HOST_BIAS": 0, "KERNEL_VALUE": 22} | changes
     return compiled("library.cpp", targets, *flags, **macros)
+
+
+def needs(least):
+    if release() < least:
+        pytest.skip("this release of the compiler lacks the feature")
+
+
+def needs_ocloc():
+    if not shutil.which("ocloc"):
+        pytest.skip("ocloc is optional, and is not installed")
+    needs((2025, 1))  # Debian's ocloc aborts on what 2024.2 adds to every kernel

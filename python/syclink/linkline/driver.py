@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 
+from syclink.linkline import response
+from syclink.process import find_program
+
 # An option and its value, an option alone, or a file.
 Argument = tuple[str, ...]
 
@@ -127,8 +130,6 @@ class DriverLine:
 
     @classmethod
     def of_command(cls, command: list[str]) -> DriverLine:
-        from syclink.linkline import response
-
         length = 1
         while length < len(command) and _is_program(command[length]):
             length += 1
@@ -218,5 +219,4 @@ def _is_program(word: str) -> bool:
         return False
     if word.endswith(_ALL_SOURCE_SUFFIXES):
         return False
-    folders = [""] if os.sep in word else os.get_exec_path()
-    return any(os.access(os.path.join(folder, word), os.X_OK) for folder in folders)
+    return find_program(word) is not None

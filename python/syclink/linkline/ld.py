@@ -29,7 +29,7 @@ _SYNONYMS = {"l": "library", "L": "library-path", "o": "output", "T": "script", 
 _LOOK_JOINED = ("-lto-", "-oformat", "-omagic", "-opt-", "-orphan", "-out-implib")
 _STATIC = {"Bstatic": True, "dn": True, "non_shared": True, "static": True}
 _STATIC |= {"Bdynamic": False, "dy": False, "call_shared": False}
-_RELOCATABLE = frozenset(("r", "i", "Ur", "relocatable"))
+_NO_FINAL_LINK = frozenset(("r", "i", "Ur", "relocatable", "version", "help"))
 _SHARED = frozenset(("shared", "Bshareable"))
 
 # GNU ld looks here by itself, after the -L folders.
@@ -96,7 +96,7 @@ class LdLine:
     def __init__(self, words: list[str]) -> None:
         self.options = parse_options(words)
         names = {option.name for option in self.options}
-        self.relocatable = not names.isdisjoint(_RELOCATABLE)
+        self.is_final = names.isdisjoint(_NO_FINAL_LINK)  # `ld -r` leaves the device link for later
         self.shared = not names.isdisjoint(_SHARED)
         self.output = (self.values("output") or ["a.out"])[-1]
 

@@ -8,6 +8,7 @@ import sys
 from syclink import process
 from syclink.errors import UsageError
 from syclink.formats import markers
+from syclink.formats.files import View
 from syclink.linkline import driver, handover, ld, response
 from syclink.linkline.options import Options, from_environment
 from syclink.scratch import Scratch
@@ -34,8 +35,10 @@ def launch(line: driver.DriverLine, options: Options) -> int:
 def try_without_hook(command: list[str], line: driver.DriverLine) -> int | None:
     """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
 
-    Returns None if it needs the hook after all, as when a wrapper adds a SYCL library.
+    Returns None if it needs the hook after all, as when a configuration file adds a SYCL library.
     """
+    if _is_script(line.program[-1]):  # it may add anything
+        return None
     if line.has("-fopenmp-targets") or any(map(line.is_for_device_link, line.arguments)):
         return None
     ours, words = handover.split(response.expand(line.linker_words()))
@@ -45,6 +48,11 @@ def try_without_hook(command: list[str], line: driver.DriverLine) -> int | None:
     if status := process.call(command):
         return 1 if status < 0 else status
     return None if markers.compiled_symbols(line.output) else 0
+
+
+def _is_script(program: str) -> bool:
+    path = process.find_program(program)
+    return path is not None and View.of_file(path).startswith(b"#!")
 
 
 def refuse_overwriting(output: str, inputs: list[str]) -> None:

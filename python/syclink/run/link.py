@@ -36,9 +36,8 @@ def run(
         # The linker writes beside the output, and a rename makes it the output. So a link that
         # is killed leaves nothing that looks finished.
         beside = ""
-        if "--plan" not in options and (
-            os.path.isfile(line.output) or not os.path.exists(line.output)
-        ):
+        is_device = os.path.exists(line.output) and not os.path.isfile(line.output)
+        if "--plan" not in options and not is_device:
             beside = stack.enter_context(Scratch(os.path.dirname(line.output) or "."))
         folder = beside if options.last("--launcher") else ""
         folder = folder or stack.enter_context(Scratch())
@@ -77,11 +76,9 @@ class Link:
         choices = list(filter(driver.chooses_runtime, self.settings.driver_flags))
         self._runtime = runtime.host_libraries(self._compiler, line.shared, choices)
         with progress.span("read inputs"):
-            # Static vendor libraries among the runtime's have kernels too.
-            inputs = ld.LdLine(line.words() + self._runtime).inputs() if choices else []
             self._inputs, self._set_up_findings = unbundled.restore(line, caller, self._host)
-            known = {each.path for each in line.inputs()} if choices else set()
-            self._inputs += [each for each in inputs if each.path not in known]
+            if choices:  # static vendor libraries among the runtime's have kernels too
+                self._inputs += ld.LdLine(self._runtime).inputs()
             self._catalog = Catalog(self._inputs)
         self.session = Session(
             self._catalog, self._compiler, self.settings, folder, not self._driver_is_sycl, progress
@@ -137,9 +134,8 @@ class Link:
             wanted = self._options.all("--only-unit")
             builder.build([unit for unit in plan.units if unit.name in wanted])
         output = self._options.last("--output-name", self._line.output)
-        files = [each.path for each in self._inputs] + [
-            o.content.path for o in self._catalog.objects
-        ]
+        files = [each.path for each in self._inputs]
+        files += [each.content.path for each in self._catalog.objects]  # thin archives' members
         answer = {
             "plan": render.document(plan, output, cached, judged),
             "files": [path for path in files if path and not is_scratch(path)],
@@ -225,10 +221,10 @@ class Link:
         """Hold the linker's output against the plan, in case it found an input that we did not."""
         listing = linked.read(markers.COMPILED_SYMBOLS)
         objects = self._linked_objects()
-        if len(listing) != sum(o.compiled_symbols.size for o in objects if o.compiled_symbols):
+        expected = sum(each.compiled_symbols.size for each in objects if each.compiled_symbols)
+        if len(listing) != expected and not self._set_up_findings:
             planned = set().union(*(each.compiled_kernels() for each in objects))
-            if not self._set_up_findings:
-                refuse_unplanned(set(bundles.compiled_kernels(listing)) - planned)
+            refuse_unplanned(set(bundles.compiled_kernels(listing)) - planned)
         names = linked.read(".dynstr") if plan.guards_exported else b""
         hidden = (g for g in plan.guards_exported if os.fsencode(f"{g}\0") not in names)
         if guard := next(hidden, None):

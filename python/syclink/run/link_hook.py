@@ -28,8 +28,9 @@ def run(name: str, arguments: list[str]) -> int:
     linker = chosen.last("--linker") or discovery.real_program(caller, name, store)
     line = ld.LdLine(words)
     planning = "--plan" in chosen
-    # A driver makes trial links of its own, and `ld -r` leaves the device link for later.
-    if not planning and (line.relocatable or line.output != caller.output):
+    # A driver that offloads makes trial links of its own.
+    is_trial = line.output != caller.output and "ignore-all" in line.values("unresolved-symbols")
+    if not planning and (is_trial or not line.is_final):
         return process.call(response.fit([linker], words))
     if options.is_disabled() and not planning:
         _load_site()

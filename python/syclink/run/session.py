@@ -118,7 +118,7 @@ def unusable_objects(objects: Iterable[HostObject], can_use_lto: bool) -> list[F
         lto,
         why="-flto and -ipo objects link only as plain files, by icpx with that flag, and only "
         "without --offload-new-driver",
-        fix="compile the SYCL sources with -ffat-lto-objects, or without -flto",
+        fix="compile the SYCL sources without -flto or, on icpx 2025.3, with -ffat-lto-objects",
     )
     removed_finding = finding(
         "device-code-removed",

@@ -8,7 +8,7 @@ import os
 
 from syclink.formats import elf, markers
 from syclink.formats.files import View
-from syclink.linkline import driver, ld
+from syclink.linkline import driver, ld, response
 from syclink.plan.findings import Finding, finding, some_of
 from syclink.run.host_line import HostLine
 
@@ -18,10 +18,15 @@ def restore(
 ) -> tuple[list[ld.Input], list[Finding]]:
     """The link's inputs with the originals in place of the copies."""
     inputs = line.inputs()
-    if not caller.sycl and not caller.has("-fopenmp-targets"):
+    given = set(response.expand(caller.linker_words()))
+    objects = (each for each in inputs if each.kind == ld.OBJECT and each.path == each.option.value)
+    temporary = [each for each in objects if each.path not in given]
+    # Known by its result, since -fsycl may also come from a configuration file or from `dpcpp`.
+    own_link = [each for each in temporary if _holds_sycl_images(each.path)]
+    if not own_link and not caller.sycl and not caller.has("-fopenmp-targets"):
         return inputs, []
     sources = [caller.arguments[index][0] for index in caller.sources()]
-    if caller.sycl and sources:
+    if own_link and sources:
         left_alone = finding(
             "compiler-device-link",
             f"{some_of(sources)} was compiled and linked in one command, so the compiler's own "
@@ -35,14 +40,11 @@ def restore(
     originals = ld.LdLine([path for path in caller.files if path not in on_the_line]).inputs()
     originals = [each for each in originals if each.kind == ld.OBJECT]
     stems = tuple(os.path.splitext(os.path.basename(each.path))[0] + "-" for each in originals)
-    kept = []
-    for each in inputs:
-        is_temporary = each.kind == ld.OBJECT and each.path not in caller.files
-        if is_temporary and caller.sycl and _holds_sycl_images(each.path):
-            host.replace(each.option)  # the compiler's device link, which ours replaces
-        elif not (is_temporary and os.path.basename(each.path).startswith(stems)):
-            kept.append(each)
-    return originals + kept, []
+    for each in own_link:
+        host.replace(each.option)  # ours takes its place
+    copies = [each for each in temporary if os.path.basename(each.path).startswith(stems)]
+    replaced = {*own_link, *copies}
+    return originals + [each for each in inputs if each not in replaced], []
 
 
 def _holds_sycl_images(path: str) -> bool:

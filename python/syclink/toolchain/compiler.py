@@ -75,6 +75,14 @@ def fingerprint(path: str) -> str:
     return f"{size}:{digest.hexdigest()}"
 
 
+def _refused(flags: Sequence[Argument], messages: str) -> list[str]:
+    """The flags that the driver does not know, or knows with other values than g++ does."""
+    unknown = _UNKNOWN_FLAG.findall(messages)
+    quoted = set(re.findall(r"error: .* (?:to option|in) '(-[fmgO][^']*)'", messages))
+    others = (flag for flag, *_ in flags if quoted & {flag, flag.partition("=")[0] + "="})
+    return unknown + [flag for flag in others if "sycl" not in flag]
+
+
 def sycl_compiler_behind(program: str) -> str | None:
     """The C++ driver of the toolchain that a program belongs to, if that is a SYCL toolchain."""
     folder, name = os.path.split(shutil.which(program) or program)
@@ -150,7 +158,7 @@ class Compiler:
                 return process.capture(command, self.environment | {"TMPDIR": folder})
 
             result = ask([])
-            dropped = _UNKNOWN_FLAG.findall(result.messages) if forgiving else []
+            dropped = _refused(flags, result.messages) if forgiving else []
             result = ask(dropped) if dropped else result
         lines = result.messages.splitlines()
         errors = [line for line in lines if "error: " in line and not line.startswith(" ")]

@@ -62,10 +62,9 @@ def real_program(line: driver.DriverLine, name: str, store: cache.Cache) -> str:
         return remembered
     answer = process.capture([*line.program, *flags, f"-print-prog-name={name}"], environment)
     program = answer.check(f"{line.program[0]} could not say where {name} is").output.strip()
-    for folder in [""] if os.sep in program else os.get_exec_path():
-        path = os.path.join(folder, program)
-        if os.access(path, os.X_OK):
-            if os.path.isabs(path):
-                store.put(cache.TOOLCHAINS, key, os.fsencode(path))
-            return path
-    raise ToolError(f"{line.program[0]} finds no {name}")
+    path = process.find_program(program)
+    if path is None:
+        raise ToolError(f"{line.program[0]} finds no {name}")
+    if os.path.isabs(path):
+        store.put(cache.TOOLCHAINS, key, os.fsencode(path))
+    return path

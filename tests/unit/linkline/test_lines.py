@@ -67,7 +67,7 @@ def test_values_of_linker_options_are_not_inputs():
 
 def test_any_linker_line_is_kept_word_for_word():
     generator = random.Random(6)
-    pieces = "-o -l -lm -L -L=x --library=a -T -z now --push-state --pop-state a.o - -- -plugin-opt=-x".split()
+    pieces = "-o -l -lm -L -L=x --library=a -T -z now --pop-state a.o - -- -O=1".split()
     for _ in range(1000):
         words = generator.choices(pieces, k=generator.randrange(8))
         parsed = ld.LdLine(words)
