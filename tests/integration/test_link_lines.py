@@ -159,11 +159,10 @@ def test_sycl_library_that_a_wrapper_adds(library):
     assert output_of() == "11"
 
 
-def test_sycl_object_that_a_configuration_file_adds():
-    configuration = Path("icpx.cfg").absolute()
-    added = f" -Wl,{o.first(JIT)} -lsycl\n"
-    configuration.write_text(Path(os.environ["ICPXCFG"]).read_text() + added)
-    link(o.main(), env={"ICPXCFG": configuration})
+def test_sycl_object_that_a_specs_file_adds():
+    libraries = f"-L{o.prefix_of()}/lib -lsycl -lintlc -lstdc++"
+    Path("specs").write_text(f"*lib:\n+ {o.first(JIT)} {libraries} -lc\n\n")
+    link("-specs=specs", o.main(), driver="g++")
     assert output_of() == "11"
 
 

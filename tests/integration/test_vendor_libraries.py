@@ -1,6 +1,6 @@
 import pytest
 from support.commands import inspect, link, output_of
-from support.objects import CPU
+from support.objects import CPU, prefix_of
 from support.projects import FIXTURES, build, configure, wheels
 from syclink.toolchain.health import dynamic_link_support
 
@@ -37,6 +37,7 @@ def test_onemkl(mkl):
     assert output_of() == PRODUCT
 
 
-def test_dynamic_link_query_on_a_runtime_that_has_it():
+def test_dynamic_link_query_on_a_runtime_that_has_it(monkeypatch):
     prefix = wheels("runtime-2026", "intel-cmplr-lib-ur==2026.0.0", "intel-cmplr-lib-rt==2026.0.0")
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{prefix}/lib:{prefix_of()}/lib")  # for libOpenCL
     assert dynamic_link_support(str(prefix / "lib/libur_loader.so.0")) == {"opencl:0": False}

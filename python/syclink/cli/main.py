@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -43,6 +44,8 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in _COMMANDS:
         raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
     process.raise_on_signals()
+    if words[0] == "hook":
+        gc.disable()  # a link makes many small records and no cycles, then ends
     status: int = __import__(f"syclink.cli.{words[0]}", fromlist=["run"]).run(words[1:])
     sys.stdout.flush()
     return status

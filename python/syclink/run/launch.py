@@ -35,7 +35,7 @@ def launch(line: driver.DriverLine, options: Options) -> int:
 def try_without_hook(command: list[str], line: driver.DriverLine) -> int | None:
     """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
 
-    Returns None if it needs the hook after all, as when a configuration file adds a SYCL library.
+    Returns None if it needs the hook after all, as when a specs file adds a SYCL library.
     """
     if _is_script(line.program[-1]):  # it may add anything
         return None
@@ -45,8 +45,8 @@ def try_without_hook(command: list[str], line: driver.DriverLine) -> int | None:
     inputs = None if ours else ld.LdLine(words).inputs_if_all_found()
     if inputs is None or ld.has_device_code(inputs) or ld.has_device_interface(inputs):
         return None
-    if status := process.call(command):
-        return 1 if status < 0 else status
+    if process.call(command):
+        return 1
     return None if markers.compiled_symbols(line.output) else 0
 
 
@@ -56,8 +56,11 @@ def _is_script(program: str) -> bool:
 
 
 def refuse_overwriting(output: str, inputs: list[str]) -> None:
-    existing = filter(os.path.isfile, inputs) if os.path.isfile(output) else ()
-    if any(os.path.samefile(output, path) for path in existing):
+    try:
+        written = os.stat(output)
+    except OSError:
+        return
+    if any(os.path.samestat(written, os.stat(path)) for path in filter(os.path.isfile, inputs)):
         raise UsageError(f"{output} is both an input and the output")
 
 
