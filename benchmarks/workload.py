@@ -43,11 +43,12 @@ int main() {{
 """
 
 _TINY = """#include <sycl/sycl.hpp>
-class Tiny_NUMBER;
+#define NAME Tiny_NUMBER_with_a_name_too_long_to_be_split_into_immediates
+class NAME;
 extern "C" int tiny_NUMBER() {
   sycl::queue queue;
   int *cell = sycl::malloc_shared<int>(1, queue);
-  queue.single_task<Tiny_NUMBER>([=] { *cell = 21; }).wait();
+  queue.single_task<NAME>([=] { *cell = 21; }).wait();
   return *cell;
 }
 """

@@ -30,7 +30,7 @@ _TEST_TOOLS = (
     "sysroot_linux-64=2.34",
 )
 _GNU_PREFIX = "x86_64-conda-linux-gnu-"
-_LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3.4 GB, once).
+_LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3 GB, once).
 Intel's licence applies to it: the Intel End User License Agreement for Developer Tools.
 NVIDIA's licence applies to the CUDA parts."""
 
