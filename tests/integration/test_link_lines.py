@@ -159,10 +159,11 @@ def test_sycl_library_that_a_wrapper_adds(library):
     assert output_of() == "11"
 
 
-def test_sycl_object_that_a_specs_file_adds():
-    libraries = f"-L{o.prefix_of()}/lib -lsycl -lintlc -lstdc++"
-    Path("specs").write_text(f"*lib:\n+ {o.first(JIT)} {libraries} -lc\n\n")
-    link("-specs=specs", o.main(), driver="g++")
+def test_sycl_object_that_only_the_output_shows():
+    libraries = f"-L{o.prefix_of()}/lib -lsycl -lintlc"
+    Path("wrapper.txt").write_text(f'echo >> runs; exec g++ "$@" {o.first(JIT)} {libraries}\n')
+    link(o.main(), driver="sh wrapper.txt")
+    assert Path("runs").read_text() == "\n\n"
     assert output_of() == "11"
 
 

@@ -35,7 +35,7 @@ def launch(line: driver.DriverLine, options: Options) -> int:
 def try_without_hook(command: list[str], line: driver.DriverLine) -> int | None:
     """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
 
-    Returns None if it needs the hook after all, as when a specs file adds a SYCL library.
+    Returns None if it needs the hook after all, even if only its output shows that.
     """
     if _is_script(line.program[-1]):  # it may add anything
         return None
