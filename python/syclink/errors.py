@@ -44,7 +44,7 @@ def report(error: SyclinkError | OSError) -> int:
 
 
 def did_you_mean(word: str, choices: "list[str]") -> str:
-    """A suggestion to append to a message, or nothing."""
+    """Suggest the closest choice, as text to append to a message. Empty if none is close."""
     import difflib
 
     def likeness(choice: str) -> tuple[float, int]:

@@ -1,10 +1,11 @@
-"""Child processes, and stopping them all when we are stopped."""
+"""Finds and runs programs, and stops them all when we are stopped."""
 
 from __future__ import annotations
 
 import os
 import sys
 
+from syclink import log
 from syclink.errors import ToolError
 
 TYPE_CHECKING = False
@@ -20,6 +21,8 @@ _stopping = False
 
 
 class Interrupted(BaseException):
+    """A signal asked us to stop."""
+
     def __init__(self, number: int) -> None:
         self.exit_status = 128 + number
 
@@ -37,9 +40,9 @@ def raise_on_signals() -> None:
             signal.signal(number, handler)
 
 
-def find_program(name: str) -> str | None:
-    """As shutil.which, which is slow to import."""
-    folders = [""] if os.sep in name else os.environ.get("PATH", os.defpath).split(os.pathsep)
+def find_program(name: str, folders: Sequence[str] = ()) -> str | None:
+    """Return the path of a program in `folders`, or on PATH. shutil is too slow to import."""
+    folders = [""] if os.sep in name else folders or os.get_exec_path()
     paths = (os.path.join(folder, name) for folder in folders)
     return next((p for p in paths if os.access(p, os.X_OK) and not os.path.isdir(p)), None)
 
@@ -48,7 +51,17 @@ def _cannot_run(command: Sequence[str], error: OSError) -> ToolError:
     return ToolError(f"cannot run {command[0]}: {error.strerror}")
 
 
+def log_command(topic: str, command: Sequence[str]) -> None:
+    """Write a command to the log, quoted for the shell."""
+    if log.is_on():
+        import shlex
+
+        log.write(topic, shlex.join(command))
+
+
 def replace_with(command: Sequence[str]) -> int:
+    """Run a command in place of this process."""
+    log_command("run", command)
     sys.stdout.flush()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
@@ -58,7 +71,8 @@ def replace_with(command: Sequence[str]) -> int:
 
 
 def call(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
-    """Run on our own streams and descriptors, a jobserver's included. Returns the exit status."""
+    """Run a command on our own streams and descriptors, and return its exit status."""
+    log_command("run", command)
     try:
         child = os.posix_spawnp(
             command[0],
@@ -69,13 +83,17 @@ def call(command: Sequence[str], environment: Mapping[str, str] | None = None) -
     except OSError as error:
         raise _cannot_run(command, error) from None
     try:
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except Interrupted:
         stop_descendants()
         raise
+    log.write("exit", f"{status} from {command[0]}")
+    return status
 
 
 class Result:
+    """A finished command's exit status, standard output and standard error."""
+
     def __init__(self, status: int, output: str, messages: str) -> None:
         self.status = status
         self.output = output
@@ -90,11 +108,17 @@ class Result:
         return self
 
 
-def capture(command: Sequence[str], environment: Mapping[str, str] | None = None) -> Result:
+def capture(
+    command: Sequence[str],
+    environment: Mapping[str, str] | None = None,
+    seconds: float | None = None,
+) -> Result:
+    """Run a command and keep what it prints. It is killed if it takes longer than `seconds`."""
     import subprocess
 
     if _stopping:
         raise Interrupted(signal.SIGTERM)
+    log_command("run", command)
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
@@ -103,15 +127,20 @@ def capture(command: Sequence[str], environment: Mapping[str, str] | None = None
     except OSError as error:
         raise _cannot_run(command, error) from None
     try:
-        output, messages = child.communicate()
+        output, messages = child.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()
+        output = messages = b""
     except Interrupted:
         stop_descendants()
         raise
+    log.write("exit", f"{child.returncode} from {command[0]}")
     return Result(child.returncode, os.fsdecode(output), os.fsdecode(messages))
 
 
 def parent_of(process: int) -> int | None:
-    """None if the process has ended."""
+    """Return a process's parent, or None if the process has ended."""
     try:
         with open(f"/proc/{process}/stat", "rb") as file:
             state, parent = file.read().rpartition(b")")[2].split()[:2]
@@ -121,7 +150,7 @@ def parent_of(process: int) -> int | None:
 
 
 def _descendants(known: set[int]) -> set[int]:
-    """The living processes below us, or among or below those known to have been."""
+    """Find the living processes below us, or among or below those known to have been."""
     parents = {int(name): parent_of(int(name)) for name in os.listdir("/proc") if name.isdigit()}
     family = {os.getpid(), *known}
     while newcomers := {p for p, parent in parents.items() if parent in family} - family:

@@ -12,7 +12,7 @@ _PREFIX = ".syclink-"
 
 
 class Scratch:
-    """In `parent`, or else among the system's temporary files."""
+    """A temporary folder for a `with` block, in `parent` or else in TMPDIR."""
 
     def __init__(self, parent: str = "") -> None:
         chosen = os.environ.get("TMPDIR", "")
@@ -31,6 +31,7 @@ class Scratch:
 
 
 def new_folder(parent: str, prefix: str = "") -> str:
+    """Make a private folder with a random name, and return its path."""
     path = os.path.join(parent, prefix + os.urandom(6).hex())
     os.mkdir(path, 0o700)
     return path
@@ -46,11 +47,12 @@ def remove_folder(path: str) -> None:
 
 
 def is_scratch(path: str) -> bool:
+    """Say whether a path lies in one of our temporary folders."""
     return f"/{_PREFIX}" in path
 
 
 def write_file(folder: str, name: str, content: bytes) -> str:
-    """Write a file that keeps its name, in a subfolder of its own. Returns its path."""
+    """Write a file of this name in a new subfolder, and return its path."""
     path = os.path.join(new_folder(folder), name)
     try:
         with open(path, "wb") as file:

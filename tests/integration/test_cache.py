@@ -175,7 +175,7 @@ def test_unchanged_device_code_imports_no_parser():
         return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
     assert "llvmlite" in imports()
-    assert not imports() & {"llvmlite", "elftools", "zstandard", "syclink.run.scheduler"}
+    assert not imports() & {"llvmlite", "elftools", "zstandard", "syclink.device.scheduler"}
 
 
 def test_link_without_sycl_imports_no_planner():
@@ -183,7 +183,7 @@ def test_link_without_sycl_imports_no_planner():
     imported = link(
         "plain.cpp", driver="g++", env={"PYTHONPROFILEIMPORTTIME": 1}, quiet=False
     ).stderr
-    assert "syclink.run.launch" in imported
+    assert "syclink.frontend.launcher" in imported
     assert not re.search(
         r"\| +(syclink\.plan|syclink\.cache|subprocess|json|argparse|typing)$", imported, re.M
     )

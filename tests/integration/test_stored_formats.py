@@ -9,7 +9,7 @@ from support.commands import ROOT, inspect, link, output_of, run
 from support.objects import CPU, JIT
 from support.projects import build, configure
 from syclink.formats import interface
-from syclink.run.catalog import PRELINK_VERSION
+from syclink.inputs.catalog import PRELINK_VERSION
 
 STORED = ROOT / "tests/stored"
 

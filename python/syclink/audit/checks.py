@@ -1,9 +1,11 @@
-"""The checks of `syclink check`."""
+"""Finds link faults in finished files, for `syclink check`."""
 
 import os
 from collections.abc import Iterator, Sequence
 
 from syclink.audit.contents import Contents, read_contents
+from syclink.audit.gather import Binary
+from syclink.cache.store import Cache
 from syclink.formats.files import View
 from syclink.formats.host_symbols import read_dependencies
 from syclink.formats.interface import guarded_function
@@ -11,22 +13,19 @@ from syclink.formats.symbols import demangle, is_reserved
 from syclink.plan.findings import Finding, finding, some_of
 from syclink.targets.compat import best_for
 from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget, names
-
-# They hold no user's device code, so their absence leaves nothing unchecked.
-_SYSTEM_LIBRARIES = tuple(
-    f"{name}.so"
-    for name in """
-    libc libm libdl librt libpthread libgcc_s libstdc++ ld-linux-x86-64
-    libsycl libsvml libimf libirng libintlc
-    """.split()
-)
+from syclink.toolchain.runtime_names import is_compilers_or_systems
 
 
 class Checker:
-    def __init__(self, given: Sequence[Contents], required: Sequence[DeviceTarget]) -> None:
+    """Checks the given files together. All their code must serve the `required` targets."""
+
+    def __init__(
+        self, given: Sequence[Contents], required: Sequence[DeviceTarget], cache: Cache
+    ) -> None:
+        self._cache = cache
         self._given = given
         self._required = required
-        self._by_path = {os.path.realpath(each.path): each for each in given}
+        self._by_path = {os.path.realpath(each.file.path): each for each in given}
 
     def findings(self) -> Iterator[Finding]:
         for contents in self._given:
@@ -78,11 +77,11 @@ class Checker:
             yield from _coverage(label, built, target)
 
     def _dependencies(self, contents: Contents) -> tuple[list[Contents], list[str]]:
-        """The libraries that it would load, and the names of those that cannot be found."""
+        """List the libraries that a file would load, and the names of those not found."""
         found, missing = [contents], []
         for each in found:
-            dependencies = read_dependencies(View.of_file(each.path, each.label))
-            origin = os.path.dirname(os.path.realpath(each.path))
+            dependencies = read_dependencies(View.of_file(each.file.path, each.label))
+            origin = os.path.dirname(os.path.realpath(each.file.path))
             folders = [
                 folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
                 for folder in dependencies.run_path
@@ -90,14 +89,14 @@ class Checker:
             for name in dependencies.needed:
                 library = self._find(name, folders)
                 if library is None:
-                    missing += [] if name.startswith(_SYSTEM_LIBRARIES) else [name]
+                    missing += [] if is_compilers_or_systems(name) else [name]
                 elif all(library is not known for known in found):
                     found.append(library)
         return found, missing
 
     def _find(self, name: str, run_path: list[str]) -> Contents | None:
-        """What the loader would find, unless that was not given and a library of that name was."""
-        if name.startswith(_SYSTEM_LIBRARIES):
+        """Find a library as the loader would, but prefer a given file of that name to another."""
+        if is_compilers_or_systems(name):  # these hold no user's device code
             return None
         folders = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *run_path]
         candidates = [name] if "/" in name else [os.path.join(f, name) for f in folders if f]
@@ -105,11 +104,11 @@ class Checker:
         if any(self._by_path.get(path) is each for each in self._given):
             return self._by_path[path]
         for each in self._given:
-            base = os.path.basename(each.label.rpartition("!")[2])
+            base = each.file.name
             if each.is_linked and (base == os.path.basename(name) or base.startswith(f"{name}.")):
                 return each
         if path and path not in self._by_path:
-            self._by_path[path] = read_contents(path)
+            self._by_path[path] = read_contents(Binary.at(path), self._cache)
         return self._by_path.get(path)
 
     def _imports(

@@ -1,19 +1,22 @@
-"""All the device code in one file, whoever made it."""
+"""Reads all the device code in one file, whoever made it."""
 
 import os
 from typing import NamedTuple
 
-from syclink import cache
+from syclink.audit.gather import Binary
+from syclink.cache.store import Cache
 from syclink.errors import InputError
-from syclink.formats import archive, bundles, elf, interface, markers
+from syclink.formats import archive, compiled_symbols, elf, interface, markers
 from syclink.formats.files import View
 from syclink.formats.images import Image, read_images
 from syclink.formats.summary import Summary
+from syclink.inputs.catalog import Catalog
+from syclink.inputs.summaries import Summaries
 from syclink.linkline import ld
-from syclink.run.catalog import Catalog
-from syclink.run.modules import Modules
+from syclink.progress import Progress
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain.compiler import Compiler, find_compiler
+from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.runtime_names import SYCL_STEM
 
 OBJECT, ARCHIVE, LIBRARY, PROGRAM = "object", "archive", "shared library", "program"
 MAGICS = (elf.MAGIC, markers.BITCODE_MAGIC, *markers.BINARY_BUNDLE_MAGICS, *archive.MAGICS)
@@ -28,32 +31,38 @@ class Unlinked(NamedTuple):
 
 
 class Contents(NamedTuple):
-    path: str
-    label: str
+    """What one file holds."""
+
+    file: Binary
     kind: str
     images: list[Image]
     unlinked: list[Unlinked]
     interface: interface.Interface | None
-    compiled_kernels: dict[str, set[str]] | None
+    compiled_kernels: frozenset[str] | None
     """From `.tgtsym`. None if the file has no such section."""
     guards_needed: list[str]
     guards_defined: frozenset[str]
     uses_runtime: bool
 
     @property
+    def label(self) -> str:
+        return self.file.label
+
+    @property
     def is_linked(self) -> bool:
         return self.kind in (LIBRARY, PROGRAM)
 
 
-def read_contents(path: str, label: str = "") -> Contents:
-    view = View.of_file(path, label or path)
+def read_contents(binary: Binary, cache: Cache) -> Contents:
+    """Read an object, an archive, a shared library or a program."""
+    view = View.of_file(binary.path, binary.label)
     if not view.startswith(MAGICS):
         raise InputError(view.label, "not an object, an archive, a shared library or a program")
     if view.startswith(elf.MAGIC):
         if not elf.is_native(view):
             raise InputError(view.label, "not a file for x86-64")
         if (file := elf.Elf(view)).type != elf.RELOCATABLE:
-            return _linked(file)
+            return _linked(binary, file)
 
     is_archive = view.startswith(archive.MAGICS)
     images, listings = [], []
@@ -61,25 +70,22 @@ def read_contents(path: str, label: str = "") -> Contents:
         if elf.is_native(member):
             images += read_images(elf.Elf(member))
             listings.append(elf.Elf(member).read(markers.COMPILED_SYMBOLS))
-    compiled = bundles.compiled_kernels(b"".join(listings))
+    compiled = compiled_symbols.kernels(b"".join(listings))
     kind = ARCHIVE if is_archive else OBJECT
-    unlinked = _unlinked(path)
-    return Contents(
-        path, view.label, kind, images, unlinked, None, compiled, [], frozenset(), False
-    )
+    unlinked = _unlinked(binary.path, cache)
+    return Contents(binary, kind, images, unlinked, None, compiled, [], frozenset(), False)
 
 
-def _unlinked(path: str) -> list[Unlinked]:
+def _unlinked(path: str, cache: Cache) -> list[Unlinked]:
     catalog = Catalog(ld.LdLine([os.path.join(".", path)]).inputs())
-    store = cache.Cache()
     jobs = len(os.sched_getaffinity(0))
-    modules = Modules(catalog.code, store, lambda: Compiler(find_compiler(), store), jobs)
+    modules = Summaries(catalog.code, cache, lambda: Compiler.find(cache), jobs, Progress())
     modules.load(catalog.code)
-    store.trim()
+    cache.trim()
     return [Unlinked(m.target, modules.summary(m), blob.size) for m, blob in catalog.code.items()]
 
 
-def _linked(file: elf.Elf) -> Contents:
+def _linked(binary: Binary, file: elf.Elf) -> Contents:
     view = file.view
     dynamic_names = file.read(".dynstr")
     needed: list[str] = []
@@ -94,15 +100,15 @@ def _linked(file: elf.Elf) -> Contents:
     has_listing = bool(file.named(markers.COMPILED_SYMBOLS))
     listing = file.read(markers.COMPILED_SYMBOLS)
     is_program = file.type == elf.EXECUTABLE or bool(file.named(".interp"))
+    runtime = SYCL_STEM.encode()
     return Contents(
-        path=view.path,
-        label=view.label,
+        file=binary,
         kind=PROGRAM if is_program else LIBRARY,
         images=read_images(file),
         unlinked=[],
         interface=offered,
-        compiled_kernels=bundles.compiled_kernels(listing) if has_listing else None,
+        compiled_kernels=compiled_symbols.kernels(listing) if has_listing else None,
         guards_needed=needed,
         guards_defined=defined,
-        uses_runtime=b"libsycl" in dynamic_names or (not file.table and view.find(b"libsycl") >= 0),
+        uses_runtime=runtime in dynamic_names or (not file.table and view.find(runtime) >= 0),
     )

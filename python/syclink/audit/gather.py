@@ -1,4 +1,4 @@
-"""Files, folders and wheels to the binaries in them."""
+"""Finds the binaries in the files, folders and wheels that a command names."""
 
 import os
 import shutil
@@ -26,16 +26,25 @@ _ZIP_FAILURES = (
 
 
 class Binary(NamedTuple):
+    """A file to read. One from a wheel is a temporary copy."""
+
     path: str
     label: str
+    name: str
+    """Its own file name, by which other files load it."""
+
+    @classmethod
+    def at(cls, path: str) -> "Binary":
+        return cls(path, path, os.path.basename(path))
 
 
 def binaries(path: str, scratch: str) -> Iterator[Binary]:
+    """Yield the binaries at a path. Those in wheels are unpacked into `scratch`."""
     if not os.path.isdir(path):
         if View.of_file(path).startswith(_ZIP_MAGIC):
             yield from _in_wheel(path, scratch)
         else:
-            yield Binary(path, path)
+            yield Binary.at(path)
         return
     for folder, subfolders, names in os.walk(path):
         subfolders.sort()
@@ -45,11 +54,11 @@ def binaries(path: str, scratch: str) -> Iterator[Binary]:
             if file.endswith(".whl"):
                 yield from _in_wheel(file, scratch)
             elif _is_product(View.of_file(file)):
-                yield Binary(file, file)
+                yield Binary.at(file)
 
 
 def _is_product(view: View) -> bool:
-    """A build tree's objects are passed over: what matters is what they became."""
+    """Say whether a file is a program or a library. Objects count only in what they became."""
     is_linked = view.size >= elf.HEADER.size and elf.is_native(view)
     is_linked = is_linked and view.number(16, 2) in (elf.EXECUTABLE, elf.SHARED)
     return is_linked or view.startswith(archive.MAGICS)
@@ -74,6 +83,6 @@ def _in_wheel(path: str, scratch: str) -> Iterator[Binary]:
                     with open(copy, "ab") as file:
                         shutil.copyfileobj(source, file)
                 if _is_product(View.of_file(copy, label)):
-                    yield Binary(copy, label)
+                    yield Binary(copy, label, os.path.basename(member.filename))
     except _ZIP_FAILURES as error:
         raise InputError(path, f"not a readable wheel ({error})") from None

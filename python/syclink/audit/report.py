@@ -1,4 +1,4 @@
-"""A file's contents as the JSON of `syclink inspect`, and that as a table."""
+"""Presents a file's contents for `syclink inspect`, as JSON and as a table."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Findings as SARIF 2.1.0, for code-scanning services."""
+"""Writes findings as SARIF 2.1.0, for code-scanning services."""
 
 from collections.abc import Sequence
 from urllib.parse import quote

@@ -1,12 +1,12 @@
-"""syclink cache"""
+"""`syclink cache`: shows or clears the cache."""
 
 import argparse
 import json
 
-from syclink import cache
+from syclink.cache.store import KINDS, OpenCache, size_limit
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     parser = argparse.ArgumentParser(
         prog="syclink cache",
         description="Shows or clears the cache. SYCLINK_CACHE_DIR moves it, and "
@@ -16,13 +16,13 @@ def run(words: list[str]) -> int:
     parser.add_argument("--clear", action="store_true", help="the same as `clear`")
     parser.add_argument("--json", action="store_true", help="print JSON")
     arguments = parser.parse_args(words)
-    store, limit = cache.Cache(), cache.size_limit()
+    store, limit = open_cache(), size_limit()
     if arguments.action == "dir":
         print(store.folder)
         return 0
     if arguments.action == "clear" or arguments.clear:
         store.clear()
-    files = {kind: store.files(kind) for kind in cache.KINDS}
+    files = {kind: store.files(kind) for kind in KINDS}
     size = sum(size for found in files.values() for _, size, _ in found)
     counts = {kind: len(found) for kind, found in files.items()}
     if arguments.json:

@@ -1,4 +1,4 @@
-"""syclink check"""
+"""`syclink check`: fails on link faults in finished files."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from syclink.audit.checks import Checker
 from syclink.audit.contents import read_contents
 from syclink.audit.gather import binaries
 from syclink.audit.sarif import as_sarif
+from syclink.cache.store import OpenCache
 from syclink.errors import SyclinkError
 from syclink.plan.findings import Policy
 from syclink.scratch import Scratch
@@ -41,18 +42,20 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(words)
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     arguments = _parse(list(words))
     listed = arguments.device_targets
     required = parse_targets(listed) if listed is not None else ()
     policy = Policy.parse(arguments.strict, arguments.allow)
     with Scratch() as folder:
         given = [
-            read_contents(*found) for path in arguments.files for found in binaries(path, folder)
+            read_contents(found, open_cache())
+            for path in arguments.files
+            for found in binaries(path, folder)
         ]
         if not given:
             raise SyclinkError(f"no binaries to check in {', '.join(arguments.files)}")
-        findings = policy.apply(Checker(given, required).findings())
+        findings = policy.apply(Checker(given, required, open_cache()).findings())
     failed = policy.fails(findings)
     if arguments.format == "sarif":
         print(json.dumps(as_sarif(findings), indent=2))

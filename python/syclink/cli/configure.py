@@ -1,4 +1,4 @@
-"""syclink configure VERSION [options]: answers the CMake package and the Meson subproject.
+"""`syclink configure VERSION [options]`: answers the CMake package and the Meson subproject.
 
 Projects keep copies of the subproject, so every version of this exchange stays answered.
 docs/formats.md specifies it.
@@ -8,86 +8,83 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from syclink import cache
+from syclink.cache.store import Cache, OpenCache
 from syclink.errors import SyclinkError, UsageError
+from syclink.frontend import build_flags, meson
+from syclink.inputs.catalog import Catalog
 from syclink.linkline import ld, options, response
-from syclink.run import build_flags, pkgconfig
-from syclink.run.catalog import Catalog
-from syclink.run.settings import read_settings
+from syclink.linkline.options import LinkOptions, Option
+from syclink.settings import read_settings
 from syclink.targets.compat import common_targets
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import SPIR64, DeviceTarget, names
-from syclink.toolchain import runtime, spelling
-from syclink.toolchain.compiler import Compiler, find_compiler, has_compiler, sycl_compiler_behind
+from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.discovery import has_compiler, sycl_compiler_behind
 
 _VERSION = "1"
-_QUESTIONS = {
-    "--driver": ("PATH", ""),
-    "--inherit": ("NAME=LIST", ""),
-    "--library": ("FILE", ""),
-    "--profile": ("NAME=OPTIONS", ""),
-    "--link-only": ("", ""),
-    "--meson": ("", ""),
-    "--mend-pkgconfig": ("", ""),
-}
+_QUESTIONS = (
+    _DRIVER := Option("--driver", "PATH"),
+    _INHERIT := Option("--inherit", "NAME=LIST"),
+    _LIBRARY := Option("--library", "FILE"),
+    _PROFILE := Option("--profile", "NAME=OPTIONS"),
+    _LINK_ONLY := Option("--link-only"),
+    _MESON := Option("--meson"),
+    _MEND_PKGCONFIG := Option("--mend-pkgconfig"),
+)
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] != [_VERSION]:
         raise SyclinkError("this build module is from a later Syclink; upgrade the syclink package")
     asked, stray = options.parse(words[1:], _QUESTIONS)
-    more, more_stray = options.parse(response.split(asked.last("--profile").partition("=")[2]))
+    profile = (_PROFILE.last(asked.words) or "").partition("=")[2]
+    more, more_stray = options.parse(response.split(profile))
     if stray or more_stray:
         raise UsageError(f"'{(stray or more_stray)[0]}' is no option")
-    if "--mend-pkgconfig" in asked:
-        pkgconfig.mend_generated_files(os.environ.get("MESON_BUILD_ROOT", "."))
+    if _MEND_PKGCONFIG.is_in(asked.words):
+        meson.clean_pkgconfig_files(os.environ.get("MESON_BUILD_ROOT", "."))
         return 0
-    for key, value in _answers(options.Options(asked.words + more.words)):
+    for key, value in _answers(asked.plus(*more.words), open_cache()):
         print(key, value)
     return 0
 
 
-def _answers(asked: options.Options) -> Iterator[tuple[str, str]]:
-    catalog = Catalog(ld.LdLine(asked.all("--library")).inputs())
-    if "--link-only" in asked:
+def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
+    """Yield the keys and values of the reply."""
+    driver, link_only = _DRIVER.last(asked.words) or "", _LINK_ONLY.is_in(asked.words)
+    catalog = Catalog(ld.LdLine(_LIBRARY.values(asked.words)).inputs())
+    if link_only:
         interfaces = any(library.interface for library in catalog.libraries)
-        is_sycl = bool(catalog.objects) or interfaces or "--inherit" in asked
-        if not is_sycl or not has_compiler(asked.last("--compiler"), asked.last("--driver")):
+        is_sycl = bool(catalog.objects) or interfaces or _INHERIT.is_in(asked.words)
+        if not is_sycl or not has_compiler(asked.compiler, driver):
             return
-    compiler = Compiler(
-        find_compiler(asked.last("--compiler"), asked.last("--driver")), cache.Cache()
-    )
-    words = [word for word in asked.words if word.partition("=")[0] not in _QUESTIONS]
-    chosen = list(read_settings(options.Options(words), []).device.targets)
-    words = [word for word in words if not word.startswith("--device-targets=")]
-    if "--link-only" not in asked:
-        chosen = [spelling.with_default_architecture(compiler, target) for target in chosen]
-        chosen = chosen or _inherited(asked, catalog)
-        option = "--build-targets" if "--meson" in asked else "--device-targets"
-        words.append(f"{option}={','.join(map(str, chosen))}")
-    link_options = options.Options([*words, "--no-rpath"])
-    settings = read_settings(link_options, [])
+    compiler = Compiler.find(cache, asked.compiler, driver)
+    chosen = list(read_settings(asked).device.targets)
+    link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
+    if not link_only:
+        chosen = list(map(compiler.with_default_architecture, chosen)) or _inherited(asked, catalog)
+        option = options.BUILD_TARGETS if _MESON.is_in(asked.words) else options.DEVICE_TARGETS
+        link_options = link_options.plus(option.word(",".join(map(str, chosen))))
+    settings = read_settings(link_options.plus(options.NO_RPATH.word()))
 
     yield "compiler", compiler.path
-    yield "driver-is-sycl", "yes" if sycl_compiler_behind(asked.last("--driver")) else "no"
+    yield "driver-is-sycl", "yes" if sycl_compiler_behind(driver) else "no"
     yield "runtime-folder", compiler.library_folder
-    yield from (("link-flag", f) for f in build_flags.link_flags(compiler, settings, link_options))
-    if "--link-only" in asked:
+    yield from (("link-flag", flag) for flag in build_flags.link_flags(compiler, settings))
+    if link_only:
         return
     flags = build_flags.compile_flags(compiler, settings)
     yield "compile-line", shlex.join(flags)
     yield from (("compile-flag", flag) for flag in flags)
     yield from (("target", str(target)) for target in chosen)
-    yield from (
-        ("prelink-option", word)
-        for word in build_flags.link_options(compiler, settings, link_options)
-    )
-    yield from (("runtime-library", name) for name in runtime.library_names(compiler))
-    yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(link_options.words))
+    yield from (("prelink-option", word) for word in build_flags.link_options(compiler, settings))
+    yield from (("runtime-library", name) for name in compiler.runtime_library_names())
+    yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(settings.options))
 
 
-def _inherited(asked: options.Options, catalog: Catalog) -> list[DeviceTarget]:
-    named = (text.rpartition("=") for text in asked.all("--inherit"))
+def _inherited(asked: LinkOptions, catalog: Catalog) -> list[DeviceTarget]:
+    """Return the device targets that all of a build target's SYCL libraries have."""
+    named = (text.rpartition("=") for text in _INHERIT.values(asked.words))
     offers = {name: set(parse_targets(targets)) for name, _, targets in named}
     for library in catalog.libraries:
         if library.interface and library.interface.offers:

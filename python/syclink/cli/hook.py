@@ -1,15 +1,16 @@
-"""syclink hook TOOL ARGS...: what the scripts in hooks/ run."""
+"""`syclink hook TOOL ARGS...`: runs in place of a driver's tool, for the scripts in hooks/."""
 
+from syclink.cache.store import OpenCache
 from syclink.errors import UsageError
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     if not words:
         raise UsageError("`syclink hook` is for compiler drivers to call")
     if words[0].startswith("ld"):
-        from syclink.run import link_hook
+        from syclink.frontend import link_hook
 
-        return 1 if link_hook.run(words[0], words[1:]) else 0
-    from syclink.run import compile_hook
+        return 1 if link_hook.run(words[0], words[1:], open_cache()) else 0
+    from syclink.frontend import compile_hook
 
-    return 1 if compile_hook.run(words[0], words[1:]) else 0
+    return 1 if compile_hook.run(words[0], words[1:], open_cache()) else 0

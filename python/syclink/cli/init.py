@@ -1,15 +1,16 @@
-"""syclink init meson"""
+"""`syclink init meson`: writes the Meson subproject."""
 
 import argparse
 import shutil
 from pathlib import Path
 
+from syclink.cache.store import OpenCache
 from syclink.errors import SyclinkError
 
 _SUBPROJECT = Path(__file__).parents[1] / "meson"
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     parser = argparse.ArgumentParser(
         prog="syclink init", description="Writes the Meson subproject to subprojects/syclink/."
     )

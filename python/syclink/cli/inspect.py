@@ -1,4 +1,4 @@
-"""syclink inspect"""
+"""`syclink inspect`: shows the device code in files."""
 
 import argparse
 import json
@@ -7,12 +7,14 @@ from pathlib import Path
 
 from syclink.audit import report
 from syclink.audit.contents import Contents, read_contents
+from syclink.audit.gather import Binary
+from syclink.cache.store import OpenCache
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU
 
 _SUFFIXES = {"spir64": "spv", "spirv64": "spv", NVIDIA_GPU: "fatbin", AMD_GPU: "hipfb"}
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     parser = argparse.ArgumentParser(
         prog="syclink inspect",
         description="Shows the device targets, kernels, exports and imports of objects, archives, "
@@ -25,7 +27,7 @@ def run(words: list[str]) -> int:
     files: list[dict[str, object]] = []
     taken_names: set[str] = set()
     for path in arguments.files:
-        contents = read_contents(path)
+        contents = read_contents(Binary.at(path), open_cache())
         description = report.describe(contents)
         if arguments.extract:
             paths = _extract(contents, arguments.extract, taken_names)
@@ -44,7 +46,7 @@ def _extract(contents: Contents, folder: Path, taken_names: set[str]) -> list[Pa
     paths = []
     for image in contents.images:
         # The target's name comes from the file, so it may hold anything.
-        stem = re.sub(r"[^\w.+-]", "_", f"{Path(contents.path).name}.{image.target}")
+        stem = re.sub(r"[^\w.+-]", "_", f"{contents.file.name}.{image.target}")
         name = f"{stem}.{len(taken_names)}.{_SUFFIXES.get(image.target.family, 'bin')}"
         taken_names.add(name)
         paths.append(folder / name)

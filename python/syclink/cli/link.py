@@ -1,17 +1,23 @@
-"""syclink link"""
+"""`syclink link`: runs a link command with its device link planned."""
+
+from __future__ import annotations
 
 from syclink import process
 from syclink.errors import UsageError
-from syclink.linkline import options
-from syclink.linkline.driver import DriverLine
-from syclink.run.launch import check_usage, launch, options_on, try_without_hook
+from syclink.frontend.launcher import check_usage, launch, try_without_hook
+from syclink.linkline import handover, options
+from syclink.toolchain.driver_line import DriverLine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import OpenCache
 
 _USAGE = "link [options] -- DRIVER ARGS..."
 _ABOUT = """Runs a link command with its device link planned. Any other command runs unchanged,
 so this also serves as CMAKE_CXX_LINKER_LAUNCHER."""
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] in (["-h"], ["--help"]):
         print(options.describe(_USAGE, _ABOUT))
         return 0
@@ -22,14 +28,15 @@ def run(words: list[str]) -> int:
     if not line.links:
         return process.replace_with(command)
     if options.is_disabled():
-        from syclink.run.plain import own_link
+        from syclink.frontend.compiler_commands import own_link
 
-        return process.call(own_link(line, options.Options([*options_on(line), *chosen.words])))
-    if "--only-unit" in chosen:
-        from syclink.run.planning import ask_for_plan
+        combined = options.LinkOptions(handover.options_among(line.flags)).plus(*chosen.words)
+        return process.call(own_link(line, combined, open_cache()))
+    if chosen.only_units:
+        from syclink.frontend.plan_query import ask_for_plan
 
-        ask_for_plan(line, chosen)  # its findings are the link's to report
+        ask_for_plan(line, chosen, open_cache)  # its findings are the link's to report
         return 0
     check_usage(line, chosen)
     status = try_without_hook(command, line)
-    return launch(line, chosen) if status is None else status
+    return launch(line, chosen, open_cache) if status is None else status

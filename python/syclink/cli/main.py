@@ -6,8 +6,12 @@ import gc
 import os
 import sys
 
-from syclink import __version__, process
+from syclink import __version__, log, process
 from syclink.errors import SyclinkError, UsageError, did_you_mean, report
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import Cache
 
 # No description: called by our own hooks and build modules.
 _COMMANDS = {
@@ -34,6 +38,16 @@ def _usage() -> str:
 
 
 def _dispatch(words: list[str]) -> int:
+    """Import the module of the command that `words` name, and run it with the one cache."""
+    opened: list[Cache] = []
+
+    def open_cache() -> Cache:
+        from syclink.cache.store import Cache
+
+        if not opened:
+            opened.append(Cache())
+        return opened[0]
+
     if not words:
         raise UsageError(f"no command\n{_usage()}")
     if words[0] in ("-h", "--help", "--version"):
@@ -46,12 +60,16 @@ def _dispatch(words: list[str]) -> int:
     process.raise_on_signals()
     if words[0] == "hook":
         gc.disable()  # a link makes many small records and no cycles, then ends
-    status: int = __import__(f"syclink.cli.{words[0]}", fromlist=["run"]).run(words[1:])
+    if log.is_on():
+        process.log_command(f"syclink {__version__} in {os.getcwd()}", words)
+    command = __import__(f"syclink.cli.{words[0]}", fromlist=["run"])
+    status: int = command.run(words[1:], open_cache)
     sys.stdout.flush()
     return status
 
 
 def main(words: list[str] | None = None) -> int:
+    """Run the `syclink` command, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # paths are bytes
     try:

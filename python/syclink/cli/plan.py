@@ -1,35 +1,36 @@
-"""syclink plan"""
+"""`syclink plan`: prints a link's plan, and links nothing."""
 
 import json
 import os
 import sys
 
+from syclink.cache.store import OpenCache
 from syclink.errors import UsageError, did_you_mean
+from syclink.frontend.launcher import check_usage
+from syclink.frontend.plan_query import ask_for_plan
 from syclink.linkline import options
-from syclink.linkline.driver import DriverLine
 from syclink.plan import render
-from syclink.run.launch import check_usage
-from syclink.run.planning import ask_for_plan
+from syclink.toolchain.driver_line import DriverLine
 
 _USAGE = "plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS..."
 _ABOUT = "Prints the plan that `syclink link` would follow, and links nothing."
 _FORMATS = ["text", "json", "ninja", "dot"]
-_EXTRA = {"--format": ("|".join(_FORMATS), "how to print it (default: text)")}
+_FORMAT = options.Option("--format", "|".join(_FORMATS), "how to print it (default: text)")
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] in (["-h"], ["--help"]):
-        print(options.describe(_USAGE, _ABOUT, _EXTRA))
+        print(options.describe(_USAGE, _ABOUT, [_FORMAT]))
         return 0
-    chosen, command = options.parse(words, _EXTRA)
-    style = chosen.last("--format", "text").strip().lower()
+    chosen, command = options.parse(words, [_FORMAT])
+    style = ("text", *_FORMAT.values(chosen.words))[-1].strip().lower()
     if style not in _FORMATS:
         raise UsageError(f"unknown format '{style}'{did_you_mean(style, _FORMATS)}")
     if not command or not (line := DriverLine.of_command(command)).links:
         raise UsageError(f"no link command; usage: syclink {_USAGE}")
-    link_options = [word for word in chosen.words if not word.startswith("--format")]
+    link_options = chosen.without(_FORMAT).words
     check_usage(line, chosen)
-    answer = ask_for_plan(line, options.Options(link_options))
+    answer = ask_for_plan(line, options.LinkOptions(link_options), open_cache)
     if style == "json":
         print(json.dumps(answer.plan, indent=2))
     elif style == "ninja":

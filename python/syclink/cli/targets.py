@@ -1,18 +1,17 @@
-"""syclink targets"""
+"""`syclink targets`: prints the canonical names of device targets."""
 
 import contextlib
 
-from syclink import cache
+from syclink.cache.store import OpenCache
 from syclink.errors import SyclinkError, UsageError
 from syclink.targets.parse import parse_targets
-from syclink.toolchain import spelling
-from syclink.toolchain.compiler import Compiler, find_compiler
+from syclink.toolchain.compiler import Compiler
 
 _USAGE = "usage: syclink targets SPELLING..."
 _ABOUT = "Prints one canonical name a line. sm_80, --sm_80 and nvptx64-nvidia-cuda--sm_80 are one."
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], open_cache: OpenCache) -> int:
     if "-h" in words or "--help" in words:
         print(f"{_USAGE}\n\n{_ABOUT}")
         return 0
@@ -23,7 +22,6 @@ def run(words: list[str]) -> int:
         complete = target
         if target.is_bare:
             with contextlib.suppress(SyclinkError):  # with no default to be had, it stays bare
-                compiler = Compiler(find_compiler(), cache.Cache())
-                complete = spelling.with_default_architecture(compiler, target)
+                complete = Compiler.find(open_cache()).with_default_architecture(target)
         print(complete)
     return 0

@@ -1,4 +1,4 @@
-"""Static libraries, ordinary and thin."""
+"""Reads static libraries, ordinary and thin."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _INDEXES = (b"/", b"/SYM64/", b"__.SYMDEF", b"__.SYMDEF SORTED")
 
 
 def members(archive: View, depth: int = 0) -> Iterator[tuple[str, View]]:
-    """Each member's name and bytes, in order. Names may repeat."""
+    """Yield each member's name and bytes, in order. Names may repeat."""
     for _, name, view in _entries(archive, depth):
         yield name, view
 
@@ -49,7 +49,7 @@ def _entries(archive: View, depth: int) -> Iterator[tuple[int, str, View]]:
 
 
 def _name(field: bytes, long_names: View, body: View) -> tuple[str, int | None, View]:
-    """A member's name, its offset if it lies in another archive, and its bytes."""
+    """Return a member's name, its offset if it lies in another archive, and its bytes."""
     if field.startswith(b"#1/"):
         length = _decimal(body, field[3:])
         name = os.fsdecode(body.read(0, length).rstrip(b"\0"))
@@ -69,7 +69,7 @@ def _outside(
     nested: dict[str, dict[int, tuple[str, View]]],
     depth: int,
 ) -> tuple[str, View]:
-    """A thin archive's member, whose path counts from the archive's folder."""
+    """Open a thin archive's member, whose path counts from the archive's folder."""
     path = os.path.join(os.path.dirname(archive.path), name)
     if not archive.path or not os.path.isfile(path):
         raise InputError(archive.label, f"this thin archive's member {name} is missing")

@@ -13,13 +13,15 @@ from syclink.formats import summary
 
 
 class Job(NamedTuple):
+    """One module to summarize. `read` is called in the child process."""
+
     label: str
     size: int
     read: Callable[[], bytes]
 
 
 def summarize_all(jobs: Sequence[Job], workers: int) -> list[bytes]:
-    """Each job's encoded summary, in order."""
+    """Return each job's encoded summary, in order."""
     import llvmlite.binding  # noqa: F401 - once, before the children need it
 
     largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].size)

@@ -1,4 +1,4 @@
-"""The device modules in an object, whichever way the compiler packed them."""
+"""Finds the device modules in an object, whichever way the compiler packed them."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from typing import NamedTuple
 from syclink.errors import InputError
 from syclink.formats import compression, elf, markers
 from syclink.formats.files import View
-from syclink.formats.symbols import is_kernel_name
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import DeviceTarget
 
@@ -20,18 +19,23 @@ _MAGIC_WORDS = [int.from_bytes(m, "little") for m in (markers.SPIRV_MAGIC, marke
 
 
 class Bundle(NamedTuple):
+    """One device module, and the target that it is for."""
+
     target: DeviceTarget
     code: View
     """Bitcode or SPIR-V."""
 
 
 class FatObject(NamedTuple):
+    """The device modules of one object."""
+
     bundles: list[Bundle]
     lto_host: View | None = None
     """The host's bitcode, where -flto left no ELF file."""
 
 
 def read_object(view: View) -> FatObject:
+    """Find an object's SYCL modules, in bundle sections, offload records or a binary bundle."""
     if view.startswith(markers.BINARY_BUNDLE_MAGICS):
         entries = list(binary_bundle(view))
         bundles = [b for name, code in entries for b in _by_id(name, code)]
@@ -48,18 +52,8 @@ def read_object(view: View) -> FatObject:
     return FatObject(bundles)
 
 
-def compiled_kernels(listing: bytes) -> dict[str, set[str]]:
-    """From a `.tgtsym` section: the kernels of the host code, and the bundle IDs of each."""
-    kernels: dict[str, set[str]] = {}
-    for record in os.fsdecode(listing).split("\0"):
-        bundle_id, _, name = record.partition(".")
-        if bundle_id.startswith("sycl-") and is_kernel_name(name):
-            kernels.setdefault(name, set()).add(bundle_id)
-    return kernels
-
-
 def binary_bundle(view: View) -> Iterator[tuple[str, View]]:
-    """The IDs and contents of a clang offload bundle that is not an ELF file."""
+    """Yield the IDs and contents of a clang offload bundle that is not an ELF file."""
     if view.startswith(markers.COMPRESSED_BUNDLE_MAGIC):
         version = view.number(4, 2)
         if version not in _COMPRESSED_HEADER_SIZES:
@@ -89,7 +83,7 @@ def _target(spelling: str, code: View) -> DeviceTarget:
 
 
 def _modules(code: View) -> Iterator[View]:
-    """One module, or the several that `ld -r` laid end to end."""
+    """Yield a bundle's one module, or the several that `ld -r` laid end to end."""
     while code.size:
         if code.startswith(markers.BITCODE_MAGIC):
             size = _bitcode_size(code)
@@ -122,7 +116,7 @@ def _spirv_size(code: View) -> int:
 
 
 def _offload_records(section: View) -> Iterator[Bundle]:
-    """The new offload driver's OffloadBinary records."""
+    """Yield the SYCL modules in the new offload driver's OffloadBinary records."""
     offset = 0
     while offset < section.size:
         record = section.part(offset, section.number(offset + 8, 8))

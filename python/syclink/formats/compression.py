@@ -1,4 +1,4 @@
-"""Decompression, within the stated limits."""
+"""Decompresses, within the stated limits."""
 
 import zlib
 

@@ -1,4 +1,4 @@
-"""ELF section tables. Every link reads these, so this module imports next to nothing."""
+"""Reads ELF section tables. Every link does, so this module imports next to nothing."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _ABSOLUTE_32_BIT_RELOCATIONS = (10, 11)
 
 
 class Section:
+    """One row of the section table."""
+
     __slots__ = ("address", "flags", "index", "info", "link", "name", "offset", "size", "type")
 
     def __init__(self, index: int, name: str, fields: tuple[int, ...]) -> None:
@@ -31,11 +33,13 @@ class Section:
 
 
 def is_native(view: View) -> bool:
-    """Whether this is a 64-bit x86 ELF file. Linkers pass over any other."""
+    """Say whether this is a 64-bit x86 ELF file. Linkers pass over any other."""
     return view.startswith(MAGIC + b"\x02\x01") and view.number(18, 2) == X86_64
 
 
 class Elf:
+    """A 64-bit little-endian ELF file."""
+
     def __init__(self, view: View) -> None:
         self.view = view
         header = HEADER.unpack(view.read(0, HEADER.size))
@@ -62,7 +66,7 @@ class Elf:
         return [self.section(index) for index in range(len(self.table) // SECTION.size)]
 
     def named(self, *prefixes: str) -> list[Section]:
-        """The sections whose names start with a prefix, without decoding any other name."""
+        """List the sections whose names start with a prefix, without decoding any other name."""
         offsets = set()
         for prefix in prefixes:
             offset = self._names.find(prefix.encode())
@@ -80,11 +84,11 @@ class Elf:
         return self.view.part(section.offset, section.size)
 
     def read(self, name: str) -> bytes:
-        """All the sections of this name, end to end."""
+        """Return the contents of all the sections of this name, end to end."""
         return b"".join(self.content(section).read() for section in self.named(name))
 
     def is_position_dependent(self) -> bool:
-        """Whether this object was compiled without -fPIC or -fPIE, and shows it."""
+        """Say whether this object has relocations that rule out a position-independent output."""
         for section in self.named(".rela"):
             if section.type == SHT_RELA and self.section(section.info).flags & SHF_ALLOC:
                 kinds = self.content(section).read()[8 :: RELOCATION.size]

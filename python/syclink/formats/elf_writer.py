@@ -14,6 +14,8 @@ _ALIGNMENT = 8
 
 
 class NewSection(NamedTuple):
+    """A section to write, with the symbols that it defines or needs."""
+
     name: str
     flags: int
     content: bytes = b""
@@ -41,6 +43,7 @@ def _append(image: bytearray, content: bytes | bytearray) -> int:
 
 
 def write_object(sections: Iterable[NewSection]) -> bytes:
+    """Return a relocatable x86-64 object with these sections."""
     image = bytearray(elf.HEADER.size)
     strings, symbols = _Strings(), [bytes(elf.SYMBOL.size)]
     strings_index, symbols_index = 1, 2
@@ -85,7 +88,7 @@ def edit_object(
     define: Sequence[str] = (),
     require: Sequence[str] = (),
 ) -> bytes:
-    """A copy with new contents for some sections, by index, and more global symbols.
+    """Copy an object, with new contents for some sections, by index, and more global symbols.
 
     The symbols mark nothing. They exist so that one archive member draws in another.
     """

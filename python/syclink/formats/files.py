@@ -1,4 +1,4 @@
-"""Views into files, without reading them whole."""
+"""Gives views into files, without reading them whole."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Buffer = bytes | mmap.mmap
 
 
 def map_file(path: str) -> Buffer:
-    """A file's bytes. The mapping holds a descriptor until it is dropped, so keep few."""
+    """Map a file into memory. The mapping holds a descriptor until it is dropped, so keep few."""
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size == 0:
             return b""
@@ -67,4 +67,5 @@ class View:
         return self.read(0, min(self.size, 32)).startswith(prefix)
 
     def damaged(self, problem: str) -> InputError:
+        """Return the error to raise for content that makes no sense."""
         return InputError(self.label, f"truncated or corrupt ({problem}); rebuild it")

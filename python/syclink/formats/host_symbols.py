@@ -1,4 +1,4 @@
-"""Host symbols and dynamic dependencies. Only uncommon paths pay for importing pyelftools."""
+"""Reads the symbols and the dynamic dependencies of host code."""
 
 import contextlib
 import io
@@ -9,11 +9,15 @@ from syclink.formats.files import View
 
 
 class Symbols(NamedTuple):
+    """The names that a file defines, and those that it needs."""
+
     defined: frozenset[str]
     undefined: frozenset[str]
 
 
 class Dependencies(NamedTuple):
+    """What a linked file's dynamic section says of the libraries that it loads."""
+
     soname: str
     needed: list[str]
     run_path: list[str]
@@ -32,7 +36,7 @@ def _opened(view: View) -> Iterator[Any]:
 
 
 def read_symbols(view: View, *, dynamic: bool) -> Symbols:
-    """The dynamic symbols, or those of the full symbol table."""
+    """Read the dynamic symbols, or those of the full symbol table."""
     defined: set[str] = set()
     undefined: set[str] = set()
     with _opened(view) as file:

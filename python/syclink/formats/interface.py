@@ -1,4 +1,4 @@
-"""The device interface that a shared library carries. docs/formats.md specifies it."""
+"""Reads and writes a shared library's device interface. docs/formats.md specifies it."""
 
 import json
 import struct
@@ -39,15 +39,19 @@ class Offer(NamedTuple):
 
 
 class Interface(NamedTuple):
+    """The manifest of a device interface."""
+
     producer: str
     offers: Mapping[DeviceTarget, Offer]
 
 
 def guard_symbol(symbol: str, digest: str) -> str:
+    """Name the guard for one build of a device function."""
     return f"{GUARD_PREFIX}{symbol}_{digest[:16]}"
 
 
 def guarded_function(guard: str) -> str:
+    """Return the symbol of the function that a guard is for."""
     return guard.removeprefix(GUARD_PREFIX).rpartition("_")[0]
 
 
@@ -69,7 +73,7 @@ def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes]) -> bytes
 
 
 def read(file: elf.Elf) -> tuple[Interface, dict[DeviceTarget, View]] | None:
-    """A library's interface and, per target, its compressed bitcode."""
+    """Return a library's interface and each target's compressed bitcode, or None if it has none."""
     sections = file.named(markers.INTERFACE)
     return decode(file.content(sections[0])) if sections else None
 

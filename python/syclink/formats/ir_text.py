@@ -24,6 +24,8 @@ _DEBUG_NODE = "debug"
 
 
 class Symbol(NamedTuple):
+    """One function or variable."""
+
     name: str
     header: str
     """A function's first line, or a variable's only one."""
@@ -52,6 +54,8 @@ def _unquote(name: str) -> str:
 
 
 class Module:
+    """A printed module's symbols and settings."""
+
     def __init__(self, text: str) -> None:
         self._attributes: dict[str, str] = {}
         self._types: dict[str, str] = {}
@@ -81,7 +85,7 @@ class Module:
         return [name for node in nodes for name in self.strings(node)]
 
     def strings(self, node: str) -> list[str]:
-        """The strings in a metadata node and its children."""
+        """List the strings in a metadata node and its children."""
         text = self._metadata.get(node, "")
         children = (self._metadata.get(child, "") for child in re.findall(r"!\d+", text))
         return re.findall(r'!"([^"]*)"', " ".join((text, *children)))
@@ -118,7 +122,7 @@ class Module:
         return "".join(parts)
 
     def _expand(self, token: str) -> str:
-        """What a numbered or named token stands for."""
+        """Return what a numbered or named token stands for."""
         if token in self._expanded:
             return self._expanded[token]
         self._expanded[token] = "self"  # loop and scope nodes refer to themselves

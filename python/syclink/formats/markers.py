@@ -23,14 +23,14 @@ EMBEDDED_OBJECT = b"llvm.embedded.object"
 
 
 def may_hold_device_code(view: View) -> bool:
-    """Whether an object or archive deserves a closer look."""
+    """Say whether an object, or a member of an archive, shows any sign of device code."""
     if view.startswith(archive.MAGICS):
         return any(object_may_hold_device_code(member) for _, member in archive.members(view))
     return object_may_hold_device_code(view)
 
 
 def compiled_symbols(path: str) -> bytes:
-    """What a linker's output lists of the SYCL objects that went into it."""
+    """Return the `.tgtsym` section of a linker's output, or nothing if there is none."""
     if not os.path.isfile(path) or not elf.is_native(view := View.of_file(path)):
         return b""
     return elf.Elf(view).read(COMPILED_SYMBOLS)

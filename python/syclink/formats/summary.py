@@ -43,6 +43,8 @@ class Entry(NamedTuple):
 
 
 class Summary(NamedTuple):
+    """One module's entries, and what holds for all of them."""
+
     entries: dict[str, Entry]
     always_needed: tuple[Chain, ...]
     """References from what LLVM puts in every slice of the module."""

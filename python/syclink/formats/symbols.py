@@ -1,4 +1,4 @@
-"""Symbol names, for people and for classification."""
+"""Classifies and demangles symbol names."""
 
 import functools
 import os
@@ -10,18 +10,18 @@ _LONGEST_DEMANGLED = 4096  # the demangler recurses, and can be made to run for 
 
 @functools.cache
 def base_name(symbol: str) -> str:
-    """A global function's name without its mangled parameters; any other name unchanged."""
+    """Strip a global function's name of its mangling. Any other name is returned unchanged."""
     match = re.match(r"_Z([1-9][0-9]{0,3})", symbol)
     return symbol[match.end() : match.end() + int(match[1])] if match else symbol
 
 
 def is_reserved(symbol: str) -> bool:
-    """Whether the name belongs to the implementation rather than to a program."""
+    """Say whether a name belongs to the implementation rather than to a program."""
     return base_name(symbol).startswith(("__", "llvm.", "syclink."))
 
 
 def is_kernel_name(symbol: str) -> bool:
-    """For lists that give names alone. A kernel is named for a type, or is a free function's."""
+    """Tell a kernel by its name alone: it is named for a type, or marked as a free function's."""
     return symbol.startswith("_ZTS") or "__sycl_kernel_" in symbol
 
 
@@ -42,7 +42,7 @@ def _demangler() -> Callable[[bytes], bytes | None]:
 
 
 def demangle(symbol: str) -> str:
-    """The name as the source has it. A kernel is named by its type."""
+    """Return a symbol's name as the source has it. A kernel is named by its type."""
     if not symbol.startswith("_Z") or len(symbol) > _LONGEST_DEMANGLED:
         return symbol
     text = _demangler()(os.fsencode(symbol))

@@ -1,1 +1,1 @@
-"""Driver and linker command lines to inputs and options."""
+"""Linker command lines, the files that they name, and Syclink's own link options."""

@@ -1,4 +1,4 @@
-"""Dependency files in make's syntax."""
+"""Reads and writes dependency files, in make's syntax."""
 
 import os
 import re
@@ -26,14 +26,14 @@ def _unescape(word: str) -> str:
 
 
 def prerequisites(text: str) -> list[str]:
-    """Of every rule in what a compiler wrote."""
+    """List the prerequisites of every rule in a compiler's dependency file."""
     lines = text.replace("\\\n", " ").splitlines()
     words = (_WORD.findall(re.split(r":(?:\s|$)", line, maxsplit=1)[-1]) for line in lines)
     return list(dict.fromkeys(_unescape(word) for rule in words for word in rule))
 
 
 def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
-    """Add to the first rule what it lacks."""
+    """Add to the first rule the paths that it lacks and, if `phony`, an empty rule for each."""
     known = set(prerequisites(text))
     added = [escape(path) for path in paths if path not in known]
     end = re.search(r"(?<!\\)\n|\Z", text)
@@ -44,11 +44,15 @@ def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
 
 
 def linker_prerequisites(text: str) -> list[str]:
-    """What a linker listed. Each has a rule of its own, the one place where spaces are clear."""
+    """List the files in a linker's dependency file.
+
+    They are read from their empty rules, the one place where spaces in names are clear.
+    """
     targets = (line[:-1] for line in text.splitlines()[1:] if line.endswith(":"))
     paths = (path if os.path.exists(path) else _unescape(path) for path in targets)
     return list(dict.fromkeys(paths))
 
 
 def rules(target: str, paths: list[str]) -> str:
+    """Return a dependency file for one target."""
     return with_prerequisites(f"{escape(target)}:\n", paths, phony=True)

@@ -8,8 +8,6 @@ from __future__ import annotations
 import os
 
 MARK = "--syclink-"
-REQUIRED = "--required"
-"""Does nothing. On its own it marks a link that must not run without us."""
 
 HOOKS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "hooks")
 LINK_HOOK_FLAG = f"-B{HOOKS}/link/"
@@ -21,12 +19,13 @@ _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456
 
 
 def encode(option: str) -> str:
-    """`--jobs=2` to `-Wl,--syclink-jobs=2`."""
+    """Turn an option into a flag for the driver: `--jobs=2` into `-Wl,--syclink-jobs=2`."""
     raw = os.fsencode(option.removeprefix("--"))
     return f"-Wl,{MARK}" + "".join(chr(c) if c in _PLAIN else f"%{c:02X}" for c in raw)
 
 
 def decode(word: str) -> str:
+    """Turn one of our flags, as the driver or the linker gets it, back into an option."""
     first, *rest = os.fsencode(word.removeprefix("-Wl,").removeprefix(MARK)).split(b"%")
     return "--" + os.fsdecode(first + b"".join(map(_unescape, rest)))
 
@@ -39,15 +38,25 @@ def _unescape(part: bytes) -> bytes:
 
 
 def split(words: list[str]) -> tuple[list[str], list[str]]:
-    """Our options, and the other words of a linker's command line."""
+    """Split a linker's arguments into our options and the other words."""
     ours = [decode(word) for word in words if word.startswith(MARK)]
     return ours, [word for word in words if not word.startswith(MARK)]
 
 
-def driver_flag(argument: tuple[str, ...]) -> str:
-    """The option that carries one of the driver's flags, with its value."""
-    return "--driver-flag=" + "\n".join(argument)
+def options_among(flags: list[str]) -> list[str]:
+    """Return the options that a build file has put among a driver's flags."""
+    return [decode(flag) for flag in flags if _carries_option(flag)]
 
 
-def is_hook_flag(word: str) -> bool:
-    return word.startswith("-B") and word.endswith(("/hooks/link/", "/hooks/compile/"))
+def _carries_option(flag: str) -> bool:
+    return flag.startswith(f"-Wl,{MARK}")
+
+
+def is_hook_flag(flag: str) -> bool:
+    """Say whether a driver's flag names a folder of hooks, of this installation or another."""
+    return flag.startswith("-B") and flag.endswith(("/hooks/link/", "/hooks/compile/"))
+
+
+def is_ours(flag: str) -> bool:
+    """Say whether a driver's flag is Syclink's: it names the hooks, or carries an option."""
+    return is_hook_flag(flag) or _carries_option(flag)

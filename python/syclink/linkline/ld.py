@@ -1,4 +1,4 @@
-"""The linker's command line, to the files that it will read."""
+"""Parses and amends a linker's command line, and finds the files that it names."""
 
 from __future__ import annotations
 
@@ -9,7 +9,12 @@ from syclink.formats import archive, elf, markers
 from syclink.formats.files import View
 from syclink.linkline.response import TextBudget
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Mapping, Sequence
+
 OBJECT, ARCHIVE, SHARED = "object", "archive", "shared"
+BFD, GOLD, LLD, MOLD = "bfd", "gold", "lld", "mold"
 
 # Options whose value may be the next word. Long ones take one dash or two.
 _TAKES_VALUE = frozenset(
@@ -38,13 +43,6 @@ _DEFAULT_FOLDERS = tuple(
     for folder in ("lib/x86_64-linux-gnu", "lib64", "lib")
     for base in ("/usr/local", "", "/usr")
 )
-# The compilers' own libraries: large, on every link, and free of device code.
-_RUNTIME_LIBRARIES = frozenset(
-    """
-    c m dl rt pthread gcc gcc_s gcc_eh gcc_s_asneeded atomic_asneeded stdc++ gfortran quadmath
-    svml imf irng irc irc_s intlc sycl sycl-devicelib-host
-    """.split()
-)
 
 
 class Option:
@@ -59,6 +57,8 @@ class Option:
 
 
 class Input:
+    """An object, archive or shared library that the linker will read."""
+
     __slots__ = ("kind", "lazy", "option", "path", "searched")
 
     def __init__(self, path: str, kind: str, lazy: bool, option: Option, searched: bool) -> None:
@@ -70,12 +70,13 @@ class Input:
 
 
 def _has_joined_value(word: str, name: str) -> bool:
-    """`-lfoo` and `-L=/lib`, but not `-library=foo`."""
+    """Say whether a word is a short option with its value: `-lfoo`, but not `-library=foo`."""
     is_long = (len(name) > 1 and name in _TAKES_VALUE) or word.startswith(_LOOK_JOINED)
     return word[1:2] in ("l", "L", "o", "T") and not is_long
 
 
-def parse_options(words: list[str]) -> list[Option]:
+def parse_options(words: Sequence[str]) -> list[Option]:
+    """Group a linker's arguments into options and files."""
     options = []
     remaining = iter(words)
     for word in remaining:
@@ -93,31 +94,71 @@ def parse_options(words: list[str]) -> list[Option]:
 
 
 class LdLine:
-    def __init__(self, words: list[str]) -> None:
-        self.options = parse_options(words)
+    """A linker's command line. It never changes: the `with_` methods return amended copies."""
+
+    def __init__(self, words: Sequence[str] = (), options: Sequence[Option] = ()) -> None:
+        self.options = (*options, *parse_options(words))
         names = {option.name for option in self.options}
         self.is_final = names.isdisjoint(_NO_FINAL_LINK)  # `ld -r` leaves the device link for later
         self.shared = not names.isdisjoint(_SHARED)
         self.output = (self.values("output") or ["a.out"])[-1]
 
     def values(self, name: str) -> list[str]:
+        """List the values of every option with this name."""
         return [option.value for option in self.options if option.name == name]
 
     def words(self, without: tuple[str, ...] = ()) -> list[str]:
+        """Spell the line out, leaving out the options named in `without`."""
         return [w for option in self.options if option.name not in without for w in option.words]
 
-    def inputs(self) -> list[Input]:
-        """In the linker's order. What cannot be found is left for the linker to report."""
-        return _Walk(self).inputs
+    def inputs(self, skipped: Container[str] = ()) -> list[Input]:
+        """List the files that the linker will read, in order, but for the `-l` names in `skipped`.
 
-    def inputs_if_all_found(self) -> list[Input] | None:
-        walk = _Walk(self)
+        What cannot be found is left for the linker to report.
+        """
+        return _Walk(self, skipped).inputs
+
+    def inputs_if_all_found(self, skipped: Container[str]) -> list[Input] | None:
+        """List the files as `inputs` does, or return None if any cannot be found."""
+        walk = _Walk(self, skipped)
         return walk.inputs if walk.found_all else None
+
+    def with_replaced(self, replacements: Mapping[Option, Sequence[str]]) -> LdLine:
+        """Put other words, or none, in the place of some options."""
+        parts = (
+            parse_options(replacements[option]) if option in replacements else [option]
+            for option in self.options
+        )
+        return LdLine(options=[option for part in parts for option in part])
+
+    def with_inserted(self, before: Option, words: Sequence[str]) -> LdLine:
+        """Insert words ahead of one of this line's options."""
+        place = self.options.index(before)
+        return LdLine(options=[*self.options[:place], *parse_options(words), *self.options[place:]])
+
+    def with_objects(self, paths: Sequence[str]) -> LdLine:
+        """Add objects ahead of every library, so that --as-needed sees what they need."""
+        files = [option for option in self.options if option.name in ("", "library")]
+        starts = self._files_named("crtbegin")
+        first = self.options[self.options.index(starts[0]) + 1] if starts else files[0]
+        return self.with_inserted(first, paths)
+
+    def with_libraries(self, words: Sequence[str]) -> LdLine:
+        """Add libraries after all others, but ahead of the C runtime's closing objects."""
+        ends = self._files_named("crtend")
+        return self.with_inserted(ends[-1], words) if ends else LdLine(words, self.options)
+
+    def _files_named(self, start: str) -> list[Option]:
+        files = (option for option in self.options if not option.name and start in option.value)
+        return [option for option in files if os.path.basename(option.value).startswith(start)]
 
 
 class _Walk:
-    def __init__(self, line: LdLine) -> None:
+    """Follows a line's options as the linker does, and gathers the files that they name."""
+
+    def __init__(self, line: LdLine, skipped: Container[str]) -> None:
         self.inputs: list[Input] = []
+        self._skipped = skipped
         self._sysroot = (line.values("sysroot") or [""])[-1].rstrip("/")
         self._folders = [self._rooted(folder) for folder in line.values("library-path")]
         self._static = self._whole = self._in_lib = self._binary = False
@@ -137,7 +178,7 @@ class _Walk:
         name, value = option.name, option.value
         if name == "" and not self._binary:
             self._add(self._rooted(value), origin, depth)
-        elif name == "library" and value not in _RUNTIME_LIBRARIES:
+        elif name == "library" and value not in self._skipped:
             suffixes = (".a",) if self._static else (".so", ".a")
             files = [value[1:]] if value.startswith(":") else [f"lib{value}{s}" for s in suffixes]
             self._add(self._search(files), origin, depth, searched=True)
@@ -199,6 +240,12 @@ class _Walk:
         word = self._rooted(word)
         nearby = (os.path.join(os.path.dirname(script), word), word)
         return next(filter(os.path.isfile, nearby), None) or self._search([word])
+
+
+def flavour_of(linker: str) -> str:
+    """Tell which of the four linkers a program is, by the name of its file."""
+    name = os.path.basename(os.path.realpath(linker))
+    return next((flavour for flavour in (MOLD, GOLD, LLD) if flavour in name), BFD)
 
 
 def has_device_code(inputs: list[Input]) -> bool:

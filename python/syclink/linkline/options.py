@@ -1,4 +1,4 @@
-"""Link options. One table serves the command line, SYCLINK_OPTIONS and the hook.
+"""Syclink's link options. One table serves the command line, SYCLINK_OPTIONS and the hook.
 
 argparse is not used here: importing it would take half of what a link without SYCL may cost.
 """
@@ -9,52 +9,121 @@ import os
 
 from syclink.errors import UsageError, did_you_mean
 
-# Name, the placeholder of its value if it takes one, and help. No help: for Syclink's own use.
-LINK_OPTIONS = {
-    "--device-targets": ("LIST", "targets to link for (default: all that the inputs have)"),
-    "--backend-options": ("TARGET=OPTIONS", "options for one target's backend; may repeat"),
-    "--shared-linking": ("copy|runtime", "how kernels call into shared libraries (default: copy)"),
-    "--jobs": ("N", "units to build at once (default: one for each core)"),
-    "--strict": ("", "fail on warnings"),
-    "--allow": ("NAME[:FILE]", "let a finding pass, everywhere or for one file; may repeat"),
-    "--no-device-interface": ("", "export no device functions from a shared library"),
-    "--no-stale-guard": ("", "do not tie copied functions to their library"),
-    "--no-rpath": ("", "keep the compiler's library folder out of the run path"),
-    "--launcher": ("COMMAND", "run each unit's compiler through this command, such as srun"),
-    "--summary": ("", "say how many units were built and reused"),
-    "--trace": ("FILE", "write a Chrome trace of the link"),
-    "--compiler": ("PATH", "the SYCL compiler (default: SYCLINK_COMPILER, the driver, icpx)"),
-    "--required": ("", ""),
-    "--build-targets": ("LIST", ""),
-    "--driver-flag": ("FLAG", ""),
-    "--linker": ("PATH", ""),
-    "--plan": ("FILE", ""),
-    "--only-unit": ("NAME", ""),
-    "--output-name": ("FILE", ""),
-}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Final
 
 
-class Options:
-    """Options in the order given, each as `--name` or `--name=value`."""
+class Option:
+    """An option's name, the placeholder of its value if it takes one, and its help.
 
-    def __init__(self, words: list[str]) -> None:
-        self.words = words
+    One without help is for Syclink's own use. Its methods take words as `parse` normalizes them.
+    """
 
-    def all(self, name: str) -> list[str]:
-        return [w.partition("=")[2] for w in self.words if w.partition("=")[0] == name]
+    def __init__(self, name: str, placeholder: str = "", about: str = "") -> None:
+        self.name = name
+        self.placeholder = placeholder
+        self.about = about
 
-    def last(self, name: str, default: str = "") -> str:
-        return (self.all(name) or [default])[-1]
+    def word(self, value: str = "") -> str:
+        """Spell the option as one word."""
+        return f"{self.name}={value}" if self.placeholder else self.name
 
-    def __contains__(self, name: str) -> bool:
-        return bool(self.all(name))
+    def values(self, words: Iterable[str]) -> tuple[str, ...]:
+        """Return the value of each use of the option."""
+        return tuple(w.partition("=")[2] for w in words if w.partition("=")[0] == self.name)
+
+    def last(self, words: Iterable[str]) -> str | None:
+        """Return the value of the last use of the option, or None if there is none."""
+        return (None, *self.values(words))[-1]
+
+    def is_in(self, words: Iterable[str]) -> bool:
+        return bool(self.values(words))
 
 
-def parse(
-    words: list[str], extra: dict[str, tuple[str, str]] | None = None
-) -> tuple[Options, list[str]]:
-    """The options, and what follows `--` or the first word that is no option."""
-    table = LINK_OPTIONS | (extra or {})
+# fmt: off
+LINK_OPTIONS = (
+    DEVICE_TARGETS := Option(
+        "--device-targets", "LIST", "targets to link for (default: all that the inputs have)"),
+    BACKEND_OPTIONS := Option(
+        "--backend-options", "TARGET=OPTIONS", "options for one target's backend; may repeat"),
+    SHARED_LINKING := Option(
+        "--shared-linking", "copy|runtime",
+        "how kernels call into shared libraries (default: copy)"),
+    JOBS := Option("--jobs", "N", "units to build at once (default: one for each core)"),
+    STRICT := Option("--strict", "", "fail on warnings"),
+    ALLOW := Option(
+        "--allow", "NAME[:FILE]", "let a finding pass, everywhere or for one file; may repeat"),
+    NO_DEVICE_INTERFACE := Option(
+        "--no-device-interface", "", "export no device functions from a shared library"),
+    NO_STALE_GUARD := Option(
+        "--no-stale-guard", "", "do not tie copied functions to their library"),
+    NO_RPATH := Option("--no-rpath", "", "keep the compiler's library folder out of the run path"),
+    LAUNCHER := Option(
+        "--launcher", "COMMAND", "run each unit's compiler through this command, such as srun"),
+    SUMMARY := Option("--summary", "", "say how many units were built and reused"),
+    TRACE := Option("--trace", "FILE", "write a Chrome trace of the link"),
+    COMPILER := Option(
+        "--compiler", "PATH", "the SYCL compiler (default: SYCLINK_COMPILER, the driver, icpx)"),
+    REQUIRED := Option("--required"),  # only marks a link that must not run without us
+    BUILD_TARGETS := Option("--build-targets", "LIST"),  # what a Meson dependency compiles for
+    DRIVER_FLAG := Option("--driver-flag", "FLAG"),  # for the device link alone
+    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # what the launcher ran
+    LINKER := Option("--linker", "PATH"),
+    PLAN := Option("--plan", "FILE"),  # describe the link there, and do not perform it
+    ONLY_UNIT := Option("--only-unit", "NAME"),
+    OUTPUT_NAME := Option("--output-name", "FILE"),
+)
+# fmt: on
+
+
+class LinkOptions:
+    """The link options as given, not yet checked. `words` holds each as `--name[=value]`."""
+
+    def __init__(self, words: Iterable[str] = ()) -> None:
+        self.words: Final = list(words)
+        given = self.words
+        self.device_targets: Final = DEVICE_TARGETS.last(given)
+        self.backend_options: Final = BACKEND_OPTIONS.values(given)
+        self.shared_linking: Final = SHARED_LINKING.last(given)
+        self.jobs: Final = JOBS.last(given)
+        self.strict: Final = STRICT.is_in(given)
+        self.allow: Final = ALLOW.values(given)
+        self.device_interface: Final = not NO_DEVICE_INTERFACE.is_in(given)
+        self.stale_guard: Final = not NO_STALE_GUARD.is_in(given)
+        self.rpath: Final = not NO_RPATH.is_in(given)
+        self.launcher: Final = LAUNCHER.last(given) or ""
+        self.summary: Final = SUMMARY.is_in(given)
+        self.trace: Final = TRACE.last(given)
+        self.compiler: Final = COMPILER.last(given) or ""
+        self.build_targets: Final = BUILD_TARGETS.values(given)
+        self.driver_flags: Final = tuple(tuple(f.split("\n", 1)) for f in DRIVER_FLAG.values(given))
+        self.driver_command: Final = DRIVER_COMMAND.last(given)
+        self.linker: Final = LINKER.last(given)
+        self.plan: Final = PLAN.last(given)
+        self.only_units: Final = ONLY_UNIT.values(given)
+        self.output_name: Final = OUTPUT_NAME.last(given)
+
+    def plus(self, *words: str) -> LinkOptions:
+        """Return these options followed by more, which win."""
+        return LinkOptions([*self.words, *words])
+
+    def without(self, *dropped: Option) -> LinkOptions:
+        return LinkOptions(w for w in self.words if not any(o.is_in([w]) for o in dropped))
+
+
+def driver_flag(argument: tuple[str, ...]) -> str:
+    """Spell the option that carries one of the driver's flags, with its value."""
+    return DRIVER_FLAG.word("\n".join(argument))
+
+
+def parse(words: Sequence[str], extra: Sequence[Option] = ()) -> tuple[LinkOptions, list[str]]:
+    """Read link options and a command's `extra` ones, up to `--` or the first other word.
+
+    Return them and the words that follow.
+    """
+    table = {option.name: option for option in (*LINK_OPTIONS, *extra)}
     parsed = []
     index = 0
     while index < len(words) and words[index].startswith("-"):
@@ -63,25 +132,24 @@ def parse(
         if name == "--":
             break
         if name.startswith("-j") and name not in table:
-            name, equals, value = "--jobs", name[2:], name[2:]
+            name, equals, value = JOBS.name, name[2:], name[2:]
         if name not in table:
-            public = [known for known, (_, text) in table.items() if text]
+            public = [option.name for option in table.values() if option.about]
             raise UsageError(f"unknown option '{name}'{did_you_mean(name, public)}")
-        if not table[name][0]:
-            if equals:
-                raise UsageError(f"{name} takes no value")
-            parsed.append(name)
-            continue
-        if not equals:
+        option = table[name]
+        if equals and not option.placeholder:
+            raise UsageError(f"{name} takes no value")
+        if option.placeholder and not equals:
             if index == len(words) or words[index] == "--":
-                raise UsageError(f"{name} needs a value: {table[name][0]}")
+                raise UsageError(f"{name} needs a value: {option.placeholder}")
             value = words[index]
             index += 1
-        parsed.append(f"{name}={value}")
-    return Options(parsed), words[index:]
+        parsed.append(option.word(value))
+    return LinkOptions(parsed), list(words[index:])
 
 
 def from_environment() -> list[str]:
+    """Return the options in SYCLINK_OPTIONS, as words."""
     text = os.environ.get("SYCLINK_OPTIONS")
     if not text:
         return []
@@ -94,11 +162,13 @@ def from_environment() -> list[str]:
 
 
 def is_disabled() -> bool:
+    """Say whether SYCLINK_DISABLE asks for the compiler's own device link."""
     value = os.environ.get("SYCLINK_DISABLE", "")
     return value.strip().lower() not in ("", "0", "no", "off", "false")
 
 
-def describe(usage: str, about: str, extra: dict[str, tuple[str, str]] | None = None) -> str:
-    rows = ((extra or {}) | LINK_OPTIONS).items()
-    lines = [f"  {f'{name} {value}':<34}{text}" for name, (value, text) in rows if text]
+def describe(usage: str, about: str, extra: Sequence[Option] = ()) -> str:
+    """Return the help of a command that takes the link options."""
+    public = (option for option in (*extra, *LINK_OPTIONS) if option.about)
+    lines = [f"  {f'{o.name} {o.placeholder}':<34}{o.about}" for o in public]
     return "\n".join((f"usage: syclink {usage}", "", about, "", "options:", *lines))

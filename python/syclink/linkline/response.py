@@ -16,7 +16,7 @@ _SPECIAL = " \t\r\n\f\v'\"\\"
 
 
 class TextBudget:
-    """Stops files that name each other from being read without end."""
+    """Reads text files within the limits, so that files that name each other come to an end."""
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -50,6 +50,7 @@ def expand(arguments: Iterable[str], budget: TextBudget | None = None, depth: in
 
 
 def split(text: str) -> list[str]:
+    """Split a response file's text into words, honouring quotes and backslashes."""
     import re
 
     quoted = r""""((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?"""
@@ -63,12 +64,13 @@ def split(text: str) -> list[str]:
 
 
 def join(words: Iterable[str]) -> bytes:
+    """Return the content of a response file that holds these words."""
     escapes = {ord(character): f"\\{character}" for character in _SPECIAL}
     return os.fsencode("".join((word.translate(escapes) or '""') + "\n" for word in words))
 
 
 def fit(program: list[str], arguments: list[str]) -> list[str]:
-    """A command that the system will take, whatever its length."""
+    """Join a program and its arguments, through a response file if they are too long."""
     if sum(map(len, arguments)) + len(arguments) * 9 <= _LONGEST_DIRECT_LINE:
         return program + arguments
     # Held in memory by this process, so that there is no file to leave behind.

@@ -1,4 +1,4 @@
-"""Linker scripts and version scripts."""
+"""Reads linker scripts, and amends version scripts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|#[^\n]*", re.DOTALL)
 
 
 def file_commands(text: str) -> Iterator[tuple[str, str]]:
-    """Each file or folder that a linker script names, after the command that names it."""
+    """Yield each file or folder that a linker script names, with the command that names it."""
     command, previous, depth = "", "", 0
     for match in _WORD.finditer(text):
         word = match[1] or match[2]
@@ -28,7 +28,7 @@ def file_commands(text: str) -> Iterator[tuple[str, str]]:
 
 
 def with_global_symbols(version_script: str, symbols: Sequence[str]) -> str:
-    """A version script whose first node exports these symbols too, whatever it makes local."""
+    """Amend a version script to export these symbols too, whatever it makes local."""
     text = _COMMENT.sub(" ", version_script)
     node = re.search(r"\{\s*(global\s*:)?", text)
     if node is None:

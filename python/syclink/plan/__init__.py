@@ -1,1 +1,1 @@
-"""Records to a plan and its findings. Pure: no files and no processes."""
+"""Makes a plan, with its findings, from records. It opens no file and runs no program."""

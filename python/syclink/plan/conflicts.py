@@ -1,6 +1,5 @@
-"""Findings about inputs that do not belong in one link."""
+"""Finds inputs that do not belong in one link."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from syclink.formats.interface import KernelPrint
 from syclink.formats.summary import Entry, Summary
 from syclink.formats.symbols import demangle, is_reserved
 from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Module, Request, World
+from syclink.plan.model import Facts, Module, Request
 from syclink.targets.target import DeviceTarget
 
 
@@ -22,10 +21,11 @@ def print_of(kernel: Entry, module: Summary) -> KernelPrint:
     return KernelPrint(kernel.digest, module.options, tuple(calls))
 
 
-def kernel_conflicts(chosen: Sequence[Module], request: Request, world: World) -> list[Finding]:
+def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
+    """Report each kernel name that has different bodies in two inputs."""
     copies: dict[tuple[str, DeviceTarget], list[_Copy]] = {}
     for module in chosen:
-        summary = world.summary(module)
+        summary = facts.summary(module)
         for entry in summary.kernels:
             copy = _Copy(module.label, print_of(entry, summary))
             copies.setdefault((entry.name, module.target), []).append(copy)
@@ -57,32 +57,22 @@ def _differing(copies: list[_Copy]) -> tuple[str, str] | None:
     return None
 
 
-def release_of(producer: str) -> tuple[str, tuple[int, ...]]:
-    """A compiler's line of releases, and its place in it."""
-    if intel := re.search(r"Intel.*?(20\d\d)\.(\d+)", producer):
-        return "icpx", (int(intel[1]), int(intel[2]))
-    clang = re.search(r"clang version (\d+)", producer)
-    return ("clang", (int(clang[1]),)) if clang else ("", ())
-
-
-def compiler_conflicts(used: Iterable[Module], request: Request, world: World) -> Iterator[Finding]:
-    line, linking = release_of(world.producer)
+def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -> Iterator[Finding]:
+    """Report inputs from a compiler that the linking one cannot work with."""
+    toolchain = facts.toolchain
     libraries = {module for library in request.libraries for module in library.modules}
     newer: dict[str, list[str]] = {}
     other_abi: dict[str, list[str]] = {}
     for module in sorted(used):
-        summary = world.summary(module)
-        its_line, release = release_of(summary.producer)
-        if its_line != line:
-            continue
-        # Each year's icpx has a runtime of its own. Device functions alone do not call it.
+        summary = facts.summary(module)
+        # Device functions alone do not call the runtime.
         calls_runtime = bool(summary.kernels) and module not in libraries
-        if release > linking:
+        if toolchain.is_older_than(summary.producer):
             newer.setdefault(summary.producer, []).append(module.label)
-        elif line == "icpx" and release[0] < linking[0] and calls_runtime:
+        elif calls_runtime and toolchain.has_newer_runtime_than(summary.producer):
             other_abi.setdefault(summary.producer, []).append(module.label)
     for library in request.libraries:
-        if world.runtime_abi and library.runtime_abi not in ("", world.runtime_abi):
+        if toolchain.runtime_abi and library.runtime_abi not in ("", toolchain.runtime_abi):
             other_abi.setdefault(library.runtime_abi, []).append(library.label)
 
     for producer, labels in newer.items():
@@ -91,15 +81,15 @@ def compiler_conflicts(used: Iterable[Module], request: Request, world: World) -
             f"the device code in {some_of(labels)} is from a newer compiler than this link's",
             labels,
             built_by=producer,
-            linked_by=world.producer,
+            linked_by=toolchain.producer,
             fix="link with that compiler (set SYCLINK_COMPILER), or rebuild with this one",
         )
     for origin, labels in other_abi.items():
         yield finding(
             "runtime-abi-mismatch",
-            f"{some_of(labels)} cannot share this link's SYCL runtime, {world.runtime_abi}",
+            f"{some_of(labels)} cannot share this link's SYCL runtime, {toolchain.runtime_abi}",
             labels,
             built_for=origin,
-            linked_by=world.producer,
+            linked_by=toolchain.producer,
             fix="rebuild with the compiler that links, or link with the one that built it",
         )

@@ -1,41 +1,19 @@
-"""The words of the findings about one device reference."""
+"""Words the findings about one device reference or kernel."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from syclink.formats import summary
-from syclink.formats.summary import Chain
+from syclink.formats.summary import Chain, Summary
 from syclink.formats.symbols import base_name, demangle
 from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Module, Request, Unit, World
+from syclink.plan.model import Facts, Module, Request, Toolchain, Unit
 from syclink.plan.resolve import Definition
 from syclink.targets.target import DeviceTarget, names
 
-# The first prefix that fits names the feature.
-_FEATURES = (
-    ("__spirv_GroupNonUniformBallotBitCount", "ballot and fragment groups (get_ballot_group)"),
-    ("__spirv_GroupNonUniformBallot", "group_ballot and sub-group masks"),
-    ("__spirv_GroupNonUniformShuffle", "sub-group shuffles"),
-    ("__spirv_GroupNonUniform", "algorithms on non-uniform groups"),
-    ("__spirv_SubgroupShuffle", "sub-group shuffles"),
-    ("__spirv_SubgroupBlock", "sub-group loads and stores"),
-    ("__spirv_GroupAsyncCopy", "async_work_group_copy"),
-    ("__spirv_Group", "group algorithms"),
-    ("__spirv_Atomic", "atomic_ref"),
-    ("__spirv_Image", "images"),
-    ("__spirv_SampledImage", "sampled images"),
-    ("__spirv_JointMatrix", "joint_matrix"),
-    ("__spirv_CooperativeMatrix", "joint_matrix"),
-    ("__spirv_ReadClock", "the clock extension"),
-    ("__spirv_ControlBarrier", "group barriers"),
-    ("__spirv_Convert", "vec::convert and bfloat16 conversions"),
-    ("__spirv_ocl_", "a sycl:: maths function"),
-    ("__imf_", "sycl::ext::intel::math"),
-    ("__devicelib_", "the C and C++ library in device code"),
-)
-
 
 class Route(NamedTuple):
-    """From a kernel or an export to a symbol."""
+    """The calls that lead from a kernel or an export to a symbol."""
 
     start: Definition
     chain: Chain
@@ -58,11 +36,11 @@ class Route(NamedTuple):
         return " -> ".join((first, *map(demangle, self.chain)))
 
 
-def undefined(route: Route, target: DeviceTarget, request: Request, world: World) -> Finding:
+def undefined(route: Route, target: DeviceTarget, request: Request, facts: Facts) -> Finding:
     symbol = route.chain[-1]
     elsewhere: dict[str, list[DeviceTarget]] = {}
     for module in (module for source in request.sources for module in source.modules):
-        if world.may_define(module, symbol) and symbol in world.summary(module).entries:
+        if facts.may_define(module, symbol) and symbol in facts.summary(module).entries:
             elsewhere.setdefault(module.label, []).append(module.target)
     for library in request.libraries:
         for offered, offer in library.interface.offers.items() if library.interface else ():
@@ -74,7 +52,7 @@ def undefined(route: Route, target: DeviceTarget, request: Request, world: World
         found_in = f"{label}, for {names(targets)} only"
         fix = f"build {label} for {target} too, or drop that target here"
     else:
-        host = next((lib for lib in request.libraries if world.defines_on_host(lib, symbol)), None)
+        host = next((lib for lib in request.libraries if facts.defines_on_host(lib, symbol)), None)
         if host and not host.interface:
             return finding(
                 "no-device-interface",
@@ -108,13 +86,14 @@ def duplicate(route: Route, rivals: list[Definition]) -> Finding:
     )
 
 
-def missing_builtin(route: Route, target: DeviceTarget, others: list[str]) -> Finding:
+def missing_builtin(route: Route, target: DeviceTarget, toolchain: Toolchain) -> Finding:
+    feature, others = toolchain.describe_builtin(route.chain[-1])
     name = base_name(route.chain[-1])
     return finding(
         "missing-builtin",
         f"this compiler has no {name} for {target}",
         [route.file],
-        feature=next((text for prefix, text in _FEATURES if name.startswith(prefix)), ""),
+        feature=feature,
         needed_by=str(route),
         found_for=", ".join(others),
         fix=f"avoid it on {target}, define it yourself with SYCL_EXTERNAL, or drop that target",
@@ -142,12 +121,14 @@ def hidden_guard(symbol: str, library: str) -> Finding:
     )
 
 
-def dropped_kernel(name: str, home: Module, unit: Unit, world: World) -> Finding:
+def dropped_kernel(
+    name: str, home: Module, unit: Unit, summary_of: Callable[[Module], Summary]
+) -> Finding:
     target = unit.code.target
     helpers = [
-        world.summary(module).entries[root] for module, roots in unit.code.slices for root in roots
+        summary_of(module).entries[root] for module, roots in unit.code.slices for root in roots
     ]
-    aspects = world.summary(home).entries[name].aspects or [
+    aspects = summary_of(home).entries[name].aspects or [
         aspect for entry in helpers if entry.kind != summary.KERNEL for aspect in entry.aspects
     ]
     uses = f"the aspects that it uses ({some_of(aspects)})" if aspects else "what it requires"

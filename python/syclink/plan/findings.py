@@ -1,4 +1,4 @@
-"""Findings: what they are called, how grave each is, and how they read."""
+"""Defines the findings: what they are called, how grave each is, and how they read."""
 
 import fnmatch
 import os
@@ -38,6 +38,8 @@ _MOST_LISTED = 5
 
 
 class Finding(NamedTuple):
+    """One fault or doubt to report. Its name is a key of KINDS."""
+
     name: str
     message: str
     details: tuple[tuple[str, str], ...]
@@ -65,18 +67,21 @@ class Finding(NamedTuple):
 
 
 def finding(name: str, message: str, files: Iterable[str], **details: str) -> Finding:
+    """Make a finding. Each keyword that has text becomes a labelled line."""
     lines = tuple((label.replace("_", " "), text) for label, text in details.items() if text)
     return Finding(name, message, lines, tuple(dict.fromkeys(files)))
 
 
 def some_of(names: Iterable[str]) -> str:
-    """A list short enough for one line of a message."""
+    """Join the first few names, for one line of a message."""
     unique = list(dict.fromkeys(names))
     more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
     return ", ".join(unique[:_MOST_LISTED]) + more
 
 
 class Policy(NamedTuple):
+    """Which findings stop a link, by `--strict` and `--allow`."""
+
     strict: bool = False
     allowances: tuple[tuple[str, str], ...] = ()
     """A finding's name, and a file or nothing."""
@@ -94,6 +99,7 @@ class Policy(NamedTuple):
         return cls(strict, tuple(allowances))
 
     def apply(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Drop repeated findings, and mark those that are allowed."""
         return [each._replace(allowed=self._allows(each)) for each in dict.fromkeys(findings)]
 
     def fails(self, findings: Iterable[Finding]) -> bool:
@@ -108,7 +114,7 @@ class Policy(NamedTuple):
 
 
 def _names(pattern: str, label: str) -> bool:
-    """`lib/libx.a(y.o)` answers to itself, its archive, its member, or the end of either path."""
+    """Say whether a pattern names a file: for `libx.a(y.o)`, the whole, archive or member."""
     archive, _, member = label.removesuffix(")").rpartition("(")
     pattern = os.path.normpath(pattern)
     for path in map(os.path.normpath, filter(None, (label, archive, member))):

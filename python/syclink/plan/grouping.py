@@ -1,4 +1,4 @@
-"""What a unit costs, and how cheap units share one start of the compiler."""
+"""Estimates what a unit costs, and groups cheap units to share one start of the compiler."""
 
 import hashlib
 import os
@@ -30,6 +30,7 @@ _RATES = {
 
 
 def seconds(target: DeviceTarget, sources: int, kernels: int, instructions: int) -> float:
+    """Estimate the time that a target's backend takes for this much code."""
     rates = _RATES.get(target.family, _JIT_RATES)
     return (
         rates.per_source * sources

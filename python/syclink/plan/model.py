@@ -45,6 +45,8 @@ class Library(NamedTuple):
 
 
 class Request(NamedTuple):
+    """The inputs and choices of one link."""
+
     sources: Sequence[Source]
     libraries: Sequence[Library] = ()
     targets: tuple[DeviceTarget, ...] = ()
@@ -58,36 +60,58 @@ class Request(NamedTuple):
     group: bool = True
 
 
-class World(Protocol):
-    """Facts too dear to gather before the planner knows that it wants them."""
+class Toolchain(Protocol):
+    """What the planner asks about the compiler that links."""
 
     @property
     def producer(self) -> str:
-        """The linking compiler's name and version."""
+        """The compiler's name and version."""
 
     @property
-    def runtime_abi(self) -> str: ...
+    def runtime_abi(self) -> str:
+        """The soname of its SYCL runtime."""
+
+    def is_older_than(self, producer: str) -> bool:
+        """Say whether another compiler is a later release, whose bitcode this one may not read."""
+
+    def has_newer_runtime_than(self, producer: str) -> bool:
+        """Say whether another compiler's host code needs an earlier SYCL runtime."""
+
+    def runtime_linking_obstacle(self, target: DeviceTarget) -> str:
+        """Say why the SYCL runtime cannot link this target's images. Empty if it can."""
+
+    def supplies(self, symbol: str, target: DeviceTarget) -> bool:
+        """Say whether the device libraries define a symbol, or the backend may."""
+
+    def is_builtin(self, symbol: str, target: DeviceTarget) -> bool:
+        """Say whether a symbol is one that the device libraries ought to define."""
+
+    def has_fallback(self, symbol: str, target: DeviceTarget) -> bool:
+        """Say whether Syclink has a definition of its own for a builtin."""
+
+    def describe_builtin(self, symbol: str) -> tuple[str, list[str]]:
+        """Name the SYCL feature that uses a builtin, and the devices that have it."""
+
+
+class Facts(Protocol):
+    """What the planner asks about a link's files. These are too dear to gather beforehand."""
+
+    @property
+    def toolchain(self) -> Toolchain: ...
 
     def summary(self, module: Module) -> Summary: ...
 
     def may_define(self, module: Module, symbol: str) -> bool:
-        """A quick look that never misses a definition."""
+        """Say, without reading the module, whether it may define a symbol. False is certain."""
 
-    def builtins(self, target: DeviceTarget) -> Container[str]:
-        """What the compiler's device libraries define."""
+    def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
+        """Return what a library's images export to the SYCL runtime."""
 
-    def targets_with_builtin(self, symbol: str) -> list[str]: ...
+    def defines_on_host(self, library: Library, symbol: str) -> bool:
+        """Say whether a library exports a symbol to host code."""
 
-    def has_fallback(self, symbol: str, target: DeviceTarget) -> bool: ...
-
-    def runtime_linking_obstacle(self, target: DeviceTarget) -> str:
-        """Why the SYCL runtime cannot link this target's images; empty if it can."""
-
-    def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]: ...
-
-    def defines_on_host(self, library: Library, symbol: str) -> bool: ...
-
-    def exports_guard(self, library: Library, guard: str) -> bool: ...
+    def exports_guard(self, library: Library, guard: str) -> bool:
+        """Say whether a guard symbol is among a library's dynamic symbols."""
 
 
 class Slice(NamedTuple):
@@ -109,6 +133,8 @@ class Code(NamedTuple):
 
 
 class Unit(NamedTuple):
+    """Kernels that are built, and cached, together for one target."""
+
     name: str
     code: Code
     kernels: tuple[tuple[str, Module], ...]
@@ -119,8 +145,8 @@ class Unit(NamedTuple):
     imports: tuple[str, ...] = ()
     exports: tuple[str, ...] = ()
     guards: tuple[str, ...] = ()
-    state_owners: tuple[str, ...] = ()
-    """The sources whose host code registers the device globals in it."""
+    state_owners: tuple[Module, ...] = ()
+    """The modules whose host code registers the device globals in it."""
 
 
 class Call(NamedTuple):
@@ -134,11 +160,15 @@ class Call(NamedTuple):
 
 
 class Export(NamedTuple):
+    """A shared library's device interface for one target."""
+
     offer: Offer
     code: Code | None
 
 
 class Plan(NamedTuple):
+    """What a link does with its device code."""
+
     targets: tuple[DeviceTarget, ...]
     sources: tuple[Source, ...]
     """Those whose device code is used, or whose host code is linked."""

@@ -1,30 +1,23 @@
-"""All that a kernel or an export reaches, across files."""
+"""Follows the references of a kernel or an export, across files."""
 
 from collections import deque
 from typing import NamedTuple
 
 from syclink.formats import summary
 from syclink.formats.summary import Chain, Entry
-from syclink.formats.symbols import base_name, is_reserved
+from syclink.formats.symbols import base_name
 from syclink.plan import explain
 from syclink.plan.findings import Finding
-from syclink.plan.model import COPY, Call, Module, Request, World
+from syclink.plan.model import COPY, Call, Facts, Module, Request
 from syclink.plan.resolve import Definition, Resolver, Shared
-
-# For NVIDIA and AMD these come from the device libraries alone. Other reserved names, and all of
-# them for SPIR-V, are the backend's or the driver's to supply.
-_LIBRARY_BUILTINS = ("__spirv_", "__clc_", "__imf_", "__devicelib_")
-_GPU_SYSTEM_CALLS = ("vprintf", "printf", "malloc", "free")
-_OPENCL_BUILTINS = ("intel_sub_group_", "sub_group_", "work_group_")
-_OPENCL_QUERIES = {
-    f"get_{scope}_{what}" for scope in ("global", "local", "group") for what in ("id", "size")
-}
 
 StateKey = tuple[Module | None, str]
 """A variable's name, with its module if it is private to one."""
 
 
 class Reach(NamedTuple):
+    """All that one kernel or export needs."""
+
     own: list[Definition]
     """The start, then what it reaches in objects and archive members."""
     copied: list[Definition]
@@ -36,12 +29,12 @@ class Reach(NamedTuple):
 class Walker:
     """Follows references for one target, and gathers the findings and notes on the way."""
 
-    def __init__(self, resolver: Resolver, request: Request, world: World) -> None:
+    def __init__(self, resolver: Resolver, request: Request, facts: Facts) -> None:
         self.findings: list[Finding] = []
         self.notes: list[str] = []
         self._resolver = resolver
         self._request = request
-        self._world = world
+        self._facts = facts
         self._target = resolver.target
         self._reported: set[tuple[str, str]] = set()
         self._prelinked = {m for s in request.sources if s.prelinked for m in s.modules}
@@ -58,7 +51,7 @@ class Walker:
             references = here.entry.references
             if here.module not in modules:
                 modules.add(here.module)
-                references += self._world.summary(here.module).always_needed
+                references += self._facts.summary(here.module).always_needed
             for chain in references:
                 route = explain.Route(start, path + chain)
                 found = self._follow(reach, route, here.module)
@@ -92,13 +85,13 @@ class Walker:
     def _follow(
         self, reach: Reach, route: explain.Route, referrer: Module
     ) -> tuple[Definition, bool] | None:
-        """The definition to walk next, if any, and whether it is a copy."""
+        """Resolve a reference. Return the definition to walk next, and whether it is a copy."""
         symbol = route.chain[-1]
         found = self._resolver.resolve(symbol, referrer.position)
         if found is None and not self._is_supplied(reach, route, referrer):
             found = self._resolver.resolve_by_image(symbol)
             if found is None and self._once("undefined", symbol):
-                undefined = explain.undefined(route, self._target, self._request, self._world)
+                undefined = explain.undefined(route, self._target, self._request, self._facts)
                 self.findings.append(undefined)
         if isinstance(found, Shared):
             return self._call(reach, route, found)
@@ -115,7 +108,7 @@ class Walker:
         call, definition, note = found
         if note:
             self.notes.append(note)
-        if call.guard and not self._world.exports_guard(call.library, call.guard):
+        if call.guard and not self._facts.exports_guard(call.library, call.guard):
             if self._once("guard", call.library.label):
                 self.findings.append(explain.hidden_guard(call.symbol, call.library.label))
             call = call._replace(guard="")
@@ -129,23 +122,19 @@ class Walker:
         return None
 
     def _is_supplied(self, reach: Reach, route: explain.Route, referrer: Module) -> bool:
-        """Whether a reference that no input defines is the toolchain's business."""
+        """Say whether a reference that no input defines is the toolchain's business."""
         symbol = route.chain[-1]
-        name = base_name(symbol)
-        if symbol in self._world.summary(referrer).optional:
+        toolchain = self._facts.toolchain
+        if symbol in self._facts.summary(referrer).optional:
             return True
-        if self._target.is_spir:
-            opencl = name.startswith(_OPENCL_BUILTINS) or name in _OPENCL_QUERIES
-            return is_reserved(symbol) or opencl or symbol in self._world.builtins(self._target)
-        if not name.startswith(_LIBRARY_BUILTINS):
-            supplied = is_reserved(symbol) or symbol in _GPU_SYSTEM_CALLS
-            return supplied or symbol in self._world.builtins(self._target)
-        if symbol in self._world.builtins(self._target):
+        if toolchain.supplies(symbol, self._target):
             return True
-        if self._world.has_fallback(symbol, self._target):
+        if toolchain.has_fallback(symbol, self._target):
             reach.fallbacks.append(symbol)
+            name = base_name(symbol)
             self.notes.append(f"{self._target} lacks {name}, so Syclink's fallback is linked")
-        elif self._once("builtin", symbol):
-            others = self._world.targets_with_builtin(symbol)
-            self.findings.append(explain.missing_builtin(route, self._target, others))
-        return True
+            return True
+        is_builtin = toolchain.is_builtin(symbol, self._target)
+        if is_builtin and self._once("builtin", symbol):
+            self.findings.append(explain.missing_builtin(route, self._target, toolchain))
+        return is_builtin

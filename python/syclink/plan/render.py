@@ -1,4 +1,4 @@
-"""A plan as JSON, and that document as text, dot or a Ninja file."""
+"""Presents a plan as JSON, and that document as text, dot or a Ninja file."""
 
 import os
 import shlex
@@ -20,7 +20,7 @@ def _symbol(name: str) -> dict[str, str]:
 def document(
     plan: Plan, output: str, cached: Container[str], findings: Sequence[Finding]
 ) -> Document:
-    """docs/formats.md specifies it. `cached` holds names of units."""
+    """Return a plan as the JSON of docs/formats.md. `cached` holds names of units."""
     return {
         "version": JSON_VERSION,
         "output": output,
@@ -104,7 +104,7 @@ def as_dot(plan: Document) -> str:
 def as_ninja(
     plan: Document, files: Sequence[str], folder: str, link: Sequence[str], command: Sequence[str]
 ) -> str:
-    """An edge for each unit, which fills the cache, and one for the link, which draws on it.
+    """Write a Ninja file with an edge for each unit, to fill the cache, and one for the link.
 
     Each edge plans afresh, so the file stays right when the inputs change after it was written.
     `link` is `syclink link` with its options, and `folder` is where `command` is to run.

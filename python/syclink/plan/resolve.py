@@ -5,17 +5,21 @@ from typing import NamedTuple
 
 from syclink.formats import summary
 from syclink.formats.summary import Entry
-from syclink.plan.model import COPY, RUNTIME, Call, Library, Module, Request, Source, World
+from syclink.plan.model import COPY, RUNTIME, Call, Facts, Library, Module, Request, Source
 from syclink.targets.compat import best_for
 from syclink.targets.target import DeviceTarget
 
 
 class Definition(NamedTuple):
+    """A symbol as one module defines it."""
+
     module: Module
     entry: Entry
 
 
 class Shared(NamedTuple):
+    """A call that a shared library serves."""
+
     call: Call
     definition: Definition | None
     """None for a library that the plain compiler built."""
@@ -26,7 +30,7 @@ _Candidate = tuple[tuple[int, ...], Definition | Shared]
 
 
 def _usable(target: DeviceTarget, offered: set[DeviceTarget]) -> Iterator[DeviceTarget]:
-    """The offered targets whose code may join `target`'s, best first."""
+    """Yield the offered targets whose code may join `target`'s, best first."""
     while best := best_for(target, offered):
         yield best
         offered = offered - {best}
@@ -35,16 +39,16 @@ def _usable(target: DeviceTarget, offered: set[DeviceTarget]) -> Iterator[Device
 class Resolver:
     """Resolves for one target."""
 
-    def __init__(self, target: DeviceTarget, request: Request, world: World) -> None:
+    def __init__(self, target: DeviceTarget, request: Request, facts: Facts) -> None:
         self.target = target
         self._request = request
-        self._world = world
+        self._facts = facts
         self._taken: dict[str, list[Definition]] = {}
         self._outside: dict[str, list[_Candidate]] = {}
         self._left_out = [(s, m) for s in request.sources if not s.taken for m in self._modules(s)]
         for source in request.sources:
             for module in self._modules(source) if source.taken else ():
-                for entry in world.summary(module).entries.values():
+                for entry in facts.summary(module).entries.values():
                     if entry.kind != summary.KERNEL:
                         self._taken.setdefault(entry.name, []).append(Definition(module, entry))
 
@@ -53,7 +57,7 @@ class Resolver:
         return [module for module in source.modules if module.target == best]
 
     def rivals(self, symbol: str) -> list[Definition]:
-        """The strong definitions in the host link. More than one is a fault."""
+        """List a symbol's strong definitions in the host link. More than one is a fault."""
         return [d for d in self._taken.get(symbol, ()) if d.entry.linkage == summary.STRONG]
 
     def resolve(self, symbol: str, position: int) -> Definition | Shared | None:
@@ -76,8 +80,8 @@ class Resolver:
             if shared := self._from_interface(library, symbol):
                 yield (library.position,), shared
         for source, module in self._left_out:
-            if self._world.may_define(module, symbol):
-                entry = self._world.summary(module).entries.get(symbol)
+            if self._facts.may_define(module, symbol):
+                entry = self._facts.summary(module).entries.get(symbol)
                 if entry and entry.kind != summary.KERNEL:
                     yield source.positions, Definition(module, entry)
 
@@ -88,13 +92,13 @@ class Resolver:
             offer = offers[offered]
             if symbol not in offer.exports:
                 continue
-            entry = self._world.summary(modules[offered]).entries.get(symbol)
+            entry = self._facts.summary(modules[offered]).entries.get(symbol)
             if entry is None:
                 continue
             definition = Definition(modules[offered], entry)
             obstacle = ""
             if self._request.shared_linking == RUNTIME:
-                obstacle = self._world.runtime_linking_obstacle(self.target)
+                obstacle = self._facts.toolchain.runtime_linking_obstacle(self.target)
                 if not obstacle and not (offer.runtime and offered == self.target):
                     obstacle = f"{library.label} was not linked with --shared-linking runtime"
                 if not obstacle and entry.kind != summary.FUNCTION:
@@ -107,10 +111,10 @@ class Resolver:
         return None
 
     def resolve_by_image(self, symbol: str) -> Shared | None:
-        """A library without an interface serves if its images export to the SYCL runtime."""
-        if self._world.runtime_linking_obstacle(self.target):
+        """Find a library without an interface whose images export a symbol to the runtime."""
+        if self._facts.toolchain.runtime_linking_obstacle(self.target):
             return None
         for library in self._request.libraries:
-            if symbol in self._world.image_exports(library).get(self.target, ()):
+            if symbol in self._facts.image_exports(library).get(self.target, ()):
                 return Shared(Call(symbol, self.target, library, RUNTIME), None)
         return None

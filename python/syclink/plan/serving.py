@@ -1,8 +1,8 @@
-"""Which of each input's device targets are linked."""
+"""Chooses which of each input's device targets are linked."""
 
 from syclink.formats.symbols import demangle
 from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Module, Request, Source, World
+from syclink.plan.model import Facts, Module, Request, Source
 from syclink.targets.compat import best_for
 from syclink.targets.target import DeviceTarget, names
 
@@ -14,10 +14,10 @@ def targets_of(source: Source) -> set[DeviceTarget]:
     return {module.target for module in source.modules}
 
 
-def choose_modules(request: Request, world: World) -> tuple[list[Module], list[Finding]]:
-    """The modules whose kernels and exports this link owns."""
+def choose_modules(request: Request, facts: Facts) -> tuple[list[Module], list[Finding]]:
+    """Choose the modules whose kernels and exports this link owns, and report the gaps."""
     taken = [source for source in request.sources if source.taken]
-    stakes = {source.label: _stakes(source, request, world) for source in taken}
+    stakes = {source.label: _stakes(source, request, facts) for source in taken}
     wanted = request.targets or sorted(
         {target for source in taken if stakes[source.label][0] for target in targets_of(source)}
     )
@@ -37,9 +37,9 @@ def choose_modules(request: Request, world: World) -> tuple[list[Module], list[F
     return chosen, findings
 
 
-def _stakes(source: Source, request: Request, world: World) -> tuple[list[str], list[str]]:
-    """The kernels and exports that would be lost with this source."""
-    summaries = [world.summary(module) for module in source.modules]
+def _stakes(source: Source, request: Request, facts: Facts) -> tuple[list[str], list[str]]:
+    """List the kernels and the exports that would be lost with this source."""
+    summaries = [facts.summary(module) for module in source.modules]
     kernels = [kernel.name for summary in summaries for kernel in summary.kernels]
     if not request.exports:
         return kernels, []

@@ -1,19 +1,19 @@
-"""Kernels, with what they reach, to units."""
+"""Divides kernels, with what they reach, into units."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from syclink.cache import key_of
+from syclink.cache.keys import key_of
 from syclink.formats import summary
 from syclink.plan import grouping
-from syclink.plan.model import RUNTIME, Code, Module, Request, Slice, Unit, World
+from syclink.plan.model import RUNTIME, Code, Facts, Module, Request, Slice, Unit
 from syclink.plan.reach import Reach, StateKey
 from syclink.targets.target import DeviceTarget
 
 _FEWEST_MEMBERS_TO_GROUP = 9
 
 
-def code_of(target: DeviceTarget, reaches: Sequence[Reach], world: World) -> Code:
+def code_of(target: DeviceTarget, reaches: Sequence[Reach], facts: Facts) -> Code:
     roots: dict[Module, dict[str, str]] = {}
     copies: dict[Module, dict[str, str]] = {}
     for reach in reaches:
@@ -24,7 +24,7 @@ def code_of(target: DeviceTarget, reaches: Sequence[Reach], world: World) -> Cod
     parts = [str(target), *fallbacks]
     for role, by_module in (("own", roots), ("copied", copies)):
         for module in sorted(by_module):
-            parts += role, world.summary(module).context, *sorted(by_module[module].values())
+            parts += role, facts.summary(module).context, *sorted(by_module[module].values())
     copied = sorted(copies)
     if len(copied) > 1:
         copied += copied  # a later library may call an earlier one, and linking is one pass
@@ -32,7 +32,7 @@ def code_of(target: DeviceTarget, reaches: Sequence[Reach], world: World) -> Cod
     return Code(target, slices, tuple(copied), tuple(fallbacks), key_of(*parts))
 
 
-def unit_of(target: DeviceTarget, reaches: Sequence[Reach], split: str, world: World) -> Unit:
+def unit_of(target: DeviceTarget, reaches: Sequence[Reach], split: str, facts: Facts) -> Unit:
     starts = [reach.own[0] for reach in reaches]
     kernels = tuple((e.name, module) for module, e in starts if e.kind == summary.KERNEL)
     homes = list(dict.fromkeys(module.label for module, _ in starts))
@@ -43,14 +43,14 @@ def unit_of(target: DeviceTarget, reaches: Sequence[Reach], split: str, world: W
     return Unit(
         name=f"{target}/{homes[0].rpartition('/')[2]}"
         + (f"+{len(homes) - 1}" if len(homes) > 1 else ""),
-        code=code_of(target, reaches, world),
+        code=code_of(target, reaches, facts),
         kernels=kernels,
         split=split,
         seconds=grouping.START_SECONDS + _seconds(target, reaches),
         weight=_weight(reaches),
         imports=imports,
         guards=tuple(sorted({call.guard for call in calls if call.guard})),
-        state_owners=tuple(sorted({m.label for reach in reaches for m in reach.state.values()})),
+        state_owners=tuple(sorted({m for reach in reaches for m in reach.state.values()})),
     )
 
 
@@ -64,7 +64,7 @@ def _seconds(target: DeviceTarget, reaches: Sequence[Reach]) -> float:
 
 
 def partition(target: DeviceTarget, reaches: list[Reach], request: Request) -> list[list[Reach]]:
-    """One part for each source's kernels, joined where they share state, then grouped."""
+    """Make one part of each source's kernels, join parts that share state, and group them."""
     parts = _sharing_state(reaches, request.split == "per_kernel")
     archive_of = {module: s.archive for s in request.sources for module in s.modules}
     groupable = _groupable_archives(request)
@@ -90,9 +90,9 @@ def _label(part: list[Reach], split: str) -> str:
 
 
 def _groupable_archives(request: Request) -> set[str]:
-    """Objects always group. Members do only where all of a sizeable archive is taken.
+    """Return the archives whose members may be grouped, and "" for plain objects.
 
-    Otherwise programs that take different members would each compile their own groups.
+    Unless all are taken, programs that take different members would each compile their own groups.
     """
     taken = Counter(source.archive for source in request.sources if source.taken)
     partial = {source.archive for source in request.sources if not source.taken}

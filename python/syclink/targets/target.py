@@ -15,6 +15,8 @@ _TRIPLES = {
 
 
 class DeviceTarget(NamedTuple):
+    """One device target, however it was spelt."""
+
     family: str
     """A GPU vendor's prefix, or the whole name of a target that has no architecture."""
     arch: str = ""
@@ -39,7 +41,7 @@ class DeviceTarget(NamedTuple):
         return ":".join((self.arch, *self.features))
 
     def __str__(self) -> str:
-        """The canonical name."""
+        """Return the canonical name."""
         if self.is_bare:
             return self.triple
         return f"{self.family}_{self.processor}" if self.arch else self.family
@@ -51,5 +53,5 @@ SPIR64_GEN = DeviceTarget("spir64_gen")
 
 
 def names(targets: Iterable[DeviceTarget]) -> str:
-    """Targets as they read in a message."""
+    """Join targets' names for a message."""
     return ", ".join(map(str, sorted(set(targets))))

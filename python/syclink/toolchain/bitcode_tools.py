@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 
 from syclink.scratch import write_file
-from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.probe import Probe
 
 
 def _reference(symbol: str) -> str:
@@ -15,7 +15,7 @@ def _reference(symbol: str) -> str:
 
 
 def _stub(number: int, roots: Sequence[str]) -> bytes:
-    """A module that needs the roots. Their types do not matter: a definition replaces them."""
+    """Return a module that needs the roots. A definition replaces each, whatever its type."""
     references = list(map(_reference, roots))
     lines = [f"declare void {reference}()" for reference in references]
     items = ", ".join(f"ptr {reference}" for reference in references)
@@ -24,18 +24,18 @@ def _stub(number: int, roots: Sequence[str]) -> bytes:
     ).encode()
 
 
-class Linker:
-    """`failure` opens the message if a tool fails."""
+class BitcodeTools:
+    """Runs the tools in a temporary folder. `failure` opens the message if one fails."""
 
-    def __init__(self, compiler: Compiler, folder: str, failure: str) -> None:
-        self._compiler = compiler
+    def __init__(self, probe: Probe, folder: str, failure: str) -> None:
+        self._probe = probe
         self._folder = folder
         self._failure = failure
 
     def _link(self, *arguments: str) -> str:
         output = write_file(self._folder, "linked.bc", b"")
         flags = ["--suppress-warnings", "-o", output]  # of triples that differ but agree
-        self._compiler.run_tool("llvm-link", [*flags, *arguments], self._failure)
+        self._probe.run_tool("llvm-link", [*flags, *arguments], self._failure)
         return output
 
     def _file(self, content: bytes, name: str = "module.bc") -> str:
@@ -50,7 +50,7 @@ class Linker:
     def extract(
         self, slices: Sequence[tuple[bytes, Sequence[str] | None]], private: Sequence[bytes] = ()
     ) -> bytes:
-        """The roots of each slice with all that they reach, there or in the `private` modules.
+        """Join the roots of each slice with all that they reach, there or in the `private` modules.
 
         A slice with None for its roots is taken whole.
         """
@@ -69,9 +69,10 @@ class Linker:
             return file.read()
 
     def from_spirv(self, code: bytes) -> bytes:
+        """Translate SPIR-V back to bitcode."""
         output = self._file(b"")
         options = "--spirv-preserve-auxdata --spirv-target-env=SPV-IR --spirv-builtin-format=global"
         arguments = [self._file(code, "module.spv"), "-o", output, "-llvm-spirv-opts", options]
-        self._compiler.run_tool("spirv-to-ir-wrapper", arguments, self._failure)
+        self._probe.run_tool("spirv-to-ir-wrapper", arguments, self._failure)
         with open(output, "rb") as file:
             return file.read()

@@ -1,17 +1,19 @@
 """What the compiler's device libraries define, and our fallbacks for what they lack."""
 
+import functools
 import glob
 import os
 
-from syclink import cache, process
+from syclink import process
+from syclink.cache.keys import file_digest, key_of
 from syclink.formats import bundles, markers
 from syclink.formats.files import View
-from syclink.formats.symbols import base_name
+from syclink.formats.symbols import base_name, is_reserved
 from syclink.scratch import Scratch, write_file
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain import spelling
-from syclink.toolchain.compiler import Compiler, fingerprint
+from syclink.toolchain.probe import Probe
 
 _FALLBACK_FOLDER = os.path.join(os.path.dirname(__file__), "fallbacks")
 _AMD_FALLBACKS = {
@@ -19,22 +21,73 @@ _AMD_FALLBACKS = {
     "__spirv_GroupNonUniformBallotBitCount": "SYCLINK_BALLOT_BIT_COUNT",
 }
 _VENDORS = {NVIDIA_GPU: "NVIDIA GPUs", AMD_GPU: "AMD GPUs"}
+# For NVIDIA and AMD these come from the device libraries alone. Other reserved names, and all of
+# them for SPIR-V, are the backend's or the driver's to supply.
+_LIBRARY_BUILTINS = ("__spirv_", "__clc_", "__imf_", "__devicelib_")
+_GPU_SYSTEM_CALLS = ("vprintf", "printf", "malloc", "free")
+_OPENCL_BUILTINS = ("intel_sub_group_", "sub_group_", "work_group_")
+_OPENCL_QUERIES = {
+    f"get_{scope}_{what}" for scope in ("global", "local", "group") for what in ("id", "size")
+}
+# The first prefix that fits names the feature.
+_FEATURES = (
+    ("__spirv_GroupNonUniformBallotBitCount", "ballot and fragment groups (get_ballot_group)"),
+    ("__spirv_GroupNonUniformBallot", "group_ballot and sub-group masks"),
+    ("__spirv_GroupNonUniformShuffle", "sub-group shuffles"),
+    ("__spirv_GroupNonUniform", "algorithms on non-uniform groups"),
+    ("__spirv_SubgroupShuffle", "sub-group shuffles"),
+    ("__spirv_SubgroupBlock", "sub-group loads and stores"),
+    ("__spirv_GroupAsyncCopy", "async_work_group_copy"),
+    ("__spirv_Group", "group algorithms"),
+    ("__spirv_Atomic", "atomic_ref"),
+    ("__spirv_Image", "images"),
+    ("__spirv_SampledImage", "sampled images"),
+    ("__spirv_JointMatrix", "joint_matrix"),
+    ("__spirv_CooperativeMatrix", "joint_matrix"),
+    ("__spirv_ReadClock", "the clock extension"),
+    ("__spirv_ControlBarrier", "group barriers"),
+    ("__spirv_Convert", "vec::convert and bfloat16 conversions"),
+    ("__spirv_ocl_", "a sycl:: maths function"),
+    ("__imf_", "sycl::ext::intel::math"),
+    ("__devicelib_", "the C and C++ library in device code"),
+)
 
 
-def defined_by(compiler: Compiler, libraries: list[str], target: DeviceTarget) -> frozenset[str]:
+def must_come_from_library(symbol: str, target: DeviceTarget) -> bool:
+    """Say whether a symbol is a builtin that only the device libraries can supply."""
+    return not target.is_spir and base_name(symbol).startswith(_LIBRARY_BUILTINS)
+
+
+def backend_may_supply(symbol: str, target: DeviceTarget) -> bool:
+    """Say whether a symbol is left to the target's backend or its driver."""
+    if must_come_from_library(symbol, target):
+        return False
+    name = base_name(symbol)
+    opencl = name.startswith(_OPENCL_BUILTINS) or name in _OPENCL_QUERIES
+    return is_reserved(symbol) or (opencl if target.is_spir else symbol in _GPU_SYSTEM_CALLS)
+
+
+def feature_of(symbol: str) -> str:
+    """Name the SYCL feature that uses a builtin. Empty if it is not known."""
+    return next((text for prefix, text in _FEATURES if base_name(symbol).startswith(prefix)), "")
+
+
+def defined_by(probe: Probe, libraries: list[str], target: DeviceTarget) -> frozenset[str]:
+    """Return the symbols that these device libraries define for a target."""
+
     def find() -> tuple[list[str], list[str]]:
         with Scratch() as folder:
             files = [file for path in libraries for file in _bitcode(path, target, folder)]
             arguments = ["--defined-only", "--extern-only", "--format=just-symbols", *files]
             failure = f"the device libraries for {target} cannot be read"
-            listing = compiler.run_tool("llvm-nm", arguments, failure).output if files else ""
+            listing = probe.run_tool("llvm-nm", arguments, failure).output if files else ""
         return sorted(set(listing.split())), libraries
 
-    return frozenset(compiler.remember(["builtins", target.family, *libraries], find))
+    return frozenset(probe.remember(["builtins", target.family, *libraries], find))
 
 
 def _bitcode(library: str, target: DeviceTarget, folder: str) -> list[str]:
-    """Older releases ship each library as a fat object, with one bundle for a whole family."""
+    """Return a device library as bitcode files. Older releases ship fat objects instead."""
     view = View.of_file(library)
     if view.startswith(markers.BITCODE_MAGIC):
         return [library]
@@ -45,16 +98,17 @@ def _bitcode(library: str, target: DeviceTarget, folder: str) -> list[str]:
     ]
 
 
-def vendors_with(compiler: Compiler, symbol: str) -> list[str]:
+def vendors_with(probe: Probe, symbol: str) -> list[str]:
+    """Name, for a message, the devices for which the compiler has a builtin."""
     found = []
     if base_name(symbol).startswith("__spirv_"):
         found.append("spir64 and Intel targets, whose drivers supply SPIR-V's builtins")
     for family, vendor in _VENDORS.items():
         target = DeviceTarget(family)
-        root = glob.escape(compiler.library_folder)
+        root = glob.escape(probe.library_folder)
         patterns = (f"clc/*l64-signed_char*{target.triple}.bc", f"devicelib-{target.triple}.bc")
         libraries = [path for pattern in patterns for path in glob.glob(f"{root}/{pattern}")]
-        if symbol in defined_by(compiler, libraries, target):
+        if symbol in defined_by(probe, libraries, target):
             found.insert(0, vendor)
     return found
 
@@ -63,18 +117,20 @@ def has_fallback(symbol: str, target: DeviceTarget) -> bool:
     return target.family == AMD_GPU and base_name(symbol) in _AMD_FALLBACKS
 
 
+@functools.cache
 def fallback_identity() -> str:
+    """Hash the sources of our fallbacks, for cache keys."""
     files = sorted(glob.glob(f"{glob.escape(_FALLBACK_FOLDER)}/*.?pp"))
-    return cache.key_of(*map(fingerprint, files))
+    return key_of(*map(file_digest, files))
 
 
-def compile_fallback(compiler: Compiler, symbol: str, target: DeviceTarget, folder: str) -> bytes:
-    """Compiled by the user's compiler, so that its bitcode is one that the same compiler reads."""
+def compile_fallback(probe: Probe, symbol: str, target: DeviceTarget, folder: str) -> bytes:
+    """Compile our fallback for a builtin to bitcode, with the compiler that will read it."""
     output = write_file(folder, "fallback.o", b"")
     flags = [word for flag in spelling.target_flags([target]) for word in flag]
-    command = [compiler.path, "-fsycl", *flags, "-O2", "-nogpulib", "-fno-sycl-libspirv", "-w"]
+    command = [probe.path, "-fsycl", *flags, "-O2", "-nogpulib", "-fno-sycl-libspirv", "-w"]
     command += [f'-D{_AMD_FALLBACKS[base_name(symbol)]}="{symbol}"', "-o", output]
     command += ["-c", os.path.join(_FALLBACK_FOLDER, "amd_ballot.cpp")]
-    result = process.capture(command, compiler.environment | {"TMPDIR": folder})
+    result = process.capture(command, probe.environment | {"TMPDIR": folder})
     result.check(f"the fallback for {base_name(symbol)} did not compile for {target}")
     return bundles.read_object(View.of_file(output)).bundles[0].code.read()

@@ -1,16 +1,73 @@
-"""Finds the driver that called a hook, and the tool that it would have run in the hook's place."""
+"""Finds the SYCL compiler, the driver that called a hook, and the tool that a hook replaces."""
 
 from __future__ import annotations
 
 import os
 
-from syclink import cache, process
+from syclink import log, process
 from syclink.errors import ToolError
-from syclink.linkline import driver, handover, response
+from syclink.formats.files import View
+from syclink.linkline import handover, response
+from syclink.toolchain import driver_options as table
+from syclink.toolchain.driver_line import GNU_DRIVERS, DriverLine, flatten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import Cache
 
 # These start a clang behind the scenes, and it is that clang which calls the hook.
-INTEL_DRIVERS = ("icpx", "icx", "icx-cc", "dpcpp")
+_INTEL_DRIVERS = ("icpx", "icx", "icx-cc", "dpcpp")
 _MOST_GENERATIONS = 6
+CONFIGURATION_VARIABLES = ("ICPXCFG", "ICXCFG")
+
+
+def sycl_compiler_behind(program: str) -> str | None:
+    """Return the C++ driver of the toolchain that a program is part of, if that compiles SYCL."""
+    folder, name = os.path.split(process.find_program(program) or program)
+    if folder and name in _INTEL_DRIVERS:
+        return process.find_program("icpx", [folder])
+    if folder and name.startswith("clang") and process.find_program("sycl-post-link", [folder]):
+        return process.find_program("clang++", [folder])
+    return None
+
+
+def find_compiler(named: str = "", driver: str = "") -> str:
+    """Return the SYCL compiler's path: the one named, SYCLINK_COMPILER, the driver's, or icpx."""
+    chosen = named or os.environ.get("SYCLINK_COMPILER", "").strip()
+    if chosen:
+        path = process.find_program(os.path.expanduser(chosen))
+        if path is None:
+            origin = "--compiler" if named else "SYCLINK_COMPILER"
+            raise ToolError(f"{origin} names '{chosen}', which is not a program")
+    else:
+        path = (driver and sycl_compiler_behind(driver)) or process.find_program("icpx")
+    if not path:
+        raise ToolError("no SYCL compiler: put icpx on PATH, or set SYCLINK_COMPILER")
+    return os.path.abspath(path)
+
+
+def has_compiler(named: str, driver: str) -> bool:
+    """Say whether `find_compiler` would find one."""
+    try:
+        return bool(find_compiler(named, driver))
+    except ToolError:
+        return False
+
+
+def is_script(program: str) -> bool:
+    path = process.find_program(program)
+    return path is not None and View.of_file(path).startswith(b"#!")
+
+
+def unwrapped_driver(line: DriverLine) -> str | None:
+    """Return the driver's real path, or None if a wrapper may change its command first."""
+    found = process.find_program(line.program[0]) if len(line.program) == 1 else None
+    if found is None or is_script(found):
+        return None
+    path = os.path.realpath(found)
+    name = os.path.basename(path)
+    is_gnu = name.rstrip("-.0123456789").rpartition("-")[2] in GNU_DRIVERS
+    return path if is_gnu or name in _INTEL_DRIVERS else None
 
 
 def _command_of(pid: int) -> tuple[str, list[str]] | None:
@@ -22,13 +79,13 @@ def _command_of(pid: int) -> tuple[str, list[str]] | None:
         return None
 
 
-def calling_driver() -> driver.DriverLine:
-    """`ld` sees none of the driver's flags, but the driver is still running, above us."""
+def calling_driver() -> DriverLine:
+    """Read from /proc the command of the driver above this hook, which sees none of its flags."""
     pid, found = os.getppid(), None
     for _ in range(_MOST_GENERATIONS):
         command = _command_of(pid)
         if found:
-            if command and os.path.basename(command[0]) in INTEL_DRIVERS:
+            if command and os.path.basename(command[0]) in _INTEL_DRIVERS:
                 found = command
             break
         if command and any(map(handover.is_hook_flag, command[1])):
@@ -36,11 +93,12 @@ def calling_driver() -> driver.DriverLine:
         pid = process.parent_of(pid) or 1
     if found is None:
         raise ToolError("the hook must be called by a compiler driver; see `syclink flags --help`")
-    return driver.DriverLine([found[0]], found[1])
+    log.write("hook", f"the driver's command read from /proc: {found[0]}")
+    return DriverLine([found[0]], found[1])
 
 
 def own_environment() -> dict[str, str]:
-    """Without the hook's folder, which g++ exports and icpx would then honour."""
+    """Return the environment without the hook's folder, which g++ exports and icpx would honour."""
     environment = dict(os.environ)
     folders = environment.pop("COMPILER_PATH", "").split(":")
     if "COLLECT_GCC" not in environment:
@@ -49,15 +107,17 @@ def own_environment() -> dict[str, str]:
     return environment
 
 
-def real_program(line: driver.DriverLine, name: str, store: cache.Cache) -> str:
-    """The program that the driver runs as `name` when we are not in the way."""
-    choices = [a for a in line.arguments if driver.chooses_toolchain(a)]
-    flags = [word for word in driver.flatten(choices) if not handover.is_hook_flag(word)]
+def real_program(line: DriverLine, name: str, cache: Cache) -> str:
+    """Ask a driver which program it runs as `name` when our hook is not in the way."""
+    from syclink.cache import keys, store  # the launcher imports this module, and needs no cache
+
+    flags = [w for w in flatten(line.having(table.TOOLCHAIN)) if not handover.is_hook_flag(w)]
     environment = own_environment()
-    settings = [environment.get(key, "") for key in ("PATH", "COMPILER_PATH", "ICPXCFG", "ICXCFG")]
-    stamps = map(cache.file_stamp, (line.program[0], f"{line.program[0]}.cfg", *settings[2:]))
-    key = cache.key_of(name, *line.program, *flags, *settings, *stamps)
-    remembered = os.fsdecode(store.get(cache.TOOLCHAINS, key) or b"")
+    paths = [environment.get(variable, "") for variable in ("PATH", "COMPILER_PATH")]
+    files = [environment.get(variable, "") for variable in CONFIGURATION_VARIABLES]
+    stamps = map(keys.file_stamp, (line.program[0], f"{line.program[0]}.cfg", *files))
+    key = keys.key_of(name, *line.program, *flags, *paths, *files, *stamps)
+    remembered = os.fsdecode(cache.get(store.TOOLCHAINS, key, f"the driver's {name}") or b"")
     if os.access(remembered, os.X_OK):
         return remembered
     answer = process.capture([*line.program, *flags, f"-print-prog-name={name}"], environment)
@@ -66,5 +126,5 @@ def real_program(line: driver.DriverLine, name: str, store: cache.Cache) -> str:
     if path is None:
         raise ToolError(f"{line.program[0]} finds no {name}")
     if os.path.isabs(path):
-        store.put(cache.TOOLCHAINS, key, os.fsencode(path))
+        cache.put(store.TOOLCHAINS, key, os.fsencode(path))
     return path

@@ -3,17 +3,16 @@
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
 from typing import NamedTuple
 
+from syclink import process
 from syclink.errors import ToolError
-from syclink.linkline.device_flags import sort_flags
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64, DeviceTarget
 from syclink.toolchain import runtime
-from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.device_flags import sort_flags
 from syclink.toolchain.pipeline import pipeline_for
+from syclink.toolchain.probe import Probe
 
 _PATIENCE_SECONDS = 60
 # A name, a target that stands for it, and how to get it.
@@ -35,6 +34,8 @@ _BACKENDS = (
 
 
 class Backend(NamedTuple):
+    """Whether the toolchain can build one family of targets, and how to get what it lacks."""
+
     targets: str
     found: bool
     problem: str
@@ -43,50 +44,55 @@ class Backend(NamedTuple):
 
 
 class Device(NamedTuple):
+    """A device that the SYCL runtime lists."""
+
     id: str
     name: str
     dynamic_link: bool | None
     """None if the question could not be put."""
 
 
-def backends(compiler: Compiler) -> list[Backend]:
+def backends(probe: Probe) -> list[Backend]:
+    """Ask the driver how it would link a target of each family."""
     found = []
     for name, target, fix in _BACKENDS:
         try:
-            missing = pipeline_for(compiler, target, sort_flags([], (), []), False).missing_tools
+            missing = pipeline_for(probe, target, sort_flags([], (), []), False).missing_tools
             problem = f"no {os.path.basename(missing[0])}" if missing else ""
         except ToolError as error:
             problem = str(error).splitlines()[-1].partition("error: ")[2].partition(";")[0] or str(
                 error
             )
-        obstacle = runtime.linking_obstacle(compiler, target)
+        obstacle = runtime.linking_obstacle(probe, target)
         found.append(Backend(name, not problem, problem, fix if problem else "", obstacle))
     return found
 
 
 def _output_of(command: list[str]) -> str:
+    """Return what a command prints, or nothing if it fails or hangs, as a GPU's driver may."""
     try:
-        result = subprocess.run(command, capture_output=True, timeout=_PATIENCE_SECONDS, check=True)
-    except (OSError, subprocess.SubprocessError):
+        return process.capture(command, seconds=_PATIENCE_SECONDS).check("").output
+    except ToolError:
         return ""
-    return os.fsdecode(result.stdout)
 
 
 def dynamic_link_support(loader: str) -> dict[str, bool] | None:
+    """Ask a Unified Runtime loader which devices link native code. None if that fails."""
     script = os.path.join(os.path.dirname(__file__), "dynamic_link_query.py")
     lines = _output_of([sys.executable, "-I", script, loader]).splitlines()
     answer: dict[str, bool] | None = json.loads(lines[-1]) if lines else None
     return answer
 
 
-def devices(compiler: Compiler) -> list[Device]:
-    folders = (os.path.dirname(os.path.realpath(compiler.path)), *os.get_exec_path())
-    lister = shutil.which("sycl-ls", path=os.pathsep.join(folders))
+def devices(probe: Probe) -> list[Device]:
+    """List the devices that the SYCL runtime sees."""
+    folders = (os.path.dirname(os.path.realpath(probe.path)), *os.get_exec_path())
+    lister = process.find_program("sycl-ls", folders)
     listed = re.findall(
         r"^\[[^]]*\]\[([^]]*)\] *(.*)", _output_of([lister]) if lister else "", re.M
     )
-    if not runtime.has_dynamic_link(compiler):
+    if not runtime.has_dynamic_link(probe):
         return [Device(name, text, False) for name, text in listed]
-    loader = os.path.join(compiler.library_folder, runtime.UNIFIED_RUNTIME_LOADER)
+    loader = os.path.join(probe.library_folder, runtime.UNIFIED_RUNTIME_LOADER)
     answers = dynamic_link_support(loader) or {}
     return [Device(name, text, answers.get(name)) for name, text in listed]

@@ -1,19 +1,18 @@
-"""The compiler's own device link for one target: its flags, its files and its identity."""
+"""Finds out how the compiler links one target: with which flags, tools and libraries."""
 
 import glob
 import os
-import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from syclink import cache
+from syclink import process
+from syclink.cache.keys import file_digest, key_of
 from syclink.errors import ToolError
-from syclink.linkline import driver
-from syclink.linkline.device_flags import BACKEND, DeviceFlags, TargetFlag
-from syclink.linkline.driver import Argument
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget
 from syclink.toolchain import spelling
-from syclink.toolchain.compiler import TEMPORARY, Compiler, DryRun, environment_with, fingerprint
+from syclink.toolchain.device_flags import BACKEND, DeviceFlags, TargetFlag
+from syclink.toolchain.driver_line import Argument, flatten
+from syclink.toolchain.probe import TEMPORARY, DryRun, Probe, environment_with
 
 IMAGE_DEPENDENCIES = "-fsycl-allow-device-image-dependencies"
 
@@ -36,6 +35,8 @@ _FOLDER_DEPENDENT = ("-fdebug-compilation-dir", "-fcoverage-compilation-dir", "-
 
 
 class Pipeline(NamedTuple):
+    """The compiler's own device link for one target."""
+
     flags: list[str]
     bundle_id: str
     libraries: list[str]
@@ -46,50 +47,51 @@ class Pipeline(NamedTuple):
 
 
 def pipeline_for(
-    compiler: Compiler, target: DeviceTarget, flags: DeviceFlags, forgiving: bool
+    probe: Probe, target: DeviceTarget, flags: DeviceFlags, forgiving: bool
 ) -> Pipeline:
-    """`forgiving` is for a driver that is not the SYCL compiler, and so has flags of its own."""
+    """Ask the driver how it links a target. If `forgiving`, flags that it refuses are dropped."""
     options = flags.for_target(target)
     if target == SPIR64_GEN and not flags.gen_devices:
         gpus = [named.arch for named in flags.targets if named.family == INTEL_GPU]
         options += [TargetFlag(BACKEND, target, f"-device {','.join(gpus)}")] if gpus else []
     arguments: list[Argument] = [
         *[(flag,) for flag in ("-fsycl", "-fsycl-link", "-fPIC")],
-        ("-Wno-unused-command-line-argument",),
+        spelling.QUIET_IF_UNUSED,
         *spelling.target_flags([target], options),
         *spelling.sdk_flags([target], flags.common),
         *flags.common,
     ]
 
     def find() -> tuple[Pipeline, list[str]]:
-        failure = f"{compiler.path} cannot link for {target}; see `syclink doctor`"
-        run = compiler.dry_run(arguments, failure, forgiving)
+        failure = f"{probe.path} cannot link for {target}; see `syclink doctor`"
+        run = probe.dry_run(arguments, failure, forgiving)
         bundle_ids = spelling.bundle_ids(run)
         if not bundle_ids:
             raise ToolError(f"{failure}: its driver would unbundle nothing")
-        tools = {name: shutil.which(name) for name in _tools(run)}
-        files = list(dict.fromkeys(_files(run, compiler, target, tools)))
+        tools = {name: process.find_program(name) for name in _tools(run)}
+        files = list(dict.fromkeys(_files(run, probe, target, tools)))
         words = (w for c in run.commands for w in c if not w.startswith(_FOLDER_DEPENDENT))
         pipeline = Pipeline(
-            flags=driver.flatten([a for a in arguments if a[0] not in run.dropped]),
+            flags=flatten([a for a in arguments if a[0] not in run.dropped]),
             bundle_id=bundle_ids[0],
-            libraries=list(dict.fromkeys(_libraries(run, compiler))),
+            libraries=list(dict.fromkeys(_libraries(run, probe))),
             missing_tools=[name for name, path in tools.items() if path is None],
-            identity=cache.key_of(run.producer, *words, *map(fingerprint, files)),
+            identity=key_of(run.producer, *words, *map(file_digest, files)),
         )
         return pipeline, files + [_would_be_at(name) for name in pipeline.missing_tools]
 
-    words = driver.flatten(arguments)
+    words = flatten(arguments)
     relative = any("/" in word and "=/" not in word and word[0] != "/" for word in words)
     question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
-    pipeline = Pipeline(*compiler.remember(question, find))
+    pipeline = Pipeline(*probe.remember(question, find))
     machine = [_processor_features()] if target == CPU else []
     variables = environment_with(_BACKEND_VARIABLES)
-    identity = cache.key_of(pipeline.identity, *pipeline.flags, *variables, *machine)
+    identity = key_of(pipeline.identity, *pipeline.flags, *variables, *machine)
     return pipeline._replace(identity=identity)
 
 
 def unit_flags(target: DeviceTarget, split: str, imports: bool, exports: bool) -> list[str]:
+    """Return the flags for what the plan decided about one unit."""
     flags = [] if split == "auto" else [f"-fsycl-device-code-split={split}"]
     if imports or exports:
         flags.append(IMAGE_DEPENDENCIES)
@@ -103,30 +105,33 @@ def _would_be_at(tool: str) -> str:
 
 
 def _tools(run: DryRun) -> Iterator[str]:
+    """Yield the programs that the driver would run."""
     for command in run.commands:
         yield command[0]
         if "--" in command[:-1]:  # llvm-foreach runs what follows
             yield command[command.index("--") + 1]
 
 
-def _libraries(run: DryRun, compiler: Compiler) -> Iterator[str]:
+def _libraries(run: DryRun, probe: Probe) -> Iterator[str]:
+    """Yield the device libraries that the driver would link."""
     for word in (word for command in run.commands for word in command):
         path = word.removeprefix("-input=")
         if path.endswith((".bc", ".o")) and TEMPORARY not in path:
             # Under -### the driver names the first place where it would look, not the right one.
-            elsewhere = os.path.join(compiler.library_folder, "clc", os.path.basename(path))
+            elsewhere = os.path.join(probe.library_folder, "clc", os.path.basename(path))
             yield from [found for found in (path, elsewhere) if os.path.isfile(found)][:1]
 
 
 def _files(
-    run: DryRun, compiler: Compiler, target: DeviceTarget, tools: dict[str, str | None]
+    run: DryRun, probe: Probe, target: DeviceTarget, tools: dict[str, str | None]
 ) -> Iterator[str]:
-    yield from compiler.own_files()
+    """Yield every file whose content decides what the pipeline makes."""
+    yield from probe.own_files()
     yield from run.configuration
     yield from filter(None, tools.values())
-    yield from _libraries(run, compiler)
+    yield from _libraries(run, probe)
     if target == CPU:
-        yield from _opencl_drivers(compiler)
+        yield from _opencl_drivers(probe)
     for path in filter(None, tools.values()):
         if os.path.basename(path) == "ocloc":  # a stub in front of two libraries
             prefix = glob.escape(os.path.dirname(os.path.dirname(os.path.realpath(path))))
@@ -135,9 +140,9 @@ def _files(
                 yield from sorted(glob.glob(f"{prefix}/lib/*/{os.path.basename(pattern)}"))
 
 
-def _opencl_drivers(compiler: Compiler) -> Iterator[str]:
-    """opencl-aot has the CPU device's own driver do the compiling."""
-    libraries = compiler.library_folder
+def _opencl_drivers(probe: Probe) -> Iterator[str]:
+    """Yield the files of the CPU device's OpenCL driver, which compiles for opencl-aot."""
+    libraries = probe.library_folder
     drivers = [f"{libraries}/libintelocl.so", f"{libraries}/intel-ocl-cpu/libintelocl.so"]
     drivers += os.environ.get("OCL_ICD_FILENAMES", "").split(":")
     vendors = os.environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors"
@@ -150,6 +155,6 @@ def _opencl_drivers(compiler: Compiler) -> Iterator[str]:
 
 
 def _processor_features() -> str:
-    """opencl-aot compiles for the processor that it runs on, unless it is told another."""
+    """Return this processor's features, for which opencl-aot compiles unless told otherwise."""
     with open("/proc/cpuinfo") as file:
         return next((line for line in file if line.startswith("flags")), "")

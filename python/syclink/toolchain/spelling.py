@@ -1,4 +1,4 @@
-"""Device targets, spelt for the compiler in use."""
+"""Spells device targets as the flags of the compiler in use."""
 
 import glob
 import os
@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 
 from syclink.errors import ToolError, UsageError
-from syclink.linkline import driver
-from syclink.linkline.device_flags import BACKEND, TargetFlag
-from syclink.linkline.driver import Argument
 from syclink.targets import tables
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget, names
-from syclink.toolchain.compiler import Compiler, DryRun
+from syclink.toolchain.device_flags import BACKEND, TargetFlag
+from syclink.toolchain.driver_line import SYCL, Argument, flatten
+from syclink.toolchain.probe import DryRun, Probe
+
+QUIET_IF_UNUSED = ("-Wno-unused-command-line-argument",)
 
 _CUDA_VARIABLES = ("CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDAToolkit_ROOT")
 _ROCM_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
@@ -36,7 +37,10 @@ def _name(target: DeviceTarget, aliases: bool) -> str:
 def target_flags(
     targets: Sequence[DeviceTarget], options: Sequence[TargetFlag] = (), aliases: bool = False
 ) -> list[Argument]:
-    """AMD targets go last: the driver hands their options to any Intel target named after them."""
+    """Return the flags that name these targets and give each its options.
+
+    AMD targets go last: the driver hands their options to any Intel target named after them.
+    """
     ordered = sorted(targets, key=lambda target: (target.family == AMD_GPU, target))
     spelt = {target: _name(target, aliases) for target in ordered}
     flags: list[Argument] = [(f"-fsycl-targets={','.join(dict.fromkeys(spelt.values()))}",)]
@@ -53,9 +57,9 @@ def _folders(variables: Sequence[str]) -> list[str]:
 
 
 def sdk_flags(targets: Sequence[DeviceTarget], given: Sequence[Argument]) -> list[Argument]:
-    """CUDA and ROCm from the usual variables, unless a flag already says where they are."""
+    """Return flags that locate CUDA and ROCm by the usual variables, unless `given` has them."""
     families = {target.family for target in targets}
-    words = driver.flatten(list(given))
+    words = flatten(given)
     flags: list[Argument] = []
     if NVIDIA_GPU in families and not any(word.startswith("--cuda-path") for word in words):
         flags += [(f"--cuda-path={folder}",) for folder in _folders(_CUDA_VARIABLES)[:1]]
@@ -69,7 +73,7 @@ def sdk_flags(targets: Sequence[DeviceTarget], given: Sequence[Argument]) -> lis
 
 
 def bundle_ids(run: DryRun) -> list[str]:
-    """The SYCL bundle IDs that the driver would write, or look for, in the probe's object."""
+    """List the SYCL bundle IDs that the driver would write, or look for, in an object."""
     for command in run.commands:
         for word in command:
             if word.startswith("-targets=") and "host-" in word:
@@ -78,17 +82,17 @@ def bundle_ids(run: DryRun) -> list[str]:
 
 
 def compile_flags(
-    compiler: Compiler, targets: Sequence[DeviceTarget], given: Sequence[Argument]
+    probe: Probe, targets: Sequence[DeviceTarget], given: Sequence[Argument]
 ) -> list[Argument]:
-    """Flags that the compiler has agreed to: it would write one bundle for each target."""
+    """Return flags to compile for these targets, checked to give one bundle for each."""
     sdk = sdk_flags(targets, given)
 
     def find() -> tuple[list[Argument], list[str]]:
-        failure = f"{compiler.path} cannot compile for {names(targets)}; see `syclink doctor`"
+        failure = f"{probe.path} cannot compile for {names(targets)}; see `syclink doctor`"
         for aliases in (True, False):  # an older compiler lacks the newer aliases
-            flags = [("-fsycl",), *target_flags(targets, aliases=aliases), *sdk]
+            flags = [SYCL, *target_flags(targets, aliases=aliases), *sdk]
             try:
-                run = compiler.dry_run([*flags, *given, ("-c",)], failure, True, source=True)
+                run = probe.dry_run([*flags, *given, ("-c",)], failure, True, source=True)
                 break
             except ToolError:
                 if not aliases:
@@ -96,20 +100,21 @@ def compile_flags(
         written = [parse_recorded(bundle_id) for bundle_id in bundle_ids(run)]
         if written and sorted(map(str, written)) != sorted(map(str, targets)):
             raise UsageError(
-                f"{compiler.producer} cannot compile for {names(targets)} in one build; name one "
+                f"{probe.producer} cannot compile for {names(targets)} in one build; name one "
                 "NVIDIA and one AMD architecture at most, or use icpx 2025.3 or later"
             )
         return flags, []
 
-    question = ["compile", *map(str, targets), *driver.flatten([*given, *sdk])]
-    return [tuple(flag) for flag in compiler.remember(question, find)]
+    question = ["compile flags", *map(str, targets), *flatten([*given, *sdk])]
+    return [tuple(flag) for flag in probe.remember(question, find)]
 
 
-def with_default_architecture(compiler: Compiler, target: DeviceTarget) -> DeviceTarget:
+def with_default_architecture(probe: Probe, target: DeviceTarget) -> DeviceTarget:
+    """Complete a bare triple with the compiler's default architecture."""
     if not target.is_bare:
         return target
     if target.family == AMD_GPU:
         raise UsageError(f"{target} has no default architecture; name one, as in amd_gpu_gfx90a")
-    flags = [("-fsycl",), (f"-fsycl-targets={target}",), ("-nocudalib",), ("-c",)]
-    run = compiler.dry_run(flags, f"{compiler.path} cannot compile for {target}", source=True)
+    flags = [SYCL, (f"-fsycl-targets={target}",), ("-nocudalib",), ("-c",)]
+    run = probe.dry_run(flags, f"{probe.path} cannot compile for {target}", source=True)
     return next(filter(None, map(parse_recorded, bundle_ids(run))), target)

@@ -15,13 +15,15 @@ from support.commands import ROOT, run
 from syclink.audit import report
 from syclink.audit.checks import Checker
 from syclink.audit.contents import read_contents
+from syclink.audit.gather import Binary
+from syclink.cache.store import Cache
 from syclink.errors import InputError
 from syclink.formats import archive, bitcode, bundles, compression, elf, interface
 from syclink.formats.elf_writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.formats.images import read_images
+from syclink.inputs.catalog import Catalog
 from syclink.linkline import ld
-from syclink.run.catalog import Catalog
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "600"))
 LIBRARY = ROOT / "tests/stored/package-1/lib/libscale.so"
@@ -53,9 +55,9 @@ def read_as_a_link_does(path):
 def read_as_an_audit_does(path):
     view = View.of_file(path)
     if elf.is_native(view) and elf.Elf(view).type != elf.RELOCATABLE:
-        contents = read_contents(path)
+        contents = read_contents(Binary.at(path), Cache())
         report.describe(contents)
-        list(Checker([contents], []).findings())
+        list(Checker([contents], [], Cache()).findings())
     elif elf.is_native(view):
         read_images(elf.Elf(view))
 

@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 from syclink.errors import InputError, UsageError
 from syclink.formats.elf_writer import write_object
-from syclink.linkline import device_flags, driver, ld, options, scripts
+from syclink.linkline import ld, options, scripts
 from syclink.targets.parse import parse_target
+from syclink.toolchain import device_flags, driver_options
+from syclink.toolchain import driver_line as driver
 
 
 def line(text):
@@ -31,6 +33,16 @@ def flags(text):
 )
 def test_a_link_is_known_by_its_arguments(command, links):
     assert line(command).links == links
+
+
+def test_each_driver_option_has_one_row():
+    names = [name for name, _ in driver_options.ROWS]
+    assert len(names) == len(set(names))
+
+
+def test_most_specific_row_decides_and_a_joined_value_takes_no_word():
+    words = "-L a -Lb c -Xsycl-target-backend=x d -Xs e -Xsv f -MF g -MD h".split()
+    assert [len(argument) for argument in driver.group(words)] == [2, 1, 1, 2, 2, 1, 1, 2, 1, 1]
 
 
 def test_wrappers_and_outputs():

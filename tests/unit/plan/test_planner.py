@@ -14,12 +14,13 @@ TARGETS = parse_targets("spir64,sm_80")
 
 
 class Program:
-    """Stands for the files and the toolchain, as the planner's World."""
+    """Stands for the files and the toolchain, as the planner's Facts."""
 
     producer = runtime_abi = ""
 
     def __init__(self, seed, files=8):
         generator = random.Random(seed)
+        self.toolchain = self
         self.functions = [f"f{number}" for number in range(12)]
         homes = {name: generator.randrange(files) for name in self.functions}
         self.entries = {}
@@ -55,8 +56,10 @@ class Program:
     def may_define(self, module, symbol):
         return True
 
-    def builtins(self, target):
-        return ()
+    def _no(self, *_):
+        return False
+
+    supplies = is_builtin = has_fallback = is_older_than = has_newer_runtime_than = _no
 
     def runtime_linking_obstacle(self, target):
         return "none here"

@@ -1,0 +1,1 @@
+"""The cache that all of a user's build trees share: its keys, and where entries are kept."""

@@ -1,0 +1,194 @@
+"""Builds a plan's units and its device interface, through the cache."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from syclink import __version__
+from syclink.cache.keys import key_of
+from syclink.cache.store import MODULES, UNITS, Cache
+from syclink.formats import elf, interface
+from syclink.formats.files import View
+from syclink.inputs.summaries import Summaries
+from syclink.plan import explain
+from syclink.plan.findings import Finding, some_of
+from syclink.plan.model import Code, Plan, Unit
+from syclink.progress import Progress
+from syclink.scratch import new_folder, remove_folder
+from syclink.settings import Settings
+from syclink.toolchain.compiler import Compiler, DeviceLinker
+
+_BASE_MEMORY = 400 << 20
+_MEMORY_PER_INSTRUCTION = 10 << 10
+
+
+class Built(NamedTuple):
+    """The object that a unit was built into."""
+
+    path: str
+    size: int
+    messages: str
+    """The backend's warnings, kept so that a cached unit repeats them."""
+    dropped: list[str]
+    """The unit's kernels that are in none of its images."""
+
+
+class DeviceObjects(NamedTuple):
+    """What the device link gives the host link."""
+
+    units: list[Built]
+    interface: bytes
+    """Empty unless the output is a shared library that offers device code."""
+    findings: list[Finding]
+
+
+class Builder:
+    """Builds into `folder`. With a launcher, its machines must share that folder."""
+
+    def __init__(
+        self,
+        summaries: Summaries,
+        compiler: Compiler,
+        linker: DeviceLinker,
+        settings: Settings,
+        cache: Cache,
+        folder: str,
+        progress: Progress,
+    ) -> None:
+        self._summaries = summaries
+        self._compiler = compiler
+        self._linker = linker
+        self._settings = settings
+        self._cache = cache
+        self._folder = folder
+        self._progress = progress
+
+    def _key(self, code: Code, *more: str) -> str:
+        fallbacks = self._linker.fallback_identity() if code.fallbacks else ""
+        return key_of(__version__, code.digest, fallbacks, *more)
+
+    def key(self, unit: Unit) -> str:
+        return self._key(unit.code, self._linker.identity(unit))
+
+    def is_cached(self, unit: Unit) -> bool:
+        return self._cache.has(UNITS, self.key(unit))
+
+    def build_objects(self, plan: Plan) -> DeviceObjects:
+        """Build all that a plan holds, print the backends' warnings, and report lost kernels."""
+        built = self.build_units(plan.units)
+        for messages in dict.fromkeys(result.messages for result in built):
+            sys.stderr.write(messages)
+        findings = [
+            explain.dropped_kernel(name, home, unit, self._summaries.summary)
+            for unit, result in zip(plan.units, built, strict=True)
+            for name, home in unit.kernels
+            if name in result.dropped
+        ]
+        return DeviceObjects(built, self._interface(plan) if plan.exports else b"", findings)
+
+    def build_units(self, units: Sequence[Unit]) -> list[Built]:
+        """Fetch each unit from the cache or build it. The results are in the order of `units`."""
+        self._progress.total += len(units)
+        results: dict[str, Built] = {}
+        missing = []
+        for unit in units:
+            if entry := self._cache.get(UNITS, self.key(unit), unit.name):
+                results[unit.name] = self._unpack(unit, entry)
+                self._progress.count(unit.name, built=False)
+            else:
+                missing.append(unit)
+
+        def obtain(unit: Unit) -> None:
+            made = []
+
+            def make() -> bytes:
+                made.append(unit)
+                with self._progress.span(unit.name, "unit"):
+                    return self._in_own_folder(partial(self._compile, unit))
+
+            entry = self._cache.get_or_make(UNITS, self.key(unit), make, unit.name)
+            results[unit.name] = self._unpack(unit, entry)
+            self._progress.count(unit.name, built=bool(made))
+
+        if missing:
+            self._schedule(missing, obtain)
+        return [results[unit.name] for unit in units]
+
+    def _schedule(self, units: list[Unit], obtain: Callable[[Unit], None]) -> None:
+        from syclink.device import jobserver, scheduler
+
+        tasks = [
+            scheduler.Task(
+                partial(obtain, unit),
+                unit.seconds,
+                _BASE_MEMORY + _MEMORY_PER_INSTRUCTION * unit.weight,
+            )
+            for unit in units
+        ]
+        jobs = self._settings.jobs
+        try:
+            if self._settings.launcher:  # the work is elsewhere, so this machine sets no limits
+                scheduler.run_all(tasks, jobs, float("inf"), None)
+            else:
+                tokens = jobserver.Jobserver.connect(os.environ)
+                scheduler.run_all(tasks, jobs, scheduler.available_memory(), tokens)
+        finally:
+            self._progress.clear()
+
+    def _interface(self, plan: Plan) -> bytes:
+        with self._progress.span("device interface"):
+            bitcode = {
+                target: self.bitcode(export.code, "the device interface")
+                for target, export in plan.exports.items()
+                if export.code
+            }
+            offers = {target: export.offer for target, export in plan.exports.items()}
+            return interface.encode(interface.Interface(self._compiler.producer, offers), bitcode)
+
+    def bitcode(self, code: Code, what: str) -> bytes:
+        """Follow a recipe for bitcode, for a device interface or a prelinked member."""
+        key = self._key(code, "bitcode", self._compiler.producer)
+        make = partial(self._extract, code, f"{what} could not be made for {code.target}")
+        return self._cache.get_or_make(MODULES, key, lambda: self._in_own_folder(make), what)
+
+    def _in_own_folder(self, work: Callable[[str], bytes]) -> bytes:
+        folder = new_folder(self._folder)
+        try:
+            return work(folder)
+        finally:
+            remove_folder(folder)
+
+    def _extract(self, code: Code, failure: str, folder: str) -> bytes:
+        slices = []
+        for module, roots in code.slices:
+            is_whole = len(roots) == len(self._summaries.summary(module).entries)
+            slices.append((self._summaries.bitcode(module), None if is_whole else roots))
+        private = list(map(self._summaries.bitcode, code.copied))
+        private += [self._linker.fallback_bitcode(s, code.target, folder) for s in code.fallbacks]
+        return self._compiler.bitcode_tools(folder, failure).extract(slices, private)
+
+    def _compile(self, unit: Unit, folder: str) -> bytes:
+        """Build a unit, and return its cache entry: a line of JSON, then the object."""
+        from syclink.formats.images import read_images
+
+        files = some_of(piece.module.label for piece in unit.code.slices)
+        failure = f"unit {unit.name} ({files}) failed to link for {unit.code.target}"
+        bitcode = self._extract(unit.code, failure, folder)
+        launcher = self._settings.launcher
+        content, messages = self._linker.link(unit, bitcode, launcher, folder, failure)
+        # The promise is kept here: whatever the reason, a kernel that is not in an image is named.
+        images = read_images(elf.Elf(View.of_bytes(content, f"unit {unit.name}")))
+        present = {entry for image in images for entry in image.entries}
+        dropped = [name for name, _ in unit.kernels if name not in present]
+        return json.dumps([messages, dropped]).encode() + b"\n" + content
+
+    def _unpack(self, unit: Unit, entry: bytes) -> Built:
+        """Write an entry's object to our folder, since another link may trim the cache."""
+        header, _, content = entry.partition(b"\n")
+        path = os.path.join(self._folder, f"unit-{self.key(unit)}.o")
+        with open(path, "wb") as file:
+            file.write(content)
+        return Built(path, len(content), *json.loads(header))

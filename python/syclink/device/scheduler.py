@@ -1,0 +1,88 @@
+"""Runs tasks in parallel, longest first, within the jobs, tokens and memory at hand."""
+
+import queue
+import re
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from syclink import process
+from syclink.device.jobserver import Jobserver
+
+_TOKEN_POLL_SECONDS = 0.05
+
+
+class Task(NamedTuple):
+    """Some work, with estimates of its time and its memory."""
+
+    work: Callable[[], None]
+    seconds: float
+    memory: int
+
+
+def available_memory() -> int:
+    """Return the bytes of memory that the machine, or our control group, has left."""
+    with open("/proc/meminfo") as file:
+        match = re.search(r"MemAvailable:\s*(\d+) kB", file.read())
+    amounts = [int(match[1]) << 10] if match else []
+    with open("/proc/self/cgroup") as file:
+        group = file.read().rpartition("0::")[2].strip()
+    while group.startswith("/"):
+        try:
+            with (
+                open(f"/sys/fs/cgroup{group}/memory.max") as limit,
+                open(f"/sys/fs/cgroup{group}/memory.stat") as usage,
+            ):
+                # Cached files count towards memory.current, but they give way.
+                amounts.append(int(limit.read()) - int(usage.readline().split()[1]))
+        except (OSError, ValueError, IndexError):
+            pass  # no limit at this level
+        group = "" if group == "/" else group.rpartition("/")[0] or "/"
+    return min(amounts, default=1 << 62)
+
+
+def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver | None) -> None:
+    """Run the tasks. After a failure, let those that are running end, then raise it."""
+    waiting = sorted(tasks, key=lambda task: task.seconds)
+    running: dict[threading.Thread, Task] = {}
+    ended: queue.SimpleQueue[tuple[threading.Thread, BaseException | None]] = queue.SimpleQueue()
+    failure = None
+
+    def perform(task: Task) -> None:
+        error = None
+        try:
+            task.work()
+        except BaseException as raised:
+            error = raised
+        ended.put((threading.current_thread(), error))
+
+    try:
+        while waiting or running:
+            used = sum(task.memory for task in running.values())
+            fits = bool(waiting) and len(running) < jobs
+            fits = fits and (not running or used + waiting[-1].memory <= memory)
+            permitted = tokens is None or tokens.hold(max(0, len(running) + fits - 1))
+            if fits and permitted:
+                task = waiting.pop()
+                thread = threading.Thread(target=perform, args=(task,))
+                thread.start()
+                running[thread] = task
+                continue
+            try:
+                thread, error = ended.get(timeout=_TOKEN_POLL_SECONDS if fits else None)
+            except queue.Empty:
+                continue
+            del running[thread]
+            if error and not failure:
+                failure = error
+                waiting.clear()
+    finally:
+        # A worker may start one last tool as we stop the others.
+        while any(thread.is_alive() for thread in running):
+            process.stop_descendants()
+            for thread in running:
+                thread.join(_TOKEN_POLL_SECONDS)
+        if tokens:
+            tokens.close()
+    if failure:
+        raise failure

@@ -1,0 +1,39 @@
+"""Hands work to the SYCL compiler itself: the sources on a link line, or the whole link."""
+
+import os
+
+from syclink import process
+from syclink.cache.store import Cache
+from syclink.errors import ReportedError
+from syclink.linkline import handover, response
+from syclink.linkline.options import LinkOptions
+from syclink.settings import read_settings
+from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.driver_line import Argument, DriverLine, flatten, is_language
+
+
+def own_link(line: DriverLine, options: LinkOptions, cache: Cache) -> list[str]:
+    """Return the command that leaves the device link to the compiler, for SYCLINK_DISABLE."""
+    if options.device_targets is None and not any(map(handover.is_ours, line.flags)):
+        return response.fit(line.program, flatten(line.arguments))
+    settings = read_settings(options, line.arguments)
+    compiler = Compiler.find(cache, options.compiler, line.program[-1])
+    return compiler.own_link_command(line, settings.driver_flags, settings.device, options.rpath)
+
+
+def compile_sources(
+    line: DriverLine, options: LinkOptions, cache: Cache, folder: str
+) -> list[Argument]:
+    """Compile the sources on a link line, and return its arguments with objects in their place."""
+    device = read_settings(options, line.arguments).device
+    compiler = Compiler.find(cache, options.compiler, line.program[-1])
+    arguments = list(line.arguments)
+    for index, language in line.sources().items():
+        source = arguments[index][0]
+        output = os.path.join(folder, str(index), f"{os.path.basename(source)}.o")
+        os.mkdir(os.path.dirname(output))
+        command = compiler.compile_command(line, device, source, language, output)
+        if process.call(command, os.environ | {"TMPDIR": folder}):
+            raise ReportedError
+        arguments[index] = (output,)
+    return [argument for argument in arguments if not is_language(argument)]

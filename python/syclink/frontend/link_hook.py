@@ -1,0 +1,109 @@
+"""Runs in place of `ld`: hands a link with device code to `link.py`, and any other to the linker.
+
+Every link of a build may come through here, so one without device code imports almost nothing.
+"""
+
+from __future__ import annotations
+
+import os
+
+from syclink import process
+from syclink.errors import SyclinkError
+from syclink.formats import markers
+from syclink.frontend.launcher import launched_driver, refuse_overwriting
+from syclink.linkline import handover, ld, options, response
+from syclink.toolchain import discovery
+from syclink.toolchain.driver_line import SYCL, DriverLine
+from syclink.toolchain.runtime_names import WITHOUT_DEVICE_CODE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import Cache
+
+
+def run(name: str, arguments: list[str], cache: Cache) -> int:
+    """Do the work of the linker that the driver wanted, such as `ld.lld`. Return its status."""
+    ours, words = handover.split(response.expand(arguments))
+    chosen, _ = options.parse([*ours, *options.from_environment()])
+    caller = launched_driver(chosen) or discovery.calling_driver()
+    linker = chosen.linker or discovery.real_program(caller, name, cache)
+    line = ld.LdLine(words)
+    # A driver that offloads makes trial links of its own.
+    is_trial = line.output != caller.output and "ignore-all" in line.values("unresolved-symbols")
+    if not chosen.plan and (is_trial or not line.is_final):
+        return process.call(response.fit([linker], words))
+    if options.is_disabled() and not chosen.plan:
+        _load_site()
+        from syclink.frontend.compiler_commands import own_link
+
+        return process.call(own_link(caller, chosen, cache), discovery.own_environment())
+
+    inputs = line.inputs(WITHOUT_DEVICE_CODE)
+    refuse_overwriting(line.output, [each.path for each in inputs])
+    try:
+        if _is_sycl(inputs, caller, chosen):
+            _link_device_code(linker, line, caller, chosen, cache)
+            return 0
+        return 0 if chosen.plan else _link_host_code(linker, line)
+    except (SyclinkError, OSError, process.Interrupted):
+        if os.path.isfile(line.output):  # an older file would pass for the result
+            os.unlink(line.output)
+        raise
+
+
+def _load_site() -> None:
+    """Make installed packages importable. The hook's Python starts without them, to be quick."""
+    import site
+    import sys
+
+    if sys.flags.no_site:
+        site.main()
+
+
+def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.LinkOptions) -> bool:
+    """Say whether a link is one for us to plan."""
+    if SYCL in chosen.driver_flags or caller.sycl:
+        return True
+    originals = ld.LdLine(caller.linker_words()).inputs() if caller.offloads_openmp else []
+    if ld.has_device_code(inputs + originals):
+        return True
+    # SYCL shared libraries alone can do without us. With a compiler at hand, we still find their
+    # runtime and compare their kernels.
+    has_interface = ld.has_device_interface(inputs)
+    return has_interface and discovery.has_compiler(chosen.compiler, caller.program[0])
+
+
+def _link_device_code(
+    linker: str, line: ld.LdLine, caller: DriverLine, chosen: options.LinkOptions, cache: Cache
+) -> None:
+    _load_site()
+    from syclink import link
+    from syclink.inputs.reading import LinkCommand
+    from syclink.settings import read_settings
+    from syclink.toolchain.compiler import Compiler
+
+    command = LinkCommand(linker, line, caller)
+    settings = read_settings(chosen, caller.arguments)
+    compiler = Compiler.find(cache, chosen.compiler, caller.program[0])
+    try:
+        if chosen.plan:
+            link.describe(command, settings, compiler, cache, chosen.plan)
+            return
+        plan = link.link(command, settings, compiler, cache)
+    finally:
+        cache.trim()
+    if plan.exports and not plan.guards_exported:
+        from syclink.frontend import meson
+
+        meson.force_relink_of_consumers(line.output)
+
+
+def _link_host_code(linker: str, line: ld.LdLine) -> int:
+    """Run the linker unchanged, and fail if its output shows kernels after all."""
+    status = process.call(response.fit([linker], line.words()))
+    if status == 0 and (listing := markers.compiled_symbols(line.output)):
+        _load_site()
+        from syclink.host.verify import refuse_unplanned
+
+        refuse_unplanned(listing)
+    return status

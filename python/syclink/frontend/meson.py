@@ -1,0 +1,47 @@
+"""Works around what Meson does with our flags and with shared libraries' device code."""
+
+import contextlib
+import json
+import os
+import re
+from pathlib import Path
+
+from syclink.frontend.build_flags import consumer_flags
+from syclink.linkline import handover
+from syclink.linkline.options import LinkOptions
+from syclink.toolchain.driver_line import DriverLine, flatten
+from syclink.toolchain.runtime_names import SYCL_LIBRARY
+
+_RUNTIME_LINK = re.compile(rf"/module/runtime[^/]*(/{re.escape(SYCL_LIBRARY)})?$")
+
+
+def force_relink_of_consumers(library: str) -> None:
+    """Remove Meson's record of a library's symbols, if there is one.
+
+    Meson relinks consumers only when those change, and without guards they do not.
+    """
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(f"{library}.p/{os.path.basename(library)}.symbols")
+
+
+def clean_pkgconfig_files(build_root: str) -> None:
+    """Replace this machine's flags, in the pkg-config files that Meson wrote, by a consumer's."""
+    installed = json.loads(Path(build_root, "meson-info/intro-installed.json").read_text())
+    for file in map(Path, installed):
+        if file.suffix == ".pc" and file.is_relative_to(build_root) and file.is_file():
+            text = file.read_text(errors="surrogateescape")
+            clean = re.sub(r"^((?:Libs|Cflags)[\w.]*:)(.*/hooks/.*)", _cleaned, text, flags=re.M)
+            if clean != text:
+                file.write_text(clean, errors="surrogateescape")
+
+
+def _cleaned(field: re.Match[str]) -> str:
+    line = DriverLine(["c++"], re.findall(r"(?:\\.|\S)+", field[2]))
+    ours = LinkOptions(handover.options_among(line.flags))
+    kept = [
+        argument
+        for argument in line.arguments
+        if not (handover.is_ours(argument[0]) or line.is_for_device_link(argument))
+        and not _RUNTIME_LINK.search(argument[0])
+    ]
+    return " ".join((field[1], *flatten(kept), *(consumer_flags(ours) if ours.words else ())))

@@ -1,0 +1,40 @@
+"""Gets a link's plan, by having the driver start a link whose hook describes it and stops."""
+
+import json
+import os
+from typing import NamedTuple
+
+from syclink.cache.store import OpenCache
+from syclink.errors import ReportedError
+from syclink.frontend.launcher import launch
+from syclink.linkline.options import OUTPUT_NAME, PLAN, LinkOptions
+from syclink.plan import render
+from syclink.plan.model import Plan
+from syclink.scratch import Scratch
+from syclink.toolchain.driver_line import DriverLine
+
+
+class Answer(NamedTuple):
+    """What `link.describe` writes: the plan, the files that the link reads, and its findings."""
+
+    plan: render.Document
+    files: list[str]
+    messages: list[str]
+    failed: bool
+
+
+def ask_for_plan(line: DriverLine, options: LinkOptions, open_cache: OpenCache) -> Answer:
+    """Run a link command as far as its plan. Its output is left alone."""
+    with Scratch() as folder:
+        path = os.path.join(folder, "plan.json")
+        # A driver deletes its output when the linker fails, so give it one that does not matter.
+        decoy = line.with_output(os.path.join(folder, "output"))
+        if launch(decoy, options.plus(PLAN.word(path), OUTPUT_NAME.word(line.output)), open_cache):
+            raise ReportedError
+        named = list(filter(os.path.isfile, line.files))
+        if not os.path.exists(path):
+            nothing = Plan((), (), (), (), {}, (), (), ())
+            return Answer(render.document(nothing, line.output, (), []), named, [], False)
+        with open(path) as file:
+            answer = Answer(**json.load(file))
+    return answer._replace(files=named + answer.files)

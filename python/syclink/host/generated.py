@@ -1,0 +1,24 @@
+"""Writes the small objects that we add to a host link: the guards and the device interface."""
+
+from collections.abc import Sequence
+
+from syclink.formats import elf, markers
+from syclink.formats.elf_writer import NewSection, write_object
+
+
+def guard_object(guards: Sequence[str]) -> bytes:
+    """Return an object that makes the loader insist on these guard symbols.
+
+    They are data references, since a call binds lazily, in a section that --gc-sections keeps.
+    """
+    flags = elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_RETAIN
+    return write_object([NewSection(".syclink.guards", flags, points_to=guards)])
+
+
+def interface_object(content: bytes, guards: Sequence[str]) -> bytes:
+    """Return an object that holds a device interface and defines its guard symbols.
+
+    The section is allocated and retained, because every kind of strip spares only such a section.
+    """
+    flags = elf.SHF_ALLOC | elf.SHF_RETAIN
+    return write_object([NewSection(markers.INTERFACE, flags, content, defines=guards)])

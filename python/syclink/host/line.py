@@ -1,0 +1,107 @@
+"""Completes the host linker's command line with the device objects, guards and run path."""
+
+import os
+from collections.abc import Sequence
+
+from syclink.device.builder import DeviceObjects
+from syclink.formats import elf, markers
+from syclink.host.generated import guard_object, interface_object
+from syclink.inputs.reading import Inputs
+from syclink.inputs.selection import Selection
+from syclink.inputs.trial_link import with_members
+from syclink.linkline import ld, scripts
+from syclink.linkline.response import TextBudget
+from syclink.plan.findings import finding
+from syclink.plan.model import RUNTIME
+from syclink.scratch import write_file
+from syclink.settings import Settings
+from syclink.toolchain import driver_options
+
+# Beyond this, images in the middle of a program push its code and data out of each other's reach.
+_HUGE_BYTES = 1500 << 20
+_IMAGE_SECTIONS = ("spir64", "spir64_x86_64", "spir64_gen", "spirv64", "nvptx64", "amdgcn")
+
+
+def complete_line(
+    linker: str,
+    inputs: Inputs,
+    selection: Selection,
+    device: DeviceObjects,
+    settings: Settings,
+    folder: str,
+) -> ld.LdLine:
+    """Return the line for the final host link. Files that it needs are written to `folder`."""
+    plan = selection.plan
+    objects = [unit.path for unit in device.units]
+    if plan.guards_used:
+        objects.append(write_file(folder, "guards.o", guard_object(plan.guards_used)))
+    if device.interface:
+        content = interface_object(device.interface, plan.guards_exported)
+        objects.append(write_file(folder, "interface.o", content))
+    line = with_members(inputs.line, selection.forced, folder).with_objects(objects)
+    line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
+    line = _exporting(line, plan.guards_exported, folder)
+    if not settings.has_flag(driver_options.PIE):
+        line = _without_impossible_pie(line, selection)
+    size = sum(unit.size for unit in device.units)
+    if size > _HUGE_BYTES or settings.has_flag(driver_options.HUGE):
+        line = _with_images_last(linker, line, settings, folder)
+    return line
+
+
+def _kept_libraries(inputs: Inputs, selection: Selection) -> list[str]:
+    """Return arguments that keep in DT_NEEDED, even under --as-needed, what no host code calls."""
+    imported = (call.library for call in selection.plan.calls if call.linking == RUNTIME)
+    files = dict.fromkeys(map(inputs.catalog.file_of, imported))
+    # A library without a soname is recorded as it was named.
+    names = [f"-l:{os.path.basename(f.path)}" if f.searched else f.path for f in files]
+    # An installed library has no run path to these, and ours serves only what we load.
+    for name in sorted(inputs.catalog.runtime_needs):
+        if os.path.exists(os.path.join(inputs.runtime_folders[0], name)):
+            names.append(f"-l:{name}")
+    return ["--push-state", "-Bdynamic", "--no-as-needed", *names, "--pop-state"] if names else []
+
+
+def _run_path(inputs: Inputs, settings: Settings) -> list[str]:
+    flag = "-rpath" if settings.options.rpath else "-rpath-link"
+    return [word for folder in inputs.runtime_folders for word in (flag, folder)]
+
+
+def _exporting(line: ld.LdLine, guards: Sequence[str], folder: str) -> ld.LdLine:
+    """Swap a version script for a copy that exports the guards, which `local: *` would hide."""
+    for option in line.options if guards else ():
+        if option.name == "version-script" and os.path.isfile(option.value):
+            text = TextBudget("version scripts").read(option.value, 0)
+            amended = os.fsencode(scripts.with_global_symbols(text, guards))
+            copy = write_file(folder, os.path.basename(option.value), amended)
+            return line.with_replaced({option: [f"--version-script={copy}"]})
+    return line
+
+
+def _without_impossible_pie(line: ld.LdLine, selection: Selection) -> ld.LdLine:
+    """Drop `-pie` if an object rules it out. g++ adds it unasked, and icpx writes such objects."""
+    objects = (each.content.view() for each in selection.linked if not each.lto_host)
+    if line.values("pie") and any(elf.Elf(view).is_position_dependent() for view in objects):
+        return line.with_replaced(
+            {o: [] for o in line.options if o.name in ("pie", "pic-executable")}
+        )
+    return line
+
+
+def _with_images_last(linker: str, line: ld.LdLine, settings: Settings, folder: str) -> ld.LdLine:
+    """Add a linker script that places the device images after all other data."""
+    if ld.flavour_of(linker) in (ld.GOLD, ld.MOLD):
+        name = os.path.basename(os.path.realpath(linker))
+        too_large = finding(
+            "images-too-large",
+            f"{name} cannot place the device images of {line.output} after its other data",
+            [line.output],
+            why="near 2 GB, images between code and data put them out of each other's reach",
+            fix="link with -fuse-ld=bfd or -fuse-ld=lld, or use --offload-compress",
+        )
+        settings.enforce([too_large])
+        return line
+    names = [f"{markers.SYCL_BUNDLE}{target}" for target in _IMAGE_SECTIONS]
+    body = "".join(f'  {name} : {{ *("{name}") }}\n' for name in names)
+    script = f"SECTIONS {{\n  . = ALIGN(CONSTANT(MAXPAGESIZE));\n{body}}} INSERT AFTER .bss\n"
+    return ld.LdLine(["-T", write_file(folder, "images.ld", script.encode())], line.options)

@@ -1,0 +1,27 @@
+"""Runs the real linker."""
+
+import os
+import sys
+
+from syclink import process
+from syclink.errors import ReportedError
+from syclink.inputs.reading import LinkCommand
+from syclink.linkline import depfile, ld, response
+from syclink.scratch import is_scratch
+
+
+def run_linker(command: LinkCommand, line: ld.LdLine, written: str) -> None:
+    """Link with the completed `line`, writing to `written` in place of the command's output."""
+    sys.stderr.flush()
+    words = [*line.words(without=("output",)), "-o", written]
+    if process.call(response.fit([command.linker], words)):
+        raise ReportedError
+    copied = set(command.line.values("version-script")) - set(line.values("version-script"))
+    for path in filter(os.path.isfile, line.values("dependency-file")):
+        _rewrite_dependency_file(path, line.output, sorted(copied))
+
+
+def _rewrite_dependency_file(path: str, output: str, copied: list[str]) -> None:
+    """List lasting files only. Our temporary ones would cause a relink on every build."""
+    listed = depfile.linker_prerequisites(depfile.read(path))
+    depfile.write(path, depfile.rules(output, [f for f in listed if not is_scratch(f)] + copied))

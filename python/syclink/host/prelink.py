@@ -1,0 +1,151 @@
+"""Does a static library's device link ahead of time. docs/formats.md describes the result."""
+
+import os
+
+from syclink.cache.keys import key_of
+from syclink.cache.store import Cache
+from syclink.device.builder import Builder, Built
+from syclink.errors import InputError, SyclinkError
+from syclink.formats import archive, elf, markers, summary
+from syclink.formats.elf_writer import edit_object
+from syclink.formats.files import View
+from syclink.host.generated import guard_object
+from syclink.inputs.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, HostObject
+from syclink.inputs.facts import LinkFacts
+from syclink.inputs.selection import Selector, unusable_objects
+from syclink.inputs.summaries import Summaries
+from syclink.linkline import ld
+from syclink.plan.model import Code, Module, Plan, Slice
+from syclink.progress import Progress
+from syclink.scratch import Scratch, write_file
+from syclink.settings import Settings
+from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.runtime_names import WITHOUT_DEVICE_CODE
+
+# Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
+_IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), b".syclink.prelinked.images.of.")
+
+
+def prelink(
+    path: str, output: str, others: list[str], settings: Settings, compiler: Compiler, cache: Cache
+) -> None:
+    """Write a prelinked copy of an archive. `others` name the libraries that its kernels call."""
+    view = View.of_file(path)
+    if not view.startswith(archive.MAGICS):
+        raise InputError(path, "not a static library")
+    if os.path.exists(output) and os.path.samefile(path, output):
+        raise SyclinkError(f"{output} is the input; give -o another name")
+    line = ld.LdLine(["--whole-archive", os.path.join(".", path), "--no-whole-archive", *others])
+    catalog, progress = Catalog(line.inputs(WITHOUT_DEVICE_CODE)), Progress()
+    own = [each for each in catalog.objects if os.path.samefile(each.origin.path, path)]
+    settings.enforce(unusable_objects(own, can_use_lto=False))
+    summaries = Summaries(catalog.code, cache, lambda: compiler, settings.jobs, progress)
+    linker = compiler.device_linker(settings.device, foreign_driver=True)
+    facts = LinkFacts(catalog, summaries, linker)
+    # Ungrouped, so that a program gets the kernels of only the members that it takes.
+    plan = Selector(catalog, facts, settings, compiler, progress).plan((), group=False)
+    if plan.host_needs:
+        needed = plan.host_needs[0].label
+        raise SyclinkError(f"{path} shares a device_global with {needed}; put both in one archive")
+    settings.enforce(plan.findings)
+    with Scratch(os.path.dirname(output) or ".") as beside, Scratch() as temporary:
+        folder = beside if settings.launcher else temporary
+        builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
+        device = builder.build_objects(plan)
+        settings.enforce(device.findings)
+        members = _Prelinker(catalog, summaries, builder, plan, own).members(view, device.units)
+        files = [write_file(folder, os.path.basename(name), content) for name, content in members]
+        written = os.path.join(beside, "prelinked.a")
+        compiler.write_archive(written, files, f"{output} could not be written")
+        os.replace(written, output)
+    progress.report(output, settings.options)
+
+
+def _anchor(*identity: str) -> str:
+    return f"{PRELINK_ANCHOR}{PRELINK_VERSION}_{key_of(*identity)[:24]}"
+
+
+class _Prelinker:
+    """Makes the members of the new archive.
+
+    Images define no symbol that a linker would look for, so anchor symbols tie them to members.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        summaries: Summaries,
+        builder: Builder,
+        plan: Plan,
+        own: list[HostObject],
+    ) -> None:
+        self._catalog = catalog
+        self._summaries = summaries
+        self._builder = builder
+        self._plan = plan
+        self._own = {(os.path.realpath(o.content.path), o.content.offset): o for o in own}
+        self._unit_anchors = [_anchor(builder.key(unit)) for unit in plan.units]
+        self._member_anchors = {
+            each.source: _anchor(each.name, os.fsdecode(each.content.read()), str(index))
+            for index, each in enumerate(own)
+        }
+
+    def members(self, library: View, built: list[Built]) -> list[tuple[str, bytes]]:
+        """Return the name and content of each member: the library's own, then the units."""
+        units = self._plan.units
+        owners = {m: anchor for s, anchor in self._member_anchors.items() for m in s.modules}
+        anchors_of: dict[str, list[str]] = {}
+        for unit, anchor in zip(units, self._unit_anchors, strict=True):
+            for kernel, _ in unit.kernels:
+                anchors_of.setdefault(kernel, []).append(anchor)
+
+        members = []
+        for name, view in archive.members(library):
+            each = self._own.get((os.path.realpath(view.path), view.start))
+            content = self._rewrite(each, anchors_of) if each else view.read()
+            members.append((name, content))
+        for unit, anchor, result in zip(units, self._unit_anchors, built, strict=True):
+            needs = [owners[module] for module in unit.state_owners]
+            if unit.guards:
+                needs.append(_anchor(anchor, "guards"))
+                guards = View.of_bytes(guard_object(unit.guards), unit.name)
+                members.append(
+                    (f"guards-{anchor[-12:]}.o", edit_object(elf.Elf(guards), {}, needs[-1:]))
+                )
+            wrapper = View.of_file(result.path).read().replace(*_IMAGE_SECTION_RENAMING)
+            images = edit_object(elf.Elf(View.of_bytes(wrapper, unit.name)), {}, [anchor], needs)
+            members.append((f"device-{anchor[-12:]}.o", images))
+        return members
+
+    def _rewrite(self, each: HostObject, anchors_of: dict[str, list[str]]) -> bytes:
+        """Take the kernels out of a member's bundles. Device functions stay, for SYCL consumers."""
+        if each.source.prelinked:
+            return each.content.read()
+        file = elf.Elf(each.content.view())
+        contents = {}
+        for section in file.named(markers.SYCL_BUNDLE, markers.OFFLOADING):
+            start = each.content.offset + section.offset
+            inside = [
+                module
+                for module in each.source.modules
+                if start <= self._catalog.code[module].offset < start + section.size
+            ]
+            if section.name == markers.OFFLOADING and inside:
+                raise InputError(each.label, "prelink cannot rewrite --offload-new-driver objects")
+            if inside:
+                contents[section.index] = self._without_kernels(inside)
+        kernels = (k.name for m in each.source.modules for k in self._summaries.summary(m).kernels)
+        needs = sorted({anchor for kernel in kernels for anchor in anchors_of.get(kernel, ())})
+        return edit_object(file, contents, [self._member_anchors[each.source]], needs)
+
+    def _without_kernels(self, modules: list[Module]) -> bytes:
+        slices = []
+        parts: list[str] = []
+        for module in modules:
+            known = self._summaries.summary(module)
+            kept = [entry for entry in known.entries.values() if entry.kind != summary.KERNEL]
+            slices.append(Slice(module, tuple(entry.name for entry in kept)))
+            parts += known.context, *(entry.digest for entry in kept)
+        target = modules[0].target
+        code = Code(target, tuple(slices), (), (), key_of("prelinked", str(target), *parts))
+        return self._builder.bitcode(code, modules[0].label)

@@ -1,0 +1,186 @@
+"""Lists the device code in a link's files: where it lies, and which object it belongs to."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from syclink.errors import InputError
+from syclink.formats import archive, bundles, compiled_symbols, compression, elf, interface, markers
+from syclink.formats.files import View
+from syclink.linkline import ld
+from syclink.plan.model import Library, Module, Source
+from syclink.toolchain import runtime_names
+
+PRELINK_VERSION = 1
+PRELINK_ANCHOR = "__syclink_prelinked_v"
+
+
+class Blob(NamedTuple):
+    """The place of some bytes in a file, which is not kept open: a link may have thousands."""
+
+    label: str
+    path: str
+    offset: int
+    size: int
+    held: bytes | None = None
+    deflated: bool = False
+
+    @classmethod
+    def of(cls, view: View, deflated: bool = False) -> "Blob":
+        held = None if view.path else view.read()
+        return cls(view.label, view.path, view.start, view.size, held, deflated)
+
+    def stored(self) -> bytes:
+        if self.held is not None:
+            return self.held
+        with open(self.path, "rb") as file:
+            file.seek(self.offset)
+            return file.read(self.size)
+
+    def view(self) -> View:
+        return View.of_bytes(self.stored(), self.label)
+
+    def read(self) -> bytes:
+        """Return the bytes, decompressed."""
+        return compression.inflate(self.view()) if self.deflated else self.stored()
+
+
+class HostObject(NamedTuple):
+    """An object or archive member that the compiler gave device code."""
+
+    source: Source
+    origin: ld.Input
+    name: str
+    """Within its archive, if it is in one."""
+    content: Blob
+    compiled_symbols: Blob | None
+    lto_host: Blob | None
+
+    @property
+    def label(self) -> str:
+        return self.source.label
+
+    def compiled_kernels(self) -> frozenset[str]:
+        """Return the kernels that its host code can launch, if it lists them."""
+        listing = self.compiled_symbols
+        return compiled_symbols.kernels(listing.stored() if listing else b"")
+
+    def device_definitions(self) -> frozenset[str] | None:
+        """Return what its device code defines, or None if it has no list of that."""
+        listing = self.compiled_symbols
+        return compiled_symbols.definitions(listing.stored()) if listing else None
+
+
+class Catalog:
+    """The objects, archive members and shared libraries of a link. No bitcode is read yet."""
+
+    def __init__(self, inputs: Iterable[ld.Input]) -> None:
+        self.objects: list[HostObject] = []
+        self.libraries: list[Library] = []
+        self._library_files: dict[int, ld.Input] = {}
+        self.code: dict[Module, Blob] = {}
+        self.repeated_names: set[tuple[str, str]] = set()
+        """Archives and the names that several of their members have."""
+        self.runtime_needs: set[str] = set()
+        """The compiler's libraries that the SYCL shared libraries load."""
+        self._labels: set[str] = set()
+        mentions: dict[str, list[tuple[int, ld.Input]]] = {}
+        for position, each in enumerate(inputs):
+            mentions.setdefault(os.path.realpath(each.path), []).append((position, each))
+        for found in mentions.values():
+            origin = min((each for _, each in found), key=lambda each: each.lazy)
+            self._add(origin, tuple(position for position, _ in found))
+
+    def file_of(self, library: Library) -> ld.Input:
+        return self._library_files[library.position]
+
+    def _add(self, origin: ld.Input, positions: tuple[int, ...]) -> None:
+        view = View.of_file(origin.path, _label(origin.path))
+        if origin.kind == ld.SHARED:
+            self._add_library(origin, view, positions[0])
+        elif origin.kind == ld.OBJECT:
+            self._add_object(origin, "", view, positions)
+        else:
+            names = set()
+            for name, member in archive.members(view):
+                if name in names:
+                    self.repeated_names.add((origin.path, name))
+                names.add(name)
+                self._add_object(origin, name, member, positions)
+
+    def _module(self, position: int, label: str, bundle: bundles.Bundle, deflated: bool) -> Module:
+        module = Module(position, len(self.code), label, bundle.target)
+        self.code[module] = Blob.of(bundle.code, deflated)
+        return module
+
+    def _add_library(self, origin: ld.Input, view: View, position: int) -> None:
+        if not elf.is_native(view):
+            return
+        file = elf.Elf(view)
+        offered, bitcode = interface.read(file) or (None, {})
+        modules = tuple(
+            self._module(position, view.label, bundles.Bundle(target, code), deflated=True)
+            for target, code in bitcode.items()
+            if code.size
+        )
+        needs = []
+        if offered or file.named(markers.IMAGE_TABLE):
+            needs = runtime_names.compilers_libraries_in(file.read(".dynstr"))
+        self.runtime_needs.update(needs)
+        runtime_abi = next((n for n in needs if n.startswith(runtime_names.SYCL_LIBRARY)), "")
+        self.libraries.append(Library(view.label, position, offered, modules, runtime_abi))
+        self._library_files[position] = origin
+
+    def _add_object(
+        self, origin: ld.Input, name: str, view: View, positions: tuple[int, ...]
+    ) -> None:
+        if not markers.object_may_hold_device_code(view):
+            return
+        label, twin = view.label, 1
+        while label in self._labels:
+            twin += 1
+            label = f"{view.label}#{twin}"
+        self._labels.add(label)
+        fat = bundles.read_object(view)
+        listing = None
+        if fat.lto_host is None:
+            file = elf.Elf(view)
+            listing = next((file.content(s) for s in file.named(markers.COMPILED_SYMBOLS)), None)
+        source = Source(
+            label=label,
+            modules=tuple(self._module(positions[0], label, b, False) for b in fat.bundles),
+            taken=not origin.lazy,
+            archive=origin.path if name else "",
+            positions=positions,
+            prelinked=bool(name) and _is_prelinked(view),
+        )
+        self.objects.append(
+            HostObject(
+                source,
+                origin,
+                name,
+                Blob.of(view),
+                Blob.of(listing) if listing is not None else None,
+                Blob.of(fat.lto_host) if fat.lto_host is not None else None,
+            )
+        )
+
+
+def _label(path: str) -> str:
+    """Tidy a path for messages. `dir/..` stays, since `dir` may be a symbolic link."""
+    return path if ".." in path else os.path.normpath(path)
+
+
+def _is_prelinked(member: View) -> bool:
+    """Say whether a member came from `syclink prelink`. Raises if a later release made it."""
+    anchor = member.find(b"\0" + PRELINK_ANCHOR.encode())
+    if anchor < 0:
+        return False
+    version = member.string(anchor + 1).removeprefix(PRELINK_ANCHOR).partition("_")[0]
+    if not version.isdecimal() or int(version) > PRELINK_VERSION:
+        raise InputError(
+            member.label,
+            f"it was prelinked in format version {version}, and this Syclink reads up to version "
+            f"{PRELINK_VERSION}; upgrade Syclink",
+        )
+    return True

@@ -1,0 +1,64 @@
+"""Reads what a link was given: finds its files, and lists the device code in them."""
+
+from typing import NamedTuple
+
+from syclink.inputs.catalog import Catalog
+from syclink.inputs.original_objects import find_originals
+from syclink.linkline import ld
+from syclink.plan.findings import Finding
+from syclink.scratch import write_file
+from syclink.settings import Settings
+from syclink.toolchain import runtime_names
+from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.discovery import sycl_compiler_behind
+from syclink.toolchain.driver_line import DriverLine
+
+
+class LinkCommand(NamedTuple):
+    """The call of the linker that the hook stands in for."""
+
+    linker: str
+    """The real linker's path."""
+    line: ld.LdLine
+    caller: DriverLine
+
+    @property
+    def has_sycl_driver(self) -> bool:
+        return sycl_compiler_behind(self.caller.program[0]) is not None
+
+
+class Inputs(NamedTuple):
+    """A link's files, and the device code in them."""
+
+    line: ld.LdLine
+    """The linker's line with all that it needs for the host code alone."""
+    files: list[ld.Input]
+    catalog: Catalog
+    runtime_folders: list[str]
+    left_to_driver: Finding | None
+    """Set if the driver's own device link has run, and must stand."""
+
+
+def read_inputs(
+    command: LinkCommand, settings: Settings, compiler: Compiler, folder: str
+) -> Inputs:
+    """Find a link's files, the SYCL runtime's among them, and catalog their device code."""
+    runtime = ld.LdLine(compiler.runtime_libraries(command.line.shared, settings.driver_flags))
+    # icpx has put most of its runtime on the line already, and the archives are large.
+    present = runtime_names.INTEL.intersection(command.line.values("library"))
+    missing = [option for option in runtime.options if option.value not in present]
+    line = command.line.with_libraries(ld.LdLine(options=missing).words())
+
+    originals = find_originals(line.inputs(runtime_names.WITHOUT_DEVICE_CODE), command.caller)
+    catalog = Catalog(originals.files)
+    replacements: dict[ld.Option, list[str]] = {each.option: [] for each in originals.discarded}
+    for each in catalog.objects:
+        if each.lto_host and each.origin.option.value == each.content.path:
+            replacements[each.origin.option] = [write_file(folder, "host.o", each.lto_host.read())]
+    return Inputs(
+        line.with_replaced(replacements),
+        originals.files,
+        catalog,
+        runtime.values("library-path"),
+        originals.left_to_driver,
+    )

@@ -1,0 +1,119 @@
+"""Settles which objects a link holds, and has the planner plan their device code."""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+from syclink.inputs import trial_link
+from syclink.inputs.catalog import Catalog, HostObject
+from syclink.inputs.facts import LinkFacts
+from syclink.inputs.reading import Inputs, LinkCommand
+from syclink.plan.findings import Finding, finding, some_of
+from syclink.plan.model import Plan, Request, Source
+from syclink.plan.planner import plan_link
+from syclink.progress import Progress
+from syclink.settings import Settings
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain import driver_options
+from syclink.toolchain.compiler import Compiler
+
+
+class Selection(NamedTuple):
+    """A link's plan, and the objects that it was made for."""
+
+    plan: Plan
+    linked: list[HostObject]
+    """All that the host link holds."""
+    forced: list[HostObject]
+    """The members among those that only our word brings in."""
+    findings: list[Finding]
+
+
+class Selector(NamedTuple):
+    """Plans for one set of input files."""
+
+    catalog: Catalog
+    facts: LinkFacts
+    settings: Settings
+    compiler: Compiler
+    progress: Progress
+
+    def select(self, command: LinkCommand, inputs: Inputs, folder: str) -> Selection:
+        """Ask the linker which members it takes, and plan for them.
+
+        A plan may need more members on the host. They may draw in others, so both steps repeat.
+        """
+        policy, objects = self.settings.policy, self.catalog.objects
+        can_use_lto = command.has_sycl_driver and self.settings.has_flag(driver_options.LTO)
+        findings = [inputs.left_to_driver] if inputs.left_to_driver else []
+        findings += unusable_objects((each for each in objects if each.lto_host), can_use_lto)
+        is_doomed = policy.fails(policy.apply(findings))  # and so would the trial link be
+        exports = inputs.line.shared and self.settings.options.device_interface
+        forced: list[HostObject] = []
+        while True:
+            taken = {each.source for each in forced}
+            if not is_doomed:
+                with self.progress.span("trial link"):
+                    line = trial_link.with_members(inputs.line, forced, folder)
+                    taken |= trial_link.taken_members(self.catalog, command.linker, line, folder)
+            plan = self.plan(taken, exports)
+            if not plan.host_needs:
+                break
+            forced += [each for each in objects if each.source in plan.host_needs]
+        linked = [each for each in objects if each.source.taken or each.source in taken]
+        findings += unusable_objects((each for each in linked if not each.lto_host), can_use_lto)
+        return Selection(plan, linked, forced, [*findings, *plan.findings])
+
+    def plan(self, members: Container[Source], exports: bool = False, group: bool = True) -> Plan:
+        """Plan a link that holds the plain objects and these archive members."""
+        sources = [each.source for each in self.catalog.objects]
+        sources = [each._replace(taken=True) if each in members else each for each in sources]
+        with self.progress.span("read device code"):
+            self.facts.prepare(m for source in sources if source.taken for m in source.modules)
+        request = Request(
+            sources=sources,
+            libraries=self.catalog.libraries,
+            targets=self._named_targets(sources),
+            gen_devices=self.settings.device.gen_devices,
+            split=self.settings.device.split,
+            shared_linking=self.settings.shared_linking,
+            exports=exports,
+            guard=self.settings.options.stale_guard,
+            group=group,
+        )
+        with self.progress.span("plan"):
+            return plan_link(request, self.facts)
+
+    def _named_targets(self, sources: Sequence[Source]) -> tuple[DeviceTarget, ...]:
+        """Complete the named targets: a bare triple takes the inputs' architectures, if any."""
+        present = {module.target for s in sources if s.taken for module in s.modules}
+        targets = set()
+        for target in self.settings.device.targets:
+            found = {each for each in present if target.is_bare and each.family == target.family}
+            targets |= found or {self.compiler.with_default_architecture(target)}
+        return tuple(sorted(targets))
+
+
+def unusable_objects(objects: Iterable[HostObject], can_use_lto: bool) -> list[Finding]:
+    """Report the linked objects whose device code is out of reach."""
+    lto, removed = [], []
+    for each in objects:
+        if each.lto_host and not (can_use_lto and each.source.modules and not each.name):
+            lto.append(each.label)
+        elif not each.source.modules and not each.source.prelinked and each.compiled_kernels():
+            removed.append(each.label)
+    lto_finding = finding(
+        "lto-object",
+        f"{some_of(lto)} holds host bitcode, not an ELF object",
+        lto,
+        why="-flto and -ipo objects link only as plain files, by icpx with that flag, and only "
+        "without --offload-new-driver",
+        fix="compile the SYCL sources without -flto or, on icpx 2025.3, with -ffat-lto-objects",
+    )
+    removed_finding = finding(
+        "device-code-removed",
+        f"{some_of(removed)} names kernels but has no device code",
+        removed,
+        why="a tool such as objcopy, strip or `ld -r` dropped its offload sections",
+        fix="link the object as the compiler wrote it",
+    )
+    return [each for each in (lto_finding, removed_finding) if each.files]

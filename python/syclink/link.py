@@ -1,0 +1,103 @@
+"""The whole of a link that has device code, from the linker's arguments to the finished file."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+
+from syclink.cache.store import Cache
+from syclink.device.builder import Builder
+from syclink.host.line import complete_line
+from syclink.host.linker import run_linker
+from syclink.host.verify import verify_output
+from syclink.inputs.facts import LinkFacts
+from syclink.inputs.reading import Inputs, LinkCommand, read_inputs
+from syclink.inputs.selection import Selection, Selector
+from syclink.inputs.summaries import Summaries
+from syclink.plan import render
+from syclink.plan.model import Plan
+from syclink.progress import Progress
+from syclink.scratch import Scratch, is_scratch
+from syclink.settings import Settings
+from syclink.toolchain.compiler import Compiler
+
+
+def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
+    """Read the inputs, plan, build the device objects, run the host link and verify its output."""
+    output, progress = command.line.output, Progress()
+    with _staged(output) as written, _work_folder(written, settings) as folder:
+        inputs, selection, builder = _plan(command, settings, compiler, cache, folder, progress)
+        settings.enforce(selection.findings)
+        device = builder.build_objects(selection.plan)
+        settings.enforce(device.findings)
+        line = complete_line(command.linker, inputs, selection, device, settings, folder)
+        with progress.span("host link"):
+            run_linker(command, line, written)
+        if written != output:
+            settings.enforce(verify_output(written, inputs, selection))
+    progress.report(output, settings.options)
+    return selection.plan
+
+
+def _plan(
+    command: LinkCommand,
+    settings: Settings,
+    compiler: Compiler,
+    cache: Cache,
+    folder: str,
+    progress: Progress,
+) -> tuple[Inputs, Selection, Builder]:
+    """Read a link's inputs and plan for them. Return those, and a builder for the plan's units."""
+    with progress.span("read inputs"):
+        inputs = read_inputs(command, settings, compiler, folder)
+    summaries = Summaries(inputs.catalog.code, cache, lambda: compiler, settings.jobs, progress)
+    linker = compiler.device_linker(settings.device, foreign_driver=not command.has_sycl_driver)
+    facts = LinkFacts(inputs.catalog, summaries, linker)
+    selector = Selector(inputs.catalog, facts, settings, compiler, progress)
+    builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
+    return inputs, selector.select(command, inputs, folder), builder
+
+
+def describe(
+    command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache, path: str
+) -> None:
+    """Plan a link and write the answer for `syclink plan` to `path`. Build only `--only-unit`."""
+    with _work_folder(command.line.output, settings) as folder:
+        inputs, selection, builder = _plan(command, settings, compiler, cache, folder, Progress())
+        findings = settings.policy.apply(selection.findings)
+        failed = settings.policy.fails(findings)
+        units = () if failed else selection.plan.units
+        cached = {unit.name for unit in units if builder.is_cached(unit)}
+        builder.build_units([unit for unit in units if unit.name in settings.options.only_units])
+    output = settings.options.output_name or command.line.output
+    files = [each.path for each in inputs.files]
+    files += [each.content.path for each in inputs.catalog.objects]  # thin archives' members
+    answer = {
+        "plan": render.document(selection.plan, output, cached, findings),
+        "files": [file for file in files if file and not is_scratch(file)],
+        "messages": [str(each) for each in findings if not each.allowed],
+        "failed": failed,
+    }
+    with open(path, "w") as file:
+        json.dump(answer, file)
+
+
+@contextlib.contextmanager
+def _staged(output: str) -> Iterator[str]:
+    """Give a path beside the output, and rename it to the output if all goes well.
+
+    So a link that is killed leaves nothing that looks finished. A device such as /dev/null is
+    written in place.
+    """
+    if os.path.exists(output) and not os.path.isfile(output):
+        yield output
+        return
+    with Scratch(os.path.dirname(output) or ".") as folder:
+        written = os.path.join(folder, os.path.basename(output))
+        yield written
+        os.replace(written, output)
+
+
+def _work_folder(written: str, settings: Settings) -> Scratch:
+    """Choose the folder for temporary files. A launcher's machines see only the build tree."""
+    return Scratch(os.path.dirname(written) if settings.launcher and is_scratch(written) else "")

@@ -1,0 +1,20 @@
+"""Logs each command run and each cache decision, for bug reports, if SYCLINK_LOG is set."""
+
+import os
+import time
+
+
+def is_on() -> bool:
+    return bool(os.environ.get("SYCLINK_LOG"))
+
+
+def write(topic: str, message: str) -> None:
+    """Append one line to the log. One write for each line lets parallel links share the file."""
+    if is_on():
+        now = time.time()
+        clock = (
+            f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(now))}.{int(now % 1 * 1000):03}"
+        )
+        line = f"{clock} [{os.getpid()}] {topic}: {message}".replace("\n", "\\n")
+        with open(os.path.expanduser(os.environ["SYCLINK_LOG"]), "ab", buffering=0) as file:
+            file.write(os.fsencode(line + "\n"))

@@ -1,1 +1,0 @@
-"""A link from end to end: inputs, units, generated objects and the host link."""

@@ -1,0 +1,84 @@
+"""Checks a link's options and its driver's flags, and turns them into values."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from syclink.cache.store import size_limit
+from syclink.errors import ReportedError, UsageError, did_you_mean
+from syclink.linkline import response
+from syclink.linkline.options import LinkOptions
+from syclink.plan.findings import Finding, Policy
+from syclink.plan.model import COPY, RUNTIME
+from syclink.targets.parse import parse_targets
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain import driver_options
+from syclink.toolchain.device_flags import DeviceFlags, backend_flag, sort_flags
+from syclink.toolchain.driver_line import Argument, is_option
+
+
+class Settings(NamedTuple):
+    """All that a link was told. Nothing changes it once it is read."""
+
+    options: LinkOptions
+    driver_flags: tuple[Argument, ...]
+    """The driver's own, and those that reached us as options."""
+    device: DeviceFlags
+    shared_linking: str
+    jobs: int
+    policy: Policy
+    launcher: tuple[str, ...]
+
+    def has_flag(self, properties: int) -> bool:
+        """Say whether any of the driver's flags has one of these properties."""
+        return any(driver_options.has(flag, properties) for flag in self.driver_flags)
+
+    def enforce(self, findings: Iterable[Finding]) -> None:
+        """Print the findings that are not allowed, and stop if any is grave enough."""
+        judged = self.policy.apply(findings)
+        for each in judged:
+            if not each.allowed:
+                print(each, file=sys.stderr)
+        if self.policy.fails(judged):
+            raise ReportedError
+
+
+def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> Settings:
+    """Check our options and the driver's arguments. Raises UsageError for a mistake in either."""
+    flags = (*filter(is_option, arguments), *options.driver_flags)
+    backend = list(map(backend_flag, dict.fromkeys(options.backend_options)))
+    size_limit()  # a mistake in it should not wait for the end of a long link
+    return Settings(
+        options=options,
+        driver_flags=flags,
+        device=sort_flags(flags, _named_targets(options), backend),
+        shared_linking=_shared_linking(options.shared_linking),
+        jobs=_jobs(options.jobs),
+        policy=Policy.parse(options.strict, options.allow),
+        launcher=tuple(response.split(options.launcher)),
+    )
+
+
+def _named_targets(options: LinkOptions) -> tuple[DeviceTarget, ...]:
+    if options.device_targets is not None:
+        return parse_targets(options.device_targets)
+    # Meson gives a link the flags of its static libraries too. Where they differ, none rules.
+    lists = set(map(parse_targets, options.build_targets))
+    return lists.pop() if len(lists) == 1 else ()
+
+
+def _shared_linking(text: str | None) -> str:
+    mode = COPY if text is None else text.strip().lower()
+    if mode not in (COPY, RUNTIME):
+        advice = did_you_mean(mode, [COPY, RUNTIME])
+        raise UsageError(f"--shared-linking is copy or runtime, not '{text}'{advice}")
+    return mode
+
+
+def _jobs(text: str | None) -> int:
+    if text is None:
+        return len(os.sched_getaffinity(0))
+    if not text.strip().isdecimal() or len(text) > 9 or int(text) < 1:
+        raise UsageError(f"--jobs takes a whole number above 0, not '{text}'")
+    return int(text)

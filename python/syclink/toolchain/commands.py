@@ -1,0 +1,96 @@
+"""Writes commands for the SYCL compiler from commands that may have been meant for another."""
+
+import os
+from collections.abc import Sequence
+
+from syclink import process
+from syclink.linkline import handover, response
+from syclink.toolchain import driver_options as table
+from syclink.toolchain import spelling
+from syclink.toolchain.device_flags import BACKEND, DeviceFlags
+from syclink.toolchain.discovery import sycl_compiler_behind
+from syclink.toolchain.driver_line import (
+    SYCL,
+    Argument,
+    DriverLine,
+    flatten,
+    group,
+    is_language,
+    is_option,
+)
+from syclink.toolchain.driver_options import has
+from syclink.toolchain.probe import Probe
+
+_MPI_WRAPPERS = ("mpi", "mpc")
+_QUIET = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-ignored-gch")
+
+
+def compile_flags(probe: Probe, device: DeviceFlags) -> list[Argument]:
+    """Return the flags that compile for the named targets."""
+    targets = [spelling.with_default_architecture(probe, target) for target in device.targets]
+    given = [argument for argument in device.common if has(argument, table.SDK)]
+    return spelling.compile_flags(probe, targets, given) if targets else [SYCL]
+
+
+def in_place_of(probe: Probe, original: str, arguments: Sequence[Argument]) -> list[str]:
+    """Return the SYCL compiler's command for arguments written for `original`, such as g++."""
+    kept = [argument for argument in arguments if not has(argument, table.OWN_FORMAT)]
+    if os.path.basename(original).startswith(_MPI_WRAPPERS):
+        shown = process.capture([original, "-show"]).check(f"{original} -show failed").output
+        added = group(response.split(shown)[1:])
+        kept += [a for a in added if ("-c",) not in kept or a[0].startswith(("-I", "-D"))]
+    if not any(has(argument, table.PIC) for argument in kept):
+        kept.append(("-fPIE",))  # as most builds of g++ assume
+    suspects = [a for a in kept if a[0].startswith(("-f", "-m", "-g")) and "sycl" not in a[0]]
+
+    def find() -> tuple[list[str], list[str]]:
+        failure = f"{probe.path} does not take these flags of {original}"
+        return probe.dry_run([*suspects, ("-c",)], failure, True, source=True).dropped, []
+
+    unknown = probe.remember(["unknown flags", *flatten(suspects)], find)
+    words = flatten(argument for argument in kept if argument[0] not in unknown)
+    return response.fit([probe.path], [*words, *_QUIET])
+
+
+def _sycl_command(probe: Probe, line: DriverLine, arguments: list[Argument]) -> list[str]:
+    """Return a command of the line's own driver if that compiles SYCL, else of the compiler."""
+    if sycl_compiler_behind(line.program[-1]):
+        return response.fit(line.program, flatten(arguments))
+    return in_place_of(probe, line.program[-1], arguments)
+
+
+def own_link(
+    probe: Probe, line: DriverLine, flags: Sequence[Argument], device: DeviceFlags, rpath: bool
+) -> list[str]:
+    """Return the command that leaves a link's device code to the compiler.
+
+    `flags` are all the link's flags, with those that reached it as Syclink's options.
+    """
+    arguments = [argument for argument in line.arguments if not handover.is_ours(argument[0])]
+    replaced = ("-fsycl-targets", "-Xsycl-target-") if device.targets else ()
+    added = [flag for flag in flags if flag not in line.arguments]
+    arguments = [a for a in (*arguments, *added) if not a[0].startswith(replaced)]
+    arguments += [SYCL, spelling.QUIET_IF_UNUSED]
+    if device.targets:
+        arguments += spelling.target_flags(device.targets, device.per_target, aliases=True)
+        arguments += spelling.sdk_flags(device.targets, arguments)
+    if rpath:
+        arguments += [("-Xlinker", "-rpath"), ("-Xlinker", probe.library_folder)]
+    return _sycl_command(probe, line, arguments)
+
+
+def compile_source(
+    probe: Probe, line: DriverLine, device: DeviceFlags, source: str, language: str, output: str
+) -> list[str]:
+    """Return the command that compiles one of the sources on a link line."""
+    flags = [
+        argument
+        for argument in line.arguments
+        if is_option(argument)
+        and not has(argument, table.OUTPUT | table.LINK_ONLY)
+        and not (is_language(argument) or handover.is_ours(argument[0]))
+        and not (device.targets and argument[0].startswith(BACKEND))
+    ]
+    flags += [*compile_flags(probe, device), spelling.QUIET_IF_UNUSED]
+    flags += [("-x", language or "none"), (source,), ("-c",), ("-o", output)]
+    return _sycl_command(probe, line, flags)

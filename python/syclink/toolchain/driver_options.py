@@ -1,0 +1,148 @@
+"""The table of compiler drivers' options, each with its properties.
+
+A flag takes the properties of its own row or, failing that, of the longest `prefix*` that fits.
+A flag in no row has none, and so reaches the device link.
+"""
+
+# Plain integers: importing enum would slow every link.
+VALUE = 1 << 0
+"""Given alone, it takes the next word as its value."""
+QUALIFIED = 1 << 1
+"""It takes the next word as its value even when something is joined to it."""
+NO_LINK = 1 << 2
+"""The command links nothing."""
+HOST_ONLY = 1 << 3
+"""It means nothing to a device link."""
+SYCL_ONLY = 1 << 4
+"""Only a SYCL compiler knows it, and on the host's link it would start a device link."""
+OFFLOAD = 1 << 5
+"""It is for a device link, SYCL's or OpenMP's."""
+INTEL_ONLY = 1 << 6
+"""It matters to device code, and GCC refuses it."""
+PER_TARGET = 1 << 7
+"""It passes options to the tools of one device target."""
+PLANNED = 1 << 8
+"""The plan decides this for each unit."""
+SDK = 1 << 9
+"""It says where CUDA or ROCm is, or to do without."""
+RUNTIME = 1 << 10
+"""It changes the runtime libraries that a SYCL program gets."""
+VENDOR = 1 << 11
+"""It adds a vendor's library, which has another flavour under -fsycl."""
+TOOLCHAIN = 1 << 12
+"""It changes which linker the driver runs."""
+OUTPUT = 1 << 13
+LINK_ONLY = 1 << 14
+"""A compile has no use for it."""
+LINKER = 1 << 15
+"""The linker gets it as it stands, and it bears on which files are read."""
+DEPENDENCIES = 1 << 16
+"""It concerns the dependency file."""
+OWN_FORMAT = 1 << 17
+"""It writes or reads one compiler's own format, so another compiler must not get it."""
+PIC = 1 << 18
+"""It says whether code is position-independent."""
+PIE = 1 << 19
+"""It asks for a position-independent program."""
+LTO = 1 << 20
+"""It turns link-time optimization on."""
+HUGE = 1 << 21
+"""It asks for a layout that suits very large device code."""
+
+_TABLE = (
+    # What the command does
+    (NO_LINK, "-c -S -E -fsyntax-only --precompile -### --version --help --help=* -print-*"),
+    (NO_LINK, "--print-*"),
+    (NO_LINK | HOST_ONLY, "-dumpversion -dumpfullversion -dumpmachine -dumpspecs"),
+    (NO_LINK | HOST_ONLY | DEPENDENCIES, "-M -MM"),
+    (NO_LINK | SYCL_ONLY, "-fsycl-link -fsycl-link=* -fsycl-device-only -fsyclbin*"),
+    (OUTPUT | HOST_ONLY | VALUE, "-o* --output*"),
+    # The preprocessor, the host's compiler and the assembler
+    (VALUE, "-A -F -aux-info -Xclang -mllvm"),
+    (HOST_ONLY | VALUE, "-x* -I* -D* -U* -J* -include -include-pch -imacros -isystem -iquote"),
+    (HOST_ONLY | VALUE, "-idirafter -iprefix -isysroot -iwithprefix -dumpbase -dumpdir --param*"),
+    (HOST_ONLY | VALUE, "-specs* -wrapper* -Xassembler* -Xpreprocessor*"),
+    (HOST_ONLY | QUALIFIED, "-Xarch_host* -Xopenmp-target*"),
+    (HOST_ONLY, "-W* -i* -std=* -stdlib=* -dump* -pedantic* -save-temps* -v -w -pg -pipe -m64"),
+    (HOST_ONLY, "-pthread -fopenmp* -fiopenmp* -qopenmp* -fopenacc* --coverage* -fprofile*"),
+    (HOST_ONLY, "-ftest-coverage* -fdiagnostics* -fcolor-* -fno-color-* -fmessage-length*"),
+    (HOST_ONLY, "-fmax-err* -fvisibility* -fstack-* -fno-stack-* -fcf-protection* -fno-plt*"),
+    (HOST_ONLY, "-ffunction-sections* -fdata-sections* -gsplit-dwarf* -march=* -mtune=*"),
+    (HOST_ONLY | DEPENDENCIES, "-M* -Wp,-M*"),
+    (HOST_ONLY | DEPENDENCIES | VALUE, "-MF -MT -MQ -MJ"),
+    (DEPENDENCIES, "--write-*"),
+    (HOST_ONLY | PIC, "-fPIC -fpic -fPIE -fpie -fno-pic -fno-PIC -fno-pie -fno-PIE"),
+    (HOST_ONLY | OWN_FORMAT, "-ffat-lto* -fno-fat-lto* -fuse-linker-plugin* -Winvalid-pch*"),
+    (HOST_ONLY | OWN_FORMAT | LTO, "-flto*"),
+    (HOST_ONLY | LTO, "-ipo*"),
+    (LTO, "-fast*"),
+    # The host's link
+    (HOST_ONLY, "-s -r -no-pie -rdynamic -nostd* -nodefaultlibs* -nostartfiles* -rtlib=*"),
+    (HOST_ONLY, "--ld-path* -fuse-l* -fno-use-l* -fno-lto*"),
+    (HOST_ONLY | VALUE, "-e -u* -z* -rpath* --for-linker*"),
+    (HOST_ONLY | LINK_ONLY, "-Wl,* -shared* -static* -fuse-ld*"),
+    (HOST_ONLY | LINK_ONLY | VALUE, "-Xlinker*"),
+    (HOST_ONLY | LINK_ONLY | LINKER, "-static"),
+    (HOST_ONLY | LINK_ONLY | LINKER | VALUE, "-l* -L*"),
+    (HOST_ONLY | LINKER | VALUE, "-T*"),
+    (HOST_ONLY | PIE, "-pie"),
+    (HOST_ONLY | PIE | LINK_ONLY, "-static-pie* -Wl,-pie*"),
+    (TOOLCHAIN, "--target* --gcc-* -gcc-name*"),
+    (TOOLCHAIN | VALUE, "-target* --config*"),
+    (TOOLCHAIN | VALUE | LINKER, "--sysroot*"),
+    (TOOLCHAIN | VALUE | HOST_ONLY, "-B*"),
+    # Runtime libraries
+    (RUNTIME | HOST_ONLY, "-nolibsycl* -no-intel-lib*"),
+    (RUNTIME | HOST_ONLY | LINK_ONLY, "-static-intel* -shared-intel*"),
+    (RUNTIME | HOST_ONLY | VENDOR, "-qmkl* -qdaal* -qtbb* -qipp* -mkl*"),
+    (RUNTIME | HOST_ONLY | SYCL_ONLY, "-fsycl-pstl-offload*"),
+    (RUNTIME | SYCL_ONLY, "-fpreview-breaking-changes*"),
+    # SYCL
+    (SYCL_ONLY, "-fsycl* -fno-sycl* -sycl-std* -fintelfpga*"),
+    (SYCL_ONLY | VALUE, "-Xs*"),
+    (SYCL_ONLY | HOST_ONLY, "-fsycl -fno-sycl -Wsycl* -Wno-sycl* -fsycl-host-compiler*"),
+    (SYCL_ONLY | HOST_ONLY, "-fsycl-max-parallel-link-jobs* -fno-link-huge-device-code*"),
+    (SYCL_ONLY | HOST_ONLY | HUGE, "-flink-huge-device-code* -fsycl-link-huge*"),
+    (SYCL_ONLY | PLANNED | LINK_ONLY, "-fsycl-targets*"),
+    (SYCL_ONLY | PLANNED, "-fsycl-force-target* -fsycl-allow-device-image-dependencies*"),
+    (SYCL_ONLY | PLANNED, "-fno-sycl-allow-device-image-dependencies*"),
+    (SYCL_ONLY | PER_TARGET | QUALIFIED, "-Xsycl-target-*"),
+    # Offload of any kind
+    (OFFLOAD, "--offload-* --no-offload-* --no-cuda-* --ptxas-path* --hip-* -Xcuda-* -nocuda*"),
+    (OFFLOAD, "-ftarget-* -fno-target-* -fgpu-* -fno-gpu-* -fcuda-* -fno-cuda-* -fno-offload-*"),
+    (OFFLOAD, "-foffload-fp32* -foffload-lto* -device-math-lib* -no-device-math-lib*"),
+    (OFFLOAD, "-mcode-object-version* -mwavefrontsize64* -mno-wavefrontsize64*"),
+    (OFFLOAD, "-munsafe-fp-atomics*"),
+    (OFFLOAD | VALUE, "-Xcuda-ptxas -Xcuda-fatbinary"),
+    (OFFLOAD | QUALIFIED, "-Xarch_device* -Xoffload-*"),
+    (OFFLOAD | HOST_ONLY, "--offload-new-driver* --no-offload-new-driver*"),
+    (OFFLOAD | PLANNED, "--offload-arch*"),
+    (OFFLOAD | PLANNED | SDK, "--cuda-gpu-arch*"),
+    (OFFLOAD | SDK, "--cuda-* --rocm-* -nogpu*"),
+    (OFFLOAD | SDK | VALUE, "--cuda-path --rocm-path"),
+    (OFFLOAD | PER_TARGET, "-Xspirv-*"),
+    (OFFLOAD | PER_TARGET | QUALIFIED, "-Xdevice-post-link* -Xspirv-translator*"),
+    (OFFLOAD | PER_TARGET | QUALIFIED, "-Xspirv-to-ir-wrapper*"),
+    (QUALIFIED, "-Xarch_*"),
+    (INTEL_ONLY, "-ffp-model* -fimf-* -ffp-accuracy*"),
+    (INTEL_ONLY | VALUE, "-fp-model*"),
+)
+ROWS = [(name, properties) for properties, names in _TABLE for name in names.split()]
+_EXACT = {name: properties for name, properties in ROWS if not name.endswith("*")}
+_PREFIXES = {name[:-1]: properties for name, properties in ROWS if name.endswith("*")}
+_LONGEST_PREFIX = max(map(len, _PREFIXES))
+
+
+def properties_of(flag: str) -> int:
+    """Look a flag up. VALUE is in the result only if this very word needs the next one."""
+    if flag in _EXACT:
+        return _EXACT[flag]
+    for length in range(min(len(flag), _LONGEST_PREFIX) if flag.startswith("-") else 0, 1, -1):
+        if properties := _PREFIXES.get(flag[:length]):
+            return properties if length == len(flag) else properties & ~VALUE
+    return 0
+
+
+def has(argument: tuple[str, ...], properties: int) -> bool:
+    """Say whether an argument's flag has any of these properties."""
+    return bool(properties_of(argument[0]) & properties)

@@ -1,0 +1,44 @@
+"""The names of the compilers' own runtime libraries."""
+
+from __future__ import annotations
+
+_SYCL = "sycl"
+_INTEL_SHARED = ("svml", "imf", "irng", "intlc")
+_SYSTEM_SHARED = ("c", "m", "dl", "rt", "pthread", "gcc_s", "stdc++")
+
+INTEL = frozenset((*_INTEL_SHARED, "irc", "irc_s"))
+"""The `-l` names that icpx puts on every link, with or without SYCL."""
+GCC_SUPPORT = frozenset(("gcc", "gcc_s", "gcc_eh"))
+"""The `-l` names that every driver adds for itself."""
+WITHOUT_DEVICE_CODE = frozenset(
+    (
+        *(_SYCL, "sycl-devicelib-host", *INTEL, *_SYSTEM_SHARED, *GCC_SUPPORT),
+        *("gcc_s_asneeded", "atomic_asneeded", "gfortran", "quadmath"),
+    )
+)
+"""The `-l` names not worth opening: they are large, on most links, and hold no user's kernels."""
+
+SYCL_LIBRARY = f"lib{_SYCL}.so"
+SYCL_STEM = f"lib{_SYCL}"
+"""How the name of every flavour of the SYCL runtime starts."""
+_OWN_FILES = tuple(f"lib{name}.so" for name in (_SYCL, *_INTEL_SHARED))
+_SYSTEM_FILES = (*(f"lib{name}.so" for name in _SYSTEM_SHARED), "ld-linux-x86-64.so")
+
+
+def is_compilers(file_name: str) -> bool:
+    """Say whether a shared library, with or without a version, comes with the SYCL compiler."""
+    return file_name.startswith(_OWN_FILES)
+
+
+def is_compilers_or_systems(file_name: str) -> bool:
+    """Say whether a shared library comes with the SYCL compiler or with the system."""
+    return file_name.startswith((*_OWN_FILES, *_SYSTEM_FILES))
+
+
+def compilers_libraries_in(string_table: bytes) -> list[str]:
+    """List the compiler's shared libraries that a file's `.dynstr` names."""
+    import re
+
+    names = "|".join(map(re.escape, _OWN_FILES))
+    found = re.findall(rf"(?<=\0)(?:{names})(?:\.\d+)?(?=\0)".encode(), string_table)
+    return [name.decode() for name in found]

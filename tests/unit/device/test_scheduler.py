@@ -1,0 +1,74 @@
+import os
+import threading
+import time
+
+import pytest
+from syclink.cache import store as cache
+from syclink.device.jobserver import Jobserver
+from syclink.device.scheduler import Task, available_memory, run_all
+
+
+class Recorder:
+    def __init__(self):
+        self.order, self.running, self.most = [], 0, 0
+        self.lock = threading.Lock()
+
+    def task(self, seconds, memory=1):
+        def work():
+            with self.lock:
+                self.order.append(seconds)
+                self.running += 1
+                self.most = max(self.most, self.running)
+            time.sleep(0.02)
+            with self.lock:
+                self.running -= 1
+
+        return Task(work, seconds, memory)
+
+
+def test_longest_first():
+    recorder = Recorder()
+    run_all([recorder.task(seconds) for seconds in (2, 9, 1, 5)], 1, 100, None)
+    assert recorder.order == [9, 5, 2, 1]
+
+
+@pytest.mark.parametrize(("memory", "most"), [(25, 2), (5, 1)])
+def test_memory_limits_what_runs_at_once_but_never_stops_all(memory, most):
+    recorder = Recorder()
+    run_all([recorder.task(1, memory=10) for _ in range(8)], 8, memory, None)
+    assert recorder.most <= most
+    assert len(recorder.order) == 8
+    assert available_memory() > 0
+
+
+def test_failure_starts_nothing_more_and_gives_tokens_back():
+    reader, writer = os.pipe()
+    os.write(writer, b"ab")
+    tokens = Jobserver.connect({"MAKEFLAGS": f"-j3 --jobserver-auth={reader},{writer}"})
+    recorder = Recorder()
+    failing = Task(lambda: 1 / 0, 9, 1)
+    with pytest.raises(ZeroDivisionError):
+        run_all([failing, *(recorder.task(1) for _ in range(50))], 8, 100, tokens)
+    assert len(recorder.order) < 50
+    assert sorted(os.read(reader, 10)) == list(b"ab")
+
+
+@pytest.mark.parametrize(
+    "offer",
+    ["", "--jobserver-auth=900,901", "--jobserver-auth=fifo:/absent", "--jobserver-auth=-2,-2"],
+)
+def test_jobserver_that_is_not_there(offer):
+    assert Jobserver.connect({"MAKEFLAGS": offer}) is None
+
+
+def test_cache_evicts_what_was_used_longest_ago(monkeypatch, tmp_path):
+    monkeypatch.setenv("SYCLINK_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("SYCLINK_CACHE_SIZE", "3K")
+    store = cache.Cache()
+    for key in ("aa", "bb", "cc"):
+        store.put(cache.UNITS, key, bytes(1000))
+    for _, _, path in store.files(cache.UNITS):
+        os.utime(path, (0, ord(path[-1])))
+    store.get(cache.UNITS, "aa")
+    store.trim()
+    assert [key for key in ("aa", "bb", "cc") if store.has(cache.UNITS, key)] == ["aa", "cc"]
