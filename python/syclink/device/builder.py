@@ -95,7 +95,9 @@ class Builder:
         results: dict[str, Built] = {}
         missing = []
         for unit in units:
-            if entry := self._cache.get(UNITS, self.key(unit), unit.name):
+            if self.is_cached(unit) and (
+                entry := self._cache.get(UNITS, self.key(unit), unit.name)
+            ):
                 results[unit.name] = self._unpack(unit, entry)
                 self._progress.count(unit.name, built=False)
             else:

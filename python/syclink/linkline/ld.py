@@ -43,6 +43,8 @@ _DEFAULT_FOLDERS = tuple(
     for folder in ("lib/x86_64-linux-gnu", "lib64", "lib")
     for base in ("/usr/local", "", "/usr")
 )
+C_LIBRARIES = ("c", "m", "dl", "rt", "pthread")
+"""The `-l` names of the C library, which is never opened: it holds no device code."""
 
 
 class Option:
@@ -178,7 +180,7 @@ class _Walk:
         name, value = option.name, option.value
         if name == "" and not self._binary:
             self._add(self._rooted(value), origin, depth)
-        elif name == "library" and value not in self._skipped:
+        elif name == "library" and value not in C_LIBRARIES and value not in self._skipped:
             suffixes = (".a",) if self._static else (".so", ".a")
             files = [value[1:]] if value.startswith(":") else [f"lib{value}{s}" for s in suffixes]
             self._add(self._search(files), origin, depth, searched=True)

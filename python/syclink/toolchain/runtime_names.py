@@ -1,10 +1,10 @@
 """The names of the compilers' own runtime libraries."""
 
-from __future__ import annotations
+from syclink.linkline.ld import C_LIBRARIES
 
 _SYCL = "sycl"
 _INTEL_SHARED = ("svml", "imf", "irng", "intlc")
-_SYSTEM_SHARED = ("c", "m", "dl", "rt", "pthread", "gcc_s", "stdc++")
+_SYSTEM_SHARED = (*C_LIBRARIES, "gcc_s", "stdc++")
 
 INTEL = frozenset((*_INTEL_SHARED, "irc", "irc_s"))
 """The `-l` names that icpx puts on every link, with or without SYCL."""
