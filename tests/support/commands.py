@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# icpx 2024's CPU backend says this on a processor newer than itself, whoever runs it.
+UNKNOWN_PROCESSOR = "SYCL CPU RT Warning: Unknown host CPU.\n"
 
 
 def run(*command, status=0, env=None, **options):
@@ -34,7 +36,7 @@ def link(*arguments, output="app", options=(), driver="icpx", quiet=True, status
     command = [*driver.split(), *arguments, "-o", output]
     result = run("syclink", "link", *options, "--", *command, status=status, env=env)
     if status == 0 and quiet and "--summary" not in options:
-        assert result.stderr == "", result.stderr
+        assert result.stderr.replace(UNKNOWN_PROCESSOR, "") == "", result.stderr
     if status == 1:
         assert not Path(output).exists()
     return result
