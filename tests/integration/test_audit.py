@@ -37,7 +37,7 @@ def test_inspect_objects_and_archives():
     "flags", ["-no-pie", "-fPIC -pie -fuse-ld=lld", "-shared", "--offload-compress"]
 )
 def test_inspect_what_the_plain_compiler_linked(flags):
-    plain_link(f"-fsycl-targets={o.EVERY}", *flags.split(), o.main(), o.first())
+    plain_link(f"-fsycl-targets={o.EVERY}", *flags.split(), o.main(), o.first(SYCL_HEADERS=1))
     run(o.llvm_tool("llvm-objcopy"), "--strip-all", "app")
     assert kernels_of("app") == {"A": ALL}
     assert all(image["bytes"] > 100 for image in inspect("app")["images"])
@@ -77,7 +77,7 @@ def test_check_passes_what_syclink_linked():
 
 
 def test_check_finds_a_lost_kernel():
-    run("g++", o.main(), o.first(), f"-L{o.prefix_of()}/lib", "-lsycl", "-o", "app")
+    run("g++", o.main(), o.first(SYCL_HEADERS=1), f"-L{o.prefix_of()}/lib", "-lsycl", "-o", "app")
     run("strip", "app")
     result = run("syclink", "check", "app", status=1)
     assert "error[kernel-without-image]" in result.stderr

@@ -88,7 +88,7 @@ def test_options_for_one_target_stay_with_it(cache):
 
 def test_compression():
     o.needs((2025, 1))
-    link("--offload-compress", o.main(), o.first(JIT, "-g", "-O0"))
+    link("--offload-compress", o.main(), o.first(JIT, "-g", "-O0", SYCL_HEADERS=1))
     assert [image["compressed"] for image in inspect("app")["images"]] == [True]
     assert images_of("app", JIT)[0].startswith(b"\x03\x02\x23\x07")
     assert output_of() == "11"

@@ -123,7 +123,8 @@ def test_writes_that_fail_as_on_a_full_disk(temporary, kibibytes):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (kibibytes << 10,) * 2)
 
-    command = ["syclink", "link", "--", "g++", o.main(), o.first(CPU), "-o", "app"]
+    kernel = o.first(CPU, SYCL_HEADERS=1)  # makes a program past the largest limit
+    command = ["syclink", "link", "--", "g++", o.main(), kernel, "-o", "app"]
     assert run(*command, preexec_fn=limit, status=1).stderr
     assert not Path("app").exists()
     assert leftovers(temporary) == []

@@ -144,8 +144,8 @@ def test_group_ballot_by_triple_and_backend_option():
     assert_complete("app", WAVE32, "_ZTSZ5firstE4Poll")
 
 
-@pytest.mark.parametrize("target", [WAVE32, AMD])
-def test_ballot_fallback_against_a_library_that_lacks_it(target):
+@pytest.mark.parametrize(("target", "source"), [(WAVE32, "ballot.cpp"), (AMD, "vote.cpp")])
+def test_ballot_fallback_against_a_library_that_lacks_it(target, source):
     real = o.prefix_of() / "lib/clc/remangled-l64-signed_char.libspirv-amdgcn-amd-amdhsa.bc"
     copy = Path("libspirv.bc").absolute()
     copy.write_bytes(
@@ -154,7 +154,7 @@ def test_ballot_fallback_against_a_library_that_lacks_it(target):
         )
     )
     flags = ["-fsycl", f"-fsycl-targets={target}", f"-fsycl-libspirv-path={copy}", o.sdk_flags()[1]]
-    run("icpx", *flags, "-c", o.SOURCES / "ballot.cpp")
+    run("icpx", *flags, "-c", o.SOURCES / source, "-o", "ballot.o")
     plain = run("icpx", *flags, o.main(), "ballot.o", status="failure")
     assert "__spirv_GroupNonUniformBallot" in plain.stderr
     assert "lacks __spirv_GroupNonUniformBallot," in plan(*flags, o.main(), "ballot.o")["notes"][0]

@@ -17,6 +17,12 @@ def library():
     return archive("dir/liba.a", "a.o", o.second())
 
 
+@pytest.fixture
+def library_with_headers():
+    """Its host code needs the SYCL runtime, which no driver here would add by itself."""
+    return archive("dir/liba.a", o.first(SYCL_HEADERS=1), o.second())
+
+
 @pytest.mark.parametrize(
     "words",
     [
@@ -78,11 +84,11 @@ def test_sysroot(library):
 
 
 @pytest.mark.parametrize("driver", ["gcc", "g++", "gfortran", "mpicxx", "ccache icpx", "icx"])
-def test_drivers(library, driver):
+def test_drivers(library_with_headers, driver):
     link(
         "-Wl,--as-needed",
         o.main(),
-        library,
+        library_with_headers,
         options=ONLY_JIT,
         driver=driver,
         env={"MPICH_CXX": "g++"},
@@ -90,9 +96,9 @@ def test_drivers(library, driver):
     assert output_of() == "11"
 
 
-def test_mpi_wrapper_of_the_sycl_compiler(library):
+def test_mpi_wrapper_of_the_sycl_compiler(library_with_headers):
     flags = ["-fsycl", f"-fsycl-targets={CPU}", "-Wl,--as-needed"]
-    link(*flags, o.main(), library, driver="mpicxx", env={"MPICH_CXX": "icpx"})
+    link(*flags, o.main(), library_with_headers, driver="mpicxx", env={"MPICH_CXX": "icpx"})
     assert output_of() == "11"
 
 
@@ -216,7 +222,7 @@ def test_flags_for_a_makefile(driver):
     Path("Makefile").write_text(
         f"LDFLAGS := $(shell syclink flags --link {targets})\n"
         "app: libscale.so\n"
-        f"\t$(LD) {o.main()} {o.caller()} ./libscale.so $(LDFLAGS) -o $@\n"
+        f"\t$(LD) {o.main()} {o.caller(SYCL_HEADERS=1)} ./libscale.so $(LDFLAGS) -o $@\n"
         "libscale.so: function.o\n"
         "\t$(LD) -shared $^ $(LDFLAGS) -o $@\n"
         f"function.o: {o.SOURCES}/function.cpp\n"
@@ -241,7 +247,7 @@ def test_compiling_and_linking_at_once_without_the_launcher_is_a_warning():
 def test_disable_gives_the_compilers_own_link(cache, driver):
     result = link(
         o.main(),
-        o.caller(),
+        o.caller(SYCL_HEADERS=1),
         o.function(),
         options=["--device-targets", CPU],
         driver=driver,

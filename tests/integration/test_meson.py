@@ -105,7 +105,7 @@ def test_program_with_no_sycl_source_needs_no_dependency(compiler):
         executable('app', 'main.cpp', link_with: kernels)
         """
     )
-    shutil.copy(o.first(), source / "a.o")
+    shutil.copy(o.first(SYCL_HEADERS=1), source / "a.o")
     meson_setup(source, compiler=compiler)
     ninja()
     assert output_of("build/app") == "11"

@@ -55,7 +55,8 @@ def test_esimd_beside_ordinary_kernels():
 def test_sanitized_program_is_one_unit():
     o.needs((2025, 1))
     flags = ["-Xarch_device", "-fsanitize=address"]
-    inputs = [*flags, o.main(), o.first(JIT, *flags), o.second(JIT, *flags)]
+    kernels = [each(JIT, *flags, SYCL_HEADERS=1) for each in (o.first, o.second)]
+    inputs = [*flags, o.main(), *kernels]
     document = plan(*inputs)
     assert len(document["units"]) == 1
     assert document["notes"] == ["spir64 is one unit: it uses a device sanitizer"]

@@ -38,7 +38,7 @@ def linked_kernels(file="app"):
 @pytest.mark.parametrize(("driver", "main"), [("g++", "main.cpp"), ("gfortran", "main.f90")])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "mold"])
 def test_plain_driver_links_it(driver, main, linker):
-    library = prelink(o.second(CPU), o.caller(), o.function())
+    library = prelink(o.second(CPU), o.caller(SYCL_HEADERS=1), o.function())
     run(
         driver,
         f"-fuse-ld={linker}",
@@ -71,7 +71,7 @@ def test_members_that_share_state_come_together():
 
 def test_copies_from_a_shared_library_stay_guarded():
     scale = shared("scale", o.function())
-    library = prelink(o.caller(), after=["-O2", "libscale.so"])
+    library = prelink(o.caller(SYCL_HEADERS=1), after=["-O2", "libscale.so"])
     run("g++", o.main(), library, *scale, *runtime(), "-o", "app")
     assert output_of() == "42"
     shared("scale", o.function(body="5*x"))

@@ -145,7 +145,7 @@ def test_reply_to_the_meson_subproject():
 
     macros = ["-DNAME=scale", "-DBODY=3*x", "-fPIC"]
     run("icpx", *answers["compile-flag"], *macros, "-c", o.SOURCES / "function.cpp")
-    library = archive("plain.a", o.caller(), "function.o")
+    library = archive("plain.a", o.caller(SYCL_HEADERS=1), "function.o")
     run("g++", o.main(), library, *answers["link-flag"], "-o", "linked")
     assert kernels_of("linked") == {"Call": [CPU]}
 

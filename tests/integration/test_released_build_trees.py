@@ -43,7 +43,12 @@ def run_path(file):
 
 @pytest.mark.parametrize("driver", ["icpx", "g++", "syclink link -- icpx", "syclink link -- g++"])
 def test_link_line_of_a_makefile_and_of_cmake(driver):
-    inputs = [o.main(), o.caller(), archive("lib.a", o.function()), "-Wl,--syclink-required"]
+    inputs = [
+        o.main(),
+        o.caller(SYCL_HEADERS=1),
+        archive("lib.a", o.function()),
+        "-Wl,--syclink-required",
+    ]
     result = hooked(*inputs, flags=[ONLY_JIT], driver=driver, env={"SYCLINK_COMPILER": "/nowhere"})
     assert result.stderr == ""
     assert kernels_of("app") == {"Call": [JIT]}

@@ -65,7 +65,14 @@ def test_library_linked_for_copying_is_copied():
 def test_plain_library_with_exported_images_is_used_unasked(capable):
     flags = ["-fsycl", "-shared", "-fsycl-allow-device-image-dependencies"]
     run("icpx", *flags, o.function(), f"-Wl,-rpath,{o.prefix_of()}/lib", "-o", "libscale.so")
-    inputs = ["-Wl,--as-needed", o.main(), o.caller(), "-L.", "-lscale", "-Wl,-rpath,$ORIGIN"]
+    inputs = [
+        "-Wl,--as-needed",
+        o.main(),
+        o.caller(SYCL_HEADERS=1),
+        "-L.",
+        "-lscale",
+        "-Wl,-rpath,$ORIGIN",
+    ]
     link(*inputs, options=ONLY_JIT)
     assert output_of() == "42"
     assert (

@@ -39,7 +39,7 @@ def refuses_to_start(program="./app", *arguments):
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_kernel_calls_into_a_shared_library(target, driver):
     scale = shared("scale", o.function(), driver=driver)
-    link(o.main(), o.caller(), *scale, options=only(target), driver=driver)
+    link(o.main(), o.caller(SYCL_HEADERS=1), *scale, options=only(target), driver=driver)
     assert kernels_of("app") == {"Call": [target]}
     assert output_of() == "42"
 
@@ -47,7 +47,7 @@ def test_kernel_calls_into_a_shared_library(target, driver):
 @pytest.mark.oldest_compiler
 @pytest.mark.parametrize("target", [NVIDIA, AMD])
 def test_gpu_image_holds_the_kernel_and_its_callee(target):
-    link(o.main(), o.caller(), *shared("scale", o.function()), options=only(target))
+    link(o.main(), o.caller(SYCL_HEADERS=1), *shared("scale", o.function()), options=only(target))
     assert_complete("app", target, "_ZTS4Call")
 
 
@@ -241,7 +241,7 @@ def test_export_with_an_undefined_callee_fails_at_the_library():
 
 
 def test_host_only_consumer_needs_nothing_of_ours():
-    library = shared("first", o.first(), options=only(CPU))
+    library = shared("first", o.first(SYCL_HEADERS=1), options=only(CPU))
     # A linker with a sysroot looks for the library's run path under that.
     run("g++", o.main(), *library, f"-Wl,-rpath-link,{o.prefix_of()}/lib", "-o", "app")
     assert output_of() == "11"
@@ -250,7 +250,7 @@ def test_host_only_consumer_needs_nothing_of_ours():
 
 def test_library_without_a_run_path_still_loads_in_the_build_tree():
     flags = ["-Wl,--no-as-needed", "-lsvml"]
-    scale = shared("scale", o.library("-O2"), *flags, options=["--no-rpath"])
+    scale = shared("scale", o.library("-O2", SYCL_HEADERS=1), *flags, options=["--no-rpath"])
     assert str(o.prefix_of()) not in run("readelf", "-d", "libscale.so").stdout
     link(o.main(), o.caller(), *scale, "-Wl,--enable-new-dtags", options=only(CPU))
     assert output_of() == "42 22"

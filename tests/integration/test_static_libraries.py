@@ -64,7 +64,7 @@ def test_order_of_targets_does_not_change_the_bytes(monkeypatch):
 
 @pytest.mark.parametrize("named", [f"{AMD},{CPU}", f"{CPU},{AMD}"])
 def test_amd_and_cpu_link_in_either_order(named):
-    link("-fsycl", f"-fsycl-targets={named}", o.main(), o.first())
+    link("-fsycl", f"-fsycl-targets={named}", o.main(), o.first(SYCL_HEADERS=1))
     assert_complete("app", AMD, "_ZTS1A")
     assert output_of() == "11"
 
@@ -93,7 +93,7 @@ def test_code_that_runs_there_is_linked_as_what_it_is():
 def test_gnu_driver_links_objects_that_are_not_position_independent():
     link("-pie", o.main(), o.first(), driver="g++", options=ONLY_JIT)
     assert "DYN" in run("readelf", "-h", "app").stdout
-    link(o.main(), o.first(JIT, pic=False), driver="g++")
+    link(o.main(), o.first(JIT, pic=False, SYCL_HEADERS=1), driver="g++")
     assert output_of() == "11"
 
 

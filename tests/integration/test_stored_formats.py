@@ -20,7 +20,7 @@ def test_device_interface(version, target):
     library = STORED / f"package-{version}/lib/libscale.so"
     link(
         o.main(),
-        o.caller(),
+        o.caller(SYCL_HEADERS=1),
         library,
         f"-Wl,-rpath,{library.parent}",
         options=["--device-targets", target],
@@ -36,7 +36,7 @@ def test_installed_package(package):
         project(p CXX)
         find_package(Syclink REQUIRED)
         find_package(Scale REQUIRED)
-        add_executable(app {o.SOURCES / "main.cpp"} {o.caller()})
+        add_executable(app {o.SOURCES / "main.cpp"} {o.caller(SYCL_HEADERS=1)})
         target_link_libraries(app Scale::scale)
         syclink_enable(app)"""
     )

@@ -1,4 +1,5 @@
-// One kernel needs fp64, and one does not.
+// One kernel needs fp64, and one does not. The compiler learns of aspects from sycl.hpp.
+#define SYCL_HEADERS
 #include "launch.hpp"
 
 extern "C" int first() {

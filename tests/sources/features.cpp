@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 
+#define SYCL_HEADERS
 #include "launch.hpp"
 
 namespace intel = sycl::ext::oneapi::experimental;

@@ -1,4 +1,5 @@
 // A device_global. OWNER defines it and sets it; a reader reads it directly or through a function.
+#define SYCL_HEADERS
 #include "launch.hpp"
 
 using Knob = sycl::ext::oneapi::experimental::device_global<int>;

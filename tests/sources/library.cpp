@@ -5,7 +5,7 @@
 // Ahead of the rest, so that it shifts line numbers and the numbering of constants and metadata.
 class Extra;
 extern "C" int extra() {
-  return on_device<Extra>(1, [](int x) { return "extra"[x]; });
+  return on_device<Extra>(1, [](int x) -> int { return "extra"[x]; });
 }
 #endif
 

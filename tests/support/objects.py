@@ -49,25 +49,45 @@ def sdk_flags():
     return [f"--cuda-path={os.environ['CUDA_PATH']}", f"--rocm-device-lib-path={rocm}"]
 
 
-def compiled(source, targets=JIT, *flags, version=None, pic=True, **macros):
-    """With no targets, the source is plain C++."""
-    command = ["icpx", "-w", *(["-fPIC"] if pic else []), *flags]
-    command += ["-fsycl", f"-fsycl-targets={targets}", *sdk_flags()] if targets else []
-    command += [f"-D{name}={value}" for name, value in sorted(macros.items())]
-    texts = [(SOURCES / name).read_text() for name in (source, "launch.hpp")]
-    key = hashlib.sha256(repr((command, texts, str(prefix_of(version)))).encode()).hexdigest()
-    name = macros.get("KERNEL") or macros.get("NAME") or Path(source).stem
-    path = STORE / key[:16] / f"{name}.o"
+def built_once(name, source, flags, version=None):
+    """The stored file `name` that icpx makes of a source with these flags."""
+    texts = [(SOURCES / file).read_text() for file in (source, "launch.hpp")]
+    key = hashlib.sha256(repr((flags, texts, str(prefix_of(version)))).encode()).hexdigest()
+    path = STORE / key[:16] / name
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
-            partial = path.with_suffix(".partial.o")
+            partial = path.with_suffix(f".partial{path.suffix}")
             environment = environment_of(version) if version else None
-            run(*command, "-c", source, "-o", partial, env=environment, cwd=SOURCES)
+            run("icpx", "-w", source, *flags, "-o", partial, env=environment, cwd=SOURCES)
             partial.chmod(0o444)
             partial.rename(path)
     return path
+
+
+def compiled(source, targets=JIT, *flags, version=None, pic=True, **macros):
+    """An object of a source, which is plain C++ if there are no targets.
+
+    launch.hpp's kernels do without sycl.hpp. SYCL_HEADERS=1 brings it in, at seconds for each
+    target, for a test that depends on what the headers put into an object.
+    """
+    if version:  # launcher() serves only the release under test
+        macros["SYCL_HEADERS"] = 1
+    words = ["-c", *(["-fPIC"] if pic else []), *flags]
+    words += ["-fsycl", f"-fsycl-targets={targets}", *sdk_flags()] if targets else []
+    words += [f"-D{name}={value}" for name, value in sorted(macros.items())]
+    name = macros.get("KERNEL") or macros.get("NAME") or Path(source).stem
+    return built_once(f"{name}.o", source, words, version)
+
+
+@functools.cache
+def launcher():
+    """The library that starts the kernels that were compiled without sycl.hpp."""
+    prefix = prefix_of()
+    headers = [f"-isystem{prefix}/include", f"-isystem{prefix}/include/sycl"]
+    flags = ["-O0", "-fPIC", "-shared", *headers, "-lsycl", f"-Wl,-rpath,{prefix}/lib"]
+    return built_once("launcher.so", "launcher.cpp", flags)
 
 
 def main():

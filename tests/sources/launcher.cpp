@@ -1,0 +1,26 @@
+// Starts the kernels that launch.hpp defines without sycl.hpp. It has no device code of its own.
+#include <stdexcept>
+#include <string>
+#include <sycl/sycl.hpp>
+
+// Returns what the program's kernel with this mangled name makes of `input`.
+extern "C" int launch(const char *name, int input) {
+  sycl::queue queue;
+  for (const sycl::kernel_id &id : sycl::get_kernel_ids()) {
+    if (std::string(name) != id.get_name()) continue;
+    const auto bundle =
+        sycl::get_kernel_bundle<sycl::bundle_state::executable>(queue.get_context(), {id});
+    int *cell = sycl::malloc_shared<int>(1, queue);
+    *cell = input;
+    queue
+        .submit([&](sycl::handler &handler) {
+          handler.set_arg(0, cell);
+          handler.single_task(bundle.get_kernel(id));
+        })
+        .wait();
+    const int result = *cell;
+    sycl::free(cell, queue);
+    return result;
+  }
+  throw std::runtime_error(std::string("no kernel named ") + name);
+}
