@@ -55,6 +55,14 @@ def set_up(versions: list[str]) -> None:
         toolchains.install_compiler(version, PYTHON)
 
 
+def install_ocloc_if_possible() -> None:
+    """For commands that can do without it. The tests cannot, where apt is at hand."""
+    try:
+        toolchains.install_ocloc()
+    except subprocess.CalledProcessError:
+        print("./dev: ocloc could not be installed; going on without it.", file=sys.stderr)
+
+
 def demo() -> int:
     build = WORK / "demo"
     shutil.rmtree(build, ignore_errors=True)
@@ -89,6 +97,8 @@ def lint() -> None:
 
 def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int:
     toolchains.install_test_tools(PYTHON)
+    toolchains.install_newer_cuda(PYTHON)
+    toolchains.install_ocloc()
     if not pytest_arguments:
         lint()
     status = _run(*_PYTEST, *pytest_arguments, check=False)
@@ -117,6 +127,7 @@ def main(words: list[str]) -> int:
     try:
         if arguments.command == "run":
             set_up([arguments.icpx])
+            install_ocloc_if_possible()
             return _run(*arguments.words or ["bash"], version=arguments.icpx, check=False)
         if arguments.command == "test":
             older = list(toolchains.COMPILERS[: -1 if arguments.all_compilers else 1])
@@ -127,6 +138,7 @@ def main(words: list[str]) -> int:
             return test(older, arguments.all_compilers, rest)
         set_up([])
         if arguments.command == "bench":
+            install_ocloc_if_possible()
             return _run(PYTHON, "benchmarks/run.py", *rest, check=False)
         return demo()
     except subprocess.CalledProcessError as error:

@@ -8,14 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import debian_ocloc
+
 NEWEST = "2025.3.2"
 COMPILERS = ("2024.2.1", "2025.1.0", "2025.2.0", NEWEST)
-_GPU_PARTS = (
-    "cuda-nvcc-tools=12.6",
-    "cuda-nvvm-tools=12.6",
-    "cuda-cudart-dev=12.6",
-    "rocm-device-libs==6.4.3",
-)
+_CUDA_PARTS = ("cuda-nvcc-tools", "cuda-nvvm-tools", "cuda-cudart-dev")
+_GPU_PARTS = (*(f"{name}=12.6" for name in _CUDA_PARTS), "rocm-device-libs==6.4.3")
+# Newer toolkits for the tests. The compiler's own prefix has 12.6.
+_CUDA_RELEASES = ("12.9", "13.2")
 # What the tests drive besides the compiler. gfortran matches the compiler's own GCC.
 _TEST_TOOLS = (
     "mold=2.40",
@@ -63,10 +63,32 @@ def install_compiler(version: str, python: Path) -> None:
     _install(prefix, packages, python, _LICENCE.format(version=version, prefix=prefix))
     tools = (prefix / "bin").glob(f"{_GNU_PREFIX}*")
     _link(prefix / "gnu", {tool.name.removeprefix(_GNU_PREFIX): tool for tool in tools})
-    if version == NEWEST:  # --cuda-path wants a toolkit's own layout
-        parts = prefix / "targets/x86_64-linux"
-        layout = {"include": parts / "include", "lib64": parts / "lib"}
-        _link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
+    if version == NEWEST:
+        _lay_out_cuda(prefix)
+
+
+def _lay_out_cuda(prefix: Path) -> None:
+    """Makes `prefix`/cuda, since --cuda-path wants a toolkit's own layout."""
+    parts = prefix / "targets/x86_64-linux"
+    layout = {"include": parts / "include", "lib64": parts / "lib"}
+    _link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
+
+
+def install_newer_cuda(python: Path) -> None:
+    for release in _CUDA_RELEASES:
+        prefix = home() / f"cuda-{release}"
+        packages = tuple(f"{name}={release}" for name in _CUDA_PARTS)
+        notice = f"Installing parts of CUDA {release} into {prefix}. NVIDIA's licence applies."
+        _install(prefix, packages, python, notice)
+        _lay_out_cuda(prefix)
+
+
+def install_ocloc() -> None:
+    """Installs the current ocloc once, where apt has a Debian source."""
+    prefix = home() / "ocloc"
+    if not prefix.exists() and (mirror := debian_ocloc.find_mirror()):
+        print(f"Installing ocloc from Debian unstable into {prefix}.", flush=True)
+        debian_ocloc.install(prefix, mirror)
 
 
 def install_test_tools(python: Path) -> None:
@@ -81,7 +103,8 @@ def install_test_tools(python: Path) -> None:
 def environment(version: str, python_environment: Path) -> dict[str, str]:
     """Much as activating the conda environment gives, less its compiler flags."""
     prefix, newest = home() / f"icpx-{version}", home() / f"icpx-{NEWEST}"
-    folders = (python_environment / "bin", prefix / "gnu", prefix / "bin", home() / "tools/chosen")
+    folders: tuple[Path, ...] = (python_environment / "bin", prefix / "gnu", prefix / "bin")
+    folders += (home() / "tools/chosen", home() / "ocloc/bin")
     inherited = {
         name: value
         for name, value in os.environ.items()

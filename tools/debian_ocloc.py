@@ -1,0 +1,76 @@
+"""Installs the current ocloc from Debian unstable into a folder, and leaves the system alone."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+_PACKAGES = ("intel-ocloc", "libigc2", "libigdfcl2")
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"  # Debian's apt depends on it
+# The system's proxies still apply. Its hooks, which tidy the system's own folders, do not.
+_APT_SETTINGS = """
+Dir::State "{folder}";
+Dir::State::status "{folder}/status";
+Dir::Cache "{folder}";
+Dir::Etc::SourceList "{folder}/sources.list";
+Dir::Etc::SourceParts "{folder}/empty";
+Dir::Etc::Preferences "{folder}/status";
+Dir::Etc::PreferencesParts "{folder}/empty";
+APT::Default-Release "";
+APT::Sandbox::User "root";
+APT::Update::Error-Mode "any";
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+"""
+# It needs a newer C library than the system's, so it starts through the unpacked loader.
+_WRAPPER = """#!/bin/sh
+root=${0%/*}/../root
+lib=$root/usr/lib/x86_64-linux-gnu
+exec "$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$root/PROGRAM" "$@"
+"""
+
+
+def find_mirror() -> str | None:
+    """The Debian archive that this machine's apt uses, if it has apt and uses one."""
+    if not shutil.which("apt-get"):
+        return None
+    query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
+    listing = subprocess.run(
+        [*query, "Component: main"], capture_output=True, text=True, check=True
+    ).stdout
+    # Debian's cloud images name a file that lists mirrors.
+    endings = ("/debian", "/debian.list")
+    mirrors = (uri for uri in listing.split() if uri.rstrip("/").endswith(endings))
+    return next(mirrors, None)
+
+
+def install(prefix: Path, mirror: str) -> None:
+    """Makes `prefix`/bin/ocloc. The prefix appears only once that runs."""
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=prefix.parent) as name:
+        folder = Path(name)
+        root, wrapper = folder / "prefix/root", folder / "prefix/bin/ocloc"
+        wrapper.parent.mkdir(parents=True)
+        for package in _download(folder, mirror):
+            subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
+        program = min((root / "usr/bin").glob("ocloc*"))  # its name may end in its version
+        wrapper.write_text(_WRAPPER.replace("PROGRAM", str(program.relative_to(root))))
+        wrapper.chmod(0o755)
+        subprocess.run([wrapper, "ids", "bmg"], check=True, stdout=subprocess.DEVNULL)
+        (folder / "prefix").rename(prefix)
+
+
+def _download(folder: Path, mirror: str) -> list[Path]:
+    """The packages and all that they depend on, since this apt believes that none is installed."""
+    for name in ("lists/partial", "archives/partial", "empty"):
+        (folder / name).mkdir(parents=True)
+    (folder / "status").touch()
+    source = f"deb [arch=amd64 signed-by={_KEYRING}] {mirror} sid main\n"
+    (folder / "sources.list").write_text(source)
+    (folder / "apt.conf").write_text(_APT_SETTINGS.format(folder=folder))
+    apt = ["apt-get", "-qq", "--config-file", str(folder / "apt.conf")]
+    subprocess.run([*apt, "update"], check=True)
+    options = ["--download-only", "--no-install-recommends"]
+    subprocess.run([*apt, "install", *options, *_PACKAGES], check=True)
+    return sorted((folder / "archives").glob("*.deb"))
