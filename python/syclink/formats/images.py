@@ -4,7 +4,8 @@ import bisect
 import re
 from typing import NamedTuple
 
-from syclink.formats import bundles, compression, elf, markers
+from syclink.errors import InputError
+from syclink.formats import bundles, compression, elf, fatbin, markers
 from syclink.formats.files import View
 from syclink.formats.symbols import is_kernel_name
 from syclink.targets.parse import parse_recorded
@@ -15,16 +16,20 @@ _SYCL_KIND = 4
 # Record version to the offset of its image pointer. Entries and properties follow that.
 _IMAGE_FIELD = {2: 48, 3: 32}
 _PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
-_FATBIN_MAGIC = b"\x50\xed\x55\xba"
 
 
 class Image(NamedTuple):
-    target: DeviceTarget
+    targets: tuple[DeviceTarget, ...]
+    """Every architecture in the image, oldest first. There is at least one."""
     entries: tuple[str, ...]
     """Kernels and exported functions alike."""
     exports: tuple[str, ...]
     imports: tuple[str, ...]
     stored: View
+
+    @property
+    def target(self) -> DeviceTarget:
+        return self.targets[0]
 
     @property
     def kernels(self) -> list[str]:
@@ -112,22 +117,36 @@ class _Memory:
 
 
 def read_images(file: elf.Elf) -> list[Image]:
-    """Found through `.tgtimg`, which survives strip, and not through symbols, which do not."""
+    """A file's images, in the order in which it registers them with the runtime.
+
+    They are found through `.tgtimg`, which survives strip, and not through symbols, which do not.
+    """
     tables = file.named(markers.IMAGE_TABLE)
     if not tables:
         return []
     memory = _Memory(file)
-    starts = {
-        memory.pointer(memory.bases[table.index] + offset)
-        for table in tables
-        for offset in range(0, file.content(table).size, 16)
-    }
-    in_tables = [range(memory.bases[t.index], memory.bases[t.index] + t.size) for t in tables]
-    images = []
-    for field in memory.holders(starts - {0}):
+    in_tables = [
+        range(memory.bases[t.index], memory.bases[t.index] + file.content(t).size) for t in tables
+    ]
+    starts = (memory.pointer(row) for table in in_tables for row in table[::16])
+    images: dict[int, list[Image]] = {start: [] for start in starts if start}
+    for field in memory.holders(set(images)):
         if not any(field in table for table in in_tables):
-            images += _image_at(memory, field)
-    return images
+            images.get(memory.pointer(field), []).extend(_image_at(memory, field))
+    if any(not found and not _is_foreign(memory, start) for start, found in images.items()):
+        known = " and ".join(map(str, _IMAGE_FIELD))
+        problem = f"a device image's record is of an unknown version (Syclink reads {known})"
+        raise InputError(file.view.label, f"{problem}; update Syclink, or rebuild a damaged file")
+    return [image for found in images.values() for image in found]
+
+
+def _is_foreign(memory: _Memory, start: int) -> bool:
+    """Whether an image lies in a section of OpenMP's or HIP's. The table lists those too."""
+    return any(
+        0 <= start - memory.bases[section.index] < section.size
+        for section in memory.file.named(markers.BUNDLE, markers.OFFLOADING)
+        if section.flags & elf.SHF_ALLOC and not section.name.startswith(markers.SYCL_BUNDLE)
+    )
 
 
 def _image_at(memory: _Memory, field: int) -> list[Image]:
@@ -146,8 +165,9 @@ def _image_at(memory: _Memory, field: int) -> list[Image]:
         }
         for group in memory.rows(field + 32, _PROPERTY_SET_SIZE)
     }
+    triple = memory.text(record + 8)
     image = Image(
-        target=parse_recorded(memory.text(record + 8)) or DeviceTarget(memory.text(record + 8)),
+        targets=(parse_recorded(triple) or DeviceTarget(triple),),
         entries=_entries(memory, field + 16),
         exports=tuple(properties.get("SYCL/exported symbols", ())),
         imports=tuple(properties.get("SYCL/imported symbols", ())),
@@ -157,7 +177,7 @@ def _image_at(memory: _Memory, field: int) -> list[Image]:
     if row := properties.get("SYCL/device requirements", {}).get("compile_target"):
         value = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
         hints += " " + value.read(8).decode("latin-1")  # after a count of bits
-    return [image._replace(target=_with_architecture(image, hints))]
+    return [image._replace(targets=_architectures(image, hints) or image.targets)]
 
 
 def _entries(memory: _Memory, field: int) -> tuple[str, ...]:
@@ -167,21 +187,24 @@ def _entries(memory: _Memory, field: int) -> tuple[str, ...]:
     return tuple(memory.text(row + name) for row in memory.rows(field, size))
 
 
-def _with_architecture(image: Image, hints: str) -> DeviceTarget:
-    """The record names only the triple. The rest is in its options or in the image."""
-    target, arch = image.target, None
-    if target == SPIR64_GEN:
-        arch = re.search(r"intel_gpu_\w+", hints)
-    elif target.family == AMD_GPU:
+def _architectures(image: Image, hints: str) -> tuple[DeviceTarget, ...]:
+    """The architectures named in an image or in its options. Its record names only the triple."""
+    names = []
+    if image.target == SPIR64_GEN:
+        names = re.findall(r"intel_gpu_\w+", hints)[:1]
+    elif image.target.family == AMD_GPU:
         code = View.of_bytes(image.content(), image.stored.label)
         if code.startswith(markers.BINARY_BUNDLE_MAGICS):
             hints = " ".join(name for name, _ in bundles.binary_bundle(code))
-        arch = re.search(r"gfx\S+", hints)
-    elif target.family == NVIDIA_GPU:
+        names = re.findall(r"gfx\S+", hints)
+    elif image.target.family == NVIDIA_GPU:
         code = View.of_bytes(image.content(), image.stored.label)
-        if code.startswith(_FATBIN_MAGIC):
-            first_member = code.number(6, 2)
-            suffix = "a" if code.number(first_member + 40, 8) & 0x100000 else ""
-            hints = f"sm_{code.number(first_member + 28, 4)}{suffix}"
-        arch = re.search(r"sm_\w+", hints)
-    return (parse_recorded(arch[0]) if arch else None) or target
+        if code.startswith(fatbin.MAGIC):
+            hints = " ".join(member.arch for member in fatbin.members(code))
+        names = re.findall(r"sm_\w+", hints)
+    return tuple(sorted(set(filter(None, map(parse_recorded, names))), key=_age))
+
+
+def _age(target: DeviceTarget) -> tuple[bool, DeviceTarget]:
+    """A sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
+    return re.match(r"sm_\d{3}|gfx1", target.arch) is not None, target
