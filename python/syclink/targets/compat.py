@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from syclink.targets.tables import INTEL_GPU_FAMILIES
+from syclink.targets.tables import AMD_GENERIC_FAMILIES, INTEL_GPU_FAMILIES
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
 _JIT_FAMILIES = ("spir64", "spirv64")
 _JIT_DISTANCE = 3
+_GENERIC_DISTANCE = 10  # past any code for the processor itself
 
 
 def best_for(
@@ -47,10 +48,20 @@ def _distance(
         return None
     if code.family == NVIDIA_GPU:
         return _sm_distance(code.arch, device.arch)
-    if code.family == AMD_GPU and code.arch == device.arch:
-        unset = set(device.features) - set(code.features)
-        return len(unset) if set(code.features) <= set(device.features) else None
+    if code.family == AMD_GPU:
+        return _gfx_distance(code, device)
     return 1 if device.arch in INTEL_GPU_FAMILIES.get(code.arch, ()) else None
+
+
+def _gfx_distance(code: DeviceTarget, device: DeviceTarget) -> int | None:
+    """Code runs on its own processor or generic family, where the features that it sets agree."""
+    if not set(code.features) <= set(device.features):
+        return None
+    unset = len(device.features) - len(code.features)
+    if code.arch == device.arch:
+        return unset
+    in_family = device.arch in AMD_GENERIC_FAMILIES.get(code.arch, ())
+    return _GENERIC_DISTANCE + unset if in_family else None
 
 
 def _sm_distance(code: str, device: str) -> int | None:

@@ -1,4 +1,4 @@
-"""The architectures that icpx has aliases for."""
+"""The architectures that icpx has aliases for, and their families."""
 
 # Canonical name, then its other spellings.
 _INTEL_GPUS = """
@@ -22,6 +22,29 @@ INTEL_GPU_FAMILIES = {
     "ptl": ("ptl_h", "ptl_u"),
 }
 
+# ocloc's names for generations, each with its first and last version, less the stepping.
+INTEL_GPU_GENERATIONS = {
+    "gen8": ((8, 0), (8, 255)),
+    "gen9": ((9, 0), (9, 255)),
+    "gen11": ((11, 0), (11, 255)),
+    "gen12lp": ((12, 0), (12, 10)),
+    "xe": ((12, 0), (12, 255)),
+    "xe_lp": ((12, 0), (12, 10)),
+    "xe_hpg": ((12, 55), (12, 57)),
+    "xe_hpc": ((12, 60), (12, 60)),
+    "xe_hpc_vg": ((12, 61), (12, 61)),
+    "xe_lpg": ((12, 70), (12, 71)),
+    "xe_lpgplus": ((12, 74), (12, 74)),
+    "xe2": ((20, 0), (20, 255)),
+    "xe2_hpg": ((20, 1), (20, 2)),
+    "xe2_lpg": ((20, 4), (20, 4)),
+    "xe3": ((30, 0), (30, 255)),
+    "xe3_lpg": ((30, 0), (30, 5)),
+    "xe3p": ((35, 0), (35, 255)),
+    "xe3p_lpg": ((35, 10), (35, 10)),
+    "xe3p_xpc": ((35, 11), (35, 11)),
+}
+
 NVIDIA_ARCHS = tuple(
     f"sm_{number}" for number in "50 52 53 60 61 62 70 72 75 80 86 87 88 89 90 90a".split()
 )
@@ -34,6 +57,18 @@ AMD_ARCHS = tuple(
     1010 1011 1012 1013 1030 1031 1032 1033 1034 1035 1036 1100 1101 1102 1103 1150 1151 1200 1201
     """.split()
 )
+# From the table of generic processors in LLVM's AMDGPUUsage.
+AMD_GENERIC_FAMILIES = {
+    f"gfx{family}-generic": tuple(f"gfx{number}" for number in numbers.split())
+    for family, numbers in {
+        "9": "900 902 904 906 909 90c",
+        "9-4": "940 941 942 950",
+        "10-1": "1010 1011 1012 1013",
+        "10-3": "1030 1031 1032 1033 1034 1035 1036",
+        "11": "1100 1101 1102 1103 1150 1151 1152 1153",
+        "12": "1200 1201",
+    }.items()
+}
 AMD_FEATURES = ("sramecc", "xnack")
 
 # Targets with no architecture part: the first field of the triple, then the canonical name.

@@ -6,9 +6,14 @@ import re
 import struct
 
 from syclink import process
-from syclink.formats.files import map_file
+from syclink.formats import archive
+from syclink.formats.files import View, map_file
 from syclink.formats.markers import SPIRV_MAGIC
 from syclink.scratch import Scratch, write_file
+from syclink.targets.intel_devices import parse_intel_devices, split_list
+from syclink.targets.parse import parse_intel_device
+from syclink.targets.tables import INTEL_GPU_NAMES
+from syclink.targets.target import DeviceTarget
 
 _LOADER_CACHE = "/etc/ld.so.cache"
 _OUTPUT = "output"
@@ -16,6 +21,32 @@ _OUTPUT = "output"
 _EMPTY_MODULE = SPIRV_MAGIC + struct.pack(
     "<13I", 0x10000, 0, 1, 0, 0x20011, 4, 0x20011, 5, 0x20011, 6, 0x3000E, 2, 2
 )
+
+
+def devices_named(ocloc: str, text: str) -> tuple[DeviceTarget, ...]:
+    """The GPUs that this ocloc builds for, given `-device text`. Raises if it refuses an item.
+
+    It is asked about every item but the plain names in our tables.
+    """
+    names = []
+    for item in split_list(text):
+        is_known = parse_intel_device(item).arch in INTEL_GPU_NAMES
+        names += [item] if is_known else _versions(ocloc, item)
+    return parse_intel_devices(",".join(names))
+
+
+def _versions(ocloc: str, item: str) -> list[str]:
+    """Found by compiling, since `ocloc ids` takes neither ranges nor PCI IDs."""
+    with Scratch() as folder:
+        said = _compile_empty_module(ocloc, item, folder, {})
+        for path in glob.glob(f"{glob.escape(folder)}/{_OUTPUT}*"):
+            if (output := View.of_file(path)).startswith(archive.MAGICS):
+                members = (name for name, _ in archive.members(output))
+                return [name.removeprefix("64.") for name in members if name.startswith("64.")]
+    detected = re.search(r"device id: (\S+)", said)
+    name = detected[1] if detected else item
+    listing = process.capture([ocloc, "ids", name]).output
+    return re.findall(r"^[0-9]+\.[0-9]+\.[0-9]+$", listing, re.MULTILINE) or [name]
 
 
 def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str]]:

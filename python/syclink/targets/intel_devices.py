@@ -1,0 +1,68 @@
+"""The GPUs that a value of ocloc's `-device` names, as far as tables can tell."""
+
+import re
+
+from syclink.targets import tables
+from syclink.targets.parse import parse_intel_device
+from syclink.targets.target import INTEL_GPU, DeviceTarget
+
+Product = tuple[int, int]
+"""A GPU's version, less its last part, which is the stepping."""
+
+_VERSION = re.compile(r"([0-9]{1,4})_([0-9]{1,3})_[0-9]{1,3}")
+_PRODUCTS = {
+    (int(version[1]), int(version[2])): name
+    for spelling, name in tables.INTEL_GPU_NAMES.items()
+    if (version := _VERSION.fullmatch(spelling))
+}
+_OLDEST, _NEWEST = min(_PRODUCTS), max(_PRODUCTS)
+
+
+def parse_intel_devices(text: str) -> tuple[DeviceTarget, ...]:
+    """The GPUs of a comma list of names, generations, versions, ranges and `*`, without repeats.
+
+    Every stepping of a GPU counts as that GPU. Generations, ranges and `*` give the GPUs in our
+    tables, which an installed ocloc may lack or add to. What the tables cannot know, such as a
+    PCI ID or a new name, stays as it is spelt, and matches no other target.
+    """
+    return tuple(dict.fromkeys(each for item in split_list(text) for each in _devices(item)))
+
+
+def split_list(text: str) -> list[str]:
+    """The items of a comma list, which may still be in quotes."""
+    return [item for item in text.strip("\"' ").split(",") if item]
+
+
+def _devices(item: str) -> list[DeviceTarget]:
+    first, colon, last = (":" if item == "*" else item).partition(":")
+    if colon:
+        lower = _span(first) if first else (_OLDEST, _OLDEST)
+        upper = _span(last) if last else (_NEWEST, _NEWEST)
+        if lower and upper:  # ocloc takes the ends in either order
+            return _between(min(*lower, *upper), max(*lower, *upper))
+    device = _device(item)
+    span = tables.INTEL_GPU_GENERATIONS.get(device.arch)
+    return _between(*span) if span else [device]
+
+
+def _device(name: str) -> DeviceTarget:
+    if re.fullmatch(r"[0-9]{8,10}", name):  # a version packed into 10, 8 and 14 bits
+        number = int(name)
+        name = f"{number >> 22}.{number >> 14 & 0xFF}.{number & 0x3F}"
+    device = parse_intel_device(name)
+    if version := _VERSION.fullmatch(device.arch):
+        return device._replace(arch=_PRODUCTS.get((int(version[1]), int(version[2])), device.arch))
+    return device
+
+
+def _span(name: str) -> tuple[Product, Product] | None:
+    """The first and the last product that one end of a range stands for."""
+    arch = _device(name).arch
+    arch = tables.INTEL_GPU_FAMILIES.get(arch, (arch,))[0]  # as ocloc reads dg2 in a range
+    own = next(((product, product) for product, known in _PRODUCTS.items() if known == arch), None)
+    return own or tables.INTEL_GPU_GENERATIONS.get(arch)
+
+
+def _between(first: Product, last: Product) -> list[DeviceTarget]:
+    products = sorted(product for product in _PRODUCTS if first <= product <= last)
+    return [DeviceTarget(INTEL_GPU, _PRODUCTS[product]) for product in products]
