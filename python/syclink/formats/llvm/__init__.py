@@ -1,0 +1,1 @@
+"""LLVM bitcode of any recent version: its symbols, their code, and edits to their linkage."""

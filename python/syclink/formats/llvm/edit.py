@@ -1,0 +1,185 @@
+"""Changes which symbols a bitcode module defines, and their linkage.
+
+Only the module's own records are rewritten, and every symbol keeps its value ID. Blocks are copied
+or left out unread, so the result is in the version of bitcode that came in.
+"""
+
+from collections.abc import Container, Mapping
+
+from syclink.formats.files import View
+from syclink.formats.llvm import module as layout
+from syclink.formats.llvm.bitstream import BLOCK, Block, Record, Writer, reading
+from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, Module, Symbol
+
+_LINKAGE_CODES = {word: code for code, word in layout.LINKAGES.items()}
+_FIXED_LINKAGES = (*layout.LOCAL, "appending")
+# These hold offsets into the file, or describe the module as it was.
+_STALE_RECORDS = (layout.NAMES_OFFSET, layout.HASH)
+_STALE_BLOCKS = (layout.VALUE_NAMES, layout.USE_LISTS, layout.SUMMARY, layout.FULL_SUMMARY)
+_CAST, _BITCAST = 11, 11
+_WIDTH = 3
+
+
+def select(view: View, keep: Mapping[str, str]) -> bytes:
+    """The module with only `keep`, local symbols and appending variables still defined.
+
+    `keep` gives each symbol's new linkage, or "" for the one it has. Other definitions become
+    declarations, and comdats go. An alias that stays takes over the body of an aliasee that does
+    not. An alias of an expression cannot, so keep what it mentions with it.
+    """
+    with reading(view):
+        module = Module(view.read())
+        symbols = module.symbols
+        staying = {
+            value
+            for value, symbol in symbols.items()
+            if symbol.name in keep or symbol.linkage in _FIXED_LINKAGES or not symbol.defined
+        }
+        has_expression = sum(s.code == ALIAS for s in symbols.values()) > len(module.aliasees)
+        types = module.types() if has_expression else []
+        heirs: dict[int, int] = {}
+        edited = []
+        for value, symbol in symbols.items():
+            target = module.aliasees.get(value, value)
+            if value not in staying:
+                symbol = _declaration(_in_place_of(symbol, symbols[target]), types)
+            elif target != value:
+                owner = target if target in staying else heirs.setdefault(target, value)
+                if owner == value:
+                    symbol = _in_place_of(symbol, symbols[target])
+                else:
+                    symbol = _with(symbol, {layout.ALIASEE: owner})
+            if symbol.defined and keep.get(symbol.name):
+                symbol = _with_linkage(symbol, keep[symbol.name])
+            edited.append(_without_comdat(symbol))
+        return _write(module, edited, {}, (*_STALE_RECORDS, layout.COMDAT))
+
+
+def finish(view: View, private: Container[str], flatten: bool) -> bytes:
+    """The module with the definitions in `private` made internal.
+
+    With `flatten` every direct alias goes, name and all, and its uses go to its aliasee.
+    """
+    with reading(view):
+        module = Module(view.read())
+        stand_ins = _stand_ins(module) if flatten and module.aliasees else {}
+        symbols = list(module.symbols.values())
+        edited = [
+            _without_comdat(_with_linkage(symbol, "internal"))
+            if symbol.defined and symbol.linkage not in _FIXED_LINKAGES and symbol.name in private
+            else symbol
+            for symbol in symbols
+        ]
+        if not stand_ins and edited == symbols:
+            return module.stream.data
+        return _write(module, edited, stand_ins, _STALE_RECORDS)
+
+
+def _with(symbol: Symbol, changes: Mapping[int, int]) -> Symbol:
+    operands = symbol.operands.copy()
+    for place, operand in changes.items():
+        operands[place] = operand
+    return symbol._replace(operands=operands)
+
+
+def _without_comdat(symbol: Symbol) -> Symbol:
+    place = FIELDS[symbol.code].comdat
+    return _with(symbol, {place: 0}) if place and symbol.operands[place] else symbol
+
+
+def _with_linkage(symbol: Symbol, linkage: str) -> Symbol:
+    fields = FIELDS[symbol.code]
+    changes = {layout.LINKAGE: _LINKAGE_CODES[linkage]}
+    if linkage in layout.LOCAL:
+        changes |= {fields.visibility: 0, fields.storage_class: 0, fields.dso_local: 1}
+    return _with(symbol, changes)
+
+
+def _in_place_of(alias: Symbol, target: Symbol) -> Symbol:
+    """A function or variable like the target, with the alias's name and binding."""
+    if target is alias:
+        return alias
+    old, new = FIELDS[alias.code], FIELDS[target.code]
+    changes = {at: alias.operands[at] for at in (layout.NAME, layout.NAME_SIZE, layout.LINKAGE)}
+    changes[new.visibility] = alias.operands[old.visibility]
+    changes[new.storage_class] = alias.operands[old.storage_class]
+    changes[new.dso_local] = alias.operands[old.dso_local]
+    return _with(target, changes)._replace(name=alias.name, place=alias.place)
+
+
+def _declaration(symbol: Symbol, types: list[layout.Type]) -> Symbol:
+    if symbol.code == ALIAS:
+        symbol = _in_place_of(symbol, _blank(symbol, types))
+    changes = {layout.LINKAGE: _LINKAGE_CODES["external"]}
+    if symbol.code == FUNCTION:
+        changes |= {layout.IS_DECLARATION: 1} | dict.fromkeys(layout.FUNCTION_CONSTANTS, 0)
+    else:
+        changes[layout.INITIALIZER] = 0
+    return _with(symbol, changes)._replace(body=None)
+
+
+def _blank(alias: Symbol, types: list[layout.Type]) -> Symbol:
+    """A function or variable of the type and address space that an alias of an expression has."""
+    type_id, space = alias.operands[layout.TYPE], alias.operands[layout.ALIAS_SPACE]
+    if types[type_id].code == layout.FUNCTION_TYPE:
+        code, changes = FUNCTION, {layout.FUNCTION_SPACE: space}
+    else:  # the 2 says that the type is the value's, and not the pointer's
+        code, changes = VARIABLE, {layout.VARIABLE_FLAGS: space << 2 | 2}
+    zeros = alias._replace(code=code, operands=[0] * (FIELDS[code].partition + 2))
+    return _with(zeros, changes | {layout.TYPE: type_id})
+
+
+def _stand_ins(module: Module) -> dict[int, list[Record]]:
+    """For the place of each direct alias, a constant to take its value ID.
+
+    That is a cast of the aliasee to its own type, which LLVM folds as it reads.
+    """
+    pointers = {
+        each.operands[0]: type_id
+        for type_id, each in enumerate(module.types())
+        if each.code == layout.POINTER_TYPE
+    }
+    constants = {}
+    for value, target in module.aliasees.items():
+        alias = module.symbols[value]
+        pointer = pointers[alias.operands[layout.ALIAS_SPACE]]
+        constants[alias.place] = [
+            (layout.SET_TYPE, [pointer]),
+            (_CAST, [_BITCAST, pointer, target]),
+        ]
+    return constants
+
+
+def _write(
+    module: Module,
+    symbols: list[Symbol],
+    constants: Mapping[int, list[Record]],
+    dropped_records: Container[int],
+) -> bytes:
+    records = module.records.copy()
+    for symbol in symbols:
+        records[symbol.place] = symbol.code, symbol.operands
+    bodies = [symbol.body for symbol in symbols if symbol.body]
+    content = Writer(_WIDTH)
+    for place, (code, operands) in enumerate(records):
+        if place in constants:
+            inner = Writer(_WIDTH)
+            for record in constants[place]:
+                inner.record(*record)
+            content.block(layout.CONSTANTS, _WIDTH, inner.end_block())
+        elif code != BLOCK:
+            if code not in dropped_records:
+                content.record(code, operands)
+        elif operands[0] == layout.FUNCTION_BODY:
+            for body in bodies:
+                content.copy(module.stream, body)
+            bodies = []
+        elif operands[0] not in _STALE_BLOCKS:
+            content.copy(module.stream, Block(*operands))
+    file = Writer()
+    for block in module.top:
+        if block.id == layout.MODULE:
+            file.block(block.id, _WIDTH, content.end_block())
+        elif block.id != layout.SYMBOL_TABLE:
+            file.copy(module.stream, block)
+    return file.end_stream()

@@ -1,0 +1,89 @@
+"""Describes the types, constants and metadata that a symbol uses, whatever their numbers."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from syclink.formats.llvm.code import digest
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Node(NamedTuple, Generic[Key]):
+    label: str
+    """All of its content but its children. It holds no NUL."""
+    children: Sequence[Key] = ()
+    spelling: str = ""
+    distinct: bool = False
+    """Whether it differs from another node of equal content."""
+    is_symbol: bool = False
+    """If so, the label is its name."""
+
+
+class Outline(NamedTuple):
+    digest: str
+    spelling: str
+    mentions: tuple[str, ...]
+
+
+class Graph(Generic[Key]):
+    """A node that reaches no symbol, distinct node or cycle is hashed once for the module.
+
+    The others are numbered afresh in each outline, since it matters which of them are the same.
+    """
+
+    def __init__(self, describe: Callable[[Key], Node[Key]]) -> None:
+        self._describe = describe
+        self._nodes: dict[Key, Node[Key]] = {}
+        self._hashed: dict[Key, tuple[str, str]] = {}
+        self.steps = 0
+        """The work of all outlines so far, which sharing can make more than linear."""
+
+    def outline(self, label: str, children: Sequence[Key]) -> Outline:
+        parts, spellings = [label], []
+        mentions: dict[str, int] = {}
+        places: dict[Key, str] = {}
+        hashed, nodes = self._hashed, self._nodes
+        stack = list(reversed(children))
+        while stack:
+            key = stack.pop()
+            if key not in nodes:
+                self._load(key)
+            if key in hashed:
+                meaning, spelling = hashed[key]
+                spellings.append(spelling)
+            elif key in places:
+                meaning = places[key]
+            elif (node := nodes[key]).is_symbol:
+                meaning = f"@{mentions.setdefault(node.label, len(mentions))}"
+            else:
+                places[key] = f"^{len(places)}"
+                meaning = f"({len(node.children)} {node.label}"
+                spellings.append(node.spelling)
+                stack += reversed(node.children)
+            parts.append(meaning)
+        self.steps += len(parts)
+        return Outline(digest(*parts), digest(*filter(None, spellings)), tuple(mentions))
+
+    def _load(self, root: Key) -> None:
+        """Describes all that the root reaches, and hashes what can be, children first."""
+        hashed, nodes = self._hashed, self._nodes
+        stack = [(root, False)]
+        while stack:
+            key, has_children_loaded = stack.pop()
+            if has_children_loaded:
+                node = nodes[key]
+                if all(map(hashed.__contains__, node.children)):
+                    meanings, spellings = zip(*map(hashed.__getitem__, node.children), strict=True)
+                    is_spelled = node.spelling or any(spellings)
+                    spelling = digest(node.spelling, *spellings) if is_spelled else ""
+                    hashed[key] = digest(node.label, *meanings), spelling
+            elif key not in nodes:
+                node = nodes[key] = self._describe(key)
+                if node.distinct or node.is_symbol:
+                    continue
+                if node.children:
+                    stack.append((key, True))
+                    stack += [(child, False) for child in node.children if child not in nodes]
+                else:
+                    label = "=" + node.label if len(node.label) < 64 else digest(node.label)
+                    hashed[key] = label, node.spelling and digest(node.spelling)

@@ -1,0 +1,94 @@
+"""The symbols of a bitcode module, read without its code."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from syclink.formats.files import View
+from syclink.formats.llvm import attributes
+from syclink.formats.llvm import module as layout
+from syclink.formats.llvm.bitstream import DamageError, reading
+from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, Module, Symbol
+
+_KERNEL_CONVENTIONS = (71, 76, 91)  # PTX, SPIR and AMDGPU
+_HIDDEN = 1
+
+
+class Global(NamedTuple):
+    """A direct alias has its own name, linkage and visibility, and the rest from its aliasee."""
+
+    name: str
+    is_function: bool
+    linkage: str
+    """As printed IR spells it, with "external" for the default."""
+    defined: bool
+    hidden: bool
+    is_kernel: bool
+    """By its calling convention. An alias never is."""
+    constant: bool
+    address_space: int
+    attributes: Mapping[str, str]
+    """Those that are strings. One without a value has ""."""
+    aliasee: str
+    """The function or variable that an alias finally names; "" if it names an expression."""
+
+
+class Table(NamedTuple):
+    symbols: dict[str, Global]
+    """In the module's order."""
+    unnamed: tuple[str, ...] = ()
+    """The names made up for what printed IR calls @0, @1 and so on."""
+
+
+def read_table(view: View) -> Table:
+    with reading(view):
+        module = Module(view.read())
+        strings = list(map(_own_strings, attributes.read_lists(module)))
+        has_expression = sum(s.code == ALIAS for s in module.symbols.values()) > len(
+            module.aliasees
+        )
+        types = module.types() if has_expression else []
+        symbols = {}
+        for value, symbol in module.symbols.items():
+            target = module.symbols[module.aliasees.get(value, value)]
+            symbols[symbol.name] = _global(symbol, target, strings, types)
+        return Table(symbols, module.unnamed)
+
+
+def _own_strings(groups: list[attributes.Group]) -> Mapping[str, str]:
+    for group in groups:
+        if group.subject == attributes.WHOLE_FUNCTION:
+            if not group.understood:
+                raise DamageError("an attribute has an unknown encoding")
+            return group.strings
+    return {}
+
+
+def _global(
+    symbol: Symbol, target: Symbol, strings: list[Mapping[str, str]], types: list[layout.Type]
+) -> Global:
+    operands = target.operands
+    is_function, constant = target.code == FUNCTION, False
+    if target.code == ALIAS:
+        is_function = types[operands[layout.TYPE]].code == layout.FUNCTION_TYPE
+        space = operands[layout.ALIAS_SPACE]
+    elif is_function:
+        space = operands[layout.FUNCTION_SPACE]
+    else:
+        space, constant = (
+            operands[layout.VARIABLE_FLAGS] >> 2,
+            operands[layout.VARIABLE_FLAGS] & 1 > 0,
+        )
+    return Global(
+        name=symbol.name,
+        is_function=is_function,
+        linkage=symbol.linkage,
+        defined=symbol.defined,
+        hidden=symbol.operands[FIELDS[symbol.code].visibility] == _HIDDEN,
+        is_kernel=symbol.code == FUNCTION and operands[layout.CONVENTION] in _KERNEL_CONVENTIONS,
+        constant=constant,
+        address_space=space,
+        attributes={}
+        if target.code == ALIAS
+        else strings[operands[FIELDS[target.code].attributes]],
+        aliasee="" if target is symbol else target.name,
+    )
