@@ -35,7 +35,9 @@ _HOLE = "\1"
 
 
 def read_code(text: str, table: Table) -> ModuleCode:
-    """Raises ValueError if the text is not of the table's module."""
+    """Raises ValueError if the table's module is not printable, or is not the text's."""
+    if not table.printable:
+        raise ValueError("an attribute's key cannot be told from the IR around it")
     # The opening comment is the one place where a quotation mark may stand alone.
     text = text[text.find("\n") :] if text.startswith(";") else "\n" + text
     module = _Module(text, table)

@@ -37,12 +37,15 @@ class Table(NamedTuple):
     """In the module's order."""
     unnamed: tuple[str, ...] = ()
     """The names made up for what printed IR calls @0, @1 and so on."""
+    printable: bool = True
+    """Whether its printed IR can be read: LLVM does not escape the keys of attributes."""
 
 
 def read_table(view: View) -> Table:
     with reading(view):
         module = Module(view.read())
-        strings = list(map(_own_strings, attributes.read_lists(module)))
+        lists = attributes.read_lists(module)
+        strings = list(map(_own_strings, lists))
         has_expression = sum(s.code == ALIAS for s in module.symbols.values()) > len(
             module.aliasees
         )
@@ -51,7 +54,9 @@ def read_table(view: View) -> Table:
         for value, symbol in module.symbols.items():
             target = module.symbols[module.aliasees.get(value, value)]
             symbols[symbol.name] = _global(symbol, target, strings, types)
-        return Table(symbols, module.unnamed)
+        groups = {id(group): group for each in lists for group in each}.values()
+        keys = "".join(key for group in groups for key in group.strings)
+        return Table(symbols, module.unnamed, printable='"' not in keys and keys.isprintable())
 
 
 def _own_strings(groups: list[attributes.Group]) -> Mapping[str, str]:
