@@ -12,6 +12,7 @@ _FLAG, _NUMBER, _KEY, _KEY_AND_VALUE, _NO_TYPE, _TYPE, _RANGE, _RANGES = 0, 1, 3
 
 
 class Group(NamedTuple):
+    number: int
     subject: int
     """0 for the result, a parameter's place from 1, or WHOLE_FUNCTION."""
     strings: dict[str, str]
@@ -30,7 +31,7 @@ def read_lists(module: Module) -> list[list[Group]]:
 
 
 def _group(operands: list[int]) -> Group:
-    group = Group(operands[1], {}, [], [], understood=True)
+    group = Group(operands[0], operands[1], {}, [], [], understood=True)
     at = 2
     while at < len(operands):
         start, encoding = at, operands[at]

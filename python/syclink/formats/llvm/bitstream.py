@@ -18,7 +18,9 @@ _END, _ENTER, _DEFINE, _UNABBREVIATED = range(4)
 _LITERAL, _FIXED, _VARIABLE, _ARRAY, _CHAR6, _BLOB = range(6)
 _BLOCK_INFO = 0
 _TOP_WIDTH = 2
+_NO_CODE = -2
 _WINDOW_BYTES = 8 << 10
+_RECORD_BYTES = 128
 # A few bits can use an abbreviation or inherit a list of them, so their sizes bound the work.
 _MOST_FIELDS = 64
 _MOST_INHERITED = 256
@@ -38,7 +40,7 @@ class Block(NamedTuple):
     end: int
 
 
-class _Abbreviation(NamedTuple):
+class Abbreviation(NamedTuple):
     scalars: list[_Field]
     tail: _Field | None
     """A blob, or the element of an array."""
@@ -89,7 +91,7 @@ def _variable(bits: bytearray, at: int, width: int) -> tuple[int, int]:
     raise DamageError("a number in its bitcode has no end")
 
 
-def _definition(bits: bytearray, at: int) -> tuple[_Abbreviation, int]:
+def _definition(bits: bytearray, at: int) -> tuple[Abbreviation, int]:
     count, at = _variable(bits, at, 5)
     if at > len(bits):
         raise IndexError
@@ -118,7 +120,7 @@ def _definition(bits: bytearray, at: int) -> tuple[_Abbreviation, int]:
         tail = fields.pop()
     if not fields or any(field[0] in (_ARRAY, _BLOB) for field in fields):
         raise DamageError("an abbreviation in its bitcode is malformed")
-    return _Abbreviation(fields, tail), at
+    return Abbreviation(fields, tail), at
 
 
 def _array(bits: bytearray, at: int, element: _Field, operands: list[int]) -> int:
@@ -148,7 +150,7 @@ class Stream:
         if not data.startswith(BITCODE_MAGIC):
             raise DamageError("it is not LLVM bitcode")
         self.data = data
-        self._inherited: dict[int, list[_Abbreviation]] = {}
+        self._inherited: dict[int, list[Abbreviation]] = {}
         self._window = bytearray()
         self._window_start = 0  # in bits
 
@@ -163,7 +165,20 @@ class Stream:
 
     def records(self, block: Block) -> list[Record]:
         """Those of a block, in order. Nested blocks are listed, but not entered."""
-        return self._read(block, list(self._inherited.get(block.id, ())))
+        return self.part(block, 8 * block.start, self.abbreviations(block), _NO_CODE)[0]
+
+    def abbreviations(self, block: Block) -> list[Abbreviation]:
+        """Those in force at the start of a block."""
+        return list(self._inherited.get(block.id, ()))
+
+    def lengths(self, start: int, end: int, count: int) -> list[int]:
+        """The numbers, in chunks of six bits, that a stretch of a blob holds."""
+        bits, at = _spread(self.data[start:end]), 0
+        numbers = []
+        for _ in range(count):
+            number, at = _variable(bits, at, 6)
+            numbers.append(number)
+        return numbers
 
     def _header(self, at: int, limit: int) -> Block:
         head = int.from_bytes(self.data[at >> 3 : (at >> 3) + 4], "little") >> (at & 7)
@@ -176,24 +191,32 @@ class Stream:
             raise DamageError("a block of its bitcode is cut short")
         return Block(identifier, width, start, end)
 
-    def _read(self, block: Block, abbreviations: list[_Abbreviation]) -> list[Record]:
+    def part(
+        self, block: Block, at: int, abbreviations: list[Abbreviation], last: int | None
+    ) -> tuple[list[Record], int]:
+        """The records from a bit to the first with the code `last`, and the bit after them.
+
+        With None for `last`, one record is read.
+        """
         records: list[Record] = []
-        at, size = 8 * block.start, _WINDOW_BYTES
+        size = _WINDOW_BYTES if last is not None else _RECORD_BYTES
         while at + block.width <= 8 * block.end:
             head = int.from_bytes(self.data[at >> 3 : (at >> 3) + 2], "little") >> (at & 7)
             kind = head & (1 << block.width) - 1
             if kind == _END:
-                return records
+                return records, at
             if kind == _ENTER:
                 inner = self._header(at + block.width, block.end)
                 records.append((BLOCK, list(inner)))
                 if inner.id == _BLOCK_INFO != block.id:
-                    self._read(inner, [])
+                    self.records(inner)
                 at = 8 * inner.end
                 continue
             if not 0 <= at - self._window_start < len(self._window):
                 self._move_window(at, size)
-            after = self._decode(block, at, abbreviations, records)
+            after = self._decode(block, at, abbreviations, records, last)
+            if records and last in (None, records[-1][0]):
+                return records, after
             if after == at:  # the next record runs past the window
                 if self._window_start + len(self._window) >= 8 * block.end:
                     break
@@ -210,7 +233,12 @@ class Stream:
         self._window = _spread(self.data[offset : offset + size])
 
     def _decode(
-        self, block: Block, start: int, abbreviations: list[_Abbreviation], records: list[Record]
+        self,
+        block: Block,
+        start: int,
+        abbreviations: list[Abbreviation],
+        records: list[Record],
+        last: int | None,
     ) -> int:
         """Reads up to the edge of a block or of the window, and returns the place reached."""
         bits, base = self._window, self._window_start
@@ -286,11 +314,13 @@ class Stream:
                     break
                 records.append((code, operands))
                 done = at
+                if code == last or last is None:
+                    break
         except IndexError:
             pass  # the window's edge
         return base + done
 
-    def _bequeath(self, records: list[Record], abbreviation: _Abbreviation) -> None:
+    def _bequeath(self, records: list[Record], abbreviation: Abbreviation) -> None:
         """In the block of block information, the last record says whose abbreviations follow."""
         if not records or not records[-1][1]:
             raise DamageError("an abbreviation in its bitcode belongs to no block")

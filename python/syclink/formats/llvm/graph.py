@@ -7,6 +7,8 @@ from syclink.formats.llvm.code import digest
 
 Key = TypeVar("Key", bound=Hashable)
 
+_LONGEST_LABEL = 64
+
 
 class Node(NamedTuple, Generic[Key]):
     label: str
@@ -78,12 +80,16 @@ class Graph(Generic[Key]):
                     spelling = digest(node.spelling, *spellings) if is_spelled else ""
                     hashed[key] = digest(node.label, *meanings), spelling
             elif key not in nodes:
-                node = nodes[key] = self._describe(key)
+                node = self._describe(key)
+                if len(node.label) > _LONGEST_LABEL and not node.is_symbol:
+                    node = node._replace(label=digest(node.label))
+                if node.spelling:
+                    node = node._replace(spelling=digest(node.spelling))
+                nodes[key] = node
                 if node.distinct or node.is_symbol:
                     continue
                 if node.children:
                     stack.append((key, True))
                     stack += [(child, False) for child in node.children if child not in nodes]
                 else:
-                    label = "=" + node.label if len(node.label) < 64 else digest(node.label)
-                    hashed[key] = label, node.spelling and digest(node.spelling)
+                    hashed[key] = "=" + node.label, node.spelling

@@ -108,7 +108,7 @@ class Module:
         if (VERSION, [2]) not in self.records:
             raise DamageError("its bitcode has an unknown version")
         start, size = self.stream.records(strings[0])[0][1]
-        self._strings = data[start : start + size]
+        self.strings = data[start : start + size]
         self.symbols: dict[int, Symbol] = {}
         """By value ID, in order."""
         self._read_symbols()
@@ -141,7 +141,7 @@ class Module:
     def _read_symbols(self) -> None:
         bodies = self.blocks(FUNCTION_BODY)[::-1]
         uncounted: list[Block] = []
-        value, unclaimed = 0, len(self._strings)
+        value, unclaimed = 0, len(self.strings)
         for place, (code, operands) in enumerate(self.records):
             if code == BLOCK and operands[0] == CONSTANTS:
                 uncounted.append(Block(*operands))
@@ -153,13 +153,13 @@ class Module:
                     value += sum(kind not in (SET_TYPE, BLOCK) for kind, _ in constants)
                 start, size = operands[NAME], operands[NAME_SIZE]
                 unclaimed -= size
-                if unclaimed < 0 or start + size > len(self._strings):
+                if unclaimed < 0 or start + size > len(self.strings):
                     raise DamageError("a name lies outside its bitcode's strings")
                 if operands[LINKAGE] not in LINKAGES:
                     raise DamageError("a symbol has an unknown linkage")
                 operands += [0] * (FIELDS[code].partition + 2 - len(operands))
                 body = bodies.pop() if code == FUNCTION and not operands[IS_DECLARATION] else None
-                name = os.fsdecode(self._strings[start : start + size])
+                name = os.fsdecode(self.strings[start : start + size])
                 self.symbols[value] = Symbol(name, code, operands, place, body)
                 value += 1
         if bodies:

@@ -24,6 +24,8 @@ _COMDAT = re.compile(r",? comdat(?:\([^)]*\))?(?=[ ,]|$)")
 _DEBUG_ATTACHMENT = re.compile(r", !(?:dbg|srcloc|DIAssignID|heapallocsite) !\d+")
 _HEADER_ATTACHMENT = re.compile(r" !(?:dbg|srcloc) !\d+")
 _DEBUG_LINE = re.compile(r"\n  (?:  #dbg_|(?:tail )?call void @llvm\.dbg\.).*")
+_ATTACHMENTS = re.compile(r"(?: ![^\s,]+ !\d+){2,}")
+_KIND = re.compile(r" !(?!\d)")
 _COMMENT = re.compile(r";.*")
 _NODE = re.compile(r"!\d+")
 _SUBJECT = re.compile(rf"!{{ptr (?:addrspace\(\d+\) )?(@{_NAME})")
@@ -178,6 +180,8 @@ class _Module:
         text = _DEBUG_ATTACHMENT.sub("", _DEBUG_LINE.sub("", _COMMENT.sub("", text)))
         header, newline, code = text.partition("\n")
         header, binding = _anonymous(_COMDAT.sub("", _HEADER_ATTACHMENT.sub("", header)))
+        # They are printed in the order in which the module first used each kind.
+        header = _ATTACHMENTS.sub(lambda found: " !".join(sorted(_KIND.split(found[0]))), header)
         notes = self._notes.get(symbol.name, [])
         label, tokens = self._split("".join((header, newline, code, *notes)))
         places = {token: str(place) for place, token in enumerate(dict.fromkeys(tokens))}

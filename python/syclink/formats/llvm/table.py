@@ -54,7 +54,7 @@ def read_table(view: View) -> Table:
         for value, symbol in module.symbols.items():
             target = module.symbols[module.aliasees.get(value, value)]
             symbols[symbol.name] = _global(symbol, target, strings, types)
-        groups = {id(group): group for each in lists for group in each}.values()
+        groups = {group.number: group for each in lists for group in each}.values()
         keys = "".join(key for group in groups for key in group.strings)
         return Table(symbols, module.unnamed, printable='"' not in keys and keys.isprintable())
 
