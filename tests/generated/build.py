@@ -1,0 +1,176 @@
+"""Builds a program in a folder, as SYCL or as its oracle."""
+
+import fcntl
+import functools
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from generated.model import Archive, Link, Source
+from generated.render import render_source
+
+HERE = Path(__file__).resolve().parent
+STORE = HERE.parents[1] / ".dev/generated"
+
+
+class CommandFailed(Exception):
+    def __init__(self, command, status, output):
+        super().__init__(f"exit {status} from {shlex.join(command)}\n{output[-3000:]}".rstrip())
+        self.output = output
+
+
+def compiler_prefix():
+    return Path(shutil.which("icpx")).parents[1]
+
+
+@functools.cache
+def launcher(*command):
+    """launcher.cpp's object, compiled once for all programs and processes."""
+    source = HERE / "launcher.cpp"
+    key = repr((command, shutil.which(command[0]), source.read_text()))
+    path = STORE / f"launcher-{hashlib.sha256(key.encode()).hexdigest()[:16]}.o"
+    STORE.mkdir(parents=True, exist_ok=True)
+    with open(STORE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            partial = path.with_suffix(".partial")
+            subprocess.run([*command, "-fPIC", "-c", source, "-o", partial], check=True)
+            partial.rename(path)
+    return path
+
+
+def input_arguments(link):
+    """The link's inputs, spelt alike for both builds."""
+    places = [place for place, each in enumerate(link.inputs) if isinstance(each, Archive)]
+    arguments = ["-L."] if link.by_search else []
+    for place, each in enumerate(link.inputs):
+        searched = link.by_search and not isinstance(each, Source)
+        words = [f"-l{Path(each.file).stem.removeprefix('lib')}" if searched else each.file]
+        if isinstance(each, Archive) and each.whole:
+            words = ["-Wl,--whole-archive", *words, "-Wl,--no-whole-archive"]
+        if link.grouped and place == places[0]:
+            words.insert(0, "-Wl,--start-group")
+        if link.grouped and place == places[-1]:
+            words.append("-Wl,--end-group")
+        arguments += words
+    return arguments
+
+
+def link_arguments(link):
+    """All that both builds give the driver, but for the choice of linker."""
+    arguments = ["-shared", f"-Wl,-soname,{link.file}"] if link.shared else ["launcher.o"]
+    arguments += link.linker_flags
+    if link.version_script:
+        arguments.append(f"-Wl,--version-script={link.file}.map")
+    if link.inputs_of(Link):
+        # A library's kernels count even if nothing calls into it.
+        arguments += ["-Wl,--no-as-needed", "-Wl,-rpath,$ORIGIN", "-Wl,-rpath-link,."]
+    return [*arguments, *input_arguments(link), "-o", link.file]
+
+
+class Build:
+    """Both builds' common steps. `log` gets each command, as a line for a shell."""
+
+    def __init__(self, program, folder, log):
+        self.program, self.folder, self.log = program, folder, log
+
+    def run(self, *command, env=None, quiet=False):
+        """Returns the standard output. With `quiet`, any output is a failure."""
+        command, env = list(map(str, command)), env or {}
+        settings = [f"{name}={shlex.quote(str(value))}" for name, value in env.items()]
+        self.log.append(f"(cd {self.folder.name} && {' '.join([*settings, shlex.join(command)])})")
+        try:
+            result = subprocess.run(
+                command,
+                cwd=self.folder,
+                env=os.environ | env,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=600,
+                check=False,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise CommandFailed(command, "by timeout", "") from error
+        output = result.stdout + result.stderr
+        if result.returncode or (quiet and output):
+            raise CommandFailed(command, result.returncode, output)
+        return result.stdout
+
+    def build(self):
+        self.folder.mkdir(parents=True)
+        shutil.copy(HERE / "prelude.hpp", self.folder)
+        shutil.copy(self.launcher(), self.folder / "launcher.o")
+        for link in self.program.links:
+            for source in link.sources:
+                self.compile(source)
+            for archive in link.inputs_of(Archive):
+                self.archive(archive)
+            if link.version_script:
+                (self.folder / f"{link.file}.map").write_text(link.version_script)
+            self.link(link)
+
+    def compile(self, source):
+        text = render_source(source, self.program.link_of(source))
+        (self.folder / f"{source.name}.cpp").write_text(text)
+        self.run(*self.compiler(source), "-fPIC", "-c", f"{source.name}.cpp")
+
+    def archive(self, archive):
+        (self.folder / archive.file).unlink(missing_ok=True)
+        members = [member.file for member in archive.members]
+        self.run("ar", "rcsDT" if archive.thin else "rcsD", archive.file, *members)
+
+    def recompile(self, source):
+        """Compiles an edited source, and renews the archive that holds it."""
+        name = f"{source.name}.cpp"
+        (self.folder / name).rename(self.folder / f"{name}.before")
+        self.log.append(f"# Up to here, {self.folder.name}/{name} was what is now {name}.before.")
+        self.compile(source)
+        for archive in self.program.link_of(source).inputs_of(Archive):
+            if source in archive.members:
+                self.archive(archive)
+
+    def linker_arguments(self):
+        linker = self.program.linker
+        folder = [f"-B{compiler_prefix()}/bin/compiler"] if linker == "lld" else []
+        return [*folder, f"-fuse-ld={linker}"]
+
+
+class OracleBuild(Build):
+    """The device's bodies as host code, by g++, with each library bound to its own definitions."""
+
+    def launcher(self):
+        return launcher("g++", "-DORACLE")
+
+    def compiler(self, source):
+        visibility = [flag for flag in source.flags if flag.startswith("-fvisibility")]
+        return ["g++", "-DORACLE", "-O0", *visibility]
+
+    def link(self, link):
+        binding = ["-Wl,-Bsymbolic", "-Wl,-z,defs"] if link.shared else []
+        # The C driver spares the linker from reading libstdc++, which is most of its time.
+        self.run("gcc", *self.linker_arguments(), *binding, *link_arguments(link))
+
+    def values(self):
+        """By label: `kernel NAME`, or `function SOURCE:NAME` for a library's functions."""
+        return dict(line.rsplit(" ", 1) for line in self.run("./app").splitlines())
+
+
+class SyclBuild(Build):
+    def launcher(self):
+        return launcher("icpx", "-w", "-O1", f"-I{compiler_prefix()}/include")
+
+    def compiler(self, source):
+        return ["icpx", "-fsycl", f"-fsycl-targets={self.program.target}", *source.flags]
+
+    def link(self, link, env=None):
+        flags = [*link.sycl_flags, *self.linker_arguments(), *link_arguments(link)]
+        self.run("syclink", "link", "--", link.driver, *flags, env=env, quiet=True)
+
+    def values(self):
+        """By label: `kernel NAME`."""
+        rows = (line.rsplit(" ", 1) for line in self.run("./app").splitlines())
+        return {f"kernel {name.removeprefix('_ZTS').lstrip('0123456789')}": v for name, v in rows}

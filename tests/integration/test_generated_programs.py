@@ -1,0 +1,13 @@
+"""Generated programs agree with their oracle, before and after an edit."""
+
+import pytest
+from generated import CI_SEEDS
+from generated.check import check_seed, describe
+
+
+@pytest.mark.parametrize("seed", CI_SEEDS)
+def test_program_agrees_with_the_oracle(seed, tmp_path):
+    folder = tmp_path / "program"
+    outcome = check_seed(seed, folder)
+    if outcome.faults:
+        pytest.fail(describe(outcome, folder), pytrace=False)
