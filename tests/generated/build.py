@@ -147,7 +147,7 @@ class OracleBuild(Build):
 
     def compiler(self, source):
         visibility = [flag for flag in source.flags if flag.startswith("-fvisibility")]
-        return ["g++", "-DORACLE", "-O0", *visibility]
+        return ["g++", "-DORACLE", "-O0", "-fno-exceptions", *visibility]
 
     def link(self, link):
         binding = ["-Wl,-Bsymbolic", "-Wl,-z,defs"] if link.shared else []

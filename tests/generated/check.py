@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,11 @@ from generated.build import CommandFailed, OracleBuild, SyclBuild
 from generated.draw import draw_program
 from generated.edits import apply_edit
 
-REFUSALS = ("multiple definition", "duplicate symbol", "undefined reference", "undefined symbol")
+# Of a generated name only: any other failure of the oracle is a fault in the generator.
+REFUSAL = re.compile(
+    r"(multiple definition|duplicate symbol|undefined reference|undefined symbol)"
+    r".*(Function|Class|Template|Table)\d"
+)
 MOST_REDRAWS = 30
 
 
@@ -50,8 +55,7 @@ def build_oracle(outcome, folder):
         try:
             oracle.build()
         except CommandFailed as error:
-            refused = any(words in error.output for words in REFUSALS)
-            if not refused or outcome.redraws == MOST_REDRAWS:
+            if not REFUSAL.search(error.output) or outcome.redraws == MOST_REDRAWS:
                 raise
             shutil.rmtree(folder)
             outcome.commands.clear()

@@ -61,7 +61,7 @@ def draw_constant(rng):
 
 
 def draw_links(rng, libraries, target):
-    links = [Link(f"lib{letter}.so") for letter in "abc"[:libraries]] + [Link("app")]
+    links = [Link(f"lib{word}.so") for word in ("red", "green", "blue")[:libraries]] + [Link("app")]
     count = max(weighted(rng, {4: 4, 5: 3, 6: 2, 7: 1}), len(links) + 1)
     owners = links + rng.choices([*links, links[-1]], k=count - len(links))
     for place, link in enumerate(links):
