@@ -180,7 +180,7 @@ class Contents:
     def define_names(self, link, source):
         rng = self.rng
         names = [n for n in self.names if n.kind != INLINE and self.may_define(link, source, n)]
-        count = rng.randint(0, 2) if source.name == link.sources[0].name else rng.randint(1, 3)
+        count = rng.randint(0, 2) if source is link.sources[0] else rng.randint(1, 3)
         for name in rng.sample(names, min(count + link.shared, len(names))):
             weak = name.kind == FUNCTION and rng.random() < 0.3
             rivals = [
@@ -285,6 +285,9 @@ class Contents:
         ]
         count = rng.randint(2, 4) if caller.kind == KERNEL else rng.randint(0, 2)
         definition.calls = rng.sample(names, min(count, len(names)))
+        imported = [n for n in names if not any(each.defines(n) for each in link.sources)]
+        if imported and not set(imported).intersection(definition.calls) and rng.random() < 0.6:
+            definition.calls.append(rng.choice(imported))
         if caller.kind != STATIC and rng.random() < 0.3:
             definition.calls.append(Name(STATIC, rank + 1, caller.device_only))
         for name in definition.calls:

@@ -8,13 +8,14 @@ import random
 from typing import NamedTuple
 
 from generated.draw import draw_constant, weighted
-from generated.model import KERNEL, STATIC, Source
+from generated.model import DECLARABLE, KERNEL, STATIC, Source
 
+# The first four are often drawn again, for want of something to edit.
 KINDS = {
-    "constant": 6,
-    "string": 4,
-    "helper": 3,
-    "kernel": 2,
+    "constant": 12,
+    "string": 14,
+    "helper": 12,
+    "kernel": 6,
     "host": 2,
     "comment": 2,
     "unrelated": 3,
@@ -51,12 +52,25 @@ def apply_edit(program, seed):
             if not candidates:
                 continue
             definition = rng.choice(candidates)
+            idle = sources is libraries and not looks_copied(program, source, definition)
+            if idle and rng.random() < 0.6:  # or few edits would have to trip a guard
+                continue
             if kind == "string":
                 definition.text = change_one_character(rng, definition.text)
             else:
                 definition.constant = draw_constant(rng)
             return Edit(kind, source, str(definition.name))
         return Edit(kind, source, "the file")
+
+
+def looks_copied(program, source, definition):
+    """Whether another link reaches it, going by names alone. This only steers the edits."""
+    link, name = program.link_of(source), definition.name
+    for other in program.sources if name.kind in DECLARABLE else [source]:
+        for caller in (each for each in other.definitions if name in each.calls):
+            if other not in link.sources or looks_copied(program, other, caller):
+                return True
+    return False
 
 
 def suits(kind, definition):
