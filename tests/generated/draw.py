@@ -181,6 +181,8 @@ class Contents:
         rng = self.rng
         names = [n for n in self.names if n.kind != INLINE and self.may_define(link, source, n)]
         count = rng.randint(0, 2) if source is link.sources[0] else rng.randint(1, 3)
+        if link.inputs_of(Link) and count and rng.random() < 0.5:
+            count -= 1  # leaves more calls to the libraries
         for name in rng.sample(names, min(count + link.shared, len(names))):
             weak = name.kind == FUNCTION and rng.random() < 0.3
             rivals = [

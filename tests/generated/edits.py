@@ -10,12 +10,11 @@ from typing import NamedTuple
 from generated.draw import draw_constant, weighted
 from generated.model import DECLARABLE, KERNEL, STATIC, Source
 
-# The first four are often drawn again, for want of something to edit.
 KINDS = {
-    "constant": 12,
-    "string": 14,
-    "helper": 12,
-    "kernel": 6,
+    "constant": 3,
+    "string": 3,
+    "helper": 2,
+    "kernel": 3,
     "host": 2,
     "comment": 2,
     "unrelated": 3,
@@ -23,7 +22,7 @@ KINDS = {
 UNRELATED = """\
 EXTERNAL unsigned unrelated(unsigned x) {
   unsigned y = x + 1;
-  auto add = [x, y](unsigned z) NOINLINE { return mix(x, y + z); };
+  auto add = [x, y](unsigned z) NOINLINE { return MIX(x, y + z); };
   return RESULT(add(HASH("unrelated", x)));
 }"""
 
@@ -38,29 +37,34 @@ def apply_edit(program, seed):
     """Changes one source of the program in place, more often a library's."""
     rng = random.Random(f"{seed}/edit")
     libraries = [source for link in program.links if link.shared for source in link.sources]
-    sources = libraries if libraries and rng.random() < 0.75 else program.sources
+    sources = libraries if libraries and rng.random() < 0.8 else program.sources
+    subjects = [(source, each) for source in sources for each in source.definitions]
+    copied = [subject for subject in subjects if looks_copied(program, *subject)]
+    kinds = KINDS
+    if sources is libraries and copied and rng.random() < 0.6:  # or few would trip a guard
+        subjects, kinds = copied, {kind: KINDS[kind] for kind in ("constant", "string", "helper")}
     while True:
-        kind, source = weighted(rng, KINDS), rng.choice(sources)
-        if kind == "host":
-            source.host_constant = draw_constant(rng)
-        elif kind == "comment":
-            source.preamble = "// This moves\n// every line."
-        elif kind == "unrelated":
-            source.preamble = UNRELATED
-        else:
-            candidates = [each for each in source.definitions if suits(kind, each)]
-            if not candidates:
-                continue
-            definition = rng.choice(candidates)
-            idle = sources is libraries and not looks_copied(program, source, definition)
-            if idle and rng.random() < 0.6:  # or few edits would have to trip a guard
-                continue
-            if kind == "string":
-                definition.text = change_one_character(rng, definition.text)
-            else:
-                definition.constant = draw_constant(rng)
-            return Edit(kind, source, str(definition.name))
-        return Edit(kind, source, "the file")
+        kind = weighted(rng, kinds)
+        if kind in ("host", "comment", "unrelated"):
+            return edit_file(rng, kind, rng.choice(sources))
+        if candidates := [(source, each) for source, each in subjects if suits(kind, each)]:
+            return edit_definition(rng, kind, *rng.choice(candidates))
+
+
+def edit_file(rng, kind, source):
+    if kind == "host":
+        source.host_constant = draw_constant(rng)
+    else:
+        source.preamble = UNRELATED if kind == "unrelated" else "// This moves\n// every line."
+    return Edit(kind, source, "the file")
+
+
+def edit_definition(rng, kind, source, definition):
+    if kind == "string":
+        definition.text = change_one_character(rng, definition.text)
+    else:
+        definition.constant = draw_constant(rng)
+    return Edit(kind, source, str(definition.name))
 
 
 def looks_copied(program, source, definition):
@@ -68,7 +72,11 @@ def looks_copied(program, source, definition):
     link, name = program.link_of(source), definition.name
     for other in program.sources if name.kind in DECLARABLE else [source]:
         for caller in (each for each in other.definitions if name in each.calls):
-            if other not in link.sources or looks_copied(program, other, caller):
+            consumer = program.link_of(other)
+            if consumer is link and looks_copied(program, other, caller):
+                return True
+            own = any(each.defines(name) for each in consumer.sources)
+            if link in consumer.inputs and not own:
                 return True
     return False
 

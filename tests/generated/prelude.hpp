@@ -16,7 +16,6 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define VISIBLE __attribute__((visibility("default")))
 #define NOINLINE __attribute__((noinline))
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 #ifdef ORACLE
 #define EXTERNAL
@@ -36,19 +35,20 @@ template <class Name, class Body> [[clang::sycl_kernel]] void kernel(const Body 
   void submit_##Name(unsigned *cell) { kernel<Name>([=] { *cell = function(*cell); }); }
 #endif
 
+// These are macros because the order in which functions are inlined, and so the code, depends on
+// what else is in the file.
+
 // One to one in each argument, so that a changed value shows in all that is computed from it.
-ALWAYS_INLINE unsigned mix(unsigned x, unsigned y) {
-  x = (x * 0x9e3779b1u + y) * 0x85ebca6bu;
-  return x ^ x >> 15;
-}
+#define MIX(x, y) ({ \
+  unsigned product = ((x) * 0x9e3779b1u + (y)) * 0x85ebca6bu; \
+  product ^ product >> 15; \
+})
 
 // Starts at a place that depends on x, so that the optimizer has to keep the literal.
-ALWAYS_INLINE unsigned hash(const char *text, unsigned size, unsigned x) {
-  unsigned start = x % size;
-#ifdef __clang__
-#pragma nounroll
-#endif
-  for (unsigned i = 0; i < size; ++i) x = mix(x, text[(start + i) % size]);
-  return x;
-}
-#define HASH(literal, x) hash(literal, sizeof literal - 1, x)
+#define HASH(literal, x) ({ \
+  const char *text = literal; \
+  unsigned size = sizeof literal - 1, hash = x; \
+  _Pragma("GCC unroll 1") \
+  for (unsigned i = 0; i < size; ++i) hash = MIX(hash, text[(x % size + i) % size]); \
+  hash; \
+})

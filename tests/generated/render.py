@@ -69,13 +69,13 @@ def statements(each):
     """Mixes into x all that the definition holds."""
     values = [f"{each.constant}u"]
     if each.has_lambda:
-        values = [f"[x](unsigned y) {{ return mix(x, y); }}({each.constant}u)"]
+        values = [f"[x](unsigned y) {{ return MIX(x, y); }}({each.constant}u)"]
     if each.text:
         values.append(f"HASH({json.dumps(each.text)}, x)")
     for name in each.calls:
         crosses = name.device_only and not each.name.device_only
         values.append(f"DEVICE_ONLY({call(name)})" if crosses else call(name))
-    return "".join(f"  x = mix(x, {value});\n" for value in values)
+    return "".join(f"  x = MIX(x, {value});\n" for value in values)
 
 
 def definition(each, source):
@@ -107,11 +107,11 @@ def definition(each, source):
     return (
         f"{declaration(name, each.visibility)}\n"
         f"{words(noinline, constructor)}\n"
-        f"    : value(RESULT(mix(x, {each.constant}u))), result(result) {{}}\n"
+        f"    : value(RESULT(MIX(x, {each.constant}u))), result(result) {{}}\n"
         f"{words(noinline, f'{name}::~{name}()')} "
-        f"{{ *result = RESULT(mix({each.constant}u, value)); }}\n"
+        f"{{ *result = RESULT(MIX({each.constant}u, value)); }}\n"
         f"{words(noinline, 'void')} {name}::update(unsigned x) {{\n"
-        f"{statements(each)}  value = RESULT(mix(value, x));\n}}"
+        f"{statements(each)}  value = RESULT(MIX(value, x));\n}}"
     )
 
 
