@@ -52,7 +52,7 @@ def _plan(
         inputs = read_inputs(command, settings, compiler, folder)
     summaries = Summaries(inputs.catalog.code, cache, lambda: compiler, settings.jobs, progress)
     linker = compiler.device_linker(settings.device, foreign_driver=not command.has_sycl_driver)
-    facts = LinkFacts(inputs.catalog, summaries, linker)
+    facts = LinkFacts(inputs.catalog, summaries, compiler.capabilities(linker))
     selector = Selector(inputs.catalog, facts, settings, compiler, progress)
     builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
     return inputs, selector.select(command, inputs, folder), builder

@@ -61,13 +61,14 @@ class Builder:
         self._summaries = summaries
         self._compiler = compiler
         self._linker = linker
+        self._capabilities = compiler.capabilities(linker)
         self._settings = settings
         self._cache = cache
         self._folder = folder
         self._progress = progress
 
     def _key(self, code: Code, *more: str) -> str:
-        fallbacks = self._linker.fallback_identity() if code.fallbacks else ""
+        fallbacks = self._capabilities.fallback_identity() if code.fallbacks else ""
         return key_of(__version__, code.digest, fallbacks, *more)
 
     def key(self, unit: Unit) -> str:
@@ -169,7 +170,9 @@ class Builder:
             is_whole = len(roots) == len(self._summaries.summary(module).entries)
             slices.append((self._summaries.bitcode(module), None if is_whole else roots))
         private = list(map(self._summaries.bitcode, code.copied))
-        private += [self._linker.fallback_bitcode(s, code.target, folder) for s in code.fallbacks]
+        private += [
+            self._capabilities.fallback_bitcode(s, code.target, folder) for s in code.fallbacks
+        ]
         return self._compiler.bitcode_tools(folder, failure).extract(slices, private)
 
     def _compile(self, unit: Unit, folder: str) -> bytes:

@@ -41,7 +41,7 @@ def prelink(
     settings.enforce(unusable_objects(own, can_use_lto=False))
     summaries = Summaries(catalog.code, cache, lambda: compiler, settings.jobs, progress)
     linker = compiler.device_linker(settings.device, foreign_driver=True)
-    facts = LinkFacts(catalog, summaries, linker)
+    facts = LinkFacts(catalog, summaries, compiler.capabilities(linker))
     # Ungrouped, so that a program gets the kernels of only the members that it takes.
     plan = Selector(catalog, facts, settings, compiler, progress).plan((), group=False)
     if plan.host_needs:

@@ -6,13 +6,14 @@ from syclink.cache.store import Cache
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain import commands, health, releases, runtime, spelling
 from syclink.toolchain.bitcode_tools import BitcodeTools
+from syclink.toolchain.capabilities import Capabilities
 from syclink.toolchain.device_flags import DeviceFlags
 from syclink.toolchain.device_linker import DeviceLinker
 from syclink.toolchain.discovery import find_compiler
 from syclink.toolchain.driver_line import Argument, DriverLine
 from syclink.toolchain.probe import Probe
 
-__all__ = ["Compiler", "DeviceLinker"]
+__all__ = ["Capabilities", "Compiler", "DeviceLinker"]
 
 
 class Compiler:
@@ -104,6 +105,9 @@ class Compiler:
     def device_linker(self, flags: DeviceFlags, foreign_driver: bool) -> DeviceLinker:
         """Set up device links. `foreign_driver` says that the flags were for another compiler."""
         return DeviceLinker(self._probe, flags, foreign_driver)
+
+    def capabilities(self, linker: DeviceLinker) -> Capabilities:
+        return Capabilities(self._probe, linker)
 
     def bitcode_tools(self, folder: str, failure: str) -> BitcodeTools:
         return BitcodeTools(self._probe, folder, failure)

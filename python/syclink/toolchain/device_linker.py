@@ -1,12 +1,10 @@
-"""Runs the compiler's device link, and says what the compiler supplies to device code."""
+"""Runs the compiler's device link."""
 
 import os
-from collections.abc import Container, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from syclink import process
 from syclink.cache.keys import key_of
-from syclink.cache.store import MODULES
 from syclink.errors import ToolError
 from syclink.formats import elf, markers
 from syclink.formats.elf_writer import NewSection, write_object
@@ -14,7 +12,6 @@ from syclink.plan.findings import some_of
 from syclink.plan.model import Unit
 from syclink.scratch import write_file
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain import builtins, releases, runtime
 from syclink.toolchain.device_flags import DeviceFlags
 from syclink.toolchain.pipeline import Pipeline, pipeline_for, unit_flags
 from syclink.toolchain.probe import Probe
@@ -23,14 +20,13 @@ _HOST_BUNDLE = "host-x86_64-unknown-linux-gnu"
 
 
 class DeviceLinker:
-    """The compiler with one link's flags. `plan.model.Toolchain` describes the questions."""
+    """The compiler with one link's flags."""
 
     def __init__(self, probe: Probe, flags: DeviceFlags, foreign_driver: bool) -> None:
         self._probe = probe
         self._flags = flags
         self._foreign_driver = foreign_driver
         self._pipelines: dict[DeviceTarget, Pipeline] = {}
-        self._builtins: dict[DeviceTarget, frozenset[str]] = {}
 
     def _pipeline(self, target: DeviceTarget) -> Pipeline:
         if target not in self._pipelines:
@@ -38,50 +34,9 @@ class DeviceLinker:
             self._pipelines[target] = found
         return self._pipelines[target]
 
-    @property
-    def producer(self) -> str:
-        return self._probe.producer
-
-    @property
-    def runtime_abi(self) -> str:
-        return self._probe.runtime_abi
-
-    def is_older_than(self, producer: str) -> bool:
-        return releases.is_newer(producer, than=self.producer)
-
-    def has_newer_runtime_than(self, producer: str) -> bool:
-        return releases.has_older_runtime(producer, than=self.producer)
-
-    def runtime_linking_obstacle(self, target: DeviceTarget) -> str:
-        return runtime.linking_obstacle(self._probe, target)
-
-    def supplies(self, symbol: str, target: DeviceTarget) -> bool:
-        return builtins.backend_may_supply(symbol, target) or symbol in self._defined(target)
-
-    def _defined(self, target: DeviceTarget) -> Container[str]:
-        if target not in self._builtins:
-            libraries = self._pipeline(target).libraries
-            self._builtins[target] = builtins.defined_by(self._probe, libraries, target)
-        return self._builtins[target]
-
-    def is_builtin(self, symbol: str, target: DeviceTarget) -> bool:
-        return builtins.must_come_from_library(symbol, target)
-
-    def has_fallback(self, symbol: str, target: DeviceTarget) -> bool:
-        return builtins.has_fallback(symbol, target)
-
-    def describe_builtin(self, symbol: str) -> tuple[str, list[str]]:
-        return builtins.feature_of(symbol), builtins.vendors_with(self._probe, symbol)
-
-    def fallback_identity(self) -> str:
-        """Return what a cache key needs to know of our fallbacks for builtins."""
-        return builtins.fallback_identity()
-
-    def fallback_bitcode(self, symbol: str, target: DeviceTarget, folder: str) -> bytes:
-        """Return our fallback for a builtin, compiled once."""
-        key = key_of(builtins.fallback_identity(), symbol, str(target), self.producer)
-        make = partial(builtins.compile_fallback, self._probe, symbol, target, folder)
-        return self._probe.cache.get_or_make(MODULES, key, make, f"the fallback for {symbol}")
+    def libraries(self, target: DeviceTarget) -> list[str]:
+        """List the device libraries that a target's units are linked against."""
+        return self._pipeline(target).libraries
 
     def _unit_flags(self, unit: Unit) -> list[str]:
         own = unit_flags(unit.code.target, unit.split, bool(unit.imports), bool(unit.exports))
