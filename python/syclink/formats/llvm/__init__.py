@@ -1,1 +1,1 @@
-"""LLVM bitcode of any recent version: its symbols, their code, and edits to their linkage."""
+"""Reads the symbols and code in LLVM bitcode of any recent version, and edits their linkage."""

@@ -1,4 +1,4 @@
-"""A module's attribute groups, and the lists that give them to functions, calls and variables."""
+"""Reads attribute groups, and the lists that give them to functions, calls and variables."""
 
 import os
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Group(NamedTuple):
 
 
 def read_lists(module: Module) -> list[list[Group]]:
-    """By the number that records use, where 0 is the empty list."""
+    """Read the lists of groups, by the number that records use, where 0 is the empty list."""
     groups = {operands[0]: _group(operands) for _, operands in module.contents(ATTRIBUTE_GROUPS)}
     lists = module.contents(ATTRIBUTE_LISTS)
     return [[], *([groups[number] for number in operands] for _, operands in lists)]

@@ -1,4 +1,4 @@
-"""What both readers of code say of a module. Digests compare only within one reader."""
+"""Defines what both readers of code say of a module. Digests compare only within one reader."""
 
 import hashlib
 from typing import NamedTuple
@@ -37,7 +37,10 @@ def digest(*parts: str) -> str:
 
 
 def without_suffix(type_name: str) -> str:
-    """LLVM tells types of one name apart by a `.N` that moves with unrelated edits."""
+    """Return a type's name without the `.N` at its end.
+
+    LLVM tells types of one name apart by that number, which moves with unrelated edits.
+    """
     words = type_name.split(".")
     while len(words) > 1 and words[-1].isdigit():
         words.pop()

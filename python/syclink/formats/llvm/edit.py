@@ -21,7 +21,7 @@ _WIDTH = 3
 
 
 def select(view: View, keep: Mapping[str, str]) -> bytes:
-    """The module with only `keep`, local symbols and appending variables still defined.
+    """Return the module with only `keep`, local symbols and appending variables still defined.
 
     `keep` gives each symbol's new linkage, or "" for the one it has. Other definitions become
     declarations, and comdats go. An alias that stays takes over the body of an aliasee that does
@@ -56,7 +56,7 @@ def select(view: View, keep: Mapping[str, str]) -> bytes:
 
 
 def finish(view: View, private: Container[str], flatten: bool) -> bytes:
-    """The module with the definitions in `private` made internal.
+    """Return the module with the definitions in `private` made internal.
 
     With `flatten` every direct alias goes, name and all, and its uses go to its aliasee.
     """
@@ -96,7 +96,7 @@ def _with_linkage(symbol: Symbol, linkage: str) -> Symbol:
 
 
 def _in_place_of(alias: Symbol, target: Symbol) -> Symbol:
-    """A function or variable like the target, with the alias's name and binding."""
+    """Return a function or variable like the target, with the alias's name and binding."""
     if target is alias:
         return alias
     old, new = FIELDS[alias.code], FIELDS[target.code]
@@ -119,7 +119,7 @@ def _declaration(symbol: Symbol, types: list[layout.Type]) -> Symbol:
 
 
 def _blank(alias: Symbol, types: list[layout.Type]) -> Symbol:
-    """A function or variable of the type and address space that an alias of an expression has."""
+    """Return a function or variable with the type and address space of an alias."""
     type_id, space = alias.operands[layout.TYPE], alias.operands[layout.ALIAS_SPACE]
     if types[type_id].code == layout.FUNCTION_TYPE:
         code, changes = FUNCTION, {layout.FUNCTION_SPACE: space}
@@ -130,7 +130,7 @@ def _blank(alias: Symbol, types: list[layout.Type]) -> Symbol:
 
 
 def _stand_ins(module: Module) -> dict[int, list[Record]]:
-    """For the place of each direct alias, a constant to take its value ID.
+    """Return, for the place of each direct alias, a constant to take its value ID.
 
     That is a cast of the aliasee to its own type, which LLVM folds as it reads.
     """

@@ -28,9 +28,10 @@ class Outline(NamedTuple):
 
 
 class Graph(Generic[Key]):
-    """A node that reaches no symbol, distinct node or cycle is hashed once for the module.
+    """Hashes all that a symbol's keys reach.
 
-    The others are numbered afresh in each outline, since it matters which of them are the same.
+    A node that reaches no symbol, distinct node or cycle is hashed once for the module. The others
+    are numbered afresh in each outline, since it matters which of them are the same.
     """
 
     def __init__(self, describe: Callable[[Key], Node[Key]]) -> None:
@@ -67,7 +68,7 @@ class Graph(Generic[Key]):
         return Outline(digest(*parts), digest(*filter(None, spellings)), tuple(mentions))
 
     def _load(self, root: Key) -> None:
-        """Describes all that the root reaches, and hashes what can be, children first."""
+        """Describe all that the root reaches, and hash what can be, children first."""
         hashed, nodes = self._hashed, self._nodes
         stack = [(root, False)]
         while stack:

@@ -37,7 +37,10 @@ _HOLE = "\1"
 
 
 def read_code(text: str, table: Table) -> ModuleCode:
-    """Raises ValueError if the table's module is not printable, or is not the text's."""
+    """Read the code of the module whose table is given.
+
+    Raise ValueError if that module is not printable, or is not the text's.
+    """
     if not table.printable:
         raise ValueError("an attribute's key cannot be told from the IR around it")
     # The opening comment is the one place where a quotation mark may stand alone.
@@ -108,7 +111,7 @@ class _Module:
             self._settings.append(line)
 
     def _read_named_metadata(self) -> None:
-        """A node that opens with a symbol belongs to that symbol, and any other to the module."""
+        """Give each node that opens with a symbol to that symbol, and any other to the module."""
         self._module_notes = []
         for name, nodes in self.named.items():
             for node in () if name in _IGNORED_METADATA else nodes:
@@ -120,7 +123,7 @@ class _Module:
                     self._module_notes.append(f"{name} {node}")
 
     def _name(self, token: str) -> str:
-        """What follows the sigil, still escaped."""
+        """Return what follows the sigil, still escaped."""
         return self._literals[int(token[2:-1])] if token[1] == '"' else token[1:]
 
     def _symbol_name(self, token: str) -> str:
@@ -131,7 +134,7 @@ class _Module:
         return _unescape(self._name(token))
 
     def strings(self, node: str) -> list[str]:
-        """Those in a metadata node and its children."""
+        """Return the strings in a metadata node and its children."""
         text = self._definitions[node]
         texts = (text, *map(self._definitions.__getitem__, _NODE.findall(text)))
         return [_unescape(self._literals[int(n)]) for n in _STRING.findall(" ".join(texts))]
@@ -198,14 +201,17 @@ class _Module:
         )
 
     def _is_kernel(self, header: str, notes: list[str]) -> bool:
-        """llvmlite turns the annotation into a calling convention, where it knows the target."""
+        """Return whether a function is annotated as a kernel.
+
+        llvmlite turns the annotation into a calling convention, where it knows the target.
+        """
         marker = f'!"{self._numbers.get("kernel")}", i32 1'
         annotations = (note for note in notes if note.startswith("\n!nvvm.annotations,"))
         return " ptx_kernel " in header or any(marker in note for note in annotations)
 
 
 def _anonymous(header: str) -> tuple[str, str]:
-    """A symbol's first line without its name and the words for its binding, and those words."""
+    """Return a symbol's first line without its name and binding, and the binding's words."""
     opening = _OPENING.match(header)
     binding = opening and _BINDING.match(header, opening.end())
     if not opening or not binding:

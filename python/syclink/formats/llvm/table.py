@@ -1,4 +1,4 @@
-"""The symbols of a bitcode module, read without its code."""
+"""Reads the symbols of a bitcode module, without its code."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,7 +14,10 @@ _HIDDEN = 1
 
 
 class Global(NamedTuple):
-    """A direct alias has its own name, linkage and visibility, and the rest from its aliasee."""
+    """Describes a symbol.
+
+    A direct alias has its own name, linkage and visibility, and the rest from its aliasee.
+    """
 
     name: str
     is_function: bool
@@ -42,6 +45,7 @@ class Table(NamedTuple):
 
 
 def read_table(view: View) -> Table:
+    """Read a module's symbols. Raise InputError if they are damaged."""
     with reading(view):
         module = Module(view.read())
         lists = attributes.read_lists(module)
