@@ -47,12 +47,15 @@ class Abbreviation(NamedTuple):
 
 
 class DamageError(Exception):
-    """What is wrong with a stream; `reading` adds the file's name."""
+    """Says what is wrong with a stream; `reading` adds the file's name."""
 
 
 @contextlib.contextmanager
 def reading(view: View) -> Iterator[None]:
-    """Turns damage into an InputError. Operands index lists unchecked, which keeps loops tight."""
+    """Turn damage into an InputError.
+
+    Operands index lists unchecked, which keeps loops tight.
+    """
     try:
         yield
     except DamageError as error:
@@ -62,7 +65,7 @@ def reading(view: View) -> Iterator[None]:
 
 
 def _spread(data: bytes) -> bytearray:
-    """One byte for each bit of the data, holding the eight bits that start there.
+    """Return one byte for each bit of the data, holding the eight bits that start there.
 
     A field is then one index away, and an array is one slice. Readers of it raise IndexError at
     its end.
@@ -79,7 +82,7 @@ def _fixed(bits: bytearray, at: int, width: int) -> int:
 
 
 def _variable(bits: bytearray, at: int, width: int) -> tuple[int, int]:
-    """A number in chunks whose top bit says that more follow, and the place after it."""
+    """Read a number in chunks whose top bit says that more follow, and the place after it."""
     more = 1 << width - 1
     value = 0
     for shift in range(0, 64, width - 1):
@@ -155,7 +158,7 @@ class Stream:
         self._window_start = 0  # in bits
 
     def blocks(self) -> list[Block]:
-        """Those at the top level."""
+        """Return the blocks at the top level."""
         found = []
         offset = len(BITCODE_MAGIC)
         while offset < len(self.data) and self.data[offset] & 3 == _ENTER:
@@ -164,15 +167,15 @@ class Stream:
         return found
 
     def records(self, block: Block) -> list[Record]:
-        """Those of a block, in order. Nested blocks are listed, but not entered."""
+        """Read a block's records, in order. Nested blocks are listed, but not entered."""
         return self.part(block, 8 * block.start, self.abbreviations(block), _NO_CODE)[0]
 
     def abbreviations(self, block: Block) -> list[Abbreviation]:
-        """Those in force at the start of a block."""
+        """Return the abbreviations in force at the start of a block."""
         return list(self._inherited.get(block.id, ()))
 
     def lengths(self, start: int, end: int, count: int) -> list[int]:
-        """The numbers, in chunks of six bits, that a stretch of a blob holds."""
+        """Read the numbers, in chunks of six bits, that a stretch of a blob holds."""
         bits, at = _spread(self.data[start:end]), 0
         numbers = []
         for _ in range(count):
@@ -194,7 +197,7 @@ class Stream:
     def part(
         self, block: Block, at: int, abbreviations: list[Abbreviation], last: int | None
     ) -> tuple[list[Record], int]:
-        """The records from a bit to the first with the code `last`, and the bit after them.
+        """Read records from a bit to the first with the code `last`; also return the next bit.
 
         With None for `last`, one record is read.
         """
@@ -204,6 +207,8 @@ class Stream:
             head = int.from_bytes(self.data[at >> 3 : (at >> 3) + 2], "little") >> (at & 7)
             kind = head & (1 << block.width) - 1
             if kind == _END:
+                if at + block.width + 31 >> 5 != block.end >> 2:
+                    raise DamageError("a block of its bitcode ends too early")
                 return records, at
             if kind == _ENTER:
                 inner = self._header(at + block.width, block.end)
@@ -240,7 +245,7 @@ class Stream:
         records: list[Record],
         last: int | None,
     ) -> int:
-        """Reads up to the edge of a block or of the window, and returns the place reached."""
+        """Read up to the edge of a block or of the window, and return the place reached."""
         bits, base = self._window, self._window_start
         limit = min(len(bits), 8 * block.end - base)
         step, kinds = block.width, (1 << block.width) - 1
@@ -321,7 +326,7 @@ class Stream:
         return base + done
 
     def _bequeath(self, records: list[Record], abbreviation: Abbreviation) -> None:
-        """In the block of block information, the last record says whose abbreviations follow."""
+        """Add an abbreviation to the kind of block that the last record names."""
         if not records or not records[-1][1]:
             raise DamageError("an abbreviation in its bitcode belongs to no block")
         inherited = self._inherited.setdefault(records[-1][1][0], [])
@@ -332,7 +337,7 @@ class Stream:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _chunks(value: int) -> str:
-    """A number in chunks of six bits, as binary digits with the lowest first."""
+    """Return a number in chunks of six bits, as binary digits with the lowest first."""
     digits = ""
     while value > 31:
         digits += f"{value & 31 | 32:06b}"[::-1]
@@ -341,7 +346,7 @@ def _chunks(value: int) -> str:
 
 
 class Writer:
-    """The content of one block, or with no width given the top level of a stream."""
+    """Writes the content of one block, or with no width given the top level of a stream."""
 
     def __init__(self, width: int = _TOP_WIDTH) -> None:
         self._width = width

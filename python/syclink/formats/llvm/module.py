@@ -1,4 +1,4 @@
-"""The outline of a bitcode module: its own records, and where its blocks are.
+"""Reads the outline of a bitcode module: its own records, and where its blocks are.
 
 The layout of these records has only grown at the end since LLVM 5.
 """
@@ -17,6 +17,8 @@ SUMMARY, BUNDLE_TAGS, METADATA_KINDS, STRINGS, FULL_SUMMARY, SYMBOL_TABLE, SCOPE
 VERSION, TRIPLE, LAYOUT, ASSEMBLY, SECTION_NAME = range(1, 6)
 VARIABLE, FUNCTION = 7, 8
 COLLECTOR_NAME, COMDAT, NAMES_OFFSET, ALIAS, IFUNC, SOURCE_NAME, HASH = range(11, 18)
+NAME_HASHES = 21
+"""Two words for each value ID, from LLVM 23 on."""
 
 # Operands that variables, functions and aliases have in the same place.
 NAME, NAME_SIZE, TYPE, LINKAGE = 0, 1, 2, 5
@@ -50,7 +52,7 @@ LOCAL = ("internal", "private")
 
 
 class Fields(NamedTuple):
-    """Where one kind of symbol has these operands. None has a place for what it lacks."""
+    """Says where one kind of symbol has these operands, with 0 for what it lacks."""
 
     visibility: int
     storage_class: int
@@ -95,7 +97,7 @@ class Type(NamedTuple):
 
 
 class Module:
-    """Use it inside `bitstream.reading`."""
+    """Holds a module's records and symbols. Use it inside `bitstream.reading`."""
 
     def __init__(self, data: bytes) -> None:
         self.stream = Stream(data)
@@ -121,21 +123,26 @@ class Module:
         return [Block(*fields) for fields in found if fields[0] == identifier]
 
     def contents(self, identifier: int) -> list[Record]:
-        """The records of the module's blocks of one kind."""
+        """Return the records of the module's blocks of one kind."""
         return [
             record for block in self.blocks(identifier) for record in self.stream.records(block)
         ]
 
     def types(self) -> list[Type]:
-        """By type ID."""
+        """Return the types, by type ID."""
         types = []
         name: list[int] = []
+        declared = [0]
         for code, operands in self.contents(TYPES):
             if code == _TYPE_NAME:
                 name = operands
-            elif code != _TYPE_COUNT:
+            elif code == _TYPE_COUNT:
+                declared = operands
+            else:
                 types.append(Type(code, operands, name))
                 name = []
+        if declared != [len(types)]:
+            raise DamageError("its bitcode does not have the types that it declares")
         return types
 
     def _read_symbols(self) -> None:
@@ -166,7 +173,7 @@ class Module:
             raise DamageError("its bitcode has a body that belongs to no function")
 
     def _name_the_unnamed(self) -> tuple[str, ...]:
-        """In the order in which printed IR numbers them."""
+        """Make up names for symbols that lack one, and return them in printed IR's order."""
         taken = {symbol.name for symbol in self.symbols.values() if symbol.name}
         unnamed = [value for value, symbol in self.symbols.items() if not symbol.name]
         if len(taken) + len(unnamed) != len(self.symbols):
