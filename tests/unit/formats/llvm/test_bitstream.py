@@ -3,7 +3,7 @@ import random
 import pytest
 from llvmlite import binding
 from syclink.formats.files import View
-from syclink.formats.llvm.bitstream import BLOCK, Block, Stream, Writer
+from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError, Stream, Writer
 from syclink.formats.llvm.table import read_table
 
 
@@ -31,6 +31,14 @@ def test_what_is_written_is_read(seed):
         for code, operands in stream.records(block)
     ]
     assert records == expected
+
+
+def test_a_block_that_ends_before_its_length_says_is_refused():
+    file = Writer()
+    file.block(8, 2, Writer(2).end_block() + bytes(4))
+    stream = Stream(file.end_stream())
+    with pytest.raises(DamageError, match="too early"):
+        stream.records(stream.blocks()[0])
 
 
 def test_a_large_module_that_llvm_wrote():

@@ -2,6 +2,7 @@ import random
 
 import pytest
 from llvmlite import binding
+from support.bitcode import assemble, read_direct
 from syclink.formats.files import View
 from syclink.formats.llvm import printed
 from syclink.formats.llvm.table import read_table
@@ -34,7 +35,7 @@ def read(text):
     return printed.read_code(str(module), read_table(View.of_bytes(content, "input")))
 
 
-def with_literals(literals):
+def with_literals(literals, read):
     text = LITERALS.replace("<size>", str(len(literals["string"].encode())))
     for place, literal in literals.items():
         text = text.replace(f"<{place}>", "".join(f"\\{byte:02X}" for byte in literal.encode()))
@@ -45,20 +46,25 @@ def digests(code):
     return [code.settings, *(body.digest for body in code.bodies.values())]
 
 
+def read_without_llvm(text):
+    return read_direct(assemble(text))
+
+
+@pytest.mark.parametrize("reader", [read, read_without_llvm])
 @pytest.mark.parametrize("place", PLACES)
-def test_any_change_in_a_literal_changes_a_digest(place):
+def test_any_change_in_a_literal_changes_a_digest(place, reader):
     generator = random.Random(place)
     for _ in range(40):
         literals = {p: "".join(generator.choices(SNIPPETS, k=3)) for p in (*PLACES, "name")}
         literals["key"] = literals["key"].replace('"', "").replace("\n", "")
-        before = with_literals(literals)
+        before = with_literals(literals, reader)
         name = literals["name"] + "x"
         assert list(before.bodies) == ["text", name, "f"]
         assert [body.mentions for body in before.bodies.values()] == [(), (), (name,)]
         assert (before.bodies["f"].instructions, before.bodies["f"].annotated_kernel) == (3, False)
         old = literals[place]
         at = generator.randrange(len(old))
-        after = with_literals(literals | {place: f"{old[:at]}Z{old[at + 1 :]}"})
+        after = with_literals(literals | {place: f"{old[:at]}Z{old[at + 1 :]}"}, reader)
         assert digests(after) != digests(before), old
 
 
