@@ -4,9 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
 from support import objects as o
-from syclink.errors import ToolError
 from syclink.toolchain.ocloc import loaded_files
 
 
@@ -39,7 +37,6 @@ def test_a_library_that_appears_at_a_watched_path_is_loaded(monkeypatch, tmp_pat
     assert earlier not in watched
 
 
-def test_a_failure_has_oclocs_words():
+def test_an_ocloc_that_fails_still_has_files():
     o.needs_ocloc()
-    with pytest.raises(ToolError, match="Cannot get HW Info for device bogus"):
-        loaded_files("ocloc", "bogus")
+    assert named(loaded_files("ocloc", "bogus")[0], "libocloc.so")

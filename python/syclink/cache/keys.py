@@ -3,7 +3,9 @@
 import hashlib
 import os
 
-_WHOLE_FILE_BYTES = 1 << 20
+from syclink.cache.store import TOOLCHAINS, Cache
+
+_SMALL_FILE_BYTES = 1 << 20
 
 
 def key_of(*parts: str) -> str:
@@ -17,21 +19,28 @@ def file_stamp(path: str) -> str:
         status = os.stat(path)
     except OSError:
         return "missing"
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def file_digest(path: str) -> str:
-    """Hash a tool, so that two installations of one build agree and two builds do not.
-
-    Reading all of a 200 MB compiler would cost more than a small link. Its ends hold its build ID
-    and its section table.
-    """
+    """Hash all of a file, so that two copies of it agree and two versions do not."""
     try:
         with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            digest = hashlib.sha256(file.read(_WHOLE_FILE_BYTES))
-            file.seek(max(_WHOLE_FILE_BYTES, size - _WHOLE_FILE_BYTES // 4))
-            digest.update(file.read())
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return "missing"
-    return f"{size}:{digest.hexdigest()}"
+
+
+def tool_digests(paths: list[str], cache: Cache) -> list[str]:
+    """Hash files as `file_digest` does, but read a large one only once while its stamp holds."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def digest(path: str) -> str:
+        if not os.path.isfile(path) or os.path.getsize(path) < _SMALL_FILE_BYTES:
+            return file_digest(path)
+        key = key_of("digest", os.path.realpath(path), file_stamp(path))
+        what = f"the digest of {path}"
+        return cache.get_or_make(TOOLCHAINS, key, lambda: file_digest(path).encode(), what).decode()
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(digest, paths))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from syclink.errors import UsageError
-from syclink.linkline import response
+from syclink.linkline import handover, response
 from syclink.targets.parse import parse_intel_device, parse_target, parse_targets
 from syclink.targets.target import SPIR64_GEN, DeviceTarget
 from syclink.toolchain import driver_options as table
@@ -76,7 +76,8 @@ def sort_flags(
 
     `named` is from --device-targets, and wins over the driver's own list of targets.
     """
-    common, per_target, split = [], [], "auto"
+    common: list[Argument] = []
+    per_target, split = [], "auto"
     listed: tuple[DeviceTarget, ...] = ()
     for argument in arguments:
         flag, equals, qualifier = argument[0].partition("=")
@@ -87,6 +88,9 @@ def sort_flags(
         elif table.has(argument, table.PER_TARGET):
             target = parse_target(qualifier) if equals else None
             per_target.append(TargetFlag(flag, target, "".join(argument[1:])))
+        elif flag.startswith("-B"):
+            joined = "".join(argument)
+            common += [] if handover.is_hook_flag(joined.rstrip("/") + "/") else [(joined,)]
         elif is_option(argument) and not table.has(argument, table.HOST_ONLY | table.PLANNED):
             common.append(argument)
     per_target += extra

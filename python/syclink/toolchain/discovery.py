@@ -110,21 +110,30 @@ def own_environment() -> dict[str, str]:
 def real_program(line: DriverLine, name: str, cache: Cache) -> str:
     """Ask a driver which program it runs as `name` when our hook is not in the way."""
     from syclink.cache import keys, store  # the launcher imports this module, and needs no cache
+    from syclink.toolchain.search_path import program_prefixes
 
     flags = [w for w in flatten(line.having(table.TOOLCHAIN)) if not handover.is_hook_flag(w)]
     environment = own_environment()
     paths = [environment.get(variable, "") for variable in ("PATH", "COMPILER_PATH")]
     files = [environment.get(variable, "") for variable in CONFIGURATION_VARIABLES]
     stamps = map(keys.file_stamp, (line.program[0], f"{line.program[0]}.cfg", *files))
-    key = keys.key_of(name, *line.program, *flags, *paths, *files, *stamps)
-    remembered = os.fsdecode(cache.get(store.TOOLCHAINS, key, f"the driver's {name}") or b"")
-    if os.access(remembered, os.X_OK):
-        return remembered
+    key = keys.key_of("program", name, *line.program, *flags, *paths, *files, *stamps)
+
+    def state_of(places: list[str]) -> str:
+        return keys.key_of(*map(keys.file_stamp, places))
+
+    if stored := cache.get(store.TOOLCHAINS, key, f"the driver's {name}"):
+        state, *places = os.fsdecode(stored).split("\0")
+        if state == state_of(places):
+            return places[0]
+        log.write("cache", f"stale {store.TOOLCHAINS}/{key}: a {name} has come, gone or changed")
     answer = process.capture([*line.program, *flags, f"-print-prog-name={name}"], environment)
     program = answer.check(f"{line.program[0]} could not say where {name} is").output.strip()
     path = process.find_program(program)
     if path is None:
         raise ToolError(f"{line.program[0]} finds no {name}")
     if os.path.isabs(path):
-        cache.put(store.TOOLCHAINS, key, os.fsencode(path))
+        prefixes = program_prefixes([*line.program, *flags], environment)
+        places = [path, *(prefix + name for prefix in prefixes)]
+        cache.put(store.TOOLCHAINS, key, os.fsencode("\0".join((state_of(places), *places))))
     return path

@@ -30,7 +30,7 @@ RUNTIME = 1 << 10
 VENDOR = 1 << 11
 """It adds a vendor's library, which has another flavour under -fsycl."""
 TOOLCHAIN = 1 << 12
-"""It changes which linker the driver runs."""
+"""It changes which linker, or other tool, the driver runs."""
 OUTPUT = 1 << 13
 LINK_ONLY = 1 << 14
 """A compile has no use for it."""
@@ -90,7 +90,7 @@ _TABLE = (
     (TOOLCHAIN, "--target* --gcc-* -gcc-name*"),
     (TOOLCHAIN | VALUE, "-target* --config*"),
     (TOOLCHAIN | VALUE | LINKER, "--sysroot*"),
-    (TOOLCHAIN | VALUE | HOST_ONLY, "-B*"),
+    (TOOLCHAIN | VALUE, "-B*"),
     # Runtime libraries
     (RUNTIME | HOST_ONLY, "-nolibsycl* -no-intel-lib*"),
     (RUNTIME | HOST_ONLY | LINK_ONLY, "-static-intel* -shared-intel*"),

@@ -38,7 +38,8 @@ def devices_named(ocloc: str, text: str) -> tuple[DeviceTarget, ...]:
 def _versions(ocloc: str, item: str) -> list[str]:
     """Found by compiling, since `ocloc ids` takes neither ranges nor PCI IDs."""
     with Scratch() as folder:
-        said = _compile_empty_module(ocloc, item, folder, {})
+        result = _compile_empty_module(ocloc, item, folder, {})
+        said = result.check(f"{ocloc} cannot compile for -device {item}").output
         for path in glob.glob(f"{glob.escape(folder)}/{_OUTPUT}*"):
             if (output := View.of_file(path)).startswith(archive.MAGICS):
                 members = (name for name, _ in archive.members(output))
@@ -57,6 +58,7 @@ def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str
     either list changes or appears, or when LD_LIBRARY_PATH or LD_PRELOAD changes.
 
     `device` is any value of `-device`. It matters to an ocloc that hands old GPUs to an older one.
+    If ocloc fails, the lists hold what it had loaded by then, and the link will give its message.
     """
     with Scratch() as folder:
         tracing = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": os.path.join(folder, "trace")}
@@ -74,10 +76,11 @@ def _absolute(path: str) -> str:
     return os.path.join(os.getcwd(), path)
 
 
-def _compile_empty_module(ocloc: str, device: str, folder: str, variables: dict[str, str]) -> str:
-    """Compile into `folder`, and return what ocloc printed."""
+def _compile_empty_module(
+    ocloc: str, device: str, folder: str, variables: dict[str, str]
+) -> process.Result:
+    """Compile a module with no code into `folder`."""
     module = write_file(folder, "empty.spv", _EMPTY_MODULE)
     command = [ocloc, "-file", module, "-spirv_input", "-device", device, "-output_no_suffix"]
     command += ["-out_dir", folder, "-output", _OUTPUT]
-    result = process.capture(command, os.environ | variables)
-    return result.check(f"{ocloc} cannot compile for -device {device}").output
+    return process.capture(command, os.environ | variables)

@@ -23,6 +23,7 @@ _DRIVER_VARIABLES = (
     "COMPILER_PATH",
     "LIBRARY_PATH",
     "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
     *CONFIGURATION_VARIABLES,
     "CCC_",
     "__INTEL_",
@@ -36,6 +37,7 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
+_ANSWERS = "2"  # changes with the form of any stored answer, or with the files that it depends on
 TEMPORARY = "<temporary>"
 PROBE_OBJECT = "probe.o"
 
@@ -79,7 +81,7 @@ class Probe:
         `find` returns the answer, as JSON's types, and the files that it depends on. The answer is
         kept until one of those files or the driver's environment changes.
         """
-        key = key_of(__version__, self.path, *question)
+        key = key_of(__version__, _ANSWERS, self.path, *question)
         if key not in self._remembered:
             self._remembered[key] = self._recall(key, f"the compiler's {question[0]}", find)
         return self._remembered[key]

@@ -1,0 +1,115 @@
+"""Finds the files whose content decides what a pipeline makes, and the paths that choose them."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from syclink import process
+from syclink.toolchain import driver_options as table
+from syclink.toolchain.driver_line import Argument, flatten
+from syclink.toolchain.probe import TEMPORARY, DryRun, Probe
+from syclink.toolchain.search_path import program_prefixes
+
+
+class ToolFiles(NamedTuple):
+    """What a pipeline reads, besides a unit's code."""
+
+    read: list[str]
+    watched: list[str]
+    """Paths at which a change, or a new file, may put another file in the place of one read."""
+    missing_tools: list[str]
+
+
+def tool_files(probe: Probe, run: DryRun, flags: Sequence[Argument]) -> ToolFiles:
+    """Find the tools, libraries and configuration of a dry run that had these flags."""
+    commands = list(_tool_commands(run))
+    tools = {command[0]: process.find_program(command[0]) for command in commands}
+    read = [*probe.own_files(), *run.configuration, *filter(None, tools.values())]
+    read += [*device_libraries(probe, run), *_preloaded()]
+    prefixes = [*_prefixes(probe, flags), os.path.join(os.path.dirname(probe.path), "")]
+    watched = [*tools, *(p + os.path.basename(tool) for tool in tools for p in prefixes)]
+    for command in commands:
+        name, path = os.path.basename(command[0]), tools[command[0]]
+        if path and name.endswith(("ocloc", "opencl-aot")):
+            is_ocloc = name.endswith("ocloc")
+            loaded, places = _ocloc_files(probe, path, command) if is_ocloc else _cpu_driver(probe)
+            read += loaded
+            watched += places
+    missing = [name for name, path in tools.items() if path is None]
+    return ToolFiles(list(dict.fromkeys(read)), watched, missing)
+
+
+def device_libraries(probe: Probe, run: DryRun) -> list[str]:
+    """List the device libraries that the driver would link."""
+    found = []
+    for word in (word for command in run.commands for word in command):
+        path = word.removeprefix("-input=")
+        if path.endswith((".bc", ".o")) and TEMPORARY not in path:
+            # Under -### the driver names the first place where it would look, not the right one.
+            elsewhere = os.path.join(probe.library_folder, "clc", os.path.basename(path))
+            found += [each for each in (path, elsewhere) if os.path.isfile(each)][:1]
+    return list(dict.fromkeys(found))
+
+
+def _tool_commands(run: DryRun) -> Iterator[list[str]]:
+    """Yield the commands that the driver would run, and those that they would."""
+    for command in run.commands:
+        yield command
+        if "--" in command[:-1]:  # llvm-foreach runs what follows
+            yield command[command.index("--") + 1 :]
+
+
+def _prefixes(probe: Probe, flags: Sequence[Argument]) -> list[str]:
+    words = flatten(flag for flag in flags if table.has(flag, table.TOOLCHAIN))
+
+    def find() -> tuple[list[str], list[str]]:
+        return program_prefixes([probe.path, *words], probe.environment), []
+
+    prefixes: list[str] = probe.remember(["search path", *words], find)
+    return prefixes
+
+
+def _library_places(name: str) -> list[str]:
+    """List where the user's settings have the loader look for a library."""
+    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return [name] if os.sep in name else [os.path.join(folder, name) for folder in folders]
+
+
+def _preloaded() -> list[str]:
+    names = re.findall(r"[^ :]+", os.environ.get("LD_PRELOAD", ""))
+    return [place for name in names for place in _library_places(name)]
+
+
+def _ocloc_files(probe: Probe, path: str, command: list[str]) -> tuple[list[str], list[str]]:
+    """Return the files that ocloc loads, and the paths to watch. It is a stub before libraries."""
+    device = command[command.index("-device") + 1] if "-device" in command[:-1] else "tgllp"
+
+    def find() -> tuple[list[list[str]], list[str]]:
+        from syclink.toolchain.ocloc import loaded_files
+
+        loaded, watched = loaded_files(path, device)
+        return [loaded, watched], [path, *loaded, *watched]
+
+    loaded, watched = probe.remember(["files of ocloc", path, device], find)
+    return loaded, watched
+
+
+def _cpu_driver(probe: Probe) -> tuple[list[str], list[str]]:
+    """Return the files of the OpenCL driver that compiles for opencl-aot, and paths to watch."""
+    libraries = probe.library_folder
+    names = [f"{libraries}/libintelocl.so", f"{libraries}/intel-ocl-cpu/libintelocl.so"]
+    names += ["libintelocl.so", *os.environ.get("OCL_ICD_FILENAMES", "").split(":")]
+    vendors = os.environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors"
+    registrations = sorted(glob.glob(f"{glob.escape(vendors)}/*.icd"))
+    for registration in filter(os.path.isfile, registrations):
+        with open(registration, "rb") as file:
+            names.append(os.fsdecode(file.read()).strip())
+    places = [place for name in names if "intelocl" in name for place in _library_places(name)]
+    files = []
+    for path in filter(os.path.isfile, places):
+        folder = os.path.dirname(path)
+        builtins = sorted(glob.glob(f"{glob.escape(folder)}/*.rtl"))
+        files += [path, os.path.join(folder, "cl.cfg"), *builtins]
+    return files, [vendors, *registrations, *places]
