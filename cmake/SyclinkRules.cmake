@@ -121,6 +121,7 @@ endfunction()
 
 function(_syclink_check_sources target sources)
   get_property(listed TARGET "${target}" PROPERTY SOURCES)
+  list(FILTER listed EXCLUDE REGEX "[.]syclink-stamp[.]o$")
   if(listed MATCHES "\\$<")
     return()
   endif()
@@ -198,12 +199,18 @@ function(_syclink_add_prelink_step target)
     list(APPEND flags ${more})
   endforeach()
   set(archive "$<TARGET_FILE:${target}>")
+  set(libraries "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},_SYCLINK_PRELINK_LIBRARIES>>")
+  # A static library is never rebuilt for the libraries that it links, only for its members. This
+  # one is empty, and prelinking drops it.
+  set(stamp "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}-$<CONFIG>.syclink-stamp.o")
+  add_custom_command(OUTPUT "${stamp}" COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+    DEPENDS "${libraries}" COMMENT "" VERBATIM)
+  target_sources("${target}" PRIVATE "${stamp}")
   # Renamed first, so that a failure leaves no archive that looks finished.
   add_custom_command(TARGET "${target}" POST_BUILD
     COMMAND "${CMAKE_COMMAND}" -E rename "${archive}" "${archive}.plain"
     COMMAND "${helper}" prelink "$<TARGET_PROPERTY:${target},_SYCLINK_PRELINK_OPTIONS>"
-            "${archive}.plain" -o "${archive}" -- "${flags}"
-            "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},_SYCLINK_PRELINK_LIBRARIES>>"
+            "${archive}.plain" -o "${archive}" -- "${flags}" "${libraries}"
     COMMAND "${CMAKE_COMMAND}" -E rm "${archive}.plain"
     COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()

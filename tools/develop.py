@@ -116,6 +116,7 @@ def main(words: list[str]) -> int:
     tests = commands.add_parser("test", help="lint and test; other arguments go to pytest")
     tests.add_argument("--all-compilers", action="store_true", help="on four releases of icpx")
     commands.add_parser("bench", add_help=False, help="time Syclink beside plain icpx")
+    commands.add_parser("programs", add_help=False, help="hold generated programs against g++")
     runner = commands.add_parser("run", add_help=False, help="run a command with the toolchain")
     runner.add_argument("--icpx", choices=toolchains.COMPILERS, default=toolchains.NEWEST)
     runner.add_argument("words", nargs=argparse.REMAINDER)
@@ -137,6 +138,9 @@ def main(words: list[str]) -> int:
             )
             return test(older, arguments.all_compilers, rest)
         set_up([])
+        if arguments.command == "programs":
+            toolchains.install_test_tools(PYTHON)
+            return _run("env", "PYTHONPATH=tests", PYTHON, "-m", "generated", *rest, check=False)
         if arguments.command == "bench":
             install_ocloc_if_possible()
             return _run(PYTHON, "benchmarks/run.py", *rest, check=False)

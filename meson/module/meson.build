@@ -11,6 +11,7 @@ question = [
 ]
 question += get_option('strict') ? ['--strict'] : []
 question += get_option('device_interface') ? [] : ['--no-device-interface']
+question += get_option('hidden_exports') ? [] : ['--no-hidden-exports']
 question += get_option('stale_guard') ? [] : ['--no-stale-guard']
 foreach text : get_option('target_options')
   question += '--backend-options=' + text

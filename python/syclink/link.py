@@ -34,7 +34,7 @@ def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Ca
         with progress.span("host link"):
             run_linker(command, line, written)
         if written != output:
-            settings.enforce(verify_output(written, inputs, selection))
+            settings.enforce(verify_output(written, inputs, selection, device))
     progress.report(output, settings.options)
     return selection.plan
 

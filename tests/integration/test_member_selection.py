@@ -10,7 +10,7 @@ from support.commands import archive, run
 from syclink.formats import elf
 from syclink.formats.elf_writer import NewSection, write_object
 from syclink.inputs.catalog import Catalog
-from syclink.inputs.trial_link import taken_members
+from syclink.inputs.trial_link import Trial
 from syclink.linkline.ld import LdLine
 
 
@@ -73,7 +73,7 @@ def test_against_the_real_linker(name, tmp_path, monkeypatch):
         expected = set(re.findall(rb"<member \d+>", Path("real").read_bytes()))
 
         catalog = Catalog(LdLine(words).inputs())
-        taken = taken_members(catalog, linker, LdLine(words), ".")
+        taken = Trial(linker, LdLine(words), ".").turns(catalog)
         chosen = (each for each in catalog.objects if each.source.taken or each.source in taken)
         assert {each.compiled_symbols.stored().rstrip(b"\0") for each in chosen} == expected, seed
         sizes.add(len(expected))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from syclink.audit.contents import Contents, read_contents
 from syclink.audit.gather import Binary
+from syclink.audit.images import image_findings
 from syclink.cache.store import Cache
 from syclink.formats.files import View
 from syclink.formats.host_symbols import read_dependencies
@@ -30,6 +31,7 @@ class Checker:
     def findings(self) -> Iterator[Finding]:
         for contents in self._given:
             yield from self._kernels(contents)
+            yield from image_findings(contents)
             imports = [i for i in contents.images if not all(map(is_reserved, i.imports))]
             if contents.is_linked and (imports or contents.guards_needed):
                 libraries, missing = self._dependencies(contents)
@@ -48,12 +50,12 @@ class Checker:
         built: dict[str, set[DeviceTarget]] = {}
         for image in contents.images:
             for name in image.kernels:
-                built.setdefault(name, set()).add(image.target)
+                built.setdefault(name, set()).update(image.targets)
         for target, module, _ in contents.unlinked:
             for kernel in module.kernels:
-                built.setdefault(kernel.name, set()).add(target)
+                built.setdefault(kernel, set()).add(target)
 
-        if contents.compiled_kernels is None and (contents.images or contents.uses_runtime):
+        if contents.compiled_kernels is None and (contents.images or contents.may_launch):
             yield finding(
                 "not-checked",
                 f"{label} has no .tgtsym, so a kernel with no image would go unseen",

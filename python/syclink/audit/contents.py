@@ -16,7 +16,7 @@ from syclink.linkline import ld
 from syclink.progress import Progress
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.runtime_names import SYCL_STEM
+from syclink.toolchain.runtime_names import LAUNCH_NAMES, SYCL_STEM
 
 OBJECT, ARCHIVE, LIBRARY, PROGRAM = "object", "archive", "shared library", "program"
 MAGICS = (elf.MAGIC, markers.BITCODE_MAGIC, *markers.BINARY_BUNDLE_MAGICS, *archive.MAGICS)
@@ -42,7 +42,8 @@ class Contents(NamedTuple):
     """From `.tgtsym`. None if the file has no such section."""
     guards_needed: list[str]
     guards_defined: frozenset[str]
-    uses_runtime: bool
+    may_launch: bool
+    """Whether its host code may launch kernels, as far as can be told without `.tgtsym`."""
 
     @property
     def label(self) -> str:
@@ -101,6 +102,8 @@ def _linked(binary: Binary, file: elf.Elf) -> Contents:
     listing = file.read(markers.COMPILED_SYMBOLS)
     is_program = file.type == elf.EXECUTABLE or bool(file.named(".interp"))
     runtime = SYCL_STEM.encode()
+    uses_runtime = runtime in dynamic_names or (not file.table and view.find(runtime) >= 0)
+    is_stripped = not file.of_type(elf.SHT_SYMTAB)
     return Contents(
         file=binary,
         kind=PROGRAM if is_program else LIBRARY,
@@ -110,5 +113,5 @@ def _linked(binary: Binary, file: elf.Elf) -> Contents:
         compiled_kernels=compiled_symbols.kernels(listing) if has_listing else None,
         guards_needed=needed,
         guards_defined=defined,
-        uses_runtime=runtime in dynamic_names or (not file.table and view.find(runtime) >= 0),
+        may_launch=uses_runtime and (is_stripped or any(view.find(n) >= 0 for n in LAUNCH_NAMES)),
     )

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from syclink.audit.contents import Contents
+from syclink.formats import summary
 from syclink.formats.interface import guarded_function
 from syclink.formats.symbols import demangle, is_reserved
 
 JSON_VERSION = 1
+_UNDEFINED = frozenset((summary.DECLARED, summary.OPTIONAL))
 
 
 def _symbols(pairs: Iterable[tuple[str, object]]) -> list[dict[str, Any]]:
@@ -29,10 +31,9 @@ def describe(contents: Contents) -> dict[str, Any]:
         exports += [(name, image.target) for name in image.exports]
         imports += [(name, image.target) for name in image.imports]
     for target, module, _ in contents.unlinked:
-        entries = module.entries.values()
-        kernels += [(kernel.name, target) for kernel in module.kernels]
-        exports += [(entry.name, target) for entry in entries if entry.exported]
-        imports += [(chain[-1], target) for entry in entries for chain in entry.references]
+        kernels += [(kernel, target) for kernel in module.kernels]
+        exports += [(name, target) for name, each in module.symbols.items() if each.exported]
+        imports += [(name, target) for name in module.names(_UNDEFINED)]
     offers = contents.interface.offers if contents.interface else {}
     exports += [(name, target) for target, offer in offers.items() for name in offer.exports]
     satisfied = set(exports)

@@ -3,14 +3,14 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from syclink import __version__
 from syclink.cache.keys import key_of
 from syclink.cache.store import MODULES, UNITS, Cache
-from syclink.formats import elf, interface
+from syclink.formats import interface, summary
 from syclink.formats.files import View
 from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
@@ -34,6 +34,8 @@ class Built(NamedTuple):
     """The backend's warnings, kept so that a cached unit repeats them."""
     dropped: list[str]
     """The unit's kernels that are in none of its images."""
+    undefined: list[str]
+    """What its images need, and nothing supplies."""
 
 
 class DeviceObjects(NamedTuple):
@@ -72,23 +74,29 @@ class Builder:
         return key_of(__version__, code.digest, fallbacks, *more)
 
     def key(self, unit: Unit) -> str:
-        return self._key(unit.code, self._linker.identity(unit))
+        return self._key(unit.code, "" if unit.finished else self._linker.identity(unit))
 
     def is_cached(self, unit: Unit) -> bool:
         return self._cache.has(UNITS, self.key(unit))
 
     def build_objects(self, plan: Plan) -> DeviceObjects:
-        """Build all that a plan holds, print the backends' warnings, and report lost kernels."""
+        """Build all that a plan holds, print the backends' warnings, and report what is missing."""
         built = self.build_units(plan.units)
         for messages in dict.fromkeys(result.messages for result in built):
             sys.stderr.write(messages)
         findings = [
-            explain.dropped_kernel(name, home, unit, self._summaries.summary)
-            for unit, result in zip(plan.units, built, strict=True)
-            for name, home in unit.kernels
-            if name in result.dropped
+            each for pair in zip(plan.units, built, strict=True) for each in self._faults(*pair)
         ]
         return DeviceObjects(built, self._interface(plan) if plan.exports else b"", findings)
+
+    def _faults(self, unit: Unit, result: Built) -> Iterator[Finding]:
+        summary_of = self._summaries.summary
+        for name, home in unit.kernels if result.dropped else ():
+            if name in result.dropped:
+                yield explain.dropped_kernel(name, home, unit, summary_of)
+        for name in result.undefined:
+            if name not in unit.may_lack:
+                yield explain.undefined_in_image(name, unit, summary_of, self._capabilities)
 
     def build_units(self, units: Sequence[Unit]) -> list[Built]:
         """Fetch each unit from the cache or build it. The results are in the order of `units`."""
@@ -153,8 +161,12 @@ class Builder:
 
     def bitcode(self, code: Code, what: str) -> bytes:
         """Follow a recipe for bitcode, for a device interface or a prelinked member."""
-        key = self._key(code, "bitcode", self._compiler.producer)
-        make = partial(self._extract, code, f"{what} could not be made for {code.target}")
+        # Unlike an image, bitcode shows much that summaries leave out, such as sources' paths.
+        pieces = (*code.slices, *code.copied)
+        contents = (self._summaries.content_digest(piece.module) for piece in pieces)
+        key = self._key(code, "bitcode", self._compiler.producer, *contents)
+        failure = f"{what} could not be made for {code.target}"
+        make = partial(self._extract, code, False, failure)
         return self._cache.get_or_make(MODULES, key, lambda: self._in_own_folder(make), what)
 
     def _in_own_folder(self, work: Callable[[str], bytes]) -> bytes:
@@ -164,31 +176,38 @@ class Builder:
         finally:
             remove_folder(folder)
 
-    def _extract(self, code: Code, failure: str, folder: str) -> bytes:
-        slices = []
-        for module, roots in code.slices:
-            is_whole = len(roots) == len(self._summaries.summary(module).entries)
-            slices.append((self._summaries.bitcode(module), None if is_whole else roots))
-        private = list(map(self._summaries.bitcode, code.copied))
-        private += [
-            self._capabilities.fallback_bitcode(s, code.target, folder) for s in code.fallbacks
+    def _extract(self, code: Code, is_final: bool, failure: str, folder: str) -> bytes:
+        """Join a recipe's slices. Final code has no aliases: the compiler would lose them."""
+        from syclink.formats.llvm import edit
+
+        slices = [
+            edit.select(View.of_bytes(self._summaries.content(module), module.label), keep)
+            for module, keep in (*code.slices, *code.copied)
         ]
-        return self._compiler.bitcode_tools(folder, failure).extract(slices, private)
+        fallback = self._capabilities.fallback_bitcode
+        fallbacks = [fallback(symbol, code.target, folder) for symbol in code.fallbacks]
+        joined = self._compiler.bitcode_tools(folder, failure).join(slices, fallbacks)
+        called = {
+            name
+            for piece in code.copied
+            for name, linkage in piece.keep.items()
+            if linkage != summary.INTERNAL
+        }
+        return edit.finish(View.of_bytes(joined, failure), called, flatten=is_final)
 
     def _compile(self, unit: Unit, folder: str) -> bytes:
         """Build a unit, and return its cache entry: a line of JSON, then the object."""
-        from syclink.formats.images import read_images
+        from syclink.device.gaps import gaps_in
 
         files = some_of(piece.module.label for piece in unit.code.slices)
         failure = f"unit {unit.name} ({files}) failed to link for {unit.code.target}"
-        bitcode = self._extract(unit.code, failure, folder)
-        launcher = self._settings.launcher
-        content, messages = self._linker.link(unit, bitcode, launcher, folder, failure)
-        # The promise is kept here: whatever the reason, a kernel that is not in an image is named.
-        images = read_images(elf.Elf(View.of_bytes(content, f"unit {unit.name}")))
-        present = {entry for image in images for entry in image.entries}
-        dropped = [name for name, _ in unit.kernels if name not in present]
-        return json.dumps([messages, dropped]).encode() + b"\n" + content
+        if unit.finished:
+            content, messages = self._summaries.content(unit.code.slices[0].module), ""
+        else:
+            bitcode = self._extract(unit.code, True, failure, folder)
+            launcher = self._settings.launcher
+            content, messages = self._linker.link(unit, bitcode, launcher, folder, failure)
+        return json.dumps([messages, *gaps_in(unit, content)]).encode() + b"\n" + content
 
     def _unpack(self, unit: Unit, entry: bytes) -> Built:
         """Write an entry's object to our folder, since another link may trim the cache."""

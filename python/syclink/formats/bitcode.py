@@ -1,15 +1,25 @@
-"""Reads bitcode with llvmlite, in child processes: LLVM aborts on some damaged input."""
+"""Summarizes bitcode in child processes, since LLVM aborts on some input.
+
+llvmlite reads a module's code where it can. Our own reader takes what it refuses.
+"""
 
 import contextlib
+import importlib
 import os
 import resource
 import signal
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple, NoReturn
 
 from syclink import limits
-from syclink.errors import InputError
+from syclink.errors import InputError, SyclinkError
 from syclink.formats import summary
+from syclink.formats.files import View
+from syclink.formats.llvm import printed
+from syclink.formats.llvm.table import read_table
+from syclink.formats.summarize import summarize
+
+_ERROR = b"!"
 
 
 class Job(NamedTuple):
@@ -18,34 +28,55 @@ class Job(NamedTuple):
     label: str
     size: int
     read: Callable[[], bytes]
+    tries_llvmlite: bool = True
 
 
 def summarize_all(jobs: Sequence[Job], workers: int) -> list[bytes]:
     """Return each job's encoded summary, in order."""
-    import llvmlite.binding  # noqa: F401 - once, before the children need it
+    if any(job.tries_llvmlite for job in jobs):
+        importlib.import_module("llvmlite.binding")  # once, before the children need it
+    waiting = dict(sorted(enumerate(jobs), key=lambda pair: -pair[1].size))
+    results = {}
+    while waiting:
+        shares = [list(waiting)[start::workers] for start in range(min(workers, len(waiting)))]
+        outcomes = _in_children([[waiting[index] for index in share] for share in shares])
+        for share, (status, lines) in zip(shares, list(outcomes), strict=True):
+            for index, line in zip(share, lines, strict=False):
+                if line.startswith(_ERROR):
+                    raise SyclinkError(os.fsdecode(line[1:]))
+                results[index] = line
+                del waiting[index]
+            if len(lines) < len(share):
+                waiting[share[len(lines)]] = _retried(waiting[share[len(lines)]], status)
+    return [results[index] for index in range(len(jobs))]
 
-    largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].size)
-    shares = [largest_first[start::workers] for start in range(min(workers, len(jobs)))]
-    results = [b""] * len(jobs)
+
+def _retried(job: Job, status: int) -> Job:
+    """Return the job to try after one that its process died of, or raise if there is none."""
+    if os.waitstatus_to_exitcode(status) == -signal.SIGVTALRM:
+        limit = f"{limits.PARSE_SECONDS} s of processor time"
+        raise InputError(job.label, f"reading its device code took over {limit}; split the source")
+    if not job.tries_llvmlite:
+        raise InputError(job.label, "the process that read its device code was killed")
+    return job._replace(tries_llvmlite=False)
+
+
+def _in_children(shares: list[list[Job]]) -> Iterator[tuple[int, list[bytes]]]:
+    """Give each share to a process. Yield how each ended, and the lines that it finished."""
     with contextlib.ExitStack() as stack:
-        running: dict[int, tuple[list[int], BinaryIO]] = {}
+        running: dict[int, BinaryIO] = {}
         stack.callback(_stop, running)
         for share in shares:
             output: BinaryIO = stack.enter_context(open(os.memfd_create("summaries"), "w+b"))
             child = os.fork()
             if child == 0:
-                _work([jobs[index] for index in share], output.fileno())
-            running[child] = share, output
-        for child, (share, output) in list(running.items()):
-            os.waitpid(child, 0)
+                _work(share, output.fileno())
+            running[child] = output
+        for child, output in list(running.items()):
+            _, status = os.waitpid(child, 0)
             del running[child]
             output.seek(0)
-            for index in share:
-                line = output.readline()
-                if not line.startswith(b"[[") or not line.endswith(b"]\n"):
-                    raise _unreadable(jobs[index], line + output.read(400))
-                results[index] = line
-    return results
+            yield status, output.read().split(b"\n")[:-1]
 
 
 def _stop(children: Iterable[int]) -> None:
@@ -54,37 +85,43 @@ def _stop(children: Iterable[int]) -> None:
         os.waitpid(child, 0)
 
 
-def _unreadable(job: Job, complaint: bytes) -> InputError:
-    reason = " ".join(os.fsdecode(complaint).split())[:300] or "LLVM crashed on it"
-    return InputError(
-        job.label,
-        f"its device code cannot be read ({reason}). The file is corrupt, and needs rebuilding, "
-        "or its compiler is newer than llvmlite, which needs upgrading",
-    )
-
-
 def _work(jobs: list[Job], output: int) -> NoReturn:
-    """Write a line of JSON for each job, and stop at the first that fails, with the reason."""
+    """Write a line for each job: its summary, or an error's message."""
     try:
-        from llvmlite import binding
-
-        from syclink.formats.summarize import summarize
-
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # LLVM's stack dumps help no user
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        version = ".".join(map(str, binding.llvm_version_info))
         with open(output, "wb", closefd=False) as file:
             for job in jobs:
                 _limit(job.size)
                 try:
-                    with binding.parse_bitcode(job.read(), binding.create_context()) as module:
-                        file.write(summary.encode(summarize(str(module), version)) + b"\n")
-                except Exception as error:  # whatever damaged input provokes
-                    file.write(os.fsencode(f"{type(error).__name__}: {error}"))
-                    break
+                    line = summary.encode(_summarize(job))
+                except (SyclinkError, OSError) as error:
+                    line = _ERROR + os.fsencode(str(error).replace("\n", " "))
+                except MemoryError:
+                    problem = "reading its device code takes more memory than the limit"
+                    line = _ERROR + os.fsencode(f"{job.label}: {problem}")
+                file.write(line + b"\n")
                 file.flush()
     finally:
         os._exit(0)
+
+
+def _summarize(job: Job) -> summary.Summary:
+    content = job.read()
+    view = View.of_bytes(content, job.label)
+    table = read_table(view)
+    if job.tries_llvmlite and table.printable:
+        from llvmlite import binding
+
+        try:
+            with binding.parse_bitcode(content, binding.create_context()) as module:
+                code = printed.read_code(str(module), table)
+            return summarize(table, code, ".".join(map(str, binding.llvm_version_info)))
+        except (RuntimeError, ValueError):
+            pass  # the bitcode is newer than llvmlite, or it is damaged
+    from syclink.formats.llvm import bodies
+
+    return summarize(table, bodies.read_code(view, table), "own")._replace(by_own_reader=True)
 
 
 def _limit(size: int) -> None:

@@ -15,6 +15,7 @@ _OFFLOAD_ENTRY_SIZE = 40
 _SYCL_KINDS = (4, 8)  # 4 until 2025.2, when it became HIP's
 _COMPRESSED_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
 _SPIRV_HEADER_SIZE = 20
+_LINKED_MARK = "_image-"
 _MAGIC_WORDS = [int.from_bytes(m, "little") for m in (markers.SPIRV_MAGIC, markers.BITCODE_MAGIC)]
 
 
@@ -23,7 +24,7 @@ class Bundle(NamedTuple):
 
     target: DeviceTarget
     code: View
-    """Bitcode or SPIR-V."""
+    """Bitcode, SPIR-V or, from -fno-sycl-rdc, an object with linked images."""
 
 
 class FatObject(NamedTuple):
@@ -71,7 +72,7 @@ def binary_bundle(view: View) -> Iterator[tuple[str, View]]:
 def _by_id(bundle_id: str, code: View) -> list[Bundle]:
     if not bundle_id.startswith("sycl-"):
         return []
-    target = _target(bundle_id, code)
+    target = _target(bundle_id.replace(_LINKED_MARK, "-", 1), code)
     return [Bundle(target, module) for module in _modules(code)]
 
 
@@ -89,6 +90,8 @@ def _modules(code: View) -> Iterator[View]:
             size = _bitcode_size(code)
         elif code.startswith(markers.SPIRV_MAGIC):
             size = _spirv_size(code)
+        elif code.startswith(elf.MAGIC):  # its section table comes last
+            size = code.number(40, 8) + len(elf.Elf(code).table) or code.size
         elif code.size < 16 and not any(code.read()):
             return
         else:

@@ -10,6 +10,7 @@ MAGIC = b"\x7fELF"
 RELOCATABLE, EXECUTABLE, SHARED = 1, 2, 3
 SHT_PROGBITS, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOBITS, SHT_SYMTAB_SHNDX = 1, 2, 3, 4, 8, 18
 SHF_WRITE, SHF_ALLOC, SHF_RETAIN, SHF_EXCLUDE = 0x1, 0x2, 0x200000, 0x80000000
+SHT_DYNSYM, STB_WEAK = 11, 2
 X86_64 = 62
 
 HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
@@ -77,6 +78,10 @@ class Elf:
             return []
         name_offsets = memoryview(self.table).cast("I")[:: SECTION.size // 4]
         return [self.section(i) for i, offset in enumerate(name_offsets) if offset in offsets]
+
+    def of_type(self, kind: int) -> list[Section]:
+        kinds = memoryview(self.table).cast("I")[1 :: SECTION.size // 4]
+        return [self.section(index) for index, each in enumerate(kinds) if each == kind]
 
     def content(self, section: Section) -> View:
         if section.type == SHT_NOBITS:

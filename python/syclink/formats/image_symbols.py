@@ -7,7 +7,6 @@ from syclink.formats.files import View
 from syclink.formats.images import Image
 
 _ELF_64 = elf.MAGIC + b"\x02\x01"
-_SHT_DYNSYM, _STB_WEAK = 11, 2
 
 _SPIRV_HEADER_WORDS = 5
 _OP_DECORATE, _LINKAGE_ATTRIBUTES, _IMPORT = 71, 41, 1
@@ -79,13 +78,13 @@ def _undefined_in_elf(file: elf.Elf) -> set[str] | None:
 
 
 def _undefined_in_symbol_tables(file: elf.Elf) -> set[str]:
-    tables = {s.type: s for s in file.sections() if s.type in (elf.SHT_SYMTAB, _SHT_DYNSYM)}
+    tables = {s.type: s for s in file.sections() if s.type in (elf.SHT_SYMTAB, elf.SHT_DYNSYM)}
     undefined = set()
     for section in tables.values():
         table, names = file.content(section), file.content(file.section(section.link))
         rows = table.read(0, table.size - table.size % elf.SYMBOL.size)
         for name, info, _, home, _, _ in elf.SYMBOL.iter_unpack(rows):
-            if name and not home and info >> 4 != _STB_WEAK:
+            if name and not home and info >> 4 != elf.STB_WEAK:
                 undefined.add(names.string(name))
     return undefined
 

@@ -1,6 +1,7 @@
 """The device images that the compiler linked into a program, a library or a wrapper object."""
 
 import bisect
+import itertools
 import re
 from typing import NamedTuple
 
@@ -65,10 +66,16 @@ class _Memory:
 
     def _relocate(self, section: elf.Section, relocatable: bool) -> None:
         table = self.file.content(section)
-        rows = elf.RELOCATION.iter_unpack(table.read(0, table.size - table.size % 24))
+        content = table.read(0, table.size - table.size % 24)
         if not relocatable:
-            self.pointers.update((at, to) for at, kind, _, to in rows if kind == _R_X86_64_RELATIVE)
+            # A program may have a million of these, so no Python runs for each.
+            words = memoryview(content).cast("Q")
+            relative = map(_R_X86_64_RELATIVE.__eq__, words[1::3])
+            self.pointers.update(
+                itertools.compress(zip(words[::3], words[2::3], strict=True), relative)
+            )
             return
+        rows = elf.RELOCATION.iter_unpack(content)
         symbols = self.file.content(self.file.section(section.link))
         base = self.file.section(section.info).offset
         for offset, kind, symbol, addend in rows:
@@ -104,20 +111,34 @@ class _Memory:
 
     def holders(self, values: set[int]) -> list[int]:
         """The addresses of the pointers to any of these addresses."""
-        found = {address for address, value in self.pointers.items() if value in values}
+        found = set(
+            itertools.compress(self.pointers, map(values.__contains__, self.pointers.values()))
+        )
+        # Pointers with no relocation: a position-dependent program's, or packed relative ones.
+        holding = (".data", ".rodata") if self.file.type == elf.EXECUTABLE else (".data",)
         for section, start in zip(self._loaded, self._starts, strict=True):
-            # Pointers with no relocation: a program that is not position independent.
-            if self.file.type != elf.RELOCATABLE and section.name.startswith((".rodata", ".data")):
+            if self.file.type != elf.RELOCATABLE and section.name.startswith(holding):
                 content = self.file.content(section)
                 skip = -start % 8
                 size = max(0, content.size - skip) // 8 * 8
                 words = memoryview(content.read(skip, size) if size else b"").cast("Q")
-                found.update(start + skip + 8 * i for i, w in enumerate(words) if w in values)
+                addresses = itertools.count(start + skip, 8)
+                found.update(itertools.compress(addresses, map(values.__contains__, words)))
         return sorted(found)
 
 
 def read_images(file: elf.Elf) -> list[Image]:
-    """A file's images, in the order in which it registers them with the runtime.
+    """Read a file's images, in the order in which it registers them with the runtime."""
+    return [_image_at(*place) for place in _records(file)]
+
+
+def read_entries(file: elf.Elf) -> set[str]:
+    """Read only the names of the kernels and functions in a file's images."""
+    return {name for memory, _, field in _records(file) for name in _entries(memory, field + 16)}
+
+
+def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
+    """Find the address of each image's record, and of the pointer to the image in that.
 
     They are found through `.tgtimg`, which survives strip, and not through symbols, which do not.
     """
@@ -129,10 +150,10 @@ def read_images(file: elf.Elf) -> list[Image]:
         range(memory.bases[t.index], memory.bases[t.index] + file.content(t).size) for t in tables
     ]
     starts = (memory.pointer(row) for table in in_tables for row in table[::16])
-    images: dict[int, list[Image]] = {start: [] for start in starts if start}
+    images: dict[int, list[tuple[_Memory, int, int]]] = {start: [] for start in starts if start}
     for field in memory.holders(set(images)):
         if not any(field in table for table in in_tables):
-            images.get(memory.pointer(field), []).extend(_image_at(memory, field))
+            images.get(memory.pointer(field), []).extend(_record_around(memory, field))
     if any(not found and not _is_foreign(memory, start) for start, found in images.items()):
         known = " and ".join(map(str, _IMAGE_FIELD))
         problem = f"a device image's record is of an unknown version (Syclink reads {known})"
@@ -149,16 +170,17 @@ def _is_foreign(memory: _Memory, start: int) -> bool:
     )
 
 
-def _image_at(memory: _Memory, field: int) -> list[Image]:
-    """The image whose record has its start pointer at `field`, if that is such a record."""
+def _record_around(memory: _Memory, field: int) -> list[tuple[_Memory, int, int]]:
+    """Locate the image's record that has its start pointer at `field`, if that is in one."""
     before = memory.at(field)
     for version, offset in _IMAGE_FIELD.items():
         head = before.buffer[max(0, before.start - offset) : before.start][:3]
         if head == bytes([version, 0, _SYCL_KIND]):
-            break
-    else:
-        return []
-    record = field - offset
+            return [(memory, field - offset, field)]
+    return []
+
+
+def _image_at(memory: _Memory, record: int, field: int) -> Image:
     properties = {
         memory.text(group): {
             memory.text(row): row for row in memory.rows(group + 8, _PROPERTY_SIZE)
@@ -177,7 +199,7 @@ def _image_at(memory: _Memory, field: int) -> list[Image]:
     if row := properties.get("SYCL/device requirements", {}).get("compile_target"):
         value = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
         hints += " " + value.read(8).decode("latin-1")  # after a count of bits
-    return [image._replace(targets=_architectures(image, hints) or image.targets)]
+    return image._replace(targets=_architectures(image, hints) or image.targets)
 
 
 def _entries(memory: _Memory, field: int) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from syclink import limits
 from syclink.errors import InputError
 from syclink.formats import compression, elf, markers
 from syclink.formats.files import View
+from syclink.formats.summary import KernelPrint
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import DeviceTarget
 
@@ -17,15 +18,6 @@ VERSION = 1
 GUARD_PREFIX = "__syclink_guard_"
 _MAGIC = b"SYCLINK\0"
 _HEADER = struct.Struct("<8sIIQ")
-
-
-class KernelPrint(NamedTuple):
-    """Enough of a kernel to tell whether another of its name is the same one."""
-
-    digest: str
-    options: str
-    calls: tuple[str, ...] = ()
-    """The functions that it leaves to the link."""
 
 
 class Offer(NamedTuple):
@@ -36,6 +28,8 @@ class Offer(NamedTuple):
     kernels: Mapping[str, KernelPrint]
     runtime: bool
     """Whether the library also has an image that exports them to the SYCL runtime."""
+    hidden: frozenset[str] | None = None
+    """The exports that the library hides from host code. None if that is not recorded."""
 
 
 class Interface(NamedTuple):
@@ -65,6 +59,7 @@ def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes]) -> bytes
             "exports": offer.exports,
             "kernels": {name: kernel._asdict() for name, kernel in offer.kernels.items()},
             "runtime": offer.runtime,
+            "hidden": sorted(offer.hidden or ()),
         }
         blobs += blob
     document = {"producer": interface.producer, "targets": targets}
@@ -108,4 +103,5 @@ def _offer(row: dict[str, Any]) -> Offer:
         for name, k in row["kernels"].items()
     }
     exports = {name: str(guard) for name, guard in row["exports"].items()}
-    return Offer(exports, kernels, bool(row["runtime"]))
+    hidden = frozenset(map(str, row["hidden"])) if "hidden" in row else None
+    return Offer(exports, kernels, bool(row["runtime"]), hidden)

@@ -1,134 +1,140 @@
-"""A module's symbols to its summary."""
+"""Makes a module's summary from its table of symbols and its code."""
 
-import re
-
-from syclink.formats import ir_text, summary
-from syclink.formats.ir_text import Module, Symbol, digest
-from syclink.formats.summary import Chain, Entry, State, Summary
+from syclink.formats import summary
+from syclink.formats.llvm.code import Body, ModuleCode, digest
+from syclink.formats.llvm.table import Global, Table
+from syclink.formats.merkle import components, deep_digests
+from syclink.formats.summary import KernelPrint, Summary, Symbol
 from syclink.formats.symbols import is_reserved
 
-_KERNEL_CONVENTIONS = {"spir_kernel", "ptx_kernel", "amdgpu_kernel"}
-_INDIRECT = ('"indirectly-callable"', '"referenced-indirectly"')
+_MODULE_ID = "sycl-module-id"
+_INDIRECT = ("indirectly-callable", "referenced-indirectly")
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
-_COMPILE_OPTION = re.compile(r'"(?:sycl-optlevel|[-\w]*fp-math[-\w]*|target-features)"="[^"]*"')
+_COMPILE_OPTIONS = ("sycl-optlevel", "target-features")
+_WORK_GROUP_MEMORY = 3
 
 
-def summarize(text: str, reader_version: str) -> Summary:
-    module = ir_text.Module(text)
-    symbols = module.symbols.values()
-    entries = {s.name: _entry(module, s) for s in symbols if _is_entry(s)}
-    pinned = [_entry(module, s) for s in symbols if "appending" in s.words]
-    producer = next(iter(module.producers), "")
-    kernels = (s for s in symbols if _is_kernel(s))
-    options = {option for s in kernels for option in _COMPILE_OPTION.findall(s.attributes)}
+def summarize(table: Table, code: ModuleCode, reader: str) -> Summary:
+    """Summarize a module. `reader` names what read the code, since digests differ with it."""
+    symbols = {name: _symbol(each, code.bodies[name]) for name, each in table.symbols.items()}
+    kernels = (table.symbols[s.name] for s in symbols.values() if s.kind == summary.KERNEL)
+    options = {
+        f"{key}={value}"
+        for kernel in kernels
+        for key, value in kernel.attributes.items()
+        if key in _COMPILE_OPTIONS or "fp-math" in key
+    }
+    how = (code.producer, str(bool(code.debug)), summary.DIGEST_SCHEME, reader)
+    symbols = _with_locals_folded(symbols, table)
     return Summary(
-        entries=entries,
-        always_needed=tuple(chain for entry in pinned for chain in entry.references),
-        optional=tuple(s.name for s in symbols if "extern_weak" in s.words),
-        context=digest(*sorted(module.settings), *(e.digest for e in pinned), module.debug_digest),
-        options=digest(
-            *sorted(options),
-            producer,
-            str(bool(module.debug_digest)),
-            summary.DIGEST_SCHEME,
-            reader_version,
-        ),
-        producer=producer,
-        unsplittable=_unsplittable(module),
+        symbols=symbols,
+        kernels=_kernel_prints(symbols, digest(*sorted(options), *how)),
+        context=digest(code.settings, code.debug, summary.DIGEST_SCHEME, reader),
+        producer=code.producer,
+        unsplittable=_unsplittable(table),
     )
 
 
-def _is_local(symbol: Symbol) -> bool:
-    return "internal" in symbol.words or "private" in symbol.words
-
-
-def _linkage(symbol: Symbol) -> str:
-    if {"linkonce_odr", "weak_odr", "available_externally"}.intersection(symbol.words):
-        return summary.ODR
-    weak = {"weak", "linkonce", "common"}.intersection(symbol.words)
-    return summary.WEAK if weak else summary.STRONG
-
-
-def _is_kernel(symbol: Symbol) -> bool:
-    marked = _KERNEL_CONVENTIONS.intersection(symbol.words) or '!"kernel"' in symbol.annotations
-    return symbol.is_defined and bool(marked)
-
-
-def _is_indirect(symbol: Symbol) -> bool:
-    return any(attribute in symbol.attributes for attribute in _INDIRECT)
-
-
-def _is_state(symbol: Symbol) -> bool:
-    if symbol.is_function or not symbol.is_defined:
-        return False
-    if '"sycl-unique-id"' in symbol.attributes:
-        return True
-    # Address space 3 is a work-group's own memory; reserved names are the device libraries'.
-    transient = {"addrspace(3)", "appending"}.intersection(symbol.words)
-    return "global" in symbol.words and not transient and not is_reserved(symbol.name)
-
-
-def _is_entry(symbol: Symbol) -> bool:
-    hidden = _is_local(symbol) or {"appending", "available_externally"}.intersection(symbol.words)
-    if not symbol.is_defined or hidden or symbol.name.startswith("syclink."):
-        return False
-    # Whoever uses an inline function has a copy, unless it is marked for use from elsewhere.
-    marked = '"sycl-module-id"' in symbol.attributes or _is_state(symbol)
-    return "linkonce_odr" not in symbol.words or marked
-
-
-def _is_exported(symbol: Symbol) -> bool:
-    if _is_kernel(symbol) or _is_indirect(symbol) or "linkonce_odr" in symbol.words:
-        return False
-    marked = not symbol.is_function or '"sycl-module-id"' in symbol.attributes
-    return marked and not is_reserved(symbol.name)
-
-
-def _entry(module: Module, root: Symbol) -> Entry:
-    """Walk breadth first, so that chains are short and the digest follows the code alone."""
-    order = [root.name]
-    place: dict[str, int] = {root.name: 0}
-    chains: dict[str, Chain] = {root.name: ()}
-    parts: list[str] = []
-    references, state, weight = [], [], 0
-    for name in order:
-        symbol = module.symbols[name]
-        if not symbol.is_defined or (symbol is not root and _linkage(symbol) == summary.WEAK):
-            parts += name, symbol.digest
-            if not name.startswith("llvm."):
-                references.append(chains[name])
-            continue
-        if _is_state(symbol):
-            scoped = '"sycl-device-image-scope"' in symbol.attributes
-            state.append(State(chains[name] or (name,), _is_local(symbol), scoped))
-        weight += symbol.lines
-        for other in symbol.mentions:
-            if other not in place and other in module.symbols:
-                place[other] = len(order)
-                chains[other] = (*chains[name], other)
-                order.append(other)
-        links = ",".join(str(place.get(other, other)) for other in symbol.mentions)
-        parts += "" if _is_local(symbol) else name, symbol.digest, links
-    aspects = re.search(r"!sycl_used_aspects (!\d+)", root.header)
-    kind = summary.FUNCTION if root.is_function else summary.VARIABLE
-    return Entry(
-        name=root.name,
-        kind=summary.KERNEL if _is_kernel(root) else kind,
-        linkage=_linkage(root),
-        exported=_is_exported(root),
-        indirect=_is_indirect(root),
-        digest=digest(*parts),
-        weight=weight,
-        references=tuple(references),
-        state=tuple(state),
-        aspects=tuple(module.strings(aspects[1])) if aspects else (),
+def _symbol(each: Global, body: Body) -> Symbol:
+    linkage = each.linkage if each.defined or each.linkage == summary.OPTIONAL else summary.DECLARED
+    is_kernel = each.defined and not each.aliasee and (each.is_kernel or body.annotated_kernel)
+    kind = summary.FUNCTION if each.is_function else summary.VARIABLE
+    is_offered = linkage in summary.GLOBAL and not is_kernel and not is_reserved(each.name)
+    # An alias of a function may have the body to itself, but one of a variable shares its address.
+    shares = (each.aliasee,) if each.aliasee and not each.is_function else ()
+    return Symbol(
+        name=each.name,
+        kind=summary.KERNEL if is_kernel else kind,
+        linkage=linkage,
+        digest=body.digest,
+        mentions=(*body.mentions, *shares),
+        weight=body.instructions,
+        state="" if each.aliasee else _state(each),
+        marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
+        hidden=each.hidden,
+        indirect=each.defined and any(key in each.attributes for key in _INDIRECT),
+        is_alias=bool(each.aliasee),
+        aspects=body.aspects,
+        source=each.attributes.get(_MODULE_ID, ""),
+        spelling=body.spelling[:16],
     )
 
 
-def _unsplittable(module: Module) -> str:
-    symbols = module.symbols.values()
-    if any(s.name.startswith(_SANITIZER_PREFIXES) for s in symbols):
+def _state(each: Global) -> str:
+    if each.is_function or not each.defined:
+        return ""
+    if "sycl-unique-id" in each.attributes:
+        is_scoped = "sycl-device-image-scope" in each.attributes
+        return summary.IMAGE_STATE if is_scoped else summary.STATE
+    transient = each.address_space == _WORK_GROUP_MEMORY or each.linkage == summary.PINNED
+    # Reserved names are the device libraries'.
+    return "" if each.constant or transient or is_reserved(each.name) else summary.STATE
+
+
+def _with_locals_folded(symbols: dict[str, Symbol], table: Table) -> dict[str, Symbol]:
+    """Extend each digest over the local symbols that it reaches, whose names move with edits."""
+    local = {name for name, symbol in symbols.items() if symbol.linkage in summary.LOCAL}
+    children = {name: [m for m in s.mentions if m in local] for name, s in symbols.items()}
+
+    def label(name: str) -> str:
+        each, symbol = table.symbols[name], symbols[name]
+        # Two variables with the same first value are still two.
+        identity = name if name in local and not (each.is_function or each.constant) else ""
+        return digest(symbol.digest, identity, *("" if m in local else m for m in symbol.mentions))
+
+    digests = deep_digests(symbols, children.__getitem__, label, str)
+    stateful = [name for name in local if symbols[name].state]
+    holders = set(stateful)
+    users: dict[str, list[str]] = {}
+    for name in children if stateful else ():
+        for child in children[name]:
+            users.setdefault(child, []).append(name)
+    for name in stateful:
+        new = [user for user in users.get(name, ()) if user not in holders]
+        holders.update(new)
+        stateful += new
+    return {
+        name: symbol._replace(digest=digests[name], has_local_state=name in holders)
+        for name, symbol in symbols.items()
+    }
+
+
+def _kernel_prints(symbols: dict[str, Symbol], options: str) -> dict[str, KernelPrint]:
+    """Fold each kernel with what its module defines for good: a weak definition may give way."""
+    settled = {summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR}
+    kernels = [name for name, symbol in symbols.items() if symbol.kind == summary.KERNEL]
+    children = {
+        name: [each for each in symbol.mentions if symbols[each].linkage in settled]
+        for name, symbol in symbols.items()
+    }
+    digests = deep_digests(kernels, children.__getitem__, lambda name: symbols[name].digest, str)
+    left_open = sorted(n for n, s in symbols.items() if s.linkage not in settled)
+    left_open = [name for name in left_open if not is_reserved(name)]
+    # A bit for each open name, so that a union costs next to nothing.
+    bits = {name: 1 << place for place, name in enumerate(left_open)}
+    for component in components(kernels, children.__getitem__) if bits else ():
+        mask = 0
+        for name in component:
+            for mention in symbols[name].mentions:
+                mask |= bits.get(mention, 0)
+        bits.update(dict.fromkeys(component, mask))
+
+    def calls(kernel: str) -> tuple[str, ...]:
+        digits = f"{bits.get(kernel, 0):b}"[::-1]
+        return tuple(name for name, digit in zip(left_open, digits, strict=False) if digit == "1")
+
+    return {name: KernelPrint(digests[name], options, calls(name)) for name in kernels}
+
+
+def summarize_images(kernels: list[str], identity: str) -> Summary:
+    """Summarize an object of linked images. Its kernels compare with no others."""
+    symbols = {name: Symbol(name, summary.KERNEL, summary.STRONG, identity) for name in kernels}
+    prints = dict.fromkeys(kernels, KernelPrint(identity, identity))
+    return Summary(symbols, prints, identity, finished=True)
+
+
+def _unsplittable(table: Table) -> str:
+    if any(name.startswith(_SANITIZER_PREFIXES) for name in table.symbols):
         return summary.SANITIZER
-    if any(_is_indirect(s) or '"calls-indirectly"' in s.attributes for s in symbols):
-        return summary.VIRTUAL_FUNCTIONS
-    return ""
+    keys = {key for each in table.symbols.values() for key in each.attributes}
+    return summary.VIRTUAL_FUNCTIONS if keys & {*_INDIRECT, "calls-indirectly"} else ""

@@ -1,94 +1,123 @@
-"""What the planner knows of a device module."""
+"""What the planner knows of a device module: its symbols, and which mentions which."""
 
 import json
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-DIGEST_SCHEME = "1"
-"""Raise it when the same bitcode would get other digests: libraries store their kernels'."""
+DIGEST_SCHEME = "2"
+"""Raise it when the same bitcode would get another summary: caches and libraries store digests."""
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
-STRONG, WEAK, ODR = "strong", "weak", "odr"
 VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
 
-Chain = tuple[str, ...]
-"""The symbols on the way from an entry to the last one named."""
+# Linkages, in LLVM's words, and one of ours for a strong reference.
+STRONG, INTERNAL, PINNED, INLINE = "external", "internal", "appending", "linkonce_odr"
+BORROWED, OPTIONAL, DECLARED = "available_externally", "extern_weak", "declared"
+LOCAL = frozenset((INTERNAL, "private", PINNED))
+ODR = frozenset((INLINE, "weak_odr"))
+GLOBAL = frozenset((STRONG, *ODR, "weak", "linkonce", "common"))
+"""The linkages of definitions that other modules can use."""
+NEEDED = frozenset((DECLARED, BORROWED))
+"""The linkages of references for which a linker searches archives."""
+RETAINED = {INLINE: "weak_odr", "linkonce": "weak", BORROWED: "weak_odr"}
+"""For each linkage that LLVM drops when the module does not use the symbol, one that it keeps."""
+
+STATE, IMAGE_STATE = "state", "image state"
 
 
-class State(NamedTuple):
-    """A variable that outlives a kernel, such as a device_global."""
-
-    chain: Chain
-    local: bool
-    image_scope: bool
-
-
-class Entry(NamedTuple):
-    """A symbol that a link may start from, folded with all that it reaches in its own module."""
+class Symbol(NamedTuple):
+    """A function or variable that a module defines or declares."""
 
     name: str
     kind: str
     linkage: str
-    exported: bool
-    indirect: bool
-    """Called through a pointer, so no reference shows who needs it."""
     digest: str
-    """Of the code reached, without debug information, file names or private names."""
-    weight: int
-    """Instructions reached."""
-    references: tuple[Chain, ...]
-    """What the module leaves to the link: declarations, and weak definitions."""
-    state: tuple[State, ...]
-    aspects: tuple[str, ...]
+    """Of its code and the local symbols that this reaches. Other symbols count by name alone.
+
+    Debug information, file names, numbering and the names of local constants are left out.
+    """
+    mentions: tuple[str, ...] = ()
+    weight: int = 0
+    """Its own instructions."""
+    state: str = ""
+    """STATE for a variable that outlives a kernel, or IMAGE_STATE for one with image scope."""
+    has_local_state: bool = False
+    """Whether its digest covers a variable of which each module has its own."""
+    marked: bool = False
+    """Whether it is meant for use from other files, as by SYCL_EXTERNAL."""
+    hidden: bool = False
+    indirect: bool = False
+    """Called through a pointer, so no reference shows who needs it."""
+    is_alias: bool = False
+    aspects: tuple[str, ...] = ()
+    source: str = ""
+    """The file by which the compiler splits images."""
+    spelling: str = ""
+    """A digest of what `digest` leaves out, but an image may show."""
+
+    @property
+    def exported(self) -> bool:
+        """Whether a shared library offers it. Whoever uses an inline function has a copy."""
+        return self.marked and self.linkage != INLINE and not self.indirect
+
+
+class KernelPrint(NamedTuple):
+    """Enough of a kernel to tell whether another of its name is the same one."""
+
+    digest: str
+    """Of all that it reaches in its own module."""
+    options: str
+    """A digest of how it was compiled and read. Kernels compare only where this is equal."""
+    calls: tuple[str, ...] = ()
+    """The functions that it leaves to the link."""
 
 
 class Summary(NamedTuple):
-    """One module's entries, and what holds for all of them."""
+    """One module's symbols, in its own order, and what holds for all of them."""
 
-    entries: dict[str, Entry]
-    always_needed: tuple[Chain, ...]
-    """References from what LLVM puts in every slice of the module."""
-    optional: tuple[str, ...]
-    """Weak references."""
-    context: str
+    symbols: dict[str, Symbol]
+    kernels: dict[str, KernelPrint]
+    context: str = ""
     """A digest of all else that can change compiled code, debug information included."""
-    options: str
-    """A digest of how the code was compiled. Bodies compare only where this is equal."""
-    producer: str
-    unsplittable: str
+    producer: str = ""
+    unsplittable: str = ""
     """Why a program with this module cannot be split into units, if so."""
+    finished: bool = False
+    """Whether it is no bitcode, but an object with linked images, as -fno-sycl-rdc gives."""
+    by_own_reader: bool = False
+    """Whether llvmlite could not read it."""
 
-    @property
-    def kernels(self) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.kind == KERNEL]
+    def defines(self, name: str) -> bool:
+        """Say whether the module has a definition that other modules can use."""
+        return name in self.symbols and self.symbols[name].linkage in GLOBAL
+
+    def names(self, linkages: frozenset[str]) -> list[str]:
+        """List the symbols that have one of these linkages."""
+        return [name for name, symbol in self.symbols.items() if symbol.linkage in linkages]
 
 
 def encode(summary: Summary) -> bytes:
-    return json.dumps([list(summary.entries.values()), *summary[1:]]).encode()
+    """Write a summary as one line of JSON, with each mention as a symbol's place."""
+    places: dict[object, int] = {name: place for place, name in enumerate(summary.symbols)}
+    rows = [
+        (name, kind, linkage, digest, [places[each] for each in mentions], *rest)
+        for name, kind, linkage, digest, mentions, *rest in summary.symbols.values()
+    ]
+    return json.dumps([rows, *summary[1:]], separators=(",", ":")).encode()
 
 
 def decode(data: bytes) -> Summary:
-    entries, always_needed, optional, *rest = json.loads(data)
-    by_name = {entry.name: entry for entry in map(_entry, entries)}
-    return Summary(by_name, tuple(map(_chain, always_needed)), tuple(optional), *rest)
-
-
-def _chain(names: list[str]) -> Chain:
-    return tuple(map(sys.intern, names))  # thousands of modules repeat the same few names
-
-
-def _entry(row: list[Any]) -> Entry:
-    name, kind, linkage = _chain(row[:3])
-    exported, indirect, digest, weight, references, state, aspects = row[3:]
-    return Entry(
-        name,
-        kind,
-        linkage,
-        exported,
-        indirect,
-        digest,
-        weight,
-        tuple(map(_chain, references)),
-        tuple(State(_chain(chain), local, scope) for chain, local, scope in state),
-        _chain(aspects),
-    )
+    rows, prints, *rest = json.loads(data)
+    shared = sys.intern  # thousands of modules repeat the same few words
+    names = [shared(row[0]) for row in rows]
+    symbols = {}
+    for name, (_, kind, linkage, digest, mentions, *more, aspects, source, spelling) in zip(
+        names, rows, strict=True
+    ):
+        first = (name, shared(kind), shared(linkage), digest, tuple([names[m] for m in mentions]))
+        symbols[name] = Symbol._make((*first, *more, tuple(aspects), shared(source), spelling))
+    kernels = {
+        shared(name): KernelPrint(digest, shared(options), tuple(calls))
+        for name, (digest, options, calls) in prints.items()
+    }
+    return Summary(symbols, kernels, *rest)

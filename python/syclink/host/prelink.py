@@ -12,6 +12,7 @@ from syclink.formats.files import View
 from syclink.host.generated import guard_object
 from syclink.inputs.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
+from syclink.inputs.host_link import NoHostLink
 from syclink.inputs.selection import Selector, unusable_objects
 from syclink.inputs.summaries import Summaries
 from syclink.linkline import ld
@@ -24,6 +25,7 @@ from syclink.toolchain.runtime_names import WITHOUT_DEVICE_CODE
 
 # Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
 _IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), b".syclink.prelinked.images.of.")
+_DEFINED = summary.GLOBAL | {summary.BORROWED}
 
 
 def prelink(
@@ -43,7 +45,8 @@ def prelink(
     linker = compiler.device_linker(settings.device, foreign_driver=True)
     facts = LinkFacts(catalog, summaries, compiler.capabilities(linker))
     # Ungrouped, so that a program gets the kernels of only the members that it takes.
-    plan = Selector(catalog, facts, settings, compiler, progress).plan((), group=False)
+    selector = Selector(catalog, facts, settings, compiler, progress)
+    plan = selector.plan(selector.request({})._replace(group=False), NoHostLink())
     if plan.host_needs:
         needed = plan.host_needs[0].label
         raise SyclinkError(f"{path} shares a device_global with {needed}; put both in one archive")
@@ -103,7 +106,8 @@ class _Prelinker:
         for name, view in archive.members(library):
             each = self._own.get((os.path.realpath(view.path), view.start))
             content = self._rewrite(each, anchors_of) if each else view.read()
-            members.append((name, content))
+            if content:  # CMake's rules add an empty member, to rebuild the archive by
+                members.append((name, content))
         for unit, anchor, result in zip(units, self._unit_anchors, built, strict=True):
             needs = [owners[module] for module in unit.state_owners]
             if unit.guards:
@@ -134,18 +138,20 @@ class _Prelinker:
                 raise InputError(each.label, "prelink cannot rewrite --offload-new-driver objects")
             if inside:
                 contents[section.index] = self._without_kernels(inside)
-        kernels = (k.name for m in each.source.modules for k in self._summaries.summary(m).kernels)
+        kernels = (k for m in each.source.modules for k in self._summaries.summary(m).kernels)
         needs = sorted({anchor for kernel in kernels for anchor in anchors_of.get(kernel, ())})
         return edit_object(file, contents, [self._member_anchors[each.source]], needs)
 
     def _without_kernels(self, modules: list[Module]) -> bytes:
         slices = []
-        parts: list[str] = []
         for module in modules:
             known = self._summaries.summary(module)
-            kept = [entry for entry in known.entries.values() if entry.kind != summary.KERNEL]
-            slices.append(Slice(module, tuple(entry.name for entry in kept)))
-            parts += known.context, *(entry.digest for entry in kept)
-        target = modules[0].target
-        code = Code(target, tuple(slices), (), (), key_of("prelinked", str(target), *parts))
-        return self._builder.bitcode(code, modules[0].label)
+            keep = {
+                name: summary.RETAINED.get(symbol.linkage, "")
+                * (symbol.marked or bool(symbol.state))
+                for name, symbol in known.symbols.items()
+                if symbol.linkage in _DEFINED and symbol.kind != summary.KERNEL
+            }
+            slices += [] if known.finished else [Slice(module, keep)]
+        code = Code(modules[0].target, tuple(slices), digest="prelinked")
+        return self._builder.bitcode(code, modules[0].label) if slices else b""

@@ -3,30 +3,57 @@
 import os
 from collections.abc import Iterable
 
+from syclink.device.builder import DeviceObjects
 from syclink.errors import ToolError
 from syclink.formats import compiled_symbols, elf, interface, markers
 from syclink.formats.files import View
+from syclink.formats.images import read_entries
 from syclink.formats.symbols import demangle
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.plan import explain
-from syclink.plan.findings import Finding, some_of
+from syclink.plan.findings import Finding, finding, some_of
+
+_LOSE_KERNELS = ("no-matching-target", "unsupported-target", "device-code-removed", "lto-object")
 
 
-def verify_output(path: str, inputs: Inputs, selection: Selection) -> list[Finding]:
-    """Check that the linker took no kernels that we did not plan for, and exported the guards."""
-    linked = elf.Elf(View.of_file(path))
-    listing = linked.read(markers.COMPILED_SYMBOLS)
-    expected = sum(each.compiled_symbols.size for each in selection.linked if each.compiled_symbols)
-    if len(listing) != expected and not inputs.left_to_driver:
-        planned = (kernel for each in selection.linked for kernel in each.compiled_kernels())
-        refuse_unplanned(listing, planned)
+def verify_output(
+    path: str, inputs: Inputs, selection: Selection, device: DeviceObjects
+) -> list[Finding]:
+    """Check that each kernel of the host code is in an image, and that the guards are exported."""
+    linked, output = elf.Elf(View.of_file(path)), inputs.line.output
+    findings = [] if inputs.left_to_driver else _lost_kernels(linked, output, selection, device)
     guards = selection.plan.guards_exported
-    names = linked.read(".dynstr") if guards else b""
-    hidden = next((guard for guard in guards if os.fsencode(f"{guard}\0") not in names), None)
-    if hidden is None:
+    names = set(linked.read(".dynstr").split(b"\0")) if guards else set()
+    if hidden := next((guard for guard in guards if os.fsencode(guard) not in names), None):
+        findings.append(explain.hidden_guard(interface.guarded_function(hidden), output))
+    return findings
+
+
+def _lost_kernels(
+    linked: elf.Elf, output: str, selection: Selection, device: DeviceObjects
+) -> list[Finding]:
+    """Hold the kernels that the linker took, and those that we built, against the images."""
+    listing = linked.read(markers.COMPILED_SYMBOLS)
+    planned = {name for unit in selection.plan.units for name, _ in unit.kernels}
+    lost = (compiled_symbols.kernels(listing) | planned) - read_entries(linked)
+    lost -= {name for unit in device.units for name in unit.dropped}
+    if not lost:
         return []
-    return [explain.hidden_guard(interface.guarded_function(hidden), inputs.line.output)]
+    refuse_unplanned(listing, (k for each in selection.linked for k in each.compiled_kernels()))
+    reported = {f for each in selection.findings if each.name in _LOSE_KERNELS for f in each.files}
+    for each in selection.linked:  # prelinking reported what it dropped
+        if each.label in reported or each.source.prelinked:
+            lost -= each.compiled_kernels()
+    lost_finding = finding(
+        "kernel-without-image",
+        f"{output} can launch kernels that it has no device image for",
+        [output],
+        kernels=some_of(map(demangle, sorted(lost))),
+        why="a linker script discarded the images, or the kernels are compiled for other targets",
+        fix="keep the sections .tgtimg and __CLANG_OFFLOAD_BUNDLE__*, and link for those targets",
+    )
+    return [lost_finding] if lost else []
 
 
 def refuse_unplanned(listing: bytes, planned: Iterable[str] = ()) -> None:

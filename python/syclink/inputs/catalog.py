@@ -8,7 +8,7 @@ from syclink.errors import InputError
 from syclink.formats import archive, bundles, compiled_symbols, compression, elf, interface, markers
 from syclink.formats.files import View
 from syclink.linkline import ld
-from syclink.plan.model import Library, Module, Source
+from syclink.plan.model import Library, Module, Source, Turn
 from syclink.toolchain import runtime_names
 
 PRELINK_VERSION = 1
@@ -85,11 +85,16 @@ class Catalog:
         """The compiler's libraries that the SYCL shared libraries load."""
         self._labels: set[str] = set()
         mentions: dict[str, list[tuple[int, ld.Input]]] = {}
+        groups: dict[int, list[int]] = {}
         for position, each in enumerate(inputs):
             mentions.setdefault(os.path.realpath(each.path), []).append((position, each))
-        for found in mentions.values():
-            origin = min((each for _, each in found), key=lambda each: each.lazy)
-            self._add(origin, tuple(position for position, _ in found))
+            groups.setdefault(each.group, []).append(position)
+        self.groups = tuple(range(at[0], at[-1] + 1) for group, at in groups.items() if group)
+        self.positions = {path: tuple(at for at, _ in found) for path, found in mentions.items()}
+        """Where each file is named, by its real path."""
+        for path, found in mentions.items():
+            origin = min((each for _, each in found), key=lambda each: (each.lazy, each.as_needed))
+            self._add(origin, self.positions[path])
 
     def file_of(self, library: Library) -> ld.Input:
         return self._library_files[library.position]
@@ -128,7 +133,8 @@ class Catalog:
             needs = runtime_names.compilers_libraries_in(file.read(".dynstr"))
         self.runtime_needs.update(needs)
         runtime_abi = next((n for n in needs if n.startswith(runtime_names.SYCL_LIBRARY)), "")
-        self.libraries.append(Library(view.label, position, offered, modules, runtime_abi))
+        library = Library(view.label, position, offered, modules, runtime_abi, origin.as_needed)
+        self.libraries.append(library)
         self._library_files[position] = origin
 
     def _add_object(
@@ -153,6 +159,8 @@ class Catalog:
             archive=origin.path if name else "",
             positions=positions,
             prelinked=bool(name) and _is_prelinked(view),
+            lazy=origin.lazy,
+            turn=Turn(positions[0], -1, positions[0]),
         )
         self.objects.append(
             HostObject(

@@ -1,10 +1,10 @@
 """Answers the planner's questions about a link's files."""
 
-import os
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
-from syclink.formats import elf
+from syclink.formats import elf, summary
 from syclink.formats.files import View
+from syclink.formats.host_symbols import read_symbols
 from syclink.formats.summary import Summary
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
@@ -20,9 +20,9 @@ class LinkFacts:
         self._catalog = catalog
         self._summaries = summaries
         self._objects = {m: each for each in catalog.objects for m in each.source.modules}
-        self._defined: dict[Module, frozenset[str] | None] = {}
+        self._defined: dict[str, Collection[str] | None] = {}
         self._image_exports: dict[int, dict[DeviceTarget, set[str]]] = {}
-        self._dynamic_names: dict[int, bytes] = {}
+        self._host_symbols: dict[tuple[int, bool], frozenset[str]] = {}
 
     def prepare(self, modules: Iterable[Module]) -> None:
         """Summarize in parallel the modules that the planner is sure to ask about."""
@@ -31,12 +31,11 @@ class LinkFacts:
     def summary(self, module: Module) -> Summary:
         return self._summaries.summary(module)
 
-    def may_define(self, module: Module, symbol: str) -> bool:
-        if module not in self._defined:
-            owner = self._objects.get(module)
-            self._defined[module] = owner.device_definitions() if owner else None
-        listed = self._defined[module]
-        return listed is None or symbol in listed
+    def may_define(self, module: Module) -> Collection[str]:
+        if module.label not in self._defined:
+            self._defined[module.label] = self._objects[module].device_definitions()
+        listed = self._defined[module.label]
+        return self.summary(module).names(summary.GLOBAL) if listed is None else listed
 
     def _view(self, library: Library) -> View:
         return View.of_file(self._catalog.file_of(library).path, library.label)
@@ -51,16 +50,14 @@ class LinkFacts:
         return self._image_exports[library.position]
 
     def defines_on_host(self, library: Library, symbol: str) -> bool:
-        from syclink.formats.host_symbols import read_symbols
+        return symbol in self._defined_by(library, dynamic=True)
 
-        if not self._has_dynamic_name(library, symbol):
-            return False
-        return symbol in read_symbols(self._view(library), dynamic=True).defined
+    def holds_on_host(self, library: Library, symbol: str) -> bool | None:
+        defined = self._defined_by(library, dynamic=False)
+        return symbol in defined if defined else None
 
-    def exports_guard(self, library: Library, guard: str) -> bool:
-        return self._has_dynamic_name(library, guard)
-
-    def _has_dynamic_name(self, library: Library, symbol: str) -> bool:
-        if library.position not in self._dynamic_names:
-            self._dynamic_names[library.position] = elf.Elf(self._view(library)).read(".dynstr")
-        return os.fsencode(f"{symbol}\0") in self._dynamic_names[library.position]
+    def _defined_by(self, library: Library, dynamic: bool) -> frozenset[str]:
+        key = library.position, dynamic
+        if key not in self._host_symbols:
+            self._host_symbols[key] = read_symbols(self._view(library), dynamic=dynamic).defined
+        return self._host_symbols[key]

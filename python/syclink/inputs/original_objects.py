@@ -48,10 +48,27 @@ def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:
     on_the_line = {each.path for each in files}
     originals = ld.LdLine([path for path in caller.files if path not in on_the_line]).inputs()
     originals = [each for each in originals if each.kind == ld.OBJECT]
-    stems = tuple(os.path.splitext(os.path.basename(each.path))[0] + "-" for each in originals)
-    copies = [each for each in temporary if os.path.basename(each.path).startswith(stems)]
-    replaced = {*own_link, *copies}
-    return Originals(originals + [each for each in files if each not in replaced], own_link)
+    in_place = _by_copy(originals, [each for each in temporary if each not in own_link])
+    unmatched = [each for each in originals if each not in in_place.values()]
+    traced = [in_place.get(each, each) for each in files if each not in own_link]
+    return Originals(unmatched + traced, own_link)
+
+
+def _by_copy(originals: list[ld.Input], temporary: list[ld.Input]) -> dict[ld.Input, ld.Input]:
+    """Pair copies with their originals, which come in the same order.
+
+    A copy keeps its original's list of device symbols. Without one, only its name can tell.
+    """
+    listings = {each: markers.compiled_symbols(each.path) for each in (*originals, *temporary)}
+    pairs = {}
+    for original in originals:
+        stem = "" if listings[original] else os.path.basename(original.path).partition(".")[0]
+        for copy in temporary:
+            is_alike = listings[copy] == listings[original]
+            if copy not in pairs and is_alike and os.path.basename(copy.path).startswith(stem):
+                pairs[copy] = original
+                break
+    return pairs
 
 
 def _holds_sycl_images(path: str) -> bool:

@@ -1,14 +1,16 @@
 """Settles which objects a link holds, and has the planner plan their device code."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from syclink.inputs import trial_link
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
+from syclink.inputs.host_link import NoHostLink, TriedHostLink
 from syclink.inputs.reading import Inputs, LinkCommand
+from syclink.linkline import ld
 from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Plan, Request, Source
+from syclink.plan.model import HostLink, Plan, Request, Source, Turn
 from syclink.plan.planner import plan_link
 from syclink.progress import Progress
 from syclink.settings import Settings
@@ -50,12 +52,18 @@ class Selector(NamedTuple):
         exports = inputs.line.shared and self.settings.options.device_interface
         forced: list[HostObject] = []
         while True:
-            taken = {each.source for each in forced}
+            taken = {each.source: each.source.turn for each in forced}
+            host: HostLink = NoHostLink()
             if not is_doomed:
+                line = trial_link.with_members(inputs.line, forced, folder)
+                trial = trial_link.Trial(command.linker, line, folder)
+                host = TriedHostLink(trial, self.catalog, folder)
                 with self.progress.span("trial link"):
-                    line = trial_link.with_members(inputs.line, forced, folder)
-                    taken |= trial_link.taken_members(self.catalog, command.linker, line, folder)
-            plan = self.plan(taken, exports)
+                    taken |= trial.turns(self.catalog)
+            request = self.request(taken)._replace(
+                exports=exports, linker=ld.flavour_of(command.linker)
+            )
+            plan = self.plan(request, host)
             if not plan.host_needs:
                 break
             forced += [each for each in objects if each.source in plan.host_needs]
@@ -63,25 +71,27 @@ class Selector(NamedTuple):
         findings += unusable_objects((each for each in linked if not each.lto_host), can_use_lto)
         return Selection(plan, linked, forced, [*findings, *plan.findings])
 
-    def plan(self, members: Container[Source], exports: bool = False, group: bool = True) -> Plan:
-        """Plan a link that holds the plain objects and these archive members."""
+    def request(self, taken: Mapping[Source, Turn]) -> Request:
+        """Describe a link that holds the plain objects and the `taken` archive members."""
         sources = [each.source for each in self.catalog.objects]
-        sources = [each._replace(taken=True) if each in members else each for each in sources]
-        with self.progress.span("read device code"):
-            self.facts.prepare(m for source in sources if source.taken for m in source.modules)
-        request = Request(
+        sources = [s._replace(taken=True, turn=taken[s]) if s in taken else s for s in sources]
+        return Request(
             sources=sources,
             libraries=self.catalog.libraries,
             targets=self._named_targets(sources),
             gen_devices=self.settings.device.gen_devices,
             split=self.settings.device.split,
             shared_linking=self.settings.shared_linking,
-            exports=exports,
             guard=self.settings.options.stale_guard,
-            group=group,
+            hidden_exports=self.settings.options.hidden_exports,
+            archive_groups=self.catalog.groups,
         )
+
+    def plan(self, request: Request, host: HostLink) -> Plan:
+        with self.progress.span("read device code"):
+            self.facts.prepare(m for each in request.sources if each.taken for m in each.modules)
         with self.progress.span("plan"):
-            return plan_link(request, self.facts)
+            return plan_link(request, self.facts, host)
 
     def _named_targets(self, sources: Sequence[Source]) -> tuple[DeviceTarget, ...]:
         """Complete the named targets: a bare triple takes the inputs' architectures, if any."""

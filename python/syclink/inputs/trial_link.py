@@ -1,17 +1,19 @@
-"""Asks the linker, by a trial link, which archive members it takes.
+"""Asks the linker, by a trial link, which archive members it takes, and in what order.
 
 The four linkers differ in this, and groups, LTO, --wrap and common symbols all bear on it.
 """
 
 import os
 import re
-from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
 
 from syclink import process
 from syclink.formats.files import View
+from syclink.formats.host_symbols import read_symbols
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
-from syclink.plan.model import Source
+from syclink.plan.model import Source, Turn
 from syclink.scratch import write_file
 
 # What would write a second file, hide symbols, or change what is printed.
@@ -31,41 +33,78 @@ def with_members(line: ld.LdLine, members: list[HostObject], folder: str) -> ld.
     return line
 
 
-def taken_members(catalog: Catalog, linker: str, line: ld.LdLine, folder: str) -> set[Source]:
-    """Return those of the lazily linked objects that a link with this line takes."""
-    lazy = [each for each in catalog.objects if each.origin.lazy]
-    if not lazy:
-        return set()
-    output = os.path.join(folder, "trial")
-    # mold traces every member that it reads, taken or not, so its map must serve.
-    is_mold = ld.flavour_of(linker) == ld.MOLD
-    report = ["--print-map"] if is_mold else ["-t", "-t"]
-    arguments = [*line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report, "-o", output]
-    result = process.capture(response.fit([linker], arguments))
-    process.Result(result.status, "", result.messages).check("the host link failed")
-    lines = (result.output + result.messages).splitlines()
-    if is_mold:
-        sections = (re.match(r"\s*0x\w+\s+\d+\s+\d+\s+(.*):\(", text) for text in lines)
-        lines = list({match[1] for match in sections if match})
-    traced = _traced(lines)
+class Trial:
+    """A link of the host code alone. It is run when the first question needs it."""
 
-    taken = set()
-    namesakes: dict[tuple[str, str], list[HostObject]] = {}
-    for each in lazy:
-        count = max(traced[key] for key in _keys(each))
-        if count and (each.origin.path, each.name) in catalog.repeated_names:
-            namesakes.setdefault((each.origin.path, each.name), []).append(each)
-        elif count:
-            taken.add(each.source)
-    return taken | _by_symbols(list(namesakes.values()), output) if namesakes else taken
+    def __init__(self, linker: str, line: ld.LdLine, folder: str) -> None:
+        self.linker = linker
+        self.line = line
+        self._output = os.path.join(folder, "trial")
+        self._flavour = ld.flavour_of(linker)
+
+    @cached_property
+    def _traced(self) -> list[tuple[str, str]]:
+        """Run the link, and list the files and members that it names, in order."""
+        # mold traces every member that it reads, taken or not, so its map must serve.
+        report = ["--print-map"] if self._flavour == ld.MOLD else ["-t", "-t"]
+        arguments = [*self.line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report]
+        result = process.capture(response.fit([self.linker], [*arguments, "-o", self._output]))
+        process.Result(result.status, "", result.messages).check("the host link failed")
+        lines = (result.output + result.messages).splitlines()
+        if self._flavour == ld.MOLD:
+            sections = (re.match(r"\s*0x\w+\s+\d+\s+\d+\s+(.*):\(", text) for text in lines)
+            lines = sorted({match[1] for match in sections if match})
+        return list(_readings(lines))
+
+    def output(self) -> View:
+        _ = self._traced
+        return View.of_file(self._output)
+
+    @cached_property
+    def definitions(self) -> frozenset[str]:
+        """The symbols that the output defines."""
+        return read_symbols(self.output(), dynamic=False).defined
+
+    def turns(self, catalog: Catalog) -> dict[Source, Turn]:
+        """Say when the link takes each object that it is seen to take. Empty if none is lazy."""
+        if not any(each.origin.lazy for each in catalog.objects):
+            return {}
+        traced = self._traced_turns(catalog)
+        turns = {}
+        namesakes: dict[tuple[str, str], list[HostObject]] = {}
+        for each in catalog.objects:
+            turn = next((traced[key] for key in _keys(each) if key in traced), None)
+            if turn is None:
+                continue
+            # mold prefers definitions by their places on the line.
+            turns[each.source] = each.source.turn if self._flavour == ld.MOLD else turn
+            if each.origin.lazy and (each.origin.path, each.name) in catalog.repeated_names:
+                namesakes.setdefault((each.origin.path, each.name), []).append(each)
+        for group in namesakes.values():
+            for each in _left_out(group, self.definitions):
+                del turns[each.source]
+        return turns
+
+    def _traced_turns(self, catalog: Catalog) -> dict[tuple[str, str], Turn]:
+        """Follow the trace along the line, to tell at which of its mentions a file was read."""
+        archives = {os.path.realpath(o.content.path): o.source.positions for o in catalog.objects}
+        turns: dict[tuple[str, str], Turn] = {}
+        furthest = 0
+        for number, (path, member) in enumerate(self._traced):
+            positions = catalog.positions.get(path) or archives.get(path)
+            if positions and (path, member) not in turns:
+                onward = (at for at in positions if at >= furthest or self._flavour == ld.LLD)
+                position = next(onward, positions[-1])
+                furthest = max(furthest, position)
+                turns[path, member] = Turn(furthest, number, position)
+        return turns
 
 
-def _traced(lines: list[str]) -> Counter[tuple[str, str]]:
-    """Count the files and members in a linker's trace, by real path and member name.
+def _readings(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield the files and members in a linker's trace, by real path and member name.
 
     GNU ld prints `(archive)member`, the others `archive(member)`. Either may hold brackets.
     """
-    traced: Counter[tuple[str, str]] = Counter()
     real: dict[str, str] = {}
     for line in lines:
         readings = [(line, "")]
@@ -78,10 +117,9 @@ def _traced(lines: list[str]) -> Counter[tuple[str, str]]:
         for path, member in readings:
             if path not in real:
                 real[path] = os.path.realpath(path) if os.path.isfile(path) else ""
-            traced[real[path], member] += 1
+            yield real[path], member
             if member and real[path] and os.path.isfile(member):
-                traced[real[path], os.path.realpath(member)] += 1
-    return traced
+                yield real[path], os.path.realpath(member)
 
 
 def _keys(each: HostObject) -> list[tuple[str, str]]:
@@ -94,17 +132,12 @@ def _keys(each: HostObject) -> list[tuple[str, str]]:
     return [(container, each.name), (container, file), (file, "" if whole_file else each.name)]
 
 
-def _by_symbols(groups: list[list[HostObject]], trial: str) -> set[Source]:
+def _left_out(namesakes: list[HostObject], linked: frozenset[str]) -> Iterator[HostObject]:
     """Tell apart members that share a name: one was taken if the trial has all its symbols."""
-    from syclink.formats.host_symbols import read_symbols
-
-    linked = read_symbols(View.of_file(trial), dynamic=False).defined
-    taken = set()
-    for group in groups:
-        supplied: set[str] = set()
-        for each in group:
-            defined = read_symbols(each.content.view(), dynamic=False).defined
-            if defined <= linked and not defined <= supplied:
-                taken.add(each.source)
-                supplied |= defined
-    return taken
+    supplied: set[str] = set()
+    for each in namesakes:
+        defined = read_symbols(each.content.view(), dynamic=False).defined
+        if defined <= linked and not defined <= supplied:
+            supplied |= defined
+        else:
+            yield each

@@ -34,6 +34,7 @@ _SYNONYMS = {"l": "library", "L": "library-path", "o": "output", "T": "script", 
 _LOOK_JOINED = ("-lto-", "-oformat", "-omagic", "-opt-", "-orphan", "-out-implib")
 _STATIC = {"Bstatic": True, "dn": True, "non_shared": True, "static": True}
 _STATIC |= {"Bdynamic": False, "dy": False, "call_shared": False}
+_GROUPING = {"start-group": True, "(": True, "end-group": False, ")": False}
 _NO_FINAL_LINK = frozenset(("r", "i", "Ur", "relocatable", "version", "help"))
 _SHARED = frozenset(("shared", "Bshareable"))
 
@@ -61,7 +62,7 @@ class Option:
 class Input:
     """An object, archive or shared library that the linker will read."""
 
-    __slots__ = ("kind", "lazy", "option", "path", "searched")
+    __slots__ = ("as_needed", "group", "kind", "lazy", "option", "path", "searched")
 
     def __init__(self, path: str, kind: str, lazy: bool, option: Option, searched: bool) -> None:
         self.path = path
@@ -69,6 +70,8 @@ class Input:
         self.lazy = lazy  # taken only as far as it is needed
         self.option = option  # the one that brought it in, perhaps by way of a script
         self.searched = searched  # found by -l
+        self.as_needed = False
+        self.group = 0  # the same for files that are searched together, and else 0
 
 
 def _has_joined_value(word: str, name: str) -> bool:
@@ -163,8 +166,9 @@ class _Walk:
         self._skipped = skipped
         self._sysroot = (line.values("sysroot") or [""])[-1].rstrip("/")
         self._folders = [self._rooted(folder) for folder in line.values("library-path")]
-        self._static = self._whole = self._in_lib = self._binary = False
-        self._pushed: list[tuple[bool, bool]] = []
+        self._static = self._whole = self._as_needed = self._in_lib = self._binary = False
+        self._pushed: list[tuple[bool, bool, bool]] = []
+        self._group = 0
         self._scripts = TextBudget("linker scripts")
         self.found_all = True
         for option in line.options:
@@ -192,12 +196,16 @@ class _Walk:
             self._whole = name == "whole-archive"
         elif name in ("start-lib", "end-lib"):
             self._in_lib = name == "start-lib"
+        elif name in ("as-needed", "no-as-needed"):
+            self._as_needed = name == "as-needed"
+        elif name in _GROUPING:
+            self._group = len(self.inputs) + 1 if _GROUPING[name] else 0
         elif name == "format":
             self._binary = value == "binary"
         elif name == "push-state":
-            self._pushed.append((self._static, self._whole))
+            self._pushed.append((self._static, self._whole, self._as_needed))
         elif name == "pop-state" and self._pushed:
-            self._static, self._whole = self._pushed.pop()
+            self._static, self._whole, self._as_needed = self._pushed.pop()
 
     def _search(self, files: list[str]) -> str:
         for folder in (*self._folders, *map(self._rooted, _DEFAULT_FOLDERS)):
@@ -222,18 +230,23 @@ class _Walk:
             if view.find(b"\0") < 0:
                 self._follow_script(path, origin, depth)
             return
-        self.inputs.append(Input(path, kind, lazy, origin, searched))
+        found = Input(path, kind, lazy, origin, searched)
+        found.as_needed, found.group = self._as_needed, self._group
+        self.inputs.append(found)
 
     def _follow_script(self, path: str, origin: Option, depth: int) -> None:
         from syclink.linkline import scripts
 
+        outer, own = self._group, len(self.inputs) + 1
         for command, word in scripts.file_commands(self._scripts.read(path, depth)):
+            self._group = outer or (own if command == "GROUP" else 0)
             if command == "SEARCH_DIR":
                 self._folders.append(self._rooted(word))
             elif word.startswith("-l"):
                 self._visit(Option("library", word[2:], []), origin, depth + 1)
             else:
                 self._add(self._named_by_script(word, path), origin, depth + 1)
+        self._group = outer
 
     def _named_by_script(self, word: str, script: str) -> str:
         if word.startswith("/") and self._sysroot:

@@ -57,6 +57,8 @@ LINK_OPTIONS = (
         "--allow", "NAME[:FILE]", "let a finding pass, everywhere or for one file; may repeat"),
     NO_DEVICE_INTERFACE := Option(
         "--no-device-interface", "", "export no device functions from a shared library"),
+    NO_HIDDEN_EXPORTS := Option(
+        "--no-hidden-exports", "", "export no device function that is hidden from host code"),
     NO_STALE_GUARD := Option(
         "--no-stale-guard", "", "do not tie copied functions to their library"),
     NO_RPATH := Option("--no-rpath", "", "keep the compiler's library folder out of the run path"),
@@ -91,6 +93,7 @@ class LinkOptions:
         self.strict: Final = STRICT.is_in(given)
         self.allow: Final = ALLOW.values(given)
         self.device_interface: Final = not NO_DEVICE_INTERFACE.is_in(given)
+        self.hidden_exports: Final = not NO_HIDDEN_EXPORTS.is_in(given)
         self.stale_guard: Final = not NO_STALE_GUARD.is_in(given)
         self.rpath: Final = not NO_RPATH.is_in(given)
         self.launcher: Final = LAUNCHER.last(given) or ""

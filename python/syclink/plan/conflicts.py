@@ -1,11 +1,10 @@
 """Finds inputs that do not belong in one link."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from syclink.formats.interface import KernelPrint
-from syclink.formats.summary import Entry, Summary
-from syclink.formats.symbols import demangle, is_reserved
+from syclink.formats.summary import KernelPrint
+from syclink.formats.symbols import demangle
 from syclink.plan.findings import Finding, finding, some_of
 from syclink.plan.model import Facts, Module, Request
 from syclink.targets.target import DeviceTarget
@@ -14,11 +13,8 @@ from syclink.targets.target import DeviceTarget
 class _Copy(NamedTuple):
     label: str
     kernel: KernelPrint
-
-
-def print_of(kernel: Entry, module: Summary) -> KernelPrint:
-    calls = sorted(chain[-1] for chain in kernel.references if not is_reserved(chain[-1]))
-    return KernelPrint(kernel.digest, module.options, tuple(calls))
+    defines: Callable[[str], bool]
+    """Says whether the kernel's own file defines a function."""
 
 
 def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
@@ -26,13 +22,14 @@ def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -
     copies: dict[tuple[str, DeviceTarget], list[_Copy]] = {}
     for module in chosen:
         summary = facts.summary(module)
-        for entry in summary.kernels:
-            copy = _Copy(module.label, print_of(entry, summary))
-            copies.setdefault((entry.name, module.target), []).append(copy)
+        for name, kernel in summary.kernels.items():
+            copy = _Copy(module.label, kernel, summary.defines)
+            copies.setdefault((name, module.target), []).append(copy)
     for library in request.libraries:
         for target, offer in library.interface.offers.items() if library.interface else ():
             for name, kernel in offer.kernels.items():
-                copies.setdefault((name, target), []).append(_Copy(library.label, kernel))
+                copy = _Copy(library.label, kernel, offer.exports.__contains__)
+                copies.setdefault((name, target), []).append(copy)
     findings = {}
     for (name, _), found in copies.items():
         if len(found) > 1 and name not in findings and (pair := _differing(found)):
@@ -47,14 +44,19 @@ def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -
 
 
 def _differing(copies: list[_Copy]) -> tuple[str, str] | None:
-    # One source may inline a function that the other only declares; neither is wrong.
     distinct = list({copy.kernel: copy for copy in reversed(copies)}.values())[::-1]
-    for index, (label, kernel) in enumerate(distinct):
-        for other_label, other in distinct[index + 1 :]:
-            ours, theirs = set(kernel.calls), set(other.calls)
-            if kernel.options == other.options and not (ours < theirs or theirs < ours):
-                return label, other_label
+    for index, one in enumerate(distinct):
+        for other in distinct[index + 1 :]:
+            if one.kernel.options == other.kernel.options and not _may_be_one(one, other):
+                return one.label, other.label
     return None
+
+
+def _may_be_one(one: _Copy, other: _Copy) -> bool:
+    """Say whether two bodies may differ only in that one file defines what the other calls."""
+    ours, theirs = set(one.kernel.calls), set(other.kernel.calls)
+    is_explained = all(map(other.defines, ours - theirs)) and all(map(one.defines, theirs - ours))
+    return ours != theirs and is_explained
 
 
 def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -> Iterator[Finding]:

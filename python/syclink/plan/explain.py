@@ -1,53 +1,62 @@
 """Words the findings about one device reference or kernel."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple, TypeVar
 
 from syclink.formats import summary
-from syclink.formats.summary import Chain, Summary
+from syclink.formats.summary import Summary
 from syclink.formats.symbols import base_name, demangle
 from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Facts, Module, Request, Toolchain, Unit
-from syclink.plan.resolve import Definition
+from syclink.plan.model import Definition, Facts, Module, Request, Toolchain, Unit
 from syclink.targets.target import DeviceTarget, names
+
+Step = TypeVar("Step", bound=Hashable)
+_DEFINE_IT = "define it with SYCL_EXTERNAL in a SYCL source, and link that source or its library"
+
+
+def chain_to(end: Step, callers: Mapping[Step, Step | None]) -> tuple[Step, ...]:
+    """Follow each step's caller back to the start, and return the steps from there."""
+    chain = [end]
+    while (caller := callers[chain[-1]]) is not None:
+        chain.append(caller)
+    return tuple(reversed(chain))
 
 
 class Route(NamedTuple):
     """The calls that lead from a kernel or an export to a symbol."""
 
     start: Definition
-    chain: Chain
-
-    def extend(self, chain: Chain) -> "Route":
-        return Route(self.start, self.chain + chain)
+    chain: tuple[str, ...]
 
     @property
     def end(self) -> str:
-        return demangle(self.chain[-1] if self.chain else self.start.entry.name)
+        return demangle(self.chain[-1] if self.chain else self.start.symbol.name)
 
     @property
     def file(self) -> str:
         return self.start.module.label
 
     def __str__(self) -> str:
-        entry = self.start.entry
-        role = "kernel" if entry.kind == summary.KERNEL else "export"
-        first = f"{role} {demangle(entry.name)} ({self.file})"
+        symbol = self.start.symbol
+        role = "kernel" if symbol.kind == summary.KERNEL else "export"
+        first = f"{role} {demangle(symbol.name)} ({self.file})"
         return " -> ".join((first, *map(demangle, self.chain)))
 
 
-def undefined(route: Route, target: DeviceTarget, request: Request, facts: Facts) -> Finding:
+def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route) -> Finding:
     symbol = route.chain[-1]
     elsewhere: dict[str, list[DeviceTarget]] = {}
     for module in (module for source in request.sources for module in source.modules):
-        if facts.may_define(module, symbol) and symbol in facts.summary(module).entries:
+        if symbol in facts.may_define(module) and facts.summary(module).defines(symbol):
             elsewhere.setdefault(module.label, []).append(module.target)
     for library in request.libraries:
         for offered, offer in library.interface.offers.items() if library.interface else ():
             if symbol in offer.exports:
                 elsewhere.setdefault(library.label, []).append(offered)
 
-    if elsewhere:
+    if advice := facts.toolchain.advice_for(symbol):
+        found_in, fix = "", advice
+    elif elsewhere:
         label, targets = next(iter(elsewhere.items()))
         found_in = f"{label}, for {names(targets)} only"
         fix = f"build {label} for {target} too, or drop that target here"
@@ -63,7 +72,7 @@ def undefined(route: Route, target: DeviceTarget, request: Request, facts: Facts
                 fix=f"compile {host.label} as SYCL and link it with Syclink, or link it statically",
             )
         found_in = f"{host.label}, for the host only" if host else ""
-        fix = "define it with SYCL_EXTERNAL in a SYCL source, and link that source or its library"
+        fix = _DEFINE_IT
     return finding(
         "undefined-device-symbol",
         f"{route.end} has no device code for {target}",
@@ -74,7 +83,64 @@ def undefined(route: Route, target: DeviceTarget, request: Request, facts: Facts
     )
 
 
-def duplicate(route: Route, rivals: list[Definition]) -> Finding:
+def undefined_in_image(
+    symbol: str, unit: Unit, summary_of: Callable[[Module], Summary], toolchain: Toolchain
+) -> Finding:
+    """Report a symbol that a backend left undefined, though the plan expected it to be supplied."""
+    route = _route_in(unit, symbol, summary_of)
+    target = unit.code.target
+    return finding(
+        "undefined-device-symbol",
+        f"{demangle(symbol)} has no device code for {target}",
+        [route.file if route else unit.code.slices[0].module.label],
+        needed_by=str(route) if route else f"the code that the compiler added to unit {unit.name}",
+        why=f"it is undefined in the linked image, and nothing supplies it on {target}",
+        fix=toolchain.advice_for(symbol) or _DEFINE_IT,
+    )
+
+
+def _route_in(unit: Unit, goal: str, summary_of: Callable[[Module], Summary]) -> Route | None:
+    """Find how a unit reaches a symbol, following names through all of its modules."""
+    mentions: dict[str, list[str]] = {}
+    for piece in (*unit.code.slices, *unit.code.copied):
+        for name, symbol in summary_of(piece.module).symbols.items():
+            if name in piece.keep or symbol.linkage in summary.LOCAL:
+                mentions.setdefault(name, []).extend(symbol.mentions)
+    homes = dict(unit.kernels)
+    homes |= {n: p.module for p in unit.code.slices for n in unit.exports if n in p.keep}
+    callers: dict[str, str | None] = dict.fromkeys(homes)
+    for name in (queue := list(homes)):
+        fresh = [each for each in mentions.get(name, ()) if each not in callers]
+        callers.update(dict.fromkeys(fresh, name))
+        queue += fresh
+    if goal not in callers:
+        return None
+    start, *chain = chain_to(goal, callers)
+    return Route(Definition(homes[start], summary_of(homes[start]).symbols[start]), tuple(chain))
+
+
+def host_only_call(target: DeviceTarget, toolchain: Toolchain, route: Route) -> Finding:
+    return finding(
+        "cpu-only-call",
+        f"{route.end} has no device code, so this {target} code runs on the CPU device alone",
+        [route.file],
+        needed_by=str(route),
+        fix=toolchain.advice_for(route.chain[-1]),
+    )
+
+
+def hidden_function(library: str, route: Route) -> Finding:
+    return finding(
+        "hidden-device-function",
+        f"{route.end} is taken from {library}, which hides it",
+        [route.file, library],
+        needed_by=str(route),
+        why="host code cannot call it there, and a visible definition would take its place",
+        fix="give it default visibility, and list it in any version script of the library",
+    )
+
+
+def duplicate(rivals: list[Definition], route: Route) -> Finding:
     labels = [rival.module.label for rival in rivals]
     return finding(
         "duplicate-device-symbol",
@@ -86,7 +152,7 @@ def duplicate(route: Route, rivals: list[Definition]) -> Finding:
     )
 
 
-def missing_builtin(route: Route, target: DeviceTarget, toolchain: Toolchain) -> Finding:
+def missing_builtin(target: DeviceTarget, toolchain: Toolchain, route: Route) -> Finding:
     feature, others = toolchain.describe_builtin(route.chain[-1])
     name = base_name(route.chain[-1])
     return finding(
@@ -100,7 +166,8 @@ def missing_builtin(route: Route, target: DeviceTarget, toolchain: Toolchain) ->
     )
 
 
-def shared_state(route: Route, library: str) -> Finding:
+def shared_state(library: str, onward: tuple[str, ...], route: Route) -> Finding:
+    route = route._replace(chain=route.chain + onward)
     return finding(
         "shared-device-state",
         f"{route.end} is mutable device state that belongs to {library}",
@@ -110,6 +177,10 @@ def shared_state(route: Route, library: str) -> Finding:
         fix="pass a pointer to the data instead, move the kernel into the library, or link "
         "both from plain objects",
     )
+
+
+def unguarded_call(library: str, route: Route) -> Finding:
+    return hidden_guard(route.chain[-1], library)
 
 
 def hidden_guard(symbol: str, library: str) -> Finding:
@@ -126,10 +197,10 @@ def dropped_kernel(
 ) -> Finding:
     target = unit.code.target
     helpers = [
-        summary_of(module).entries[root] for module, roots in unit.code.slices for root in roots
+        summary_of(module).symbols[kept] for module, keep in unit.code.slices for kept in keep
     ]
-    aspects = summary_of(home).entries[name].aspects or [
-        aspect for entry in helpers if entry.kind != summary.KERNEL for aspect in entry.aspects
+    aspects = summary_of(home).symbols[name].aspects or [
+        aspect for each in helpers if each.kind != summary.KERNEL for aspect in each.aspects
     ]
     uses = f"the aspects that it uses ({some_of(aspects)})" if aspects else "what it requires"
     return finding(

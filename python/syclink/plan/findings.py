@@ -13,6 +13,11 @@ ERROR, WARNING, NOTE = "error", "warning", "note"
 KINDS = {
     "undefined-device-symbol": (ERROR, "A device call has no definition for its target"),
     "duplicate-device-symbol": (ERROR, "A device function has two different definitions"),
+    "hidden-device-function": (
+        WARNING,
+        "A device call is served by a symbol that its library hides",
+    ),
+    "cpu-only-call": (WARNING, "Device code calls a function that only the CPU device has"),
     "no-matching-target": (ERROR, "An input serves none of the named targets"),
     "missing-target": (WARNING, "An input serves only some of the targets"),
     "unsupported-target": (ERROR, "Syclink cannot link for this target"),

@@ -1,10 +1,11 @@
 """What the planner is given, and what it gives back."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from syclink.formats.interface import Interface, Offer
-from syclink.formats.summary import Summary
+from syclink.formats.summary import Summary, Symbol
+from syclink.linkline import ld
 from syclink.plan.findings import Finding
 from syclink.targets.target import DeviceTarget
 
@@ -21,6 +22,16 @@ class Module(NamedTuple):
     target: DeviceTarget
 
 
+class Turn(NamedTuple):
+    """When the host link takes an object. Turns sort in that order."""
+
+    furthest: int
+    """The furthest position that the linker has reached by then."""
+    number: int
+    position: int
+    """Where it finds the object. That is an earlier one if it goes back, as in a group."""
+
+
 class Source(NamedTuple):
     """An object or archive member with device code."""
 
@@ -31,6 +42,9 @@ class Source(NamedTuple):
     archive: str = ""
     positions: tuple[int, ...] = (0,)
     prelinked: bool = False
+    lazy: bool = False
+    """Whether the linker takes it only if it is needed."""
+    turn: Turn = Turn(0, 0, 0)
 
 
 class Library(NamedTuple):
@@ -42,6 +56,14 @@ class Library(NamedTuple):
     modules: tuple[Module, ...] = ()
     runtime_abi: str = ""
     """The SYCL runtime that it needs, as in `libsycl.so.8`."""
+    as_needed: bool = False
+
+
+class Definition(NamedTuple):
+    """A symbol as one module has it."""
+
+    module: Module
+    symbol: Symbol
 
 
 class Request(NamedTuple):
@@ -58,6 +80,11 @@ class Request(NamedTuple):
     """Whether the output is a shared library that carries a device interface."""
     guard: bool = True
     group: bool = True
+    hidden_exports: bool = True
+    """Whether the interface offers what the library hides from host code."""
+    linker: str = ld.BFD
+    archive_groups: tuple[range, ...] = ()
+    """The positions within each --start-group."""
 
 
 class Toolchain(Protocol):
@@ -83,6 +110,12 @@ class Toolchain(Protocol):
     def supplies(self, symbol: str, target: DeviceTarget) -> bool:
         """Say whether the device libraries define a symbol, or the backend may."""
 
+    def is_host_only(self, symbol: str, target: DeviceTarget) -> bool:
+        """Say whether a symbol is one of the C library's that only the CPU device can call."""
+
+    def advice_for(self, symbol: str) -> str:
+        """Say how to do without a host function that is often called by mistake, if it is one."""
+
     def is_builtin(self, symbol: str, target: DeviceTarget) -> bool:
         """Say whether a symbol is one that the device libraries ought to define."""
 
@@ -93,6 +126,22 @@ class Toolchain(Protocol):
         """Name the SYCL feature that uses a builtin, and the devices that have it."""
 
 
+class HostLink(Protocol):
+    """What the host linker makes of the host code alone. A question may cost a trial link."""
+
+    def defines(self, symbol: str) -> bool:
+        """Say whether the output itself would define a symbol."""
+
+    def imports(self, symbol: str) -> bool:
+        """Say whether the output would leave a symbol to the loader."""
+
+    def keeps(self, library: Library) -> bool:
+        """Say whether the output would load a library."""
+
+    def hides(self, exports: Sequence[Definition]) -> Collection[str]:
+        """Return those of these symbols that a shared library would not export."""
+
+
 class Facts(Protocol):
     """What the planner asks about a link's files. These are too dear to gather beforehand."""
 
@@ -101,8 +150,8 @@ class Facts(Protocol):
 
     def summary(self, module: Module) -> Summary: ...
 
-    def may_define(self, module: Module, symbol: str) -> bool:
-        """Say, without reading the module, whether it may define a symbol. False is certain."""
+    def may_define(self, module: Module) -> Collection[str]:
+        """List a module's definitions, and perhaps more, without reading it if that can be."""
 
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         """Return what a library's images export to the SYCL runtime."""
@@ -110,15 +159,16 @@ class Facts(Protocol):
     def defines_on_host(self, library: Library, symbol: str) -> bool:
         """Say whether a library exports a symbol to host code."""
 
-    def exports_guard(self, library: Library, guard: str) -> bool:
-        """Say whether a guard symbol is among a library's dynamic symbols."""
+    def holds_on_host(self, library: Library, symbol: str) -> bool | None:
+        """Say whether a library has host code for a symbol, exported or not. None if stripped."""
 
 
 class Slice(NamedTuple):
-    """These symbols of a module, and all that they reach in it."""
+    """Some definitions of a module, with the local symbols that they reach."""
 
     module: Module
-    roots: tuple[str, ...]
+    keep: Mapping[str, str]
+    """Each one's new linkage, or "" for its own. The module's other definitions are not linked."""
 
 
 class Code(NamedTuple):
@@ -126,10 +176,10 @@ class Code(NamedTuple):
 
     target: DeviceTarget
     slices: tuple[Slice, ...]
-    copied: tuple[Module, ...]
-    """Device interfaces to draw from, privately and only as needed."""
-    fallbacks: tuple[str, ...]
-    digest: str
+    copied: tuple[Slice, ...] = ()
+    """From device interfaces. Nothing of these is visible in the result."""
+    fallbacks: tuple[str, ...] = ()
+    digest: str = ""
 
 
 class Unit(NamedTuple):
@@ -147,6 +197,10 @@ class Unit(NamedTuple):
     guards: tuple[str, ...] = ()
     state_owners: tuple[Module, ...] = ()
     """The modules whose host code registers the device globals in it."""
+    may_lack: tuple[str, ...] = ()
+    """Weak references, and those that the plan has a finding for."""
+    finished: bool = False
+    """Whether its one module is an object with linked images already."""
 
 
 class Call(NamedTuple):

@@ -1,44 +1,79 @@
 """Plans a link, one device target at a time."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from syclink.cache.keys import key_of
 from syclink.formats import summary
-from syclink.formats.interface import Offer, guard_symbol
 from syclink.plan import conflicts, serving, units
-from syclink.plan.model import RUNTIME, Export, Facts, Module, Plan, Request, Unit
-from syclink.plan.reach import Reach, Walker
-from syclink.plan.resolve import Definition, Resolver
+from syclink.plan.binding import Binder
+from syclink.plan.exports import Exports
+from syclink.plan.findings import some_of
+from syclink.plan.graph import CallGraph
+from syclink.plan.model import (
+    Code,
+    Definition,
+    Export,
+    Facts,
+    HostLink,
+    Module,
+    Plan,
+    Request,
+    Slice,
+    Unit,
+)
+from syclink.plan.routes import findings_under
 from syclink.targets.target import DeviceTarget
 
 
-def plan_link(request: Request, facts: Facts) -> Plan:
+def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     """Decide which definitions each kernel gets, and how kernels are divided into units."""
     chosen, findings = serving.choose_modules(request, facts)
     findings += conflicts.kernel_conflicts(chosen, request, facts)
-    targets = sorted({module.target for module in chosen})
     parts = [
-        _TargetPlan(target, sorted(m for m in chosen if m.target == target), request, facts)
-        for target in targets
+        _TargetPlan(target, sorted(m for m in chosen if m.target == target), request, facts, host)
+        for target in sorted({module.target for module in chosen})
     ]
-    reaches = [reach for part in parts for reach in part.reaches]
-    used = {module for reach in reaches for module, _ in (*reach.own, *reach.copied)}
-    stateful = {module for reach in reaches for module in reach.state.values()}
+    all_units = [unit for part in parts for unit in _kernel_units([part], request)]
+    all_units += [unit for part in parts for unit in part.other_units()]
+    used = {part.graph.modules[node] for part in parts for node in part.linked}
+    stateful = {part.graph.modules[node] for part in parts for node in part.used & part.graph.state}
     findings += conflicts.compiler_conflicts(used, request, facts)
-    calls = {(c.target, c.symbol, c.library.label): c for reach in reaches for c in reach.calls}
+    calls = {
+        (call.target, call.symbol, call.library.label): call
+        for part in parts
+        for node, call in part.graph.calls.items()
+        if node in part.linked
+    }
+    exports = {part.graph.target: export for part in parts if (export := part.export())}
+    notes = [note for part in parts for note in part.notes()]
+    if unread := [module.label for module in sorted(used) if facts.summary(module).by_own_reader]:
+        notes.append(
+            f"llvmlite cannot read {some_of(unread)}, so Syclink's own reader did: where that "
+            "meets an unknown instruction, any edit rebuilds all of the source's units"
+        )
     return Plan(
-        targets=tuple(part.target for part in parts if part.reaches),
+        targets=tuple(part.graph.target for part in parts if part.linked or part.finished),
         sources=tuple(s for s in request.sources if s.taken or not used.isdisjoint(s.modules)),
-        units=_named_apart([unit for part in parts for unit in part.units]),
+        units=_named_apart(sorted(all_units, key=lambda unit: unit.code.target)),
         calls=tuple(calls[key] for key in sorted(calls)),
-        exports={part.target: part.export for part in parts if part.export},
+        exports=exports,
         # A device global exists only if its owner's host code registers it.
         host_needs=tuple(
             s for s in request.sources if not s.taken and not stateful.isdisjoint(s.modules)
         ),
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.walker.notes)),
-        findings=(*findings, *(each for part in parts for each in part.walker.findings)),
+        notes=tuple(dict.fromkeys(notes)),
+        findings=(*findings, *(each for part in parts for each in part.findings)),
     )
+
+
+def _kernel_units(targets: Sequence["_TargetPlan"], request: Request) -> list[Unit]:
+    """Divide the kernels of these targets into units, in the same way for each."""
+    kernels = [each.kernels for each in targets]
+    if request.split == "off" or any(each.unsplittable for each in targets):
+        parts = [list(dict.fromkeys(name for each in kernels for name in each.nodes))]
+    else:
+        parts = units.partition(kernels, request)
+    return [unit for each in targets for unit in each.kernel_units(parts) if unit]
 
 
 def _named_apart(all_units: list[Unit]) -> tuple[Unit, ...]:
@@ -52,88 +87,89 @@ def _named_apart(all_units: list[Unit]) -> tuple[Unit, ...]:
 
 
 class _TargetPlan:
+    """Finds what one target's kernels and exports reach. `modules` are those that it owns."""
+
     def __init__(
-        self, target: DeviceTarget, modules: list[Module], request: Request, facts: Facts
+        self,
+        target: DeviceTarget,
+        modules: list[Module],
+        request: Request,
+        facts: Facts,
+        host: HostLink,
     ) -> None:
-        self.target = target
         self._request = request
         self._facts = facts
-        self._resolver = Resolver(target, request, facts)
-        self.walker = Walker(self._resolver, request, facts)
-        self._definitions = [
-            Definition(module, entry)
-            for module in modules
-            for entry in facts.summary(module).entries.values()
-        ]
-        self._owners: dict[str, Definition] = {}
-        for definition in self._definitions:
-            if definition.entry.kind == summary.KERNEL:
-                self._owners.setdefault(definition.entry.name, definition)
-        self.reaches = [self.walker.walk(owner) for owner in self._owners.values()]
-        self.units = self._kernel_units() if self.reaches else []
-        self.export = self._plan_export() if request.exports else None
+        self.graph = graph = CallGraph(Binder(target, request, facts, host), request, facts)
+        self.finished = [module for module in modules if facts.summary(module).finished]
+        self._modules = [module for module in modules if not facts.summary(module).finished]
+        owners: dict[str, int] = {}
+        for module in self._modules:
+            for name in facts.summary(module).kernels:
+                owners.setdefault(name, graph.node(module, name))
+        self.kernels = units.Kernels(graph, owners)
 
-    def _kernel_units(self) -> list[Unit]:
-        modules = {module for reach in self.reaches for module, _ in reach.own}
-        reasons = sorted({self._facts.summary(module).unsplittable for module in modules} - {""})
-        split = self._request.split
-        if reasons:
-            self.walker.notes.append(f"{self.target} is one unit: it uses {' and '.join(reasons)}")
-            # Nothing shows who calls these, and the runtime finds them only in the caller's image.
-            unseen = [d for d in self._definitions if d.entry.indirect and self._wins(d)]
-            self.reaches += map(self.walker.walk, unseen)
-            if summary.VIRTUAL_FUNCTIONS in reasons and split == "auto":
-                split = "off"
-        if reasons or split == "off":
-            parts = [list(self.reaches)]
-        else:
-            parts = units.partition(self.target, self.reaches, self._request)
-        self._keep_idle_state(parts)
-        return [units.unit_of(self.target, part, split, self._facts) for part in parts]
-
-    def _wins(self, definition: Definition) -> bool:
-        module, entry = definition
-        return self._resolver.resolve(entry.name, module.position) == definition
-
-    def _keep_idle_state(self, parts: list[list[Reach]]) -> None:
-        """Give a unit the device globals that no kernel uses, since the host may copy them."""
-        used = {name for reach in self.reaches for _, name in reach.state}
-        homes = {reach.own[0].module: part for part in parts for reach in part}
-        for definition in self._definitions:
-            module, entry = definition
-            idle = entry.kind == summary.VARIABLE and entry.state and entry.name not in used
-            if idle and entry.linkage != summary.ODR and self._wins(definition):
-                homes.get(module, parts[0]).append(self.walker.walk(definition))
-
-    def _plan_export(self) -> Export | None:
-        exported = [d for d in self._definitions if d.entry.exported and self._wins(d)]
-        reaches = [self.walker.walk(definition) for definition in exported]
-        self.reaches += reaches
-        guards = {reach.own[0].entry.name: self._guard(reach) for reach in reaches}
-        kernels = {
-            name: conflicts.print_of(entry, self._facts.summary(module))
-            for name, (module, entry) in self._owners.items()
+        self.used = graph.reached(owners.values())
+        """All that kernels and exports can use."""
+        own = {
+            graph.modules[n] for n in self.used if graph.modules[n].serial not in graph.copied_from
         }
-        if not guards and not kernels:
-            return None
-        code = units.code_of(self.target, reaches, self._facts) if reaches else None
-        return Export(Offer(guards, kernels, self._export_at_run_time(reaches)), code)
+        self.unsplittable = sorted({facts.summary(module).unsplittable for module in own} - {""})
+        self._unseen = self._unseen_roots() if owners else []
+        self._exports = Exports(graph, self._modules, request, host) if request.exports else None
+        roots = [*owners.values(), *self._unseen, *(self._exports.roots if self._exports else ())]
+        graph.reached(roots, self.used)
+        self.linked = graph.linked_with(self.used)
+        self.findings = findings_under(graph, roots) if graph.faults else []
 
-    def _guard(self, reach: Reach) -> str:
-        if not self._request.guard:
-            return ""
-        digests = (entry.digest for _, entry in (*reach.own, *reach.copied))
-        return guard_symbol(reach.own[0].entry.name, key_of(str(self.target), *digests))
+    def _unseen_roots(self) -> list[int]:
+        """List what units must hold, though no reference from a kernel shows it.
 
-    def _export_at_run_time(self, reaches: list[Reach]) -> bool:
-        if self._request.shared_linking != RUNTIME or not reaches:
-            return False
-        if obstacle := self._facts.toolchain.runtime_linking_obstacle(self.target):
-            self.walker.notes.append(f"{self.target} is exported for copying only: {obstacle}")
-            return False
-        callable_ = [r for r in reaches if r.own[0].entry.kind == summary.FUNCTION and not r.state]
-        if callable_:
-            unit = units.unit_of(self.target, callable_, "off", self._facts)
-            exports = tuple(sorted(reach.own[0].entry.name for reach in callable_))
-            self.units.append(unit._replace(name=f"{self.target}/exports", exports=exports))
-        return True
+        The runtime finds a function that is called by pointer only in its caller's image. The host
+        may copy to a device global that no kernel uses.
+        """
+        roots = []
+        for module in self._modules:
+            for name, symbol in self._facts.summary(module).symbols.items():
+                is_idle_state = symbol.state and symbol.linkage not in summary.ODR
+                is_wanted = is_idle_state or (symbol.indirect and self.unsplittable)
+                if is_wanted and self.graph.binder.bind(name) == Definition(module, symbol):
+                    roots.append(self.graph.node(module, name))
+        return [
+            root for root in roots if root not in self.used or self.graph.symbols[root].indirect
+        ]
+
+    def kernel_units(self, parts: list[list[str]]) -> list[Unit | None]:
+        """Make a unit of each list of kernels' names, or None where this target has none."""
+        graph, split = self.graph, self._request.split
+        if summary.VIRTUAL_FUNCTIONS in self.unsplittable and split == "auto":
+            split = "off"
+        roots = [self.kernels.among(part) for part in parts]
+        homes = {graph.modules[node]: each for each in roots for node in each}
+        for node in self._unseen:
+            homes.get(graph.modules[node], next(filter(None, roots))).append(node)
+        return [units.unit_of(graph, each, split) if each else None for each in roots]
+
+    def other_units(self) -> list[Unit]:
+        """Return the units of images that are linked already, and of exports to the runtime."""
+        found = []
+        for module in self.finished:
+            known = self._facts.summary(module)
+            code = Code(module.target, (Slice(module, {}),), digest=known.context)
+            kernels = tuple((name, module) for name in known.kernels)
+            name = f"{module.target}/{module.label.rpartition('/')[2]}"
+            found.append(Unit(name, code, kernels, "auto", 0, 0, finished=True))
+        return found + (self._exports.runtime_units() if self._exports else [])
+
+    def export(self) -> Export | None:
+        prints = {
+            name: self._facts.summary(self.graph.modules[node]).kernels[name]
+            for name, node in self.kernels.nodes.items()
+        }
+        return self._exports.export(prints) if self._exports else None
+
+    def notes(self) -> list[str]:
+        notes = [note for node, note in sorted(self.graph.notes.items()) if node in self.linked]
+        if self.unsplittable:
+            reasons = " and ".join(self.unsplittable)
+            notes.append(f"{self.graph.target} is one unit: it uses {reasons}")
+        return notes + ([self._exports.note] if self._exports and self._exports.note else [])

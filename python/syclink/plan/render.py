@@ -39,7 +39,7 @@ def document(
                 "target": str(unit.code.target),
                 "kernels": [_symbol(name) | {"file": home.label} for name, home in unit.kernels],
                 "inputs": list(dict.fromkeys(piece.module.label for piece in unit.code.slices)),
-                "libraries": list(dict.fromkeys(module.label for module in unit.code.copied)),
+                "libraries": list(dict.fromkeys(piece.module.label for piece in unit.code.copied)),
                 "fallbacks": list(map(_symbol, unit.code.fallbacks)),
                 "cached": unit.name in cached,
             }

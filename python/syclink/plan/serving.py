@@ -40,11 +40,11 @@ def choose_modules(request: Request, facts: Facts) -> tuple[list[Module], list[F
 def _stakes(source: Source, request: Request, facts: Facts) -> tuple[list[str], list[str]]:
     """List the kernels and the exports that would be lost with this source."""
     summaries = [facts.summary(module) for module in source.modules]
-    kernels = [kernel.name for summary in summaries for kernel in summary.kernels]
+    kernels = [kernel for summary in summaries for kernel in summary.kernels]
     if not request.exports:
         return kernels, []
     return kernels, [
-        e.name for summary in summaries for e in summary.entries.values() if e.exported
+        e.name for summary in summaries for e in summary.symbols.values() if e.exported
     ]
 
 

@@ -1,92 +1,105 @@
 """Divides kernels, with what they reach, into units."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from syclink.cache.keys import key_of
 from syclink.formats import summary
 from syclink.plan import grouping
-from syclink.plan.model import RUNTIME, Code, Facts, Module, Request, Slice, Unit
-from syclink.plan.reach import Reach, StateKey
-from syclink.targets.target import DeviceTarget
+from syclink.plan.graph import CallGraph
+from syclink.plan.model import RUNTIME, Module, Request, Unit
+from syclink.plan.slices import code_of
 
 _FEWEST_MEMBERS_TO_GROUP = 9
 
 
-def code_of(target: DeviceTarget, reaches: Sequence[Reach], facts: Facts) -> Code:
-    roots: dict[Module, dict[str, str]] = {}
-    copies: dict[Module, dict[str, str]] = {}
-    for reach in reaches:
-        for definitions, by_module in ((reach.own, roots), (reach.copied, copies)):
-            for module, entry in definitions:
-                by_module.setdefault(module, {})[entry.name] = entry.digest
-    fallbacks = sorted({symbol for reach in reaches for symbol in reach.fallbacks})
-    parts = [str(target), *fallbacks]
-    for role, by_module in (("own", roots), ("copied", copies)):
-        for module in sorted(by_module):
-            parts += role, facts.summary(module).context, *sorted(by_module[module].values())
-    copied = sorted(copies)
-    if len(copied) > 1:
-        copied += copied  # a later library may call an earlier one, and linking is one pass
-    slices = tuple(Slice(module, tuple(sorted(roots[module]))) for module in sorted(roots))
-    return Code(target, slices, tuple(copied), tuple(fallbacks), key_of(*parts))
+class Kernels(NamedTuple):
+    """One target's kernels."""
+
+    graph: CallGraph
+    nodes: Mapping[str, int]
+
+    def among(self, names: Iterable[str]) -> list[int]:
+        return [self.nodes[name] for name in names if name in self.nodes]
 
 
-def unit_of(target: DeviceTarget, reaches: Sequence[Reach], split: str, facts: Facts) -> Unit:
-    starts = [reach.own[0] for reach in reaches]
-    kernels = tuple((e.name, module) for module, e in starts if e.kind == summary.KERNEL)
+def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
+    """Make the unit that holds these kernels, variables or exports."""
+    used = graph.reached(roots)
+    nodes = graph.linked_with(used)
+    starts = [graph.definition(root) for root in roots]
     homes = list(dict.fromkeys(module.label for module, _ in starts))
-    calls = [call for reach in reaches for call in reach.calls]
+    calls = [graph.calls[node] for node in nodes & graph.calls.keys()]
     imports = tuple(sorted({call.symbol for call in calls if call.linking == RUNTIME}))
     if imports and split != "per_kernel":
         split = "off"  # or the compiler would turn calls within the program into imports too
+    open_references = (node for node in nodes - graph.held if not graph.children(node))
+    excused = {
+        graph.symbols[node].name
+        for node in open_references
+        if node in graph.faults or graph.symbols[node].linkage == summary.OPTIONAL
+    }
     return Unit(
-        name=f"{target}/{homes[0].rpartition('/')[2]}"
+        name=f"{graph.target}/{homes[0].rpartition('/')[2]}"
         + (f"+{len(homes) - 1}" if len(homes) > 1 else ""),
-        code=code_of(target, reaches, facts),
-        kernels=kernels,
+        code=code_of(graph, roots, nodes),
+        kernels=tuple((s.name, module) for module, s in starts if s.kind == summary.KERNEL),
         split=split,
-        seconds=grouping.START_SECONDS + _seconds(target, reaches),
-        weight=_weight(reaches),
+        seconds=grouping.START_SECONDS + _seconds(graph, roots, used),
+        weight=_weight(graph, used),
         imports=imports,
         guards=tuple(sorted({call.guard for call in calls if call.guard})),
-        state_owners=tuple(sorted({m for reach in reaches for m in reach.state.values()})),
+        state_owners=tuple(sorted({graph.modules[node] for node in used & graph.state})),
+        may_lack=tuple(sorted(excused)),
     )
 
 
-def _weight(reaches: Iterable[Reach]) -> int:
-    return sum(entry.weight for reach in reaches for _, entry in (*reach.own, *reach.copied))
+def _weight(graph: CallGraph, nodes: set[int]) -> int:
+    return sum(graph.symbols[node].weight for node in nodes & graph.held)
 
 
-def _seconds(target: DeviceTarget, reaches: Sequence[Reach]) -> float:
-    homes = {reach.own[0].module for reach in reaches}
-    return grouping.seconds(target, len(homes), len(reaches), _weight(reaches))
+def _seconds(graph: CallGraph, roots: Sequence[int], used: set[int]) -> float:
+    homes = {graph.modules[root].serial for root in roots}
+    return grouping.seconds(graph.target, len(homes), len(roots), _weight(graph, used))
 
 
-def partition(target: DeviceTarget, reaches: list[Reach], request: Request) -> list[list[Reach]]:
-    """Make one part of each source's kernels, join parts that share state, and group them."""
-    parts = _sharing_state(reaches, request.split == "per_kernel")
+def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
+    """Make one part of each source's kernels, join parts that share state, and group them.
+
+    Targets that are given together get the same parts.
+    """
+    homes: dict[str, Module] = {}
+    for graph, nodes in reversed(targets):
+        homes |= {name: graph.modules[node] for name, node in nodes.items()}
     archive_of = {module: s.archive for s in request.sources for module in s.modules}
-    groupable = _groupable_archives(request)
-    pools: dict[str, list[list[Reach]]] = {}
+    groupable = _groupable_archives(request) if request.group else set()
+    pools: dict[tuple[str, tuple[bool, ...]], list[tuple[list[str], float]]] = {}
     result = []
-    for part in parts:
-        archives = {archive_of[reach.own[0].module] for reach in part}
-        imports = any(call.linking == RUNTIME for reach in part for call in reach.calls)
-        if request.group and len(archives) == 1 and archives <= groupable and not imports:
-            pools.setdefault(archives.pop(), []).append(part)
+    for part in _sharing_state(targets, homes, request.split == "per_kernel"):
+        archives = {archive_of[homes[name]] for name in part}
+        seconds = _cost_if_groupable(targets, part) if len(archives) == 1 else None
+        if seconds is not None and archives <= groupable:
+            built_for = tuple(part[0] in each.nodes for each in targets)
+            pools.setdefault((archives.pop(), built_for), []).append((part, seconds))
         else:
             result.append(part)
     for pool in pools.values():
-        labels = [_label(part, request.split) for part in pool]
-        for group in grouping.stable_groups(labels, [_seconds(target, part) for part in pool]):
-            result.append([reach for index in group for reach in pool[index]])
+        labels = [p[0] if request.split == "per_kernel" else homes[p[0]].label for p, _ in pool]
+        for group in grouping.stable_groups(labels, [seconds for _, seconds in pool]):
+            result.append([name for index in group for name in pool[index][0]])
     return result
 
 
-def _label(part: list[Reach], split: str) -> str:
-    module, entry = part[0].own[0]
-    return entry.name if split == "per_kernel" else module.label
+def _cost_if_groupable(targets: Sequence[Kernels], part: list[str]) -> float | None:
+    """Estimate a part's time for its dearest target. None if it imports at run time."""
+    costs = []
+    for kernels in targets:
+        graph, roots = kernels.graph, kernels.among(part)
+        used = graph.reached(roots)
+        if any(graph.calls[node].linking == RUNTIME for node in used & graph.calls.keys()):
+            return None
+        costs.append(_seconds(graph, roots, used))
+    return max(costs)
 
 
 def _groupable_archives(request: Request) -> set[str]:
@@ -100,21 +113,30 @@ def _groupable_archives(request: Request) -> set[str]:
     return (large - partial) | {""}
 
 
-def _sharing_state(reaches: list[Reach], per_kernel: bool) -> list[list[Reach]]:
-    leaders = list(range(len(reaches)))
+def _sharing_state(
+    targets: Sequence[Kernels], homes: Mapping[str, Module], per_kernel: bool
+) -> list[list[str]]:
+    """Join the kernels that reach the same device state and, unless `per_kernel`, each source's."""
+    leaders: dict[Hashable, Hashable] = {}
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
-        return index
+    def leader(item: Hashable) -> Hashable:
+        while leaders.setdefault(item, item) != item:
+            leaders[item] = leaders[leaders[item]]
+            item = leaders[item]
+        return item
 
-    first_with: dict[Module | StateKey, int] = {}
-    for index, reach in enumerate(reaches):
-        ties: list[Module | StateKey] = [] if per_kernel else [reach.own[0].module]
-        for tie in (*ties, *reach.state):
-            leaders[leader(index)] = leader(first_with.setdefault(tie, index))
-    parts: dict[int, list[Reach]] = {}
-    for index, reach in enumerate(reaches):
-        parts.setdefault(leader(index), []).append(reach)
+    for number, (graph, nodes) in enumerate(targets):
+        stateful = (
+            graph.reaching(nodes.values(), graph.state.__contains__) if graph.state else set()
+        )
+        for node in stateful:
+            for child in stateful.intersection(graph.children(node)):
+                leaders[leader((number, node))] = leader((number, child))
+        for name, node in nodes.items():
+            leaders[leader(name)] = leader((number, node))
+            if not per_kernel:
+                leaders[leader(name)] = leader(graph.modules[node])
+    parts: dict[Hashable, list[str]] = {}
+    for name in sorted(homes, key=homes.__getitem__):
+        parts.setdefault(leader(name), []).append(name)
     return list(parts.values())

@@ -1,27 +1,12 @@
-"""Slices and joins bitcode with the compiler's own tools.
+"""Joins bitcode with the compiler's own tools.
 
 What a newer LLVM writes, llvmlite's included, is not promised to load in an older one.
 """
 
-import os
 from collections.abc import Sequence
 
 from syclink.scratch import write_file
 from syclink.toolchain.probe import Probe
-
-
-def _reference(symbol: str) -> str:
-    return '@"' + "".join(f"\\{byte:02X}" for byte in os.fsencode(symbol)) + '"'
-
-
-def _stub(number: int, roots: Sequence[str]) -> bytes:
-    """Return a module that needs the roots. A definition replaces each, whatever its type."""
-    references = list(map(_reference, roots))
-    lines = [f"declare void {reference}()" for reference in references]
-    items = ", ".join(f"ptr {reference}" for reference in references)
-    return "\n".join(
-        (*lines, f"@syclink.{number} = global [{len(roots)} x ptr] [{items}]")
-    ).encode()
 
 
 class BitcodeTools:
@@ -41,32 +26,20 @@ class BitcodeTools:
     def _file(self, content: bytes, name: str = "module.bc") -> str:
         return write_file(self._folder, name, content)
 
-    def _slice(self, number: int, code: bytes, roots: Sequence[str] | None) -> str:
-        module = self._file(code)
-        if roots is None:
-            return module
-        return self._link(self._file(_stub(number, roots), "roots.ll"), "-only-needed", module)
+    def join(self, modules: Sequence[bytes], private: Sequence[bytes] = ()) -> bytes:
+        """Link modules into one, with what they need of the `private` ones.
 
-    def extract(
-        self, slices: Sequence[tuple[bytes, Sequence[str] | None]], private: Sequence[bytes] = ()
-    ) -> bytes:
-        """Join the roots of each slice with all that they reach, there or in the `private` modules.
-
-        A slice with None for its roots is taken whole.
+        Local and inline symbols that nothing uses are dropped.
         """
-        if len(slices) == 1 and slices[0][1] is None and not private:
-            return slices[0][0]
-        pieces = [self._slice(number, *piece) for number, piece in enumerate(slices)]
-        # The arrays of roots would break the SPIR-V translator. Made discardable here, they are
-        # dropped by the next llvm-link to read the result.
-        blanks = "".join(
-            f"@syclink.{number} = linkonce global i8 0\n" for number in range(len(slices))
-        )
-        result = self._link(*pieces, "--override", self._file(blanks.encode(), "blanks.ll"))
+        result = self._link(*map(self._file, modules))
         if private:
             result = self._link(result, "-only-needed", "-internalize", *map(self._file, private))
         with open(result, "rb") as file:
             return file.read()
+
+    def verify(self, module: bytes) -> None:
+        """Raise unless the compiler can read a module."""
+        self._link(self._file(module))
 
     def from_spirv(self, code: bytes) -> bytes:
         """Translate SPIR-V back to bitcode."""

@@ -6,10 +6,10 @@ import os
 
 from syclink import process
 from syclink.cache.keys import file_digest, key_of
-from syclink.formats import bundles, markers
+from syclink.formats import bundles, markers, summary
 from syclink.formats.files import View
-from syclink.formats.symbols import base_name, is_reserved
-from syclink.scratch import Scratch, write_file
+from syclink.formats.symbols import base_name
+from syclink.scratch import write_file
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain import spelling
@@ -24,11 +24,6 @@ _VENDORS = {NVIDIA_GPU: "NVIDIA GPUs", AMD_GPU: "AMD GPUs"}
 # For NVIDIA and AMD these come from the device libraries alone. Other reserved names, and all of
 # them for SPIR-V, are the backend's or the driver's to supply.
 _LIBRARY_BUILTINS = ("__spirv_", "__clc_", "__imf_", "__devicelib_")
-_GPU_SYSTEM_CALLS = ("vprintf", "printf", "malloc", "free")
-_OPENCL_BUILTINS = ("intel_sub_group_", "sub_group_", "work_group_")
-_OPENCL_QUERIES = {
-    f"get_{scope}_{what}" for scope in ("global", "local", "group") for what in ("id", "size")
-}
 # The first prefix that fits names the feature.
 _FEATURES = (
     ("__spirv_GroupNonUniformBallotBitCount", "ballot and fragment groups (get_ballot_group)"),
@@ -58,15 +53,6 @@ def must_come_from_library(symbol: str, target: DeviceTarget) -> bool:
     return not target.is_spir and base_name(symbol).startswith(_LIBRARY_BUILTINS)
 
 
-def backend_may_supply(symbol: str, target: DeviceTarget) -> bool:
-    """Say whether a symbol is left to the target's backend or its driver."""
-    if must_come_from_library(symbol, target):
-        return False
-    name = base_name(symbol)
-    opencl = name.startswith(_OPENCL_BUILTINS) or name in _OPENCL_QUERIES
-    return is_reserved(symbol) or (opencl if target.is_spir else symbol in _GPU_SYSTEM_CALLS)
-
-
 def feature_of(symbol: str) -> str:
     """Name the SYCL feature that uses a builtin. Empty if it is not known."""
     return next((text for prefix, text in _FEATURES if base_name(symbol).startswith(prefix)), "")
@@ -76,23 +62,23 @@ def defined_by(probe: Probe, libraries: list[str], target: DeviceTarget) -> froz
     """Return the symbols that these device libraries define for a target."""
 
     def find() -> tuple[list[str], list[str]]:
-        with Scratch() as folder:
-            files = [file for path in libraries for file in _bitcode(path, target, folder)]
-            arguments = ["--defined-only", "--extern-only", "--format=just-symbols", *files]
-            failure = f"the device libraries for {target} cannot be read"
-            listing = probe.run_tool("llvm-nm", arguments, failure).output if files else ""
-        return sorted(set(listing.split())), libraries
+        from syclink.formats.llvm.table import read_table
+
+        modules = (module for path in libraries for module in _bitcode(path, target))
+        symbols = (each for module in modules for each in read_table(module).symbols.values())
+        names = {each.name for each in symbols if each.defined and each.linkage in summary.GLOBAL}
+        return sorted(names), libraries
 
     return frozenset(probe.remember(["builtins", target.family, *libraries], find))
 
 
-def _bitcode(library: str, target: DeviceTarget, folder: str) -> list[str]:
-    """Return a device library as bitcode files. Older releases ship fat objects instead."""
+def _bitcode(library: str, target: DeviceTarget) -> list[View]:
+    """Return a device library's bitcode. Older releases ship fat objects."""
     view = View.of_file(library)
     if view.startswith(markers.BITCODE_MAGIC):
-        return [library]
+        return [view]
     return [
-        write_file(folder, "library.bc", bundle.code.read())
+        bundle.code
         for bundle in bundles.read_object(view).bundles
         if bundle.target.family == target.family or best_for(target, [bundle.target])
     ]

@@ -6,7 +6,7 @@ from functools import partial
 from syclink.cache.keys import key_of
 from syclink.cache.store import MODULES
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain import builtins, releases, runtime
+from syclink.toolchain import builtins, releases, runtime, supplied
 from syclink.toolchain.device_linker import DeviceLinker
 from syclink.toolchain.probe import Probe
 
@@ -37,7 +37,15 @@ class Capabilities:
         return runtime.linking_obstacle(self._probe, target)
 
     def supplies(self, symbol: str, target: DeviceTarget) -> bool:
-        return builtins.backend_may_supply(symbol, target) or symbol in self._defined(target)
+        is_librarys = builtins.must_come_from_library(symbol, target)
+        may_be = not is_librarys and supplied.may_be_supplied(symbol, target)
+        return may_be or symbol in self._defined(target)
+
+    def is_host_only(self, symbol: str, target: DeviceTarget) -> bool:
+        return supplied.runs_on_cpu_only(symbol, target) and symbol not in self._defined(target)
+
+    def advice_for(self, symbol: str) -> str:
+        return supplied.advice_for(symbol)
 
     def _defined(self, target: DeviceTarget) -> Container[str]:
         if target not in self._builtins:

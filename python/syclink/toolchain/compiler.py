@@ -39,6 +39,10 @@ class Compiler:
     def is_tested(self) -> bool:
         return releases.is_tested(self.producer)
 
+    def is_older_than(self, producer: str) -> bool:
+        """Say whether another compiler is a later release, whose bitcode this one may not read."""
+        return releases.is_newer(producer, than=self.producer)
+
     def backends(self) -> list[health.Backend]:
         return health.backends(self._probe)
 

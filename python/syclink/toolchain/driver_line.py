@@ -21,6 +21,20 @@ _SOURCE_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".
 _OTHER_SOURCE_SUFFIXES = ".i .s .S .f .F .f90 .F90 .f95 .f03 .f08 .for .cu"
 _ALL_SOURCE_SUFFIXES = (*_SOURCE_SUFFIXES, *_OTHER_SOURCE_SUFFIXES.split())
 GNU_DRIVERS = ("g++", "gcc", "gfortran")
+_DRIVER_ENDINGS = (
+    "++",
+    "cc",
+    "CC",
+    "cxx",
+    "icx",
+    "icpx",
+    "dpcpp",
+    "lang",
+    "fortran",
+    "fort",
+    "ifx",
+)
+_OTHER_TOOLS = frozenset("ar ranlib strip objcopy objdump nm echo printf true false ls".split())
 
 
 def group(words: Iterable[str]) -> list[Argument]:
@@ -77,9 +91,17 @@ class DriverLine:
     @property
     def links(self) -> bool:
         """Whether the command ends in a link."""
-        if self.having(table.NO_LINK):
+        if self.having(table.NO_LINK) or not self._may_be_a_driver:
             return False
         return bool(self.files) or self.has_flag("-l", "-Wl,", "-Xlinker")
+
+    @property
+    def _may_be_a_driver(self) -> bool:
+        """Whether the program is a compiler driver, or is unknown and is called like one."""
+        first, last = (_tool_name(self.program[place]) for place in (0, -1))
+        if first in _OTHER_TOOLS or last in _OTHER_TOOLS or (last == "ld" and "-r" in self.flags):
+            return False
+        return last.endswith(_DRIVER_ENDINGS) or bool(self.having(table.OUTPUT))
 
     @property
     def sycl(self) -> bool:
@@ -169,6 +191,11 @@ class DriverLine:
         if properties & table.INTEL_ONLY:
             return any(name in os.path.basename(self.program[-1]) for name in GNU_DRIVERS)
         return bool(properties & table.SYCL_ONLY)
+
+
+def _tool_name(program: str) -> str:
+    """Strip a program's name of its folder, its target's prefix, its flavour and its version."""
+    return os.path.basename(program).rstrip("-.0123456789").rpartition("-")[2].partition(".")[0]
 
 
 def _is_program(word: str) -> bool:

@@ -21,6 +21,8 @@ WITHOUT_DEVICE_CODE = frozenset(
 SYCL_LIBRARY = f"lib{_SYCL}.so"
 SYCL_STEM = f"lib{_SYCL}"
 """How the name of every flavour of the SYCL runtime starts."""
+LAUNCH_NAMES = (b"6detail10HostKernelI", b"6detail13HostKernelRefI")
+"""Parts of the symbols that the SYCL headers make for each kernel that host code launches."""
 _OWN_FILES = tuple(f"lib{name}.so" for name in (_SYCL, *_INTEL_SHARED))
 _SYSTEM_FILES = (*(f"lib{name}.so" for name in _SYSTEM_SHARED), "ld-linux-x86-64.so")
 

@@ -1,7 +1,10 @@
-"""Which undefined symbols are the toolchain's, the driver's or the SYCL runtime's to supply."""
+"""Says which undefined symbols the toolchain, the driver or the SYCL runtime supplies."""
 
 import re
+from collections.abc import Sequence
 
+from syclink.formats.image_symbols import undefined_symbols
+from syclink.formats.images import Image
 from syclink.formats.symbols import base_name, is_reserved
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
@@ -28,6 +31,10 @@ _NVIDIA_FAMILIES = (".nv.", "__cuda_syscall", "__UDT", "__UFT")
 # The compiler rewrites these, or a device library has them.
 _GPU_SOURCE_CALLS = ("vprintf", "printf", "malloc", "free")
 
+_FORTIFIED = re.compile(r"__\w+_chk")
+# The optimizer turns a printf into either of the others.
+_PRINTING = ("printf", "puts", "putchar")
+
 # OpenCL C's builtins, which code declares by hand. Those named by a common word, such as dot or
 # step, are left out: a program's own missing function of that name must not pass for one.
 _OPENCL_BUILTIN = re.compile(
@@ -50,8 +57,23 @@ _OPENCL_BUILTIN = re.compile(
 )
 
 
+def unsupplied(images: Sequence[Image]) -> set[tuple[str, DeviceTarget]]:
+    """Find the symbols that images leave undefined, with no prospect of a definition.
+
+    What an image lists as an import is left to the SYCL runtime, which also finds virtual
+    functions in the other images.
+    """
+    entries = {(name, image.target) for image in images for name in image.entries}
+    return {
+        (name, image.target)
+        for image in images
+        for name in undefined_symbols(image) or ()
+        if not is_supplied(name, image.target) and (name not in image.imports or is_reserved(name))
+    } - entries
+
+
 def is_supplied(symbol: str, target: DeviceTarget) -> bool:
-    """Whether a symbol that a finished image leaves undefined is there when the image runs.
+    """Say whether a symbol that a finished image leaves undefined is there when the image runs.
 
     Other images are not considered. Imports and virtual functions come from those.
     """
@@ -69,14 +91,33 @@ def is_supplied(symbol: str, target: DeviceTarget) -> bool:
 
 
 def may_be_supplied(symbol: str, target: DeviceTarget) -> bool:
-    """Whether a reference in bitcode that no input defines may still be met by a later step.
+    """Say whether a reference in bitcode that no input defines may still be met by a later step.
 
     This is lenient, since `is_supplied` has the last word. It does not know the ordinary names
     that the compiler's device libraries define, such as sinf.
     """
+    if _FORTIFIED.fullmatch(symbol):
+        return target == CPU
     if is_reserved(symbol):
         return True
     return _is_opencl_builtin(symbol) if target.is_spir else symbol in _GPU_SOURCE_CALLS
+
+
+def runs_on_cpu_only(symbol: str, target: DeviceTarget) -> bool:
+    """Say whether portable code that calls a symbol runs on the CPU device, and fails on a GPU.
+
+    That device binds the call to the C library, and these functions do there what was meant.
+    """
+    return target.family in ("spir64", "spirv64") and bool(_FORTIFIED.fullmatch(symbol))
+
+
+def advice_for(symbol: str) -> str:
+    """Say how to do without a host function that device code commonly calls by mistake."""
+    if _FORTIFIED.fullmatch(symbol):
+        return "_FORTIFY_SOURCE put this call here: add -Xarch_device -U_FORTIFY_SOURCE"
+    if symbol in _PRINTING:
+        return "call sycl::ext::oneapi::experimental::printf, or use a sycl::stream"
+    return ""
 
 
 def _is_opencl_builtin(symbol: str) -> bool:

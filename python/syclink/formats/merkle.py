@@ -1,0 +1,67 @@
+"""Digests each node of a graph with all that it reaches, in time linear in the graph."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from syclink.cache.keys import key_of
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def components(
+    roots: Iterable[Node], children: Callable[[Node], Iterable[Node]]
+) -> Iterator[list[Node]]:
+    """Yield the strongly connected components under the roots, each after all that it reaches."""
+    finished = 1 << 62
+    lowest: dict[Node, int] = {}
+    open_nodes: list[Node] = []
+    path: list[tuple[Node, int, Iterator[Node]]] = []
+
+    def enter(node: Node) -> None:
+        lowest[node] = len(open_nodes)
+        path.append((node, len(open_nodes), iter(children(node))))
+        open_nodes.append(node)
+
+    for root in roots:
+        if root not in lowest:
+            enter(root)
+        while path:
+            node, place, remaining = path[-1]
+            for child in remaining:
+                if child not in lowest:
+                    enter(child)
+                    break
+                lowest[node] = min(lowest[node], lowest[child])
+            else:
+                path.pop()
+                if lowest[node] < place:
+                    parent = path[-1][0]
+                    lowest[parent] = min(lowest[parent], lowest[node])
+                    continue
+                component = open_nodes[place:]
+                del open_nodes[place:]
+                lowest.update(dict.fromkeys(component, finished))
+                yield component
+
+
+def deep_digests(
+    roots: Iterable[Node],
+    children: Callable[[Node], Sequence[Node]],
+    label: Callable[[Node], str],
+    name: Callable[[Node], str],
+) -> dict[Node, str]:
+    """Digest each node's label with its children's digests, in order.
+
+    Names count only within a cycle, where nothing else tells its members apart.
+    """
+    digests: dict[Node, str] = {}
+    for component in components(roots, children):
+        own = [
+            key_of(label(node), *(digests.get(each) or f"^{name(each)}" for each in children(node)))
+            for node in component
+        ]
+        if len(component) > 1:
+            cycle = key_of(*sorted(map(key_of, map(name, component), own)))
+            own = [key_of(cycle, digest) for digest in own]
+        digests.update(zip(component, (digest[:32] for digest in own), strict=True))
+    return digests

@@ -1,0 +1,101 @@
+"""Answers the planner's questions about the host link, by asking the linker itself."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from syclink import process
+from syclink.formats import elf
+from syclink.formats.elf_writer import NewSection, write_object
+from syclink.formats.files import View
+from syclink.formats.host_symbols import read_dependencies, read_symbols
+from syclink.inputs.catalog import Catalog, HostObject
+from syclink.inputs.trial_link import Trial
+from syclink.linkline import ld
+from syclink.plan.model import Definition, Library
+from syclink.scratch import write_file
+
+
+class NoHostLink:
+    """The planner's `HostLink` where no linker can be asked, as when prelinking."""
+
+    def defines(self, symbol: str) -> bool:
+        return False
+
+    def imports(self, symbol: str) -> bool:
+        return False
+
+    def keeps(self, library: Library) -> bool:
+        return True
+
+    def hides(self, exports: Sequence[Definition]) -> Collection[str]:
+        return ()
+
+
+class TriedHostLink:
+    """The planner's `HostLink`, where the methods are described."""
+
+    def __init__(self, trial: Trial, catalog: Catalog, folder: str) -> None:
+        self._trial = trial
+        self._catalog = catalog
+        self._folder = folder
+        self._made_local: dict[frozenset[str], frozenset[str]] = {}
+        self._hidden_in: dict[str, frozenset[str]] = {}
+
+    @cached_property
+    def _imported(self) -> frozenset[str]:
+        return read_symbols(self._trial.output(), dynamic=True).undefined
+
+    @cached_property
+    def _needed(self) -> set[str]:
+        return set(map(os.path.basename, read_dependencies(self._trial.output()).needed))
+
+    def defines(self, symbol: str) -> bool:
+        return symbol in self._trial.definitions
+
+    def imports(self, symbol: str) -> bool:
+        return symbol in self._imported
+
+    def keeps(self, library: Library) -> bool:
+        path = self._catalog.file_of(library).path
+        name = read_dependencies(View.of_file(path, library.label)).soname or path
+        return os.path.basename(name) in self._needed
+
+    def hides(self, exports: Sequence[Definition]) -> Collection[str]:
+        owners = {m: each for each in self._catalog.objects for m in each.source.modules}
+        listed = re.split("[,:]", ",".join(self._trial.line.values("exclude-libs")))
+        hidden = {
+            symbol.name
+            for module, symbol in exports
+            if _is_excluded(owners[module], listed) or symbol.name in self._hidden(owners[module])
+        }
+        return hidden | self._local_by_script(frozenset(symbol.name for _, symbol in exports))
+
+    def _hidden(self, each: HostObject) -> frozenset[str]:
+        if each.label not in self._hidden_in:
+            symbols = None if each.lto_host else read_symbols(each.content.view(), dynamic=False)
+            self._hidden_in[each.label] = symbols.hidden if symbols else frozenset()
+        return self._hidden_in[each.label]
+
+    def _local_by_script(self, names: frozenset[str]) -> frozenset[str]:
+        """Link a library that defines only these names, and see which the version scripts hide."""
+        linker, scripts = self._trial.linker, self._trial.line.values("version-script")
+        if not scripts or not names:
+            return frozenset()
+        if names not in self._made_local:
+            section = NewSection(".data", elf.SHF_ALLOC | elf.SHF_WRITE, defines=sorted(names))
+            probe = write_file(self._folder, "exports.o", write_object([section]))
+            command = [linker, "-shared", probe, "-o", f"{probe}.so"]
+            command += [f"--version-script={script}" for script in scripts]
+            command += ["--undefined-version"] if ld.flavour_of(linker) == ld.LLD else []
+            process.capture(command).check("the host link failed")
+            exported = read_symbols(View.of_file(f"{probe}.so"), dynamic=True).defined
+            self._made_local[names] = names - exported
+        return self._made_local[names]
+
+
+def _is_excluded(member: HostObject, archives: list[str]) -> bool:
+    """Say whether `--exclude-libs` names a member's archive."""
+    name = os.path.basename(member.source.archive)
+    return bool(name) and not {"ALL", name, name.removesuffix(".a")}.isdisjoint(archives)

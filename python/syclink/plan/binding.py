@@ -1,0 +1,88 @@
+"""Binds each device symbol, once for a target, to what the host linker would give it."""
+
+from syclink.formats import summary
+from syclink.plan.libraries import HIDDEN, Libraries, Offered, Shared
+from syclink.plan.model import Definition, Facts, HostLink, Module, Request
+from syclink.plan.search import Search
+from syclink.targets.target import DeviceTarget
+
+
+def _preferred(definitions: list[Definition]) -> Definition:
+    """Choose the first strong definition or, failing that, the first."""
+    strong = (each for each in definitions if each.symbol.linkage == summary.STRONG)
+    return next(strong, definitions[0])
+
+
+class Binder:
+    """Binds for one target."""
+
+    def __init__(
+        self, target: DeviceTarget, request: Request, facts: Facts, host: HostLink
+    ) -> None:
+        self.target = target
+        self.libraries = Libraries(target, request, facts)
+        self._facts = facts
+        self._host = host
+        self._search = Search(target, request, facts, host, self.libraries)
+        self._turns = {m.serial: s.turn for s in request.sources if s.taken for m in s.modules}
+        self._definitions: dict[str, list[Definition]] = {}
+        self._bound: dict[str, Definition | Shared | None] = {}
+        self.modules = self._search.run()
+        """Those of the objects and members that the host takes, or that lend device code."""
+        for module in self.modules:
+            self._add(module)
+
+    def _add(self, module: Module) -> None:
+        for name, symbol in self._facts.summary(module).symbols.items():
+            if symbol.linkage in summary.GLOBAL and symbol.kind != summary.KERNEL:
+                self._definitions.setdefault(name, []).append(Definition(module, symbol))
+
+    def rivals(self, symbol: str) -> list[Definition]:
+        """List a symbol's strong definitions in the host link. More than one is a fault."""
+        taken = self._taken(self._definitions.get(symbol, []))
+        return [each for each in taken if each.symbol.linkage == summary.STRONG]
+
+    def bind(self, symbol: str) -> Definition | Shared | None:
+        """Return the definition that every reference to a symbol gets, if any is visible."""
+        if symbol not in self._bound:
+            found = self._definitions.get(symbol)
+            self._bound[symbol] = self._choose(found) if found else self._from_library(symbol)
+        return self._bound[symbol]
+
+    def last_resort(self, symbol: str) -> Definition | Shared | None:
+        """Find a definition for a strong reference that `bind` has none for."""
+        if lender := self._search.lender_of(symbol):  # for a library that calls its consumer
+            for module in lender:
+                self._add(module)
+            self._bound.pop(symbol, None)
+            return self.bind(symbol)
+        offered = self.libraries.offering(symbol)
+        return self.libraries.call_to(offered[0]) if offered else None
+
+    def _taken(self, definitions: list[Definition]) -> list[Definition]:
+        taken = (each for each in definitions if each.module.serial in self._turns)
+        return sorted(taken, key=lambda each: self._turns[each.module.serial])
+
+    def _choose(self, definitions: list[Definition]) -> Definition | Shared:
+        """Choose among objects and members. Where host code has the symbol, its choice stands."""
+        best, taken = _preferred(definitions), self._taken(definitions)
+        name = best.symbol.name
+        if taken:
+            hosts = _preferred(taken)
+            is_firm = hosts is best or hosts.symbol.linkage == summary.STRONG
+            return hosts if is_firm or self._host.defines(name) else best
+        if self.libraries.visibly_offering(name) and self._host.imports(name):
+            return self._from_library(name) or best
+        return best
+
+    def _from_library(self, symbol: str) -> Shared | None:
+        offered = [each for each in self.libraries.offering(symbol) if each.visibility != HIDDEN]
+        if len(offered) > 1:
+            offered.sort(key=self._rank)
+        return self.libraries.call_to(offered[0]) if offered else None
+
+    def _rank(self, offered: Offered) -> tuple[int, bool, bool]:
+        """Order libraries as the loader would see them. Among equals, the first named wins."""
+        library, name = offered.library, offered.definition.symbol.name
+        fails_host = not self._facts.defines_on_host(library, name) and self._host.imports(name)
+        return offered.visibility, fails_host, not self._search.is_kept(library)

@@ -1,0 +1,96 @@
+"""Plans what a shared library offers to its consumers' kernels, for one target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from syclink.cache.keys import key_of
+from syclink.formats import summary
+from syclink.formats.interface import Offer, guard_symbol
+from syclink.formats.summary import KernelPrint
+from syclink.plan import units
+from syclink.plan.graph import CallGraph
+from syclink.plan.libraries import is_hidden_in_bitcode
+from syclink.plan.model import RUNTIME, Definition, Export, HostLink, Module, Request, Unit
+from syclink.plan.slices import code_of
+
+
+class Exports:
+    """The device symbols that a library exports. `modules` are those that it has for the target."""
+
+    def __init__(
+        self, graph: CallGraph, modules: Sequence[Module], request: Request, host: HostLink
+    ) -> None:
+        self._graph = graph
+        self._request = request
+        own = self._exported_by(modules)
+        nodes = own | self._lent(own)
+        hidden = host.hides([graph.definition(node) for node in nodes.values()])
+        self._hidden = frozenset(hidden).union(nodes.keys() & self._hidden_in_bitcode())
+        if not request.hidden_exports:
+            nodes = {name: node for name, node in nodes.items() if name not in self._hidden}
+            self._hidden = frozenset()
+        self._nodes = nodes
+        self.roots = list(nodes.values())
+        is_asked = request.shared_linking == RUNTIME and bool(nodes)
+        obstacle = graph.facts.toolchain.runtime_linking_obstacle(graph.target) if is_asked else ""
+        self._at_run_time = is_asked and not obstacle
+        self.note = obstacle and f"{graph.target} is exported for copying only: {obstacle}"
+
+    def _hidden_in_bitcode(self) -> Iterator[str]:
+        """Yield the symbols that any source hides, as its code for any target shows."""
+        present = set(self._graph.binder.modules)
+        sources = (each for each in self._request.sources if not present.isdisjoint(each.modules))
+        for module in (module for source in sources for module in source.modules):
+            for name, symbol in self._graph.facts.summary(module).symbols.items():
+                if symbol.hidden and is_hidden_in_bitcode(Definition(module, symbol)):
+                    yield name
+
+    def _exported_by(self, modules: Sequence[Module]) -> dict[str, int]:
+        """Find the node of the definition that each of these modules' exports is bound to."""
+        nodes = {}
+        for module in modules:
+            for name, symbol in self._graph.facts.summary(module).symbols.items():
+                found = self._graph.binder.bind(name) if symbol.exported else None
+                if isinstance(found, Definition):
+                    nodes[name] = self._graph.node(found.module, name)
+        return nodes
+
+    def _lent(self, own: Mapping[str, int]) -> dict[str, int]:
+        """Find the exports of members that only lend device code, as far as they are faultless.
+
+        The host linker would export all of such a member, had it needed the member.
+        """
+        graph = self._graph
+        taken = {m for source in self._request.sources if source.taken for m in source.modules}
+        lent = self._exported_by([m for m in graph.binder.modules if m not in taken])
+        flawed = graph.reaching(lent.values(), lambda n: n in graph.faults or n in graph.state)
+        return {name: node for name, node in lent.items() if name in own or node not in flawed}
+
+    def export(self, kernels: Mapping[str, KernelPrint]) -> Export | None:
+        """Return the interface, with the prints of the library's kernels. None if it is empty."""
+        graph, roots = self._graph, self.roots
+        if not roots and not kernels:
+            return None
+        guards = dict.fromkeys(self._nodes, "")
+        if self._request.guard:
+            digests = graph.deep_digests(roots)
+            for name, node in self._nodes.items():
+                guards[name] = guard_symbol(name, key_of(str(graph.target), digests[node]))
+        code = code_of(graph, roots, graph.linked_with(roots)) if roots else None
+        return Export(Offer(guards, kernels, self._at_run_time, self._hidden), code)
+
+    def runtime_units(self) -> list[Unit]:
+        """Return the unit that exports the functions to the SYCL runtime, if one is wanted."""
+        graph = self._graph
+        if not self._at_run_time:
+            return []
+        stateful = graph.reaching(self.roots, graph.state.__contains__)
+        functions = {
+            name: node
+            for name, node in self._nodes.items()
+            if graph.symbols[node].kind == summary.FUNCTION
+            and not (graph.symbols[node].is_alias or node in stateful)
+        }
+        if not functions:
+            return []
+        unit = units.unit_of(graph, list(functions.values()), "off")
+        return [unit._replace(name=f"{graph.target}/exports", exports=tuple(sorted(functions)))]

@@ -1,0 +1,210 @@
+"""Replays the host linker's search of archives, as if host code needed all that device code does.
+
+The trial link has shown which members the host takes. This adds those that lend device code.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+
+from syclink.formats import summary
+from syclink.linkline import ld
+from syclink.plan.libraries import Libraries
+from syclink.plan.model import Facts, HostLink, Library, Module, Request, Source
+from syclink.targets.compat import best_for
+from syclink.targets.target import DeviceTarget
+
+_END_OF_LINE = 1 << 62
+
+
+def modules_for(target: DeviceTarget, source: Source) -> list[Module]:
+    """List a source's modules for the target of its own that suits `target` best."""
+    best = best_for(target, {module.target for module in source.modules})
+    return [module for module in source.modules if module.target == best]
+
+
+class Search:
+    """One target's search. Sources go by their places in the request."""
+
+    def __init__(
+        self,
+        target: DeviceTarget,
+        request: Request,
+        facts: Facts,
+        host: HostLink,
+        libraries: Libraries,
+    ) -> None:
+        self._request, self._facts, self._host, self._libraries = request, facts, host, libraries
+        self._sources = sources = request.sources
+        self._modules = [modules_for(target, source) for source in sources]
+        self._loaded: dict[int, None] = {}
+        self._defined: set[str] = set()
+        self._wanted: dict[str, None] = {}
+        self._fresh: deque[str] = deque()
+        """Wanted symbols not yet looked for in the archives that the linker has passed."""
+        self._needed_libraries: set[int] = set()
+        taken = [index for index, source in enumerate(sources) if source.taken]
+        self._hosts_turns = deque(sorted(taken, key=lambda index: sources[index].turn))
+        self._taken_definitions = {name for index in taken for name in self._definitions(index)}
+        self._at: dict[int, list[int]] = {}
+        self._listed: dict[int, set[str]] = {}
+        self._members_listing: dict[str, list[int]] = {}
+        for index, source in enumerate(sources):
+            for position in source.positions if source.lazy else [source.turn.position]:
+                self._at.setdefault(position, []).append(index)
+            if source.lazy:
+                self._listed[index] = {n for m in self._modules[index] for n in facts.may_define(m)}
+                for name in self._listed[index]:
+                    self._members_listing.setdefault(name, []).append(index)
+
+    def run(self) -> list[Module]:
+        """Return the modules that take part, in the order in which the linker would prefer them."""
+        if self._request.linker == ld.MOLD:
+            self._search_by_rank()
+        else:
+            for span in self._spans():
+                while self._scan(span) and len(span) > 1:
+                    pass
+        for index in self._hosts_turns:
+            self._load(index)
+        # The host's link would fail for these, since no later archive has them.
+        self._fresh.extend(self._wanted)
+        self._look_back(_END_OF_LINE)
+        order = sorted(self._loaded) if self._request.linker == ld.MOLD else self._loaded
+        return [module for index in order for module in self._modules[index]]
+
+    def lender_of(self, symbol: str) -> list[Module]:
+        """Return the modules of the first member that defines a symbol, if there is one."""
+        index = next(self._definers(symbol), None)
+        return [] if index is None else self._modules[index]
+
+    def is_kept(self, library: Library) -> bool:
+        """Say whether a library stays. GNU ld forgets one that is not needed where it is named."""
+        if not library.as_needed or self._request.linker != ld.BFD:
+            return True
+        return library.position in self._needed_libraries or self._host.keeps(library)
+
+    def _spans(self) -> Iterator[list[int]]:
+        """Yield the positions of each group together, and all others singly."""
+        spans: dict[int, list[int]] = {}
+        for position in sorted({*self._at, *(each.position for each in self._request.libraries)}):
+            groups = (group for group in self._request.archive_groups if position in group)
+            spans.setdefault(next(groups, [position])[0], []).append(position)
+        yield from spans.values()
+
+    def _scan(self, span: list[int]) -> bool:
+        """Pass once over some positions. Say whether that loaded anything."""
+        before = len(self._loaded)
+        for position in span:
+            self._note_needed_library(position)
+            while self._pass_over(position):
+                pass
+        return len(self._loaded) > before
+
+    def _note_needed_library(self, position: int) -> None:
+        library = next((e for e in self._request.libraries if e.position == position), None)
+        if library and library.as_needed and library.interface:
+            offered = {name for o in library.interface.offers.values() for name in o.exports}
+            for name in offered.intersection(self._wanted):
+                if any(e.library is library for e in self._libraries.visibly_offering(name)):
+                    self._needed_libraries.add(position)
+
+    def _pass_over(self, position: int) -> bool:
+        before = len(self._loaded)
+        for index in self._at.get(position, ()):
+            if index not in self._loaded and self._is_taken_now(index, position):
+                self._load(index)
+                # lld remembers the members of every archive that it has passed.
+                while self._request.linker == ld.LLD:
+                    self._look_back(position)
+                    if not self._is_hosts_turn(position):
+                        break
+                    self._load(self._hosts_turns[0])
+        return len(self._loaded) > before
+
+    def _is_hosts_turn(self, position: int) -> bool:
+        """Say whether the host has taken its next source by the time that it is at a position."""
+        while self._hosts_turns and self._hosts_turns[0] in self._loaded:
+            self._hosts_turns.popleft()
+        return (
+            bool(self._hosts_turns)
+            and self._sources[self._hosts_turns[0]].turn.position <= position
+        )
+
+    def _is_taken_now(self, index: int, position: int) -> bool:
+        if not self._sources[index].lazy:
+            return True
+        if self._is_hosts_turn(position) and self._hosts_turns[0] == index:
+            return True
+        listed = self._wanted.keys() & self._listed[index]
+        return any(self._is_sought(name, position) and self._has(index, name) for name in listed)
+
+    def _is_sought(self, symbol: str, position: int) -> bool:
+        """Say whether a reference is still open for an archive at this position to meet."""
+        if symbol not in self._wanted:
+            return False
+        offered = self._libraries.visibly_offering(symbol)
+        if any(e.library.position < position and self.is_kept(e.library) for e in offered):
+            return False
+        return not self._is_bound_on_host(symbol)
+
+    def _is_bound_on_host(self, symbol: str) -> bool:
+        """Say whether host code has a definition already, and device code can have the same."""
+        if symbol in self._taken_definitions:
+            return self._host.defines(symbol)
+        return bool(self._libraries.visibly_offering(symbol)) and self._host.imports(symbol)
+
+    def _look_back(self, position: int) -> None:
+        """Meet the fresh references from the archives up to a position."""
+        while self._fresh:
+            name = self._fresh.popleft()
+            if name in self._members_listing and self._is_sought(name, position):
+                index = next(self._definers(name), None)
+                if index is not None and self._sources[index].positions[0] <= position:
+                    self._load(index)
+
+    def _search_by_rank(self) -> None:
+        """Search as mold does: the whole line at once, and strong definitions before weak ones."""
+        for index, source in enumerate(self._sources):
+            if not source.lazy:
+                self._load(index)
+        settled = set(self._defined)
+        for index in self._hosts_turns:
+            self._load(index)
+        sought = set()
+        while self._fresh:
+            name = self._fresh.popleft()
+            if name in sought or name in settled or name not in self._members_listing:
+                continue
+            sought.add(name)
+            ranks = [
+                (e.definition.symbol.linkage != summary.STRONG, e.library.position, -1)
+                for e in self._libraries.visibly_offering(name)
+            ]
+            for index in self._definers(name):
+                is_weak = not self._has(index, name, frozenset([summary.STRONG]))
+                ranks.append((is_weak, self._sources[index].positions[0], index))
+            if ranks and min(ranks)[2] >= 0 and not self._is_bound_on_host(name):
+                self._load(min(ranks)[2])
+
+    def _definers(self, symbol: str) -> Iterator[int]:
+        return (i for i in self._members_listing.get(symbol, ()) if self._has(i, symbol))
+
+    def _has(self, index: int, name: str, linkages: frozenset[str] = summary.GLOBAL) -> bool:
+        symbols = (self._facts.summary(m).symbols.get(name) for m in self._modules[index])
+        return any(symbol and symbol.linkage in linkages for symbol in symbols)
+
+    def _definitions(self, index: int) -> Iterator[str]:
+        for module in self._modules[index]:
+            yield from self._facts.summary(module).names(summary.GLOBAL)
+
+    def _load(self, index: int) -> None:
+        if index in self._loaded:
+            return
+        self._loaded[index] = None
+        for name in self._definitions(index):
+            self._defined.add(name)
+            self._wanted.pop(name, None)
+        for module in self._modules[index]:
+            needs = self._facts.summary(module).names(summary.NEEDED)
+            self._wanted.update((name, None) for name in needs if name not in self._defined)
+            self._fresh.extend(needs)

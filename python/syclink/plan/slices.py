@@ -1,0 +1,72 @@
+"""Turns some roots of a call graph into a recipe for their bitcode, with a digest for the cache."""
+
+import itertools
+from collections.abc import Collection
+
+from syclink.cache.keys import key_of
+from syclink.formats import summary
+from syclink.plan.graph import CallGraph
+from syclink.plan.model import Code, Slice
+
+_LINKED_ON_DEMAND = frozenset((*summary.LOCAL, *summary.RETAINED))
+
+
+def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
+    """Slice the modules so that each symbol has one definition, the one that it is bound to.
+
+    `nodes` is all that the roots' link holds.
+    """
+    references = nodes - graph.held
+    named_from_outside = set(roots).union(*map(graph.children, references))
+    slices, digests = [], {}
+    for module, group in itertools.groupby(sorted(nodes), graph.modules.__getitem__):
+        is_copy, members = module.serial in graph.copied_from, list(group)
+        keep = {
+            graph.symbols[node].name: _linkage(graph, node, node in named_from_outside, is_copy)
+            for node in members
+            if node in graph.held and graph.symbols[node].linkage not in summary.LOCAL
+        }
+        slices.append(Slice(module, keep))
+        context = graph.facts.summary(module).context
+        digests[module] = key_of(str(is_copy), context, *_description(graph, members, keep))
+    slices.sort(key=lambda each: each.module)
+    own = tuple(each for each in slices if each.module.serial not in graph.copied_from)
+    copied = tuple(each for each in slices if each.module.serial in graph.copied_from)
+    fallbacks = sorted({graph.symbols[node].name for node in references & graph.fallbacks})
+    parts = [digests[each.module] for each in (*own, *copied)]
+    digest = key_of(str(graph.target), *fallbacks, *parts, *_order_of_sources(graph, nodes))
+    return Code(graph.target, own, copied, tuple(fallbacks), digest)
+
+
+def _order_of_sources(graph: CallGraph, nodes: set[int]) -> list[str]:
+    """List the symbols by source. The compiler orders images by paths, which no digest has."""
+    by_source: dict[str, list[str]] = {}
+    for node in nodes:
+        if source := graph.symbols[node].source:
+            by_source.setdefault(source, []).append(graph.symbols[node].name)
+    return [" ".join(sorted(by_source[source])) for source in sorted(by_source)]
+
+
+def _linkage(graph: CallGraph, node: int, is_named_from_outside: bool, is_copy: bool) -> str:
+    linkage = graph.symbols[node].linkage
+    if is_named_from_outside:
+        return summary.RETAINED.get(linkage, "")
+    if is_copy:
+        return summary.INTERNAL
+    return summary.INLINE if linkage == summary.BORROWED else ""
+
+
+def _description(graph: CallGraph, nodes: list[int], keep: dict[str, str]) -> list[str]:
+    """List all that a module's part in a unit can show in the images.
+
+    LLVM links most functions as it meets their uses. The rest keep the order of their module.
+    """
+    parts, order = [], []
+    for node in nodes:
+        symbol = graph.symbols[node]
+        name, linkage = symbol.name, keep.get(symbol.name) or symbol.linkage
+        is_held = node in graph.held
+        parts.append(f"{name} {symbol.digest} {symbol.spelling} {linkage if is_held else ''}")
+        if symbol.kind == summary.VARIABLE or (is_held and linkage not in _LINKED_ON_DEMAND):
+            order.append(name)
+    return sorted(parts) + order
