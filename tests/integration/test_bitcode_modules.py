@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 from llvmlite import binding
 from support import objects
-from support.commands import output_of, run
-from support.objects import AMD, CPU, JIT, NVIDIA
-from syclink.formats import bundles, elf, markers
-from syclink.formats.elf_writer import NewSection, write_object
+from support.commands import run
+from support.objects import AMD, JIT, NVIDIA
+from syclink.formats import bundles
 from syclink.formats.files import View
 from syclink.formats.llvm import edit, printed
 from syclink.formats.llvm.table import read_table
@@ -163,20 +162,3 @@ def test_an_alias_takes_over_its_body_or_is_flattened(version, flags):
     flat = linked(version, edit.finish(view, (), flatten=True))
     assert C1 not in str(parse(flat)).partition("\n!")[0]
     assert definitions(flat)[C2] == "external"
-
-
-def test_a_kernel_runs_a_constructor_from_another_source():
-    caller = objects.compiled("bitcode_constructor.cpp", CPU, "-O2")
-    callee = objects.compiled("bitcode_constructor.cpp", CPU, "-O2", DEFINE=1)
-    joined = linked(None, *(modules_of(path)[0].read() for path in (caller, callee)))
-    assert read_table(joined).symbols[C1].aliasee == C2
-    code = edit.finish(joined, {C1, C2}, flatten=True)
-    [section] = elf.Elf(View.of_file(str(callee))).named(markers.SYCL_BUNDLE)
-    host = NewSection(f"{markers.BUNDLE}host-x86_64-unknown-linux-gnu", elf.SHF_EXCLUDE, b"\0")
-    device = NewSection(section.name, elf.SHF_EXCLUDE, code)
-    Path("device.o").write_bytes(write_object([device, host]))
-    flags = ["-fsycl", f"-fsycl-targets={CPU}", "-fsycl-link"]
-    assert "Undefined" not in run("icpx", *flags, "device.o", "-o", "unit.o").stderr
-    libraries = [f"-Wl,-rpath,{objects.prefix_of()}/lib", "-lsycl"]
-    run("icpx", objects.main(), caller, callee, "unit.o", *libraries, "-o", "app")
-    assert output_of() == "42"

@@ -12,6 +12,13 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, plan, run
 from support.objects import CPU, JIT, NVIDIA
+from syclink.cache.store import MODULES, Cache
+from syclink.errors import SyclinkError
+from syclink.formats import bitcode, summary
+from syclink.inputs.catalog import Catalog
+from syclink.inputs.summaries import Summaries
+from syclink.linkline.ld import LdLine
+from syclink.progress import Progress
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -195,3 +202,32 @@ def test_progress_shows_on_a_terminal():
     command = ["syclink", "link", f"--launcher={prefix}", "--", "icpx", o.main(), o.first(JIT)]
     subprocess.run(command, stdin=terminal, stdout=sys.stderr, stderr=terminal, check=True)
     assert os.read(screen, 1000) == b"\rsyclink: [1/1] spir64/A.o\x1b[K\r\x1b[K"
+
+
+def summaries_of(path):
+    code = Catalog(LdLine([path]).inputs()).code
+    return Summaries(code, Cache(), None, 1, Progress()), *code
+
+
+def test_module_that_changes_after_it_was_hashed_stores_no_summary(monkeypatch):
+    shutil.copyfile(o.first(JIT), "a.o")
+    summaries, module = summaries_of("a.o")
+    summarize_all = bitcode.summarize_all
+
+    def recompile_first(*arguments):
+        shutil.copyfile(o.first(JIT, VALUE=12), "a.o")
+        return summarize_all(*arguments)
+
+    monkeypatch.setattr(bitcode, "summarize_all", recompile_first)
+    with pytest.raises(SyclinkError, match=r"a\.o: it changed during the link"):
+        summaries.summary(module)
+    assert Cache().files(MODULES) == []
+
+
+def test_another_digest_scheme_meets_no_old_summary_or_unit(monkeypatch):
+    contexts = set()
+    for scheme in (summary.DIGEST_SCHEME, "another"):
+        monkeypatch.setattr(summary, "DIGEST_SCHEME", scheme)
+        summaries, module = summaries_of(str(o.first(JIT)))
+        contexts.add(summaries.summary(module).context)  # which is in every unit's key
+    assert len(contexts) == len(Cache().files(MODULES)) == 2

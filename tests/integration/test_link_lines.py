@@ -307,3 +307,29 @@ def test_ninja_plan_performs_the_link(cache):
     shutil.copy(o.function(body="5*x"), callee)
     run("ninja")
     assert output_of("./my app") == "70"
+
+
+@pytest.mark.parametrize("name", ["m.cpp.o", "a.b-c.d.o", ".o.o", "100% m.o"])
+def test_fsycl_left_beside_our_flags_with_any_name_of_object(name):
+    Path(name).write_bytes(o.first(JIT).read_bytes())
+    flags = run("syclink", "flags", "--link").stdout.split()
+    assert run("icpx", "-fsycl", *flags, o.main(), name, o.second(), "-o", "app").stderr == ""
+    assert output_of() == "11 22"
+
+
+def test_commands_that_are_no_drivers_run_unchanged():
+    kernel = str(o.first(JIT))
+
+    def through_us(*command):
+        return run("syclink", "link", "--", *command).stdout
+
+    for words in ([kernel], ["icpx", kernel, "-o", "app"]):
+        assert through_us("echo", *words) == " ".join(words) + "\n"
+    through_us("ar", "qc", "liba.a", kernel)
+    through_us("ranlib", "liba.a")
+    through_us("cp", "liba.a", "copy.a")
+    through_us("strip", "-g", kernel, "-o", "stripped.o")
+    through_us("ld", "-r", kernel, "-o", "partial.o")
+    for result in ("copy.a", "stripped.o", "partial.o"):
+        link(o.main(), result)
+        assert output_of() == "11"

@@ -4,6 +4,7 @@ import pytest
 from support import objects as o
 from support.commands import archive, inspect, kernels_of, link, output_of, run, shared
 from support.objects import CPU, JIT
+from support.projects import build, configure, edit, is_idle
 
 pytestmark = pytest.mark.every_compiler
 
@@ -98,3 +99,33 @@ def test_refusals():
     assert (
         "not a static library" in run("syclink", "prelink", o.first(), "-o", "x", status=1).stderr
     )
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_prelinks_again_when_a_callee_changes(generator):
+    Path("callee").mkdir()
+    Path("callee/scale.cpp").write_text(
+        '#define NAME scale\n#define BODY 3*x\n#include "function.cpp"'
+    )
+    Path("callee/CMakeLists.txt").write_text("add_library(scale scale.cpp)\nsyclink_enable(scale)")
+    Path("CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.25)
+        project(p CXX)
+        find_package(Syclink REQUIRED)
+        include_directories({o.SOURCES})
+        add_subdirectory(callee)
+        add_library(call STATIC {o.SOURCES / "caller.cpp"})
+        syclink_enable(call PRELINK)
+        target_compile_definitions(call PRIVATE ENTRY=first KERNEL=Call CALLEE=scale)
+        target_link_libraries(call PRIVATE scale)
+        add_executable(app {o.SOURCES / "main.cpp"})
+        target_link_libraries(app call)"""
+    )
+    configure(".", f"-G{generator}")
+    build()
+    assert output_of("build/app") == "42"
+    assert is_idle(build())
+    edit(Path("callee/scale.cpp"), "3*x", "5*x")
+    build()
+    assert output_of("build/app") == "70"
+    assert "stamp" not in run("ar", "t", "build/libcall.a").stdout

@@ -159,7 +159,8 @@ def test_guard_holds_under_a_version_script(linker, script):
     Path("exports.map").write_bytes(script.encode())
     flags = [*linker_flags(linker), "-Wl,--version-script=exports.map"]
     scale = shared("scale", *flags, o.function(), driver="g++")
-    link(o.main(), o.device_only_caller(), *scale, options=only(CPU))
+    hidden = [] if "scale" in script else ["--allow=hidden-device-function"]
+    link(o.main(), o.device_only_caller(), *scale, options=[*only(CPU), *hidden])
     assert output_of() == "42"
     shared("scale", *flags, o.function(body="5*x"), driver="g++")
     assert refuses_to_start()

@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,26 @@ def compiled(source, targets=JIT, *flags, version=None, pic=True, **macros):
     return built_once(f"{name}.o", source, words, version)
 
 
+def from_text(name, text, targets=JIT, *flags, **macros):
+    """An object `name`.o of a few lines of source, which may use launch.hpp and SIDE()."""
+    side = "#ifdef __SYCL_DEVICE_ONLY__\n#define SIDE(d, h) d\n#else\n#define SIDE(d, h) h\n#endif"
+    text = f'#include "launch.hpp"\n{side}\n{textwrap.dedent(text)}\n'
+    source = STORE / "texts" / hashlib.sha256(text.encode()).hexdigest()[:16] / f"{name}.cpp"
+    if not source.exists():
+        source.parent.mkdir(parents=True, exist_ok=True)
+        partial = source.with_suffix(f".{os.getpid()}")
+        partial.write_text(text)
+        partial.rename(source)
+    return compiled(source, targets, "-I.", *flags, **macros)
+
+
+def returning(expression, prelude="", targets=JIT, *flags, entry="first", kernel="K", **macros):
+    """`entry`() returns an expression of x, which is 14, from a kernel."""
+    body = f"on_device<class {kernel}>(14, [](int x) -> int {{ return {expression}; }})"
+    text = f'{prelude}\nclass {kernel};\nextern "C" int {entry}() {{ return {body}; }}'
+    return from_text(kernel, text, targets, *flags, **macros)
+
+
 @functools.cache
 def launcher():
     """The library that starts the kernels that were compiled without sycl.hpp."""
@@ -135,5 +156,5 @@ def needs(least):
 
 def needs_ocloc():
     if not shutil.which("ocloc"):
-        pytest.skip("ocloc is optional, and is not installed")
+        pytest.skip("./dev can install ocloc only where apt has a Debian source")
     needs((2025, 1))  # Debian's ocloc aborts on what 2024.2 adds to every kernel

@@ -51,6 +51,7 @@ def _symbol(each: Global, body: Body) -> Symbol:
         weight=body.instructions,
         state="" if each.aliasee else _state(each),
         marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
+        strength=_strength(linkage, each.in_comdat),
         hidden=each.hidden,
         indirect=each.defined and any(key in each.attributes for key in _INDIRECT),
         is_alias=bool(each.aliasee),
@@ -58,6 +59,12 @@ def _symbol(each: Global, body: Body) -> Symbol:
         source=each.attributes.get(_MODULE_ID, ""),
         spelling=body.spelling[:16],
     )
+
+
+def _strength(linkage: str, in_comdat: bool) -> int:
+    if linkage == summary.INLINE and not in_comdat:  # what is truly inline has a comdat
+        return summary.UNMARKED_RANK
+    return summary.STRONG_RANK if linkage == summary.STRONG else summary.WEAK_RANK
 
 
 def _state(each: Global) -> str:

@@ -22,6 +22,9 @@ NEEDED = frozenset((DECLARED, BORROWED))
 RETAINED = {INLINE: "weak_odr", "linkonce": "weak", BORROWED: "weak_odr"}
 """For each linkage that LLVM drops when the module does not use the symbol, one that it keeps."""
 
+WEAK_RANK, UNMARKED_RANK, STRONG_RANK = range(3)
+"""The middle one is strong in the source. Without SYCL_EXTERNAL the compiler links it as inline."""
+
 STATE, IMAGE_STATE = "state", "image state"
 
 
@@ -45,6 +48,8 @@ class Symbol(NamedTuple):
     """Whether its digest covers a variable of which each module has its own."""
     marked: bool = False
     """Whether it is meant for use from other files, as by SYCL_EXTERNAL."""
+    strength: int = 0
+    """How its definition ranks for a linker: WEAK_RANK, UNMARKED_RANK or STRONG_RANK."""
     hidden: bool = False
     indirect: bool = False
     """Called through a pointer, so no reference shows who needs it."""
@@ -58,7 +63,8 @@ class Symbol(NamedTuple):
     @property
     def exported(self) -> bool:
         """Whether a shared library offers it. Whoever uses an inline function has a copy."""
-        return self.marked and self.linkage != INLINE and not self.indirect
+        is_inline = self.linkage == INLINE and self.strength == WEAK_RANK
+        return self.marked and not is_inline and not self.indirect
 
 
 class KernelPrint(NamedTuple):

@@ -8,9 +8,8 @@ from syclink.targets.target import DeviceTarget
 
 
 def _preferred(definitions: list[Definition]) -> Definition:
-    """Choose the first strong definition or, failing that, the first."""
-    strong = (each for each in definitions if each.symbol.linkage == summary.STRONG)
-    return next(strong, definitions[0])
+    """Choose the first of the strongest definitions."""
+    return max(definitions, key=lambda each: each.symbol.strength)
 
 
 class Binder:
@@ -69,7 +68,7 @@ class Binder:
         name = best.symbol.name
         if taken:
             hosts = _preferred(taken)
-            is_firm = hosts is best or hosts.symbol.linkage == summary.STRONG
+            is_firm = hosts is best or hosts.symbol.strength != summary.WEAK_RANK
             return hosts if is_firm or self._host.defines(name) else best
         if self.libraries.visibly_offering(name) and self._host.imports(name):
             return self._from_library(name) or best

@@ -136,7 +136,7 @@ class Search:
         if self._is_hosts_turn(position) and self._hosts_turns[0] == index:
             return True
         listed = self._wanted.keys() & self._listed[index]
-        return any(self._is_sought(name, position) and self._has(index, name) for name in listed)
+        return any(self._is_sought(name, position) and self._found(index, name) for name in listed)
 
     def _is_sought(self, symbol: str, position: int) -> bool:
         """Say whether a reference is still open for an archive at this position to meet."""
@@ -177,21 +177,22 @@ class Search:
                 continue
             sought.add(name)
             ranks = [
-                (e.definition.symbol.linkage != summary.STRONG, e.library.position, -1)
+                (e.definition.symbol.strength == summary.WEAK_RANK, e.library.position, -1)
                 for e in self._libraries.visibly_offering(name)
             ]
             for index in self._definers(name):
-                is_weak = not self._has(index, name, frozenset([summary.STRONG]))
+                is_weak = all(s.strength == summary.WEAK_RANK for s in self._found(index, name))
                 ranks.append((is_weak, self._sources[index].positions[0], index))
             if ranks and min(ranks)[2] >= 0 and not self._is_bound_on_host(name):
                 self._load(min(ranks)[2])
 
     def _definers(self, symbol: str) -> Iterator[int]:
-        return (i for i in self._members_listing.get(symbol, ()) if self._has(i, symbol))
+        return (i for i in self._members_listing.get(symbol, ()) if self._found(i, symbol))
 
-    def _has(self, index: int, name: str, linkages: frozenset[str] = summary.GLOBAL) -> bool:
-        symbols = (self._facts.summary(m).symbols.get(name) for m in self._modules[index])
-        return any(symbol and symbol.linkage in linkages for symbol in symbols)
+    def _found(self, index: int, name: str) -> list[summary.Symbol]:
+        """List a source's definitions of a symbol."""
+        summaries = map(self._facts.summary, self._modules[index])
+        return [each.symbols[name] for each in summaries if each.defines(name)]
 
     def _definitions(self, index: int) -> Iterator[str]:
         for module in self._modules[index]:

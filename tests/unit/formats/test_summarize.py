@@ -1,21 +1,33 @@
+import random
+
 import pytest
-from syclink.formats import summary
-from syclink.formats.summarize import summarize
+from support.bitcode import assemble
+from syclink.formats import bitcode, summary
+from syclink.formats.merkle import components
 
 MODULE = """target triple = "spir64-unknown-unknown"
 %struct.Pair.3 = type { i32, i32 }
 @.str.1 = private constant [4 x i8] c"@no\\00"
 @knob = addrspace(1) global i32 0 #2
 @tile = internal addrspace(3) global i32 undef
+@count = internal global i32 0
+@nickname = alias i32 (i32), ptr @exported
 
-define spir_func i32 @exported(i32 %0) #0 !dbg !3 {
-  %2 = alloca %struct.Pair.3, !dbg !3
-  %3 = call i32 @helper.7(ptr @.str.1, ptr addrspace(3) @tile), !tbaa !1
+define spir_func i32 @exported(i32 %0) #0 {
+  %2 = alloca %struct.Pair.3
+  %3 = call i32 @helper.7(ptr @.str.1, ptr addrspace(3) @tile), !note !1
   ret i32 %3
 }
-define internal i32 @helper.7(ptr %0) #1 {
-  %2 = call i32 @elsewhere(i32 5)
-  ret i32 %2
+define internal i32 @helper.7(ptr %0, ptr addrspace(3) %1) #1 {
+  %3 = call i32 @elsewhere(i32 5)
+  %4 = call i32 @helper.9()
+  ret i32 %3
+}
+define internal i32 @helper.9() {
+  ret i32 8
+}
+define internal ptr @counter() {
+  ret ptr @count
 }
 declare i32 @elsewhere(i32)
 define weak_odr spir_kernel void @K() #0 {
@@ -24,6 +36,7 @@ define weak_odr spir_kernel void @K() #0 {
   ret void
 }
 define void @OldStyleKernel() {
+  %1 = call ptr @counter()
   ret void
 }
 attributes #0 = { nounwind "sycl-module-id"="a.cpp" }
@@ -32,21 +45,36 @@ attributes #2 = { "sycl-unique-id"="knob" }
 !nvvm.annotations = !{!2}
 !1 = !{!"int"}
 !2 = !{ptr @OldStyleKernel, !"kernel", i32 1}
-!3 = distinct !DISubprogram(line: 4)
 """
 
 
-def digest(text=MODULE):
-    return summarize(text, "").entries["exported"].digest
+@pytest.fixture(params=[True, False], ids=["llvmlite", "own reader"])
+def summarize(request):
+    def summarize(text=MODULE):
+        content = assemble(text).read()
+        job = bitcode.Job("module", len(content), lambda: content, request.param)
+        found = summary.decode(*bitcode.summarize_all([job], 1))
+        assert found.by_own_reader != request.param
+        return found
+
+    return summarize
 
 
-def test_entries():
-    found = summarize(MODULE, "")
-    assert [kernel.name for kernel in found.kernels] == ["K", "OldStyleKernel"]
-    assert [name for name, entry in found.entries.items() if entry.exported] == ["exported", "knob"]
-    assert found.entries["K"].references == (("exported", "helper.7", "elsewhere"),)
-    assert found.entries["K"].state == (summary.State(("knob",), local=False, image_scope=False),)
-    assert found.entries["exported"].state == ()
+def test_symbols(summarize):
+    found = summarize()
+    symbols = found.symbols
+    assert list(found.kernels) == ["K", "OldStyleKernel"]
+    assert {name for name, each in symbols.items() if each.exported} == {
+        *("exported", "knob", "nickname")
+    }
+    assert {name for name, each in symbols.items() if each.state} == {"knob", "count"}
+    assert {name for name, each in symbols.items() if each.has_local_state} == {
+        *("count", "counter", "OldStyleKernel")
+    }
+    assert symbols["K"].mentions == ("knob", "exported")
+    assert symbols["nickname"].mentions == symbols["exported"].mentions
+    assert found.names(summary.NEEDED) == ["elsewhere"]
+    assert [kernel.calls for kernel in found.kernels.values()] == [("elsewhere",), ()]
     assert summary.decode(summary.encode(found)) == found
 
 
@@ -54,7 +82,6 @@ def test_entries():
     ("old", "new"),
     [
         ("a.cpp", "b.cpp"),
-        ("line: 4", "line: 9"),
         (".str.1", ".str.8"),
         ("helper.7", "helper"),
         ("Pair.3", "Pair.12"),
@@ -63,29 +90,48 @@ def test_entries():
         ("store i32 1", "store i32 2"),
     ],
 )
-def test_digest_ignores_what_is_not_the_functions_code(old, new):
+def test_digest_ignores_what_is_not_the_functions_code(summarize, old, new):
     assert old in MODULE
-    assert digest(MODULE.replace(old, new)) == digest()
+    edited = summarize(MODULE.replace(old, new))
+    assert edited.symbols["exported"].digest == summarize().symbols["exported"].digest
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("i32 5", "i32 6"),
+        ("i32 8", "i32 9"),
         ("@no", "@on"),
         ("{ i32, i32 }", "{ i64, i32 }"),
-        ("noinline", "optnone"),
+        ("noinline", "cold"),
         ('!"int"', '!"float"'),
         ("elsewhere", "another"),
+        ("tile", "another"),
     ],
 )
-def test_digest_follows_all_that_is_reached(old, new):
+def test_digest_follows_all_that_is_reached(summarize, old, new):
     assert old in MODULE
-    assert digest(MODULE.replace(old, new)) != digest()
+    before, after = summarize(), summarize(MODULE.replace(old, new))
+    assert after.symbols["exported"].digest != before.symbols["exported"].digest
+    assert after.kernels["K"].digest != before.kernels["K"].digest
 
 
-def test_debug_information_is_in_the_context():
-    debug = MODULE + "!llvm.dbg.cu = !{!3}\n"
-    assert (
-        summarize(debug, "").context != summarize(debug.replace("line: 4", "line: 9"), "").context
-    )
+def test_components_against_a_plain_search():
+    for seed in range(200):
+        generator = random.Random(seed)
+        edges = [generator.sample(range(12), generator.randrange(3)) for _ in range(12)]
+
+        def reached(start, edges=edges):
+            found = [start]
+            for node in found:
+                found += [child for child in edges[node] if child not in found]
+            return set(found)
+
+        seen = set()
+        for component in components([0, 1], edges.__getitem__):
+            first = component[0]
+            assert set(component) == {node for node in reached(first) if first in reached(node)}
+            assert seen.isdisjoint(component)
+            seen.update(component)
+            assert reached(first) <= seen
+        assert seen == reached(0) | reached(1)

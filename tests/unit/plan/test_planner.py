@@ -3,14 +3,17 @@
 import random
 
 import pytest
-from syclink.formats.summary import FUNCTION, KERNEL, ODR, STRONG, Entry, State, Summary
+from syclink.formats import summary
+from syclink.formats.summary import KernelPrint, Summary, Symbol
+from syclink.inputs.host_link import NoHostLink
 from syclink.plan import grouping
 from syclink.plan.findings import Policy, finding
-from syclink.plan.model import Module, Request, Source
+from syclink.plan.model import Module, Request, Source, Turn
 from syclink.plan.planner import plan_link
 from syclink.targets.parse import parse_targets
 
 TARGETS = parse_targets("spir64,sm_80")
+KERNEL = (summary.KERNEL, "weak_odr")
 
 
 class Program:
@@ -21,45 +24,52 @@ class Program:
     def __init__(self, seed, files=8):
         generator = random.Random(seed)
         self.toolchain = self
-        self.functions = [f"f{number}" for number in range(12)]
-        homes = {name: generator.randrange(files) for name in self.functions}
-        self.entries = {}
-        for name in [*self.functions, *(f"K{number}" for number in range(10))]:
-            calls = generator.sample(self.functions, generator.randrange(3))
+        functions, variables = [f"f{number}" for number in range(12)], ["g0", "g1", "g2"]
+        kernels = [f"K{number}" for number in range(10)]
+        homes = {name: generator.randrange(files) for name in (*functions, *variables)}
+        self.symbols = {
+            name: Symbol(name, summary.VARIABLE, summary.STRONG, name, state=summary.STATE)
+            for name in variables
+        }
+        for name in (*functions, *kernels):
+            calls = generator.sample(functions, generator.randrange(3))
             calls += ["absent"] * (generator.random() < 0.01)
-            state = [State((f"g{generator.randrange(3)}",), False, False)] * (
-                generator.random() < 0.1
-            )
-            kind, linkage = (FUNCTION, STRONG) if name in homes else (KERNEL, ODR)
-            references = tuple((call,) for call in calls)
-            weight = generator.choice((10, 30_000))
-            self.entries[name] = Entry(
-                name, kind, linkage, False, False, name, weight, references, tuple(state), ()
-            )
+            calls += [generator.choice(variables)] * (generator.random() < 0.1)
+            kind = (summary.FUNCTION, summary.STRONG) if name in homes else KERNEL
+            self.symbols[name] = Symbol(name, *kind, name, calls, generator.choice((10, 30_000)))
         self.summaries, self.sources = {}, []
         for number in range(files):
-            names = [name for name, home in homes.items() if home == number]
-            names += generator.sample([name for name in self.entries if name not in homes], 2)
-            modules = tuple(Module(number, number, f"{number}.o", target) for target in TARGETS)
-            for module in modules:
-                self.summaries[module] = Summary(
-                    {n: self.entries[n] for n in names}, (), (), "", "", "", ""
-                )
-            taken = number == 0 or generator.random() < 0.6
-            self.sources.append(
-                Source(f"{number}.o", modules, taken, "" if taken else "lib.a", (number,))
+            own = generator.sample(kernels, 2)
+            names = [name for name, home in homes.items() if home == number] + own
+            declared = (call for name in names for call in self.symbols[name].mentions)
+            symbols = {n: Symbol(n, summary.FUNCTION, summary.DECLARED, "") for n in declared}
+            symbols |= {name: self.symbols[name] for name in names}
+            modules = tuple(
+                Module(number, 2 * number + at, f"{number}.o", target)
+                for at, target in enumerate(TARGETS)
             )
+            for module in modules:
+                self.summaries[module] = Summary(symbols, {k: KernelPrint(k, "") for k in own})
+            taken = number == 0 or generator.random() < 0.6
+            place = {"positions": (number,), "turn": Turn(number, -1, number), "lazy": not taken}
+            self.sources.append(
+                Source(f"{number}.o", modules, taken, "lib.a" * (not taken), **place)
+            )
+
+    def plan(self, **choices):
+        return plan_link(Request(self.sources, **choices), self, NoHostLink())
 
     def summary(self, module):
         return self.summaries[module]
 
-    def may_define(self, module, symbol):
-        return True
+    def may_define(self, module):
+        return self.symbols
 
     def _no(self, *_):
         return False
 
-    supplies = is_builtin = has_fallback = is_older_than = has_newer_runtime_than = _no
+    supplies = is_host_only = advice_for = is_builtin = has_fallback = _no
+    is_older_than = has_newer_runtime_than = _no
 
     def runtime_linking_obstacle(self, target):
         return "none here"
@@ -67,13 +77,13 @@ class Program:
     def reached(self, name):
         found = [name]
         for each in found:
-            calls = self.entries[each].references if each in self.entries else ()
-            found += [call for (call,) in calls if call not in found]
+            calls = self.symbols[each].mentions if each in self.symbols else ()
+            found += [call for call in calls if call not in found]
         return set(found)
 
     def live_kernels(self):
         modules = (source.modules[0] for source in self.sources if source.taken)
-        return {kernel.name for module in modules for kernel in self.summaries[module].kernels}
+        return {kernel for module in modules for kernel in self.summaries[module].kernels}
 
 
 @pytest.mark.parametrize("split", ["auto", "per_kernel", "off"])
@@ -81,7 +91,7 @@ def test_every_kernel_has_one_unit_that_holds_exactly_what_it_reaches(split):
     failures = 0
     for seed in range(150):
         program = Program(seed)
-        plan = plan_link(Request(program.sources, split=split), program)
+        plan = program.plan(split=split)
         broken = any("absent" in program.reached(name) for name in program.live_kernels())
         assert {each.name for each in plan.findings} == (
             {"undefined-device-symbol"} if broken else set()
@@ -95,33 +105,30 @@ def test_every_kernel_has_one_unit_that_holds_exactly_what_it_reaches(split):
             assert split != "off" or len(units) == 1
             owners = {}
             for unit in units:
-                held = {root for piece in unit.code.slices for root in piece.roots}
-                assert held == set().union(*(program.reached(name) for name, _ in unit.kernels)) - {
-                    "absent"
-                }
-                for state in (state for name in held for state in program.entries[name].state):
-                    assert owners.setdefault(state.chain, unit.name) == unit.name
+                held = [name for piece in unit.code.slices for name in piece.keep]
+                reached = set().union(*(program.reached(name) for name, _ in unit.kernels))
+                state = {name for name in held if program.symbols[name].state}
+                # A variable that no kernel uses is in some unit too.
+                assert sorted(held) == sorted(reached - {"absent"} | state)
+                for name in state:
+                    assert owners.setdefault(name, unit.name) == unit.name
     assert 0 < failures < 150
 
 
 def test_order_of_targets_changes_nothing():
     for seed in range(30):
         program = Program(seed)
-        forward, backward = (
-            plan_link(Request(program.sources, targets=t), program)
-            for t in (TARGETS, TARGETS[::-1])
-        )
-        assert forward == backward
+        assert program.plan(targets=TARGETS) == program.plan(targets=TARGETS[::-1])
 
 
 def test_an_edit_changes_exactly_the_units_that_reach_it():
     for seed in range(50):
         program = Program(seed)
-        before = plan_link(Request(program.sources), program).units
+        before = program.plan().units
         for module in program.summaries.values():
-            if "f0" in module.entries:
-                module.entries["f0"] = module.entries["f0"]._replace(digest="edited")
-        after = plan_link(Request(program.sources), program).units
+            if module.defines("f0"):
+                module.symbols["f0"] = module.symbols["f0"]._replace(digest="edited")
+        after = program.plan().units
         for old, new in zip(before, after, strict=True):
             reaches = any("f0" in program.reached(name) for name, _ in old.kernels)
             assert (old.code.digest != new.code.digest) == reaches

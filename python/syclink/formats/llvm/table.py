@@ -33,6 +33,7 @@ class Global(NamedTuple):
     """Those that are strings. One without a value has ""."""
     aliasee: str
     """The function or variable that an alias finally names; "" if it names an expression."""
+    in_comdat: bool = False
 
 
 class Table(NamedTuple):
@@ -100,4 +101,5 @@ def _global(
         if target.code == ALIAS
         else strings[operands[FIELDS[target.code].attributes]],
         aliasee="" if target is symbol else target.name,
+        in_comdat=target.code != ALIAS and operands[FIELDS[target.code].comdat] > 0,
     )
