@@ -43,7 +43,7 @@ def in_place_of(probe: Probe, original: str, arguments: Sequence[Argument]) -> l
         kept.append(("-fPIE",))  # as most builds of g++ assume
     suspects = [a for a in kept if a[0].startswith(("-f", "-m", "-g")) and "sycl" not in a[0]]
 
-    def find() -> tuple[list[str], list[str]]:
+    def find() -> tuple[Sequence[str], list[str]]:
         failure = f"{probe.path} does not take these flags of {original}"
         return probe.dry_run([*suspects, ("-c",)], failure, True, source=True).dropped, []
 

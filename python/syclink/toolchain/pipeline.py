@@ -1,16 +1,19 @@
 """Finds out how the compiler links one target: with which flags, tools and libraries."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from syclink.cache.keys import key_of, tool_digests
 from syclink.errors import ToolError
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget
-from syclink.toolchain import spelling
+from syclink.toolchain import fatbinary, spelling
 from syclink.toolchain.device_flags import BACKEND, DeviceFlags, TargetFlag
 from syclink.toolchain.driver_line import Argument, flatten
+from syclink.toolchain.library_paths import libraries_of, with_real_libraries
 from syclink.toolchain.probe import Probe, environment_with
-from syclink.toolchain.tool_files import device_libraries, tool_files
+from syclink.toolchain.steps import Steps, recognise
+from syclink.toolchain.tool_files import tool_commands, tool_files
 
 IMAGE_DEPENDENCIES = "-fsycl-allow-device-image-dependencies"
 
@@ -42,12 +45,21 @@ class Pipeline(NamedTuple):
     missing_tools: list[str]
     identity: str
     """A digest of all that decides the result, the unit's code aside."""
+    steps: Steps | None
+    """None if only the driver can run it."""
+    warnings: str
+    """The driver's own, about its flags."""
+    fatbinary: str
+    """That tool's path, if the driver would call it in a way that newer toolkits refuse."""
 
 
 def pipeline_for(
-    probe: Probe, target: DeviceTarget, flags: DeviceFlags, forgiving: bool
+    probe: Probe, target: DeviceTarget, flags: DeviceFlags, forgiving: bool, own: Sequence[str] = ()
 ) -> Pipeline:
-    """Ask the driver how it links a target. If `forgiving`, flags that it refuses are dropped."""
+    """Ask the driver how it links a target. If `forgiving`, flags that it refuses are dropped.
+
+    `own` is from `unit_flags`.
+    """
     options = flags.for_target(target)
     if target == SPIR64_GEN and not flags.gen_devices:
         gpus = [named.arch for named in flags.targets if named.family == INTEL_GPU]
@@ -58,23 +70,29 @@ def pipeline_for(
         *spelling.target_flags([target], options),
         *spelling.sdk_flags([target], flags.common),
         *flags.common,
+        *[(flag,) for flag in own],
     ]
 
     def find() -> tuple[Pipeline, list[str]]:
         failure = f"{probe.path} cannot link for {target}; see `syclink doctor`"
         run = probe.dry_run(arguments, failure, forgiving)
+        run = with_real_libraries(run, probe.library_folder)
         bundle_ids = spelling.bundle_ids(run)
         if not bundle_ids:
             raise ToolError(f"{failure}: its driver would unbundle nothing")
         kept = [argument for argument in arguments if argument[0] not in run.dropped]
         files = tool_files(probe, run, kept)
         words = (w for c in run.commands for w in c if not w.startswith(_FOLDER_DEPENDENT))
+        outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
         pipeline = Pipeline(
             flags=flatten(kept),
             bundle_id=bundle_ids[0],
-            libraries=device_libraries(probe, run),
+            libraries=libraries_of(run),
             missing_tools=files.missing_tools,
             identity=key_of(run.producer, *words, *tool_digests(files.read, probe.cache)),
+            steps=recognise([list(map(fatbinary.respell, command)) for command in run.commands]),
+            warnings=run.warnings,
+            fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
         )
         return pipeline, files.read + files.watched
 
@@ -87,7 +105,8 @@ def pipeline_for(
     # What -B does shows in the commands, and most often it only chooses the host's linker.
     words = [flag for flag in pipeline.flags if not flag.startswith("-B")]
     identity = key_of(pipeline.identity, *words, *variables, *machine)
-    return pipeline._replace(identity=identity)
+    steps = Steps(*pipeline.steps) if pipeline.steps else None  # JSON made a list of it
+    return pipeline._replace(identity=identity, steps=steps)
 
 
 def unit_flags(target: DeviceTarget, split: str, imports: bool, exports: bool) -> list[str]:

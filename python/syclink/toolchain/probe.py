@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from syclink import __version__, log, process
 from syclink.cache.keys import file_stamp, key_of
@@ -15,6 +15,7 @@ from syclink.linkline import response
 from syclink.scratch import Scratch, write_file
 from syclink.toolchain.discovery import CONFIGURATION_VARIABLES, own_environment
 from syclink.toolchain.driver_line import SYCL, Argument, flatten
+from syclink.toolchain.dry_run import DryRun, parse_dry_run
 from syclink.toolchain.runtime_names import SYCL_LIBRARY
 
 # These can change what the driver would run.
@@ -37,19 +38,8 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
-_ANSWERS = "2"  # changes with the form of any stored answer, or with the files that it depends on
-TEMPORARY = "<temporary>"
+_ANSWERS = "3"  # changes with the form of any stored answer, or with the files that it depends on
 PROBE_OBJECT = "probe.o"
-
-
-class DryRun(NamedTuple):
-    """The output of `-###`, with every temporary name made the same."""
-
-    producer: str
-    commands: list[list[str]]
-    configuration: list[str]
-    dropped: list[str]
-    """Flags that this driver does not know."""
 
 
 def environment_with(prefixes: tuple[str, ...]) -> list[str]:
@@ -124,18 +114,11 @@ class Probe:
             result = ask([])
             dropped = _refused(flags, result.messages) if forgiving else []
             result = ask(dropped) if dropped else result
-        lines = result.messages.splitlines()
-        errors = [line for line in lines if "error: " in line and not line.startswith(" ")]
-        commands = [response.split(line) for line in lines if line.startswith(' "')]
-        if errors or not commands:
-            raise ToolError(f"{failure}:\n" + "\n".join(errors or lines[-10:]))
-        temporary = re.compile(f"{re.escape(folder)}[^,]*")
-        return DryRun(
-            producer=next((line for line in lines if re.search("Compiler |version ", line)), ""),
-            commands=[[temporary.sub(TEMPORARY, word) for word in words] for words in commands],
-            configuration=re.findall(r"^Configuration file: (.*)", result.messages, re.MULTILINE),
-            dropped=dropped,
-        )
+        run = parse_dry_run(result.messages, folder)
+        if run.errors or not run.commands:
+            said = run.errors or result.messages.splitlines()[-10:]
+            raise ToolError(f"{failure}:\n" + "\n".join(said))
+        return run._replace(dropped=tuple(dropped))
 
     @property
     def _basics(self) -> dict[str, str]:

@@ -8,8 +8,9 @@ from syclink.linkline import ld
 from syclink.targets.target import INTEL_GPU, DeviceTarget
 from syclink.toolchain import driver_options, runtime_names
 from syclink.toolchain.driver_line import SYCL, Argument, flatten
+from syclink.toolchain.dry_run import TEMPORARY
 from syclink.toolchain.pipeline import IMAGE_DEPENDENCIES
-from syclink.toolchain.probe import TEMPORARY, Probe
+from syclink.toolchain.probe import Probe
 
 DYNAMIC_LINK_FUNCTION = "urProgramDynamicLinkExp"
 UNIFIED_RUNTIME_LOADER = "libur_loader.so.0"
@@ -28,7 +29,7 @@ def host_libraries(probe: Probe, shared: bool, given: Sequence[Argument]) -> lis
         own_folder = probe.library_folder  # first, as it tells a compiler that is no SYCL one
         command = probe.dry_run(flags, f"{probe.path} cannot link").commands[-1]
         options = ld.parse_options(command[1:])
-        last_object = max(i for i, o in enumerate(options) if (o.name, o.value) == ("", TEMPORARY))
+        last_object = max(i for i, o in enumerate(options) if not o.name and TEMPORARY in o.value)
         libraries = [
             option
             for option in options[last_object + 1 :]

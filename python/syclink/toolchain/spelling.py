@@ -11,7 +11,8 @@ from syclink.targets.parse import parse_recorded
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget, names
 from syclink.toolchain.device_flags import BACKEND, TargetFlag
 from syclink.toolchain.driver_line import SYCL, Argument, flatten
-from syclink.toolchain.probe import DryRun, Probe
+from syclink.toolchain.dry_run import DryRun
+from syclink.toolchain.probe import Probe
 
 QUIET_IF_UNUSED = ("-Wno-unused-command-line-argument",)
 

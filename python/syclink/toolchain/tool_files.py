@@ -9,7 +9,9 @@ from typing import NamedTuple
 from syclink import process
 from syclink.toolchain import driver_options as table
 from syclink.toolchain.driver_line import Argument, flatten
-from syclink.toolchain.probe import TEMPORARY, DryRun, Probe
+from syclink.toolchain.dry_run import DryRun
+from syclink.toolchain.library_paths import libraries_of
+from syclink.toolchain.probe import Probe
 from syclink.toolchain.search_path import program_prefixes
 
 
@@ -24,10 +26,10 @@ class ToolFiles(NamedTuple):
 
 def tool_files(probe: Probe, run: DryRun, flags: Sequence[Argument]) -> ToolFiles:
     """Find the tools, libraries and configuration of a dry run that had these flags."""
-    commands = list(_tool_commands(run))
+    commands = list(tool_commands(run))
     tools = {command[0]: process.find_program(command[0]) for command in commands}
     read = [*probe.own_files(), *run.configuration, *filter(None, tools.values())]
-    read += [*device_libraries(probe, run), *_preloaded()]
+    read += [*libraries_of(run), *_embedded_libraries(run), *_preloaded()]
     prefixes = [*_prefixes(probe, flags), os.path.join(os.path.dirname(probe.path), "")]
     watched = [*tools, *(p + os.path.basename(tool) for tool in tools for p in prefixes)]
     for command in commands:
@@ -41,24 +43,20 @@ def tool_files(probe: Probe, run: DryRun, flags: Sequence[Argument]) -> ToolFile
     return ToolFiles(list(dict.fromkeys(read)), watched, missing)
 
 
-def device_libraries(probe: Probe, run: DryRun) -> list[str]:
-    """List the device libraries that the driver would link."""
-    found = []
-    for word in (word for command in run.commands for word in command):
-        path = word.removeprefix("-input=")
-        if path.endswith((".bc", ".o")) and TEMPORARY not in path:
-            # Under -### the driver names the first place where it would look, not the right one.
-            elsewhere = os.path.join(probe.library_folder, "clc", os.path.basename(path))
-            found += [each for each in (path, elsewhere) if os.path.isfile(each)][:1]
-    return list(dict.fromkeys(found))
-
-
-def _tool_commands(run: DryRun) -> Iterator[list[str]]:
+def tool_commands(run: DryRun) -> Iterator[list[str]]:
     """Yield the commands that the driver would run, and those that they would."""
     for command in run.commands:
         yield command
         if "--" in command[:-1]:  # llvm-foreach runs what follows
             yield command[command.index("--") + 1 :]
+
+
+def _embedded_libraries(run: DryRun) -> Iterator[str]:
+    """Yield the device libraries that sycl-post-link reads for itself, to add as images."""
+    for word in (word for command in run.commands for word in command):
+        option, _, folder = word.partition("=")
+        if option == "--device-lib-dir":
+            yield from sorted(glob.glob(f"{glob.escape(folder)}/*bfloat16*.bc"))
 
 
 def _prefixes(probe: Probe, flags: Sequence[Argument]) -> list[str]:

@@ -1,0 +1,43 @@
+"""Has the driver link a unit, where its steps are not ones that we know."""
+
+import os
+from collections.abc import Sequence
+
+from syclink import process
+from syclink.errors import ToolError
+from syclink.formats import elf, markers
+from syclink.formats.elf_writer import NewSection, write_object
+from syclink.scratch import write_file
+from syclink.toolchain.fatbinary import write_respelling_script
+from syclink.toolchain.pipeline import Pipeline
+from syclink.toolchain.probe import Probe
+from syclink.toolchain.tool_messages import warnings_of
+
+_HOST_BUNDLE = "host-x86_64-unknown-linux-gnu"
+
+
+def link_with_driver(
+    probe: Probe,
+    pipeline: Pipeline,
+    bitcode: bytes,
+    launcher: Sequence[str],
+    folder: str,
+    failure: str,
+) -> tuple[bytes, str]:
+    """Put bitcode through `-fsycl-link`. Return the object, and the tools' warnings."""
+    bundles = [
+        NewSection(markers.BUNDLE + pipeline.bundle_id, elf.SHF_EXCLUDE, bitcode),
+        NewSection(markers.BUNDLE + _HOST_BUNDLE, elf.SHF_EXCLUDE, b"\0"),
+    ]
+    source = write_file(folder, "device.o", write_object(bundles))
+    output = os.path.join(os.path.dirname(source), "unit.o")
+    flags = pipeline.flags
+    if pipeline.fatbinary:
+        flags = [f"-B{write_respelling_script(pipeline.fatbinary, folder)}/", *flags]
+    command = [*launcher, probe.path, *flags, source, "-o", output]
+    environment = probe.environment | ({} if launcher else {"TMPDIR": folder})
+    result = process.capture(command, environment).check(failure)
+    if not os.path.isfile(output):
+        raise ToolError(f"{failure}: {command[0]} wrote no output\n{result.messages}".strip())
+    with open(output, "rb") as file:
+        return file.read(), warnings_of(result, folder)

@@ -1,0 +1,105 @@
+"""Runs the steps of a device link, here or through a launcher."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from syclink import process
+from syclink.errors import ToolError
+from syclink.scratch import new_folder, write_file
+from syclink.toolchain.device_libraries import DeviceLibraries
+from syclink.toolchain.dry_run import TEMPORARY, tool_of
+from syclink.toolchain.probe import Probe
+from syclink.toolchain.steps import BITCODE, CODE, IMAGE, OBJECT, TABLE, Command, Steps, fill
+from syclink.toolchain.tool_messages import warnings_of
+
+Row = dict[str, str]
+"""One image's files, by their columns in sycl-post-link's table: Code, Properties and Symbols."""
+
+
+class ImageJob(NamedTuple):
+    """One image on its way through the backend."""
+
+    row: Row
+    """With the finished image as its Code."""
+    commands: list[Command]
+    outputs: list[str]
+
+
+def suits_tables(folder: str) -> bool:
+    """Say whether a folder's name can stand in the tools' tables and lists."""
+    return not set(folder) & set(",|\n")
+
+
+class StepRunner:
+    """Builds one object in `folder`. `failure` opens the message if a tool fails."""
+
+    def __init__(self, probe: Probe, launcher: Sequence[str], folder: str, failure: str) -> None:
+        self._environment = probe.environment
+        self._launcher = launcher
+        self._folder = folder
+        self._failure = failure
+        self._columns = ["Code"]
+        self.messages = ""
+
+    def split(self, steps: Steps, libraries: DeviceLibraries, bitcode: bytes) -> list[ImageJob]:
+        """Link the device libraries and split the code, here. Return what is left to do."""
+        source = write_file(self._folder, "unit.bc", bitcode)
+        files = {TEMPORARY: os.path.dirname(source), BITCODE: source}
+        link = libraries.link_command(steps, bitcode, files[TEMPORARY], self._failure)
+        self._run_here([fill(link, files), fill(steps.split, files)])
+        with open(fill([steps.split_table], files)[0], "rb") as file:
+            titles, *lines = os.fsdecode(file.read()).removesuffix("\n").split("\n")
+        self._columns = titles.strip("[]").split("|")
+        jobs = []
+        for line in lines:
+            row = dict(zip(self._columns, line.split("|"), strict=True))
+            own = files | {IMAGE: new_folder(self._folder), CODE: row["Code"]}
+            outputs = fill(steps.backend_outputs, own)
+            commands = [fill(command, own) for command in steps.backend]
+            jobs.append(ImageJob(row | {"Code": outputs[-1]}, commands, outputs))
+        return jobs
+
+    def finish(self, steps: Steps, jobs: Sequence[ImageJob]) -> bytes:
+        """Run the jobs, and return an object that registers their images in this order."""
+        lines = [f"[{'|'.join(self._columns)}]"]
+        lines += ["|".join(job.row[column] for column in self._columns) for job in jobs]
+        table = write_file(self._folder, "images.table", os.fsencode("\n".join(lines) + "\n"))
+        output = os.path.join(self._folder, "unit.o")
+        files = {TEMPORARY: os.path.dirname(table), TABLE: table, OBJECT: output}
+        commands = [command for job in jobs for command in job.commands]
+        self.run([*commands, *(fill(command, files) for command in steps.wrap)])
+        return self.read(output)
+
+    def run(self, commands: list[Command]) -> None:
+        """Run commands in order, as one job of the launcher's if there is one."""
+        if not self._launcher or not commands:
+            self._run_here(commands)
+            return
+        # The last output is named on the launcher's line, so that a list of jobs tells them apart.
+        *earlier, last = commands
+        place = last.index("-o")
+        lines = ["set -e", *map(shlex.join, earlier)]
+        lines.append(f'{shlex.join(last[:place])} "$@" {shlex.join(last[place + 2 :])}\n')
+        for command in commands:
+            process.log_command("script", command)
+        script = write_file(self._folder, "steps.sh", os.fsencode("\n".join(lines)))
+        launched = [*self._launcher, "/bin/sh", script, *last[place : place + 2]]
+        self._keep(process.capture(launched, self._environment).check(self._failure))
+
+    def read(self, path: str) -> bytes:
+        """Return what a command has written."""
+        if not os.path.isfile(path):
+            program = self._launcher[0] if self._launcher else "the compiler"
+            raise ToolError(f"{self._failure}: {program} wrote no output\n{self.messages}".strip())
+        with open(path, "rb") as file:
+            return file.read()
+
+    def _run_here(self, commands: list[Command]) -> None:
+        for command in commands:
+            result = process.capture(command, self._environment | {"TMPDIR": self._folder})
+            self._keep(result.check(f"{self._failure}, in {tool_of(command)}"))
+
+    def _keep(self, result: process.Result) -> None:
+        self.messages += warnings_of(result, self._folder)

@@ -1,0 +1,21 @@
+"""Picks from what a device link's tools print the part that a user should see."""
+
+import re
+
+from syclink import process
+
+# The link checks the finished images for undefined symbols, and knows which of them are supplied.
+_UNDEFINED = re.compile(
+    r"^.*warning: Undefined function .* This may result in runtime errors\.\n?", re.MULTILINE
+)
+_WARNING = re.compile(r"^(?:.*[\s\]])?warning\b.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE)
+
+
+def warnings_of(result: process.Result, folder: str) -> str:
+    """Return the messages of a tool that succeeded, without the names of temporary folders.
+
+    ocloc and opencl-aot print their warnings among their progress, on standard output.
+    """
+    printed = "".join(f"{warning}\n" for warning in _WARNING.findall(result.output))
+    text = _UNDEFINED.sub("", result.messages + printed)
+    return re.sub(rf"{re.escape(folder)}/(?:[^/\s]+/)*", "", text)

@@ -1,0 +1,108 @@
+"""A unit's steps, run by Syclink, against the same unit through the driver."""
+
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support import objects as o
+from support.commands import link, output_of
+from support.objects import AMD, CPU, JIT, NVIDIA
+from syclink.cache.store import Cache
+from syclink.formats import bundles
+from syclink.formats.files import View
+from syclink.targets.parse import parse_target
+from syclink.toolchain.device_flags import sort_flags
+from syclink.toolchain.device_linker import DeviceLinker
+from syclink.toolchain.driver_line import group
+from syclink.toolchain.driver_route import link_with_driver
+from syclink.toolchain.pipeline import pipeline_for, unit_flags
+from syclink.toolchain.probe import Probe
+
+pytestmark = [pytest.mark.every_compiler, pytest.mark.oldest_compiler]
+INTEL = "intel_gpu_pvc"
+
+
+def folder(name):
+    os.mkdir(name)
+    return os.path.abspath(name)
+
+
+class Routes:
+    """Both ways to link all the device code of an object."""
+
+    def __init__(self, file, target, *flags, split="auto"):
+        self.bitcode = bundles.read_object(View.of_file(str(file))).bundles[0].code.read()
+        self.target, self.split = parse_target(target), split
+        self.probe = Probe(shutil.which("icpx"), Cache())
+        self.flags = sort_flags(group(flags), (), [])
+
+    def steps(self, name="steps", launcher=()):
+        code = SimpleNamespace(target=self.target)
+        unit = SimpleNamespace(code=code, split=self.split, imports=(), exports=())
+        linker = DeviceLinker(self.probe, self.flags, False)
+        return linker.link(unit, self.bitcode, launcher, folder(name), "failed")
+
+    def driver(self):
+        own = unit_flags(self.target, self.split, False, False)
+        pipeline = pipeline_for(self.probe, self.target, self.flags, False, own)
+        assert pipeline.steps is not None
+        return link_with_driver(self.probe, pipeline, self.bitcode, (), folder("driver"), "failed")
+
+
+def kernels(target, *flags, **macros):
+    return o.compiled("steps.cpp", target, *flags, **macros)
+
+
+@pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD, INTEL])
+def test_both_routes_make_the_same_object(target):
+    """The object holds the images, their properties, their entries and their options."""
+    if target == INTEL and not shutil.which("ocloc"):
+        pytest.skip("ocloc is optional, and is not installed")
+    routes = Routes(kernels(target), target, split="per_kernel")
+    assert routes.steps() == routes.driver()
+
+
+def test_unit_that_needs_a_large_library_gets_it():
+    routes = Routes(kernels(JIT, INTEL_MATH=1), JIT)
+    content, _ = routes.steps()
+    assert content == routes.driver()[0]
+    link(o.main(), kernels(JIT, INTEL_MATH=1))
+    assert output_of() == "7"
+
+
+@pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD, INTEL])
+def test_bytes_depend_on_neither_folder_nor_launcher(target):
+    if target == INTEL:
+        o.needs_ocloc()
+    routes = Routes(o.first(target, "-g"), target, "-g")
+    assert routes.steps("here") == routes.steps("a longer 'name'", launcher=["env"])
+
+
+def programs_run(*words, **keywords):
+    """Link, and return the commands in the log that are not questions to the driver."""
+    link(o.main(), *words, env={"SYCLINK_LOG": os.path.abspath("log")}, **keywords)
+    commands = [line.partition(" run: ")[2] for line in Path("log").read_text().splitlines()]
+    Path("log").unlink()
+    return "\n".join(command for command in commands if "-###" not in command)
+
+
+def test_known_steps_need_no_driver_and_libraries_are_prepared_once(cache):
+    programs_run(o.first(JIT))
+    commands = programs_run(o.first(JIT, VALUE=12))
+    assert "sycl-post-link" in commands
+    for absent in ("-fsycl-link", "clang-offload-bundler", "llvm-foreach", "fallback-imf-fp64"):
+        assert absent not in commands
+    assert output_of() == "12"
+
+
+def test_unknown_steps_are_left_to_the_driver():
+    assert "-fsycl-link" in programs_run("-fno-sycl-rdc", o.first(CPU), quiet=False)
+    assert output_of() == "11"
+
+
+def test_launcher_in_a_folder_that_the_tools_tables_cannot_name():
+    os.chdir(folder("a|b"))
+    link(o.main(), o.first(JIT, VALUE=13), options=["--launcher=env"])
+    assert output_of() == "13"
