@@ -9,7 +9,7 @@ from syclink.plan.model import Unit
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.device_flags import DeviceFlags
 from syclink.toolchain.device_libraries import DeviceLibraries
-from syclink.toolchain.driver_route import link_with_driver
+from syclink.toolchain.driver_route import join_objects, link_with_driver
 from syclink.toolchain.pipeline import Pipeline, pipeline_for, unit_flags
 from syclink.toolchain.probe import Probe
 from syclink.toolchain.step_runner import StepRunner, suits_tables
@@ -62,3 +62,38 @@ class DeviceLinker:
         jobs = runner.split(pipeline.steps, self._libraries, bitcode)
         content = runner.finish(pipeline.steps, jobs)
         return content, pipeline.warnings + runner.messages
+
+    def link_together(
+        self,
+        parts: Sequence[tuple[Unit, bytes]],
+        launcher: Sequence[str],
+        folder: str,
+        failure: str,
+    ) -> tuple[bytes, str, bool]:
+        """Link units, each with its bitcode, that hold the same kernels for NVIDIA architectures.
+
+        Return one object, the tools' warnings, and whether each kernel is in one image that has
+        every architecture. A kernel that is not has its oldest architecture's image last, which is
+        the one that the runtime takes.
+        """
+        from syclink.toolchain import nvidia_images
+
+        if len(parts) == 1:
+            return *self.link(*parts[0], launcher, folder, failure), True
+        parts = sorted(parts, key=lambda part: nvidia_images.age(part[0].code.target))
+        pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
+        steps = [p.steps for p in pipelines if p.steps and nvidia_images.can_merge(p.steps)]
+        if len(steps) < len(parts) or not suits_tables(folder):
+            linked = [self.link(*part, launcher, folder, failure) for part in reversed(parts)]
+            content = join_objects(self._probe, [each for each, _ in linked], folder, failure)
+            return content, "".join(dict.fromkeys(messages for _, messages in linked)), False
+        runner = StepRunner(self._probe, launcher, folder, failure)
+        architectures = [
+            runner.split(each, self._libraries, bitcode)
+            for each, (_, bitcode) in zip(steps, parts, strict=True)
+        ]
+        runner.start([job for jobs in architectures for job in jobs])
+        jobs, is_whole = nvidia_images.merge(architectures)
+        content = runner.finish(steps[0], jobs)
+        warnings = "".join(dict.fromkeys(pipeline.warnings for pipeline in pipelines))
+        return content, warnings + runner.messages, is_whole

@@ -41,3 +41,13 @@ def link_with_driver(
         raise ToolError(f"{failure}: {command[0]} wrote no output\n{result.messages}".strip())
     with open(output, "rb") as file:
         return file.read(), warnings_of(result, folder)
+
+
+def join_objects(probe: Probe, objects: Sequence[bytes], folder: str, failure: str) -> bytes:
+    """Return one object that registers the images of these, in this order."""
+    inputs = [write_file(folder, "part.o", content) for content in objects]
+    output = write_file(folder, "joined.o", b"")
+    linker = process.find_program(probe.tool("ld.lld")) or "ld"
+    process.capture([linker, "-r", *inputs, "-o", output], probe.environment).check(failure)
+    with open(output, "rb") as file:
+        return file.read()

@@ -61,6 +61,12 @@ class StepRunner:
             jobs.append(ImageJob(row | {"Code": outputs[-1]}, commands, outputs))
         return jobs
 
+    def start(self, jobs: Sequence[ImageJob]) -> None:
+        """Run only the first command of each job."""
+        self._run([job.commands[0] for job in jobs])
+        for job in jobs:
+            self._expect(job.outputs[0])
+
     def finish(self, steps: Steps, jobs: Sequence[ImageJob]) -> bytes:
         """Run the jobs, and return an object that registers their images in this order."""
         lines = [f"[{'|'.join(self._columns)}]"]
@@ -69,10 +75,12 @@ class StepRunner:
         output = os.path.join(self._folder, "unit.o")
         files = {TEMPORARY: os.path.dirname(table), TABLE: table, OBJECT: output}
         commands = [command for job in jobs for command in job.commands]
-        self.run([*commands, *(fill(command, files) for command in steps.wrap)])
-        return self.read(output)
+        self._run([*commands, *(fill(command, files) for command in steps.wrap)])
+        self._expect(output)
+        with open(output, "rb") as file:
+            return file.read()
 
-    def run(self, commands: list[Command]) -> None:
+    def _run(self, commands: list[Command]) -> None:
         """Run commands in order, as one job of the launcher's if there is one."""
         if not self._launcher or not commands:
             self._run_here(commands)
@@ -88,13 +96,10 @@ class StepRunner:
         launched = [*self._launcher, "/bin/sh", script, *last[place : place + 2]]
         self._keep(process.capture(launched, self._environment).check(self._failure))
 
-    def read(self, path: str) -> bytes:
-        """Return what a command has written."""
+    def _expect(self, path: str) -> None:
         if not os.path.isfile(path):
             program = self._launcher[0] if self._launcher else "the compiler"
             raise ToolError(f"{self._failure}: {program} wrote no output\n{self.messages}".strip())
-        with open(path, "rb") as file:
-            return file.read()
 
     def _run_here(self, commands: list[Command]) -> None:
         for command in commands:
