@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from syclink.cache.store import Cache
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain import commands, health, releases, runtime, spelling
+from syclink.toolchain import commands, health, intel_gpus, releases, runtime, spelling
 from syclink.toolchain.bitcode_tools import BitcodeTools
 from syclink.toolchain.capabilities import Capabilities
 from syclink.toolchain.device_flags import DeviceFlags
@@ -79,6 +79,10 @@ class Compiler:
     def with_default_architecture(self, target: DeviceTarget) -> DeviceTarget:
         """Complete a bare NVIDIA triple. Any other target is returned as it is."""
         return spelling.with_default_architecture(self._probe, target)
+
+    def gen_devices(self, device: DeviceFlags) -> tuple[DeviceTarget, ...]:
+        """Return the GPUs that spir64_gen is built for, as the installed ocloc reads `-device`."""
+        return intel_gpus.gen_devices(self._probe, device)
 
     def compile_flags(self, device: DeviceFlags) -> list[Argument]:
         """Return the flags that compile for the named targets."""

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from syclink.errors import UsageError
 from syclink.linkline import handover, response
-from syclink.targets.parse import parse_intel_device, parse_target, parse_targets
+from syclink.targets.intel_devices import parse_intel_devices
+from syclink.targets.parse import parse_target, parse_targets
 from syclink.targets.target import SPIR64_GEN, DeviceTarget
 from syclink.toolchain import driver_options as table
 from syclink.toolchain.driver_line import Argument, is_option
@@ -53,12 +55,23 @@ class DeviceFlags(NamedTuple):
         return not self.targets or any(named.family == target.family for named in self.targets)
 
     @property
+    def gen_device_list(self) -> str:
+        """The value of `-device` that ocloc heeds for spir64_gen, which is the last, if any."""
+        # -Xsdevice stands for -Xs -device.
+        texts = [
+            a[-1] if a[0] == "-Xs" else f"-{a[0][3:]}"
+            for a in self.common
+            if a[0].startswith("-Xs")
+        ]
+        texts += [flag.value for flag in self.for_target(SPIR64_GEN) if flag.flag == BACKEND]
+        words = [word for text in texts for word in response.split(text)]
+        values = [value for option, value in pairwise(words) if option == "-device"]
+        return values[-1] if values else ""
+
+    @property
     def gen_devices(self) -> tuple[DeviceTarget, ...]:
-        """The GPUs that spir64_gen is built for."""
-        texts = [flag.value for flag in self.for_target(SPIR64_GEN)]
-        texts += [argument[-1] for argument in self.common if argument[0] == "-Xs"]
-        lists = [found for text in texts for found in re.findall(r"-device\s+(\S+)", text)]
-        return tuple(parse_intel_device(name) for names in lists for name in names.split(","))
+        """The GPUs that spir64_gen is built for, by our tables. `Compiler` also asks ocloc."""
+        return parse_intel_devices(self.gen_device_list)
 
 
 def backend_flag(option: str) -> TargetFlag:

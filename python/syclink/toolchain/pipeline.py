@@ -61,7 +61,7 @@ def pipeline_for(
     `own` is from `unit_flags`.
     """
     options = flags.for_target(target)
-    if target == SPIR64_GEN and not flags.gen_devices:
+    if target == SPIR64_GEN and not flags.gen_device_list:
         gpus = [named.arch for named in flags.targets if named.family == INTEL_GPU]
         options += [TargetFlag(BACKEND, target, f"-device {','.join(gpus)}")] if gpus else []
     arguments: list[Argument] = [

@@ -3,7 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from syclink import process
@@ -30,15 +31,17 @@ def tool_files(probe: Probe, run: DryRun, flags: Sequence[Argument]) -> ToolFile
     tools = {command[0]: process.find_program(command[0]) for command in commands}
     read = [*probe.own_files(), *run.configuration, *filter(None, tools.values())]
     read += [*libraries_of(run), *_embedded_libraries(run), *_preloaded()]
-    prefixes = [*_prefixes(probe, flags), os.path.join(os.path.dirname(probe.path), "")]
-    watched = [*tools, *(p + os.path.basename(tool) for tool in tools for p in prefixes)]
+    watched = [*tools, *places_for(probe, tools, flags)]
     for command in commands:
-        name, path = os.path.basename(command[0]), tools[command[0]]
-        if path and name.endswith(("ocloc", "opencl-aot")):
-            is_ocloc = name.endswith("ocloc")
-            loaded, places = _ocloc_files(probe, path, command) if is_ocloc else _cpu_driver(probe)
-            read += loaded
-            watched += places
+        if (path := tools[command[0]]) is None:
+            continue
+        if path.endswith("ocloc"):
+            devices = [value for option, value in pairwise(command) if option == "-device"]
+            loaded, places = ocloc_files(probe, path, devices[-1] if devices else "tgllp")
+        else:
+            loaded, places = _cpu_driver(probe) if path.endswith("opencl-aot") else ([], [])
+        read += loaded
+        watched += places
     missing = [name for name, path in tools.items() if path is None]
     return ToolFiles(list(dict.fromkeys(read)), watched, missing)
 
@@ -59,14 +62,15 @@ def _embedded_libraries(run: DryRun) -> Iterator[str]:
             yield from sorted(glob.glob(f"{glob.escape(folder)}/*bfloat16*.bc"))
 
 
-def _prefixes(probe: Probe, flags: Sequence[Argument]) -> list[str]:
+def places_for(probe: Probe, tools: Iterable[str], flags: Sequence[Argument]) -> list[str]:
+    """List every path at which the driver, given these flags, may look for one of the tools."""
     words = flatten(flag for flag in flags if table.has(flag, table.TOOLCHAIN))
 
     def find() -> tuple[list[str], list[str]]:
         return program_prefixes([probe.path, *words], probe.environment), []
 
-    prefixes: list[str] = probe.remember(["search path", *words], find)
-    return prefixes
+    prefixes = [*probe.remember(["search path", *words], find), f"{os.path.dirname(probe.path)}/"]
+    return [prefix + os.path.basename(tool) for tool in tools for prefix in prefixes]
 
 
 def _library_places(name: str) -> list[str]:
@@ -80,9 +84,8 @@ def _preloaded() -> list[str]:
     return [place for name in names for place in _library_places(name)]
 
 
-def _ocloc_files(probe: Probe, path: str, command: list[str]) -> tuple[list[str], list[str]]:
+def ocloc_files(probe: Probe, path: str, device: str) -> tuple[list[str], list[str]]:
     """Return the files that ocloc loads, and the paths to watch. It is a stub before libraries."""
-    device = command[command.index("-device") + 1] if "-device" in command[:-1] else "tgllp"
 
     def find() -> tuple[list[list[str]], list[str]]:
         from syclink.toolchain.ocloc import loaded_files

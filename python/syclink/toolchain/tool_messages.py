@@ -8,7 +8,9 @@ from syclink import process
 _UNDEFINED = re.compile(
     r"^.*warning: Undefined function .* This may result in runtime errors\.\n?", re.MULTILINE
 )
-_WARNING = re.compile(r"^(?:.*[\s\]])?warning\b.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE)
+_WARNING = re.compile(r"^(?:.*[ \t\]])?warning\b.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE)
+# ocloc calls it a warning when it tries again with other settings.
+_CHATTER = "[RetryManager] Start recompilation"
 
 
 def warnings_of(result: process.Result, folder: str) -> str:
@@ -16,6 +18,8 @@ def warnings_of(result: process.Result, folder: str) -> str:
 
     ocloc and opencl-aot print their warnings among their progress, on standard output.
     """
-    printed = "".join(f"{warning}\n" for warning in _WARNING.findall(result.output))
+    printed = "".join(
+        f"{warning}\n" for warning in _WARNING.findall(result.output) if _CHATTER not in warning
+    )
     text = _UNDEFINED.sub("", result.messages + printed)
     return re.sub(rf"{re.escape(folder)}/(?:[^/\s]+/)*", "", text)
