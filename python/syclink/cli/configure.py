@@ -66,6 +66,9 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
         option = options.BUILD_TARGETS if _MESON.is_in(asked.words) else options.DEVICE_TARGETS
         link_options = link_options.plus(option.word(",".join(map(str, chosen))))
     settings = read_settings(link_options.plus(options.NO_RPATH.word()))
+    # A launcher's machines may have what this one lacks.
+    if not settings.options.plus(*options.from_environment()).launcher:
+        compiler.require_backends(settings.device)
 
     yield "compiler", compiler.path
     yield "driver-is-sycl", "yes" if sycl_compiler_behind(driver) else "no"

@@ -84,6 +84,10 @@ class Compiler:
         """Return the GPUs that spir64_gen is built for, as the installed ocloc reads `-device`."""
         return intel_gpus.gen_devices(self._probe, device)
 
+    def require_backends(self, device: DeviceFlags) -> None:
+        """Raise if the named targets need a missing tool, which no compile would show."""
+        intel_gpus.require_ocloc(self._probe, device)
+
     def compile_flags(self, device: DeviceFlags) -> list[Argument]:
         """Return the flags that compile for the named targets."""
         return commands.compile_flags(self._probe, device)

@@ -1,7 +1,8 @@
 """Sorts a driver's flags by the device target that each is meant for."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,6 +27,14 @@ class TargetFlag(NamedTuple):
     target: DeviceTarget | None
     """None where the flag names no target."""
     value: str
+    is_ours: bool = False
+    """It is from --backend-options, which must reach the backend even where the flag would not."""
+
+    def __str__(self) -> str:
+        """Return the option as the user gave it, with the target's canonical name."""
+        if self.is_ours:
+            return f"--backend-options {shlex.quote(f'{self.target}={self.value}')}"
+        return shlex.join([f"{self.flag}={self.target}" if self.target else self.flag, self.value])
 
     def applies_to(self, target: DeviceTarget) -> bool:
         named = self.target
@@ -50,6 +59,11 @@ class DeviceFlags(NamedTuple):
             # One that names no target means the link's target, not other code that serves it.
             if flag.applies_to(target) and (flag.target or self._is_named(target))
         ]
+
+    def unused_options(self, linked: Iterable[DeviceTarget]) -> list[TargetFlag]:
+        """List the options that name a target and reach none of those that code is linked for."""
+        used = {flag for target in linked for flag in self.for_target(target)}
+        return [flag for flag in dict.fromkeys(self.per_target) if flag.target and flag not in used]
 
     def _is_named(self, target: DeviceTarget) -> bool:
         return not self.targets or any(named.family == target.family for named in self.targets)
@@ -79,7 +93,7 @@ def backend_flag(option: str) -> TargetFlag:
     spelling, equals, value = option.partition("=")
     if not equals:
         raise UsageError(f"--backend-options takes TARGET=OPTIONS, not '{option}'")
-    return TargetFlag(BACKEND, parse_target(spelling), value)
+    return TargetFlag(BACKEND, parse_target(spelling), value, is_ours=True)
 
 
 def sort_flags(

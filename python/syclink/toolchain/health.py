@@ -11,6 +11,7 @@ from syclink.errors import ToolError
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64, DeviceTarget
 from syclink.toolchain import runtime
 from syclink.toolchain.device_flags import sort_flags
+from syclink.toolchain.intel_gpus import OCLOC_ADVICE
 from syclink.toolchain.pipeline import pipeline_for
 from syclink.toolchain.probe import Probe
 
@@ -19,11 +20,7 @@ _PATIENCE_SECONDS = 60
 _BACKENDS = (
     ("spir64", SPIR64, "reinstall the compiler"),
     ("spir64_x86_64", CPU, "install opencl-aot and Intel's OpenCL CPU runtime"),
-    (
-        "intel_gpu_*",
-        DeviceTarget(INTEL_GPU, "tgllp"),
-        "install ocloc (the package intel-ocloc or intel-opencl-icd)",
-    ),
+    ("intel_gpu_*", DeviceTarget(INTEL_GPU, "tgllp"), OCLOC_ADVICE),
     (
         "nvidia_gpu_*",
         DeviceTarget(NVIDIA_GPU, "sm_80"),

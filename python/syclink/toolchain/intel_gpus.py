@@ -7,12 +7,14 @@ from syclink.errors import ToolError
 from syclink.targets.intel_devices import split_list
 from syclink.targets.parse import parse_intel_device
 from syclink.targets.tables import INTEL_GPU_NAMES
-from syclink.targets.target import INTEL_GPU, DeviceTarget
+from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget, names
 from syclink.toolchain import driver_options as table
 from syclink.toolchain.device_flags import DeviceFlags
 from syclink.toolchain.driver_line import Argument, flatten
 from syclink.toolchain.probe import Probe
 from syclink.toolchain.tool_files import ocloc_files, places_for
+
+OCLOC_ADVICE = "install ocloc (the package intel-ocloc or intel-opencl-icd)"
 
 
 def find_ocloc(probe: Probe, flags: Sequence[Argument]) -> str | None:
@@ -25,6 +27,13 @@ def find_ocloc(probe: Probe, flags: Sequence[Argument]) -> str | None:
 
     path: str | None = probe.remember(["path of ocloc", *words], find)
     return path
+
+
+def require_ocloc(probe: Probe, flags: DeviceFlags) -> None:
+    """Raise if a named target needs ocloc and there is none. Compiling for it would not tell."""
+    needy = [t for t in flags.targets if t == SPIR64_GEN or t.family == INTEL_GPU]
+    if needy and find_ocloc(probe, flags.common) is None:
+        raise ToolError(f"cannot link for {names(needy)}: ocloc is not on PATH; {OCLOC_ADVICE}")
 
 
 def gen_devices(probe: Probe, flags: DeviceFlags) -> tuple[DeviceTarget, ...]:

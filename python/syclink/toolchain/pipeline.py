@@ -77,6 +77,7 @@ def pipeline_for(
         failure = f"{probe.path} cannot link for {target}; see `syclink doctor`"
         run = probe.dry_run(arguments, failure, forgiving)
         run = with_real_libraries(run, probe.library_folder)
+        spelling.check_backend_options(run, target, options)
         bundle_ids = spelling.bundle_ids(run)
         if not bundle_ids:
             raise ToolError(f"{failure}: its driver would unbundle nothing")
@@ -97,7 +98,9 @@ def pipeline_for(
         return pipeline, files.read + files.watched
 
     words = flatten(arguments)
-    relative = any("/" in word and "=/" not in word and word[0] != "/" for word in words)
+    relative = any(
+        "/" in word and "=/" not in word and not word.startswith(("/", "-B/")) for word in words
+    )
     question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
     pipeline = Pipeline(*probe.remember(question, find))
     machine = [_processor_features()] if target == CPU else []

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from syclink.errors import ToolError, UsageError
+from syclink.linkline import response
 from syclink.targets import tables
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget, names
@@ -16,6 +17,9 @@ from syclink.toolchain.probe import Probe
 
 QUIET_IF_UNUSED = ("-Wno-unused-command-line-argument",)
 
+# For these GPUs the driver only records -Xsycl-target-backend in the image. ptxas and lld make
+# their machine code.
+_BACKEND_FLAGS = {NVIDIA_GPU: "-Xcuda-ptxas", AMD_GPU: "-Xoffload-linker"}
 _CUDA_VARIABLES = ("CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDAToolkit_ROOT")
 _ROCM_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
 _ROCM_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "ROCM_ROOT", "HIP_PATH")
@@ -48,8 +52,21 @@ def target_flags(
     for target, name in spelt.items():
         if target.arch and name == target.triple:
             flags.append((f"{BACKEND}={name}", f"--offload-arch={target.processor}"))
-        flags += [(f"{o.flag}={name}", o.value) for o in options if o.applies_to(target)]
+        for option in (option for option in options if option.applies_to(target)):
+            if option.is_ours and target.family in _BACKEND_FLAGS:
+                flags += [(_BACKEND_FLAGS[target.family], w) for w in response.split(option.value)]
+            else:
+                flags.append((f"{option.flag}={name}", option.value))
     return flags
+
+
+def check_backend_options(run: DryRun, target: DeviceTarget, options: Sequence[TargetFlag]) -> None:
+    """Raise if the driver would pass one of Syclink's options for a GPU to none of its tools."""
+    passed = {word for command in run.commands for word in command}
+    for option in options:
+        is_rerouted = option.is_ours and target.family in _BACKEND_FLAGS
+        if is_rerouted and not passed.issuperset(response.split(option.value)):
+            raise UsageError(f"{option} cannot reach the backend with {run.producer}; leave it out")
 
 
 def _folders(variables: Sequence[str]) -> list[str]:

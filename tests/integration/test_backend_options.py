@@ -1,0 +1,101 @@
+"""Backend options reach the backend or are refused, and a missing backend shows early."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import images_of, inspect, link, run
+from support.machine_code import marked, marks_in
+from support.objects import AMD, CPU, JIT, NVIDIA
+from support.projects import configure, copy_fixture, edit, meson_setup
+from syclink.targets.parse import parse_targets
+from syclink.toolchain.device_flags import backend_flag, sort_flags
+from syclink.toolchain.driver_line import group
+
+
+def link_with(target, text, **keywords):
+    options = [f"--backend-options={target}={text}"]
+    return link(o.main(), o.first(target), options=options, **keywords)
+
+
+@pytest.mark.every_compiler
+@pytest.mark.oldest_compiler
+def test_nvidia_options_reach_ptxas():
+    for _ in range(2):  # and its answer comes from the cache too
+        assert "registers" in link_with(NVIDIA, "-v --maxrregcount=40", quiet=False).stderr
+
+
+@pytest.mark.every_compiler
+@pytest.mark.oldest_compiler
+def test_amd_options_reach_the_code_generator():
+    link(o.main(), o.first(AMD), output="usual")
+    link_with(AMD, "-mllvm -amdgpu-waitcnt-forcezero")
+    assert images_of("app", AMD) != images_of("usual", AMD)
+
+
+@pytest.mark.parametrize("target", [NVIDIA, AMD, CPU, "intel_gpu_pvc"])
+def test_an_option_that_the_backend_lacks_stops_the_link(target):
+    if "intel" in target:
+        o.needs_ocloc()
+    assert "no-such-option" in link_with(target, "--no-such-option", status=1).stderr
+
+
+def test_spir64_options_reach_the_jit_compiler():
+    link_with(JIT, "-no-such-option")
+    assert "no-such-option" in run("./app", status="failure").stderr
+
+
+def test_options_that_reach_no_linked_target():
+    ours = map(backend_flag, ["sm_80=-v", "sm_90=-O1 -v", "nvptx64-nvidia-cuda=-g"])
+    theirs = ["-Xsycl-target-backend=x86_64", "-march=avx2", "-Xsycl-target-backend", "-g"]
+    flags = sort_flags(group(theirs), (), list(ours))
+    assert list(map(str, flags.unused_options(parse_targets("sm_80,spir64")))) == [
+        "-Xsycl-target-backend=spir64_x86_64 -march=avx2",
+        "--backend-options 'nvidia_gpu_sm_90=-O1 -v'",
+    ]
+
+
+def test_generic_amd_code_serves_its_family():
+    o.needs((2025, 3))
+    generic = ["-Xsycl-target-backend", "--offload-arch=gfx11-generic"]
+    triple = "amdgcn-amd-amdhsa"
+    callee = o.function("scale", marked(5), triple, *generic)
+    link(o.main(), o.caller("scale", "amd_gpu_gfx1100"), callee, output="mixed")
+    assert marks_in("mixed") == {5}
+    words = [o.main(), o.caller("scale", triple, *generic), callee]
+    link(*words, options=["--device-targets=gfx1100,gfx1151"])
+    assert inspect("app")["targets"] == ["amd_gpu_gfx11-generic"]
+    assert marks_in("app") == {5}
+    result = link(*words, options=["--device-targets=gfx1200"], output="other", status=1)
+    assert "no-matching-target" in result.stderr
+
+
+@pytest.fixture
+def no_ocloc(tmp_path, monkeypatch):
+    """Take ocloc off PATH, and keep all that lies beside it."""
+    folders = os.get_exec_path()
+    for place, folder in enumerate(folders):
+        if shutil.which("ocloc", path=folder):
+            folders[place] = tmp_path / f"path{place}"
+            folders[place].mkdir()
+            for file in (file for file in Path(folder).iterdir() if file.name != "ocloc"):
+                (folders[place] / file.name).symlink_to(file)
+    monkeypatch.setenv("PATH", ":".join(map(str, folders)))
+
+
+def test_missing_ocloc_fails_at_configure_time(no_ocloc):
+    source = copy_fixture("shared_library")
+    edit(source / "CMakeLists.txt", "nvidia_gpu_sm_80", "pvc")
+    complaint = "cannot link for intel_gpu_pvc: ocloc is not on PATH; install ocloc"
+    assert complaint in " ".join(configure(source, compiler="g++", status=1).stderr.split())
+    result = meson_setup(source, "-Dsyclink:device_targets=pvc", build="meson", status=1)
+    assert complaint in result.stdout
+
+
+def test_ocloc_may_be_missing_where_a_launcher_runs_it(no_ocloc):
+    question = ["syclink", "configure", "1", "--device-targets=pvc"]
+    assert (
+        "target intel_gpu_pvc" in run(*question, env={"SYCLINK_OPTIONS": "--launcher=env"}).stdout
+    )
