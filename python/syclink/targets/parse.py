@@ -11,6 +11,8 @@ _SM = re.compile(r"sm_([1-9][0-9]{1,2})[af]?")
 _GFX = re.compile(r"gfx[1-9][0-9]{1,2}[0-9a-f]|gfx[1-9][0-9]?(-[0-9])?-generic")
 _INTEL_VERSION = re.compile(r"[0-9]{1,3}_[0-9]{1,3}_[0-9]{1,3}")
 _TRIPLE_FAMILIES = {"nvptx64": NVIDIA_GPU, "amdgcn": AMD_GPU, "spir64_gen": INTEL_GPU}
+# Newer triples name the processor, or its generic family, in their first field.
+_AMDGPU = re.compile(r"amdgpu(?:([0-9]{1,2})(?:\.([0-9][0-9a-f]?))?)?")
 _PREFIX = re.compile(r"-*(offload-arch=|cuda-gpu-arch=)?(sycl-|hipv4-)?")
 _LONGEST_SPELLING = 200
 _IMPLAUSIBLE_SM = 200  # sm_800 is a slip of the finger, not a future GPU
@@ -71,6 +73,9 @@ def _parse_base(base: str, trusted: bool) -> DeviceTarget | None:
         return DeviceTarget("native_cpu")  # its bundle ID before 2025.3
     while rest and rest[0] in tables.TRIPLE_FILLER:
         del rest[0]
+    if amd := _AMDGPU.fullmatch(first):
+        arch = "-".join(rest) or _amd_arch(amd[1], amd[2] or "")
+        return _with_arch(AMD_GPU, arch, trusted) if arch else DeviceTarget(AMD_GPU)
     if rest and first in _TRIPLE_FAMILIES:
         return _with_arch(_TRIPLE_FAMILIES[first], "-".join(rest), trusted)
     if not rest and first in tables.PLAIN_TARGETS:
@@ -81,6 +86,17 @@ def _parse_base(base: str, trusted: bool) -> DeviceTarget | None:
         _with_arch(NVIDIA_GPU, base, trusted)
         or _with_arch(AMD_GPU, base, trusted)
         or _with_arch(INTEL_GPU, base, trusted=False)
+    )
+
+
+def _amd_arch(major: str | None, minor: str) -> str:
+    """Return gfx90a for 9 and 0a, gfx10-3-generic for 10 and 3, and gfx11-generic for 11."""
+    if major is None:
+        return ""
+    return (
+        f"gfx{major}{minor}"
+        if len(minor) == 2
+        else "-".join(filter(None, (f"gfx{major}", minor, "generic")))
     )
 
 

@@ -29,7 +29,9 @@ def compile_flags(probe: Probe, device: DeviceFlags) -> list[Argument]:
     """Return the flags that compile for the named targets."""
     targets = [spelling.with_default_architecture(probe, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
-    return spelling.compile_flags(probe, targets, given) if targets else [SYCL]
+    flags = spelling.compile_flags(probe, targets, given) if targets else [SYCL]
+    # The new offload driver runs no bundler, and so not our hook for the dependency file.
+    return [*flags, *probe.old_driver_flags]
 
 
 def in_place_of(probe: Probe, original: str, arguments: Sequence[Argument]) -> list[str]:

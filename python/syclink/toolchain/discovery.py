@@ -23,16 +23,30 @@ CONFIGURATION_VARIABLES = ("ICPXCFG", "ICXCFG")
 
 def sycl_compiler_behind(program: str) -> str | None:
     """Return the C++ driver of the toolchain that a program is part of, if that compiles SYCL."""
-    folder, name = os.path.split(process.find_program(program) or program)
-    if folder and name in _INTEL_DRIVERS:
-        return process.find_program("icpx", [folder])
-    if folder and name.startswith("clang") and process.find_program("sycl-post-link", [folder]):
-        return process.find_program("clang++", [folder])
-    return None
+    path = process.find_program(program) or program
+    return _cpp_driver_beside(path) or _cpp_driver_beside(os.path.realpath(path))
+
+
+def _cpp_driver_beside(path: str) -> str | None:
+    """Go by a driver's name. One with a version, as in `dpclang-7`, leads to the same version."""
+    folder, name = os.path.split(path)
+    stem = name.rstrip("-.0123456789")
+    if not folder:
+        return None
+    if stem in _INTEL_DRIVERS:
+        wanted = "icpx"
+    elif stem.startswith("dpclang"):
+        wanted = "dpclang++"
+    elif stem.startswith("clang") and process.find_program("sycl-post-link", [folder]):
+        wanted = "clang++"
+    else:
+        return None
+    versioned = process.find_program(wanted + name.removeprefix(stem), [folder])
+    return versioned or process.find_program(wanted, [folder])
 
 
 def find_compiler(named: str = "", driver: str = "") -> str:
-    """Return the SYCL compiler's path: the one named, SYCLINK_COMPILER, the driver's, or icpx."""
+    """Return the SYCL compiler's path: the one named, SYCLINK_COMPILER, the driver's, or PATH's."""
     chosen = named or os.environ.get("SYCLINK_COMPILER", "").strip()
     if chosen:
         path = process.find_program(os.path.expanduser(chosen))
@@ -40,7 +54,8 @@ def find_compiler(named: str = "", driver: str = "") -> str:
             origin = "--compiler" if named else "SYCLINK_COMPILER"
             raise ToolError(f"{origin} names '{chosen}', which is not a program")
     else:
-        path = (driver and sycl_compiler_behind(driver)) or process.find_program("icpx")
+        path = sycl_compiler_behind(driver) if driver else None
+        path = path or process.find_program("icpx") or process.find_program("dpclang++")
     if not path:
         raise ToolError("no SYCL compiler: put icpx on PATH, or set SYCLINK_COMPILER")
     return os.path.abspath(path)

@@ -17,6 +17,7 @@ Argument = tuple[str, ...]
 """An option and its value, an option alone, or a file."""
 
 SYCL = ("-fsycl",)
+OLD_DRIVER = ("--no-offload-new-driver",)
 _SOURCE_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".sycl", ".ii")
 _OTHER_SOURCE_SUFFIXES = ".i .s .S .f .F .f90 .F90 .f95 .f03 .f08 .for .cu"
 _ALL_SOURCE_SUFFIXES = (*_SOURCE_SUFFIXES, *_OTHER_SOURCE_SUFFIXES.split())

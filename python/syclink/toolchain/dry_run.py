@@ -7,6 +7,7 @@ from typing import NamedTuple
 from syclink.linkline import response
 
 TEMPORARY = "<temporary>"
+_NEW_DRIVER_TOOLS = ("clang-linker-wrapper", "clang-offload-packager", "llvm-offload-binary")
 _DIAGNOSTIC = re.compile(r"\S+: (?:command line )?(?:warning|remark|note)\b")
 
 
@@ -20,6 +21,8 @@ class DryRun(NamedTuple):
     errors: list[str]
     dropped: tuple[str, ...] = ()
     """Flags that this driver does not know."""
+    added: tuple[tuple[str, ...], ...] = ()
+    """Flags that it needs besides, to run these commands."""
 
 
 def parse_dry_run(text: str, folder: str) -> DryRun:
@@ -44,6 +47,11 @@ def parse_dry_run(text: str, folder: str) -> DryRun:
 
 def _names_release(line: str) -> bool:
     return bool(re.search("Compiler |version ", line)) and not _DIAGNOSTIC.match(line)
+
+
+def uses_new_driver(run: DryRun) -> bool:
+    """Say whether these are the commands of the new offload driver."""
+    return any(tool_of(command) in _NEW_DRIVER_TOOLS for command in run.commands)
 
 
 def tool_of(command: list[str]) -> str:

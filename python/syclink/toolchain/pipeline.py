@@ -86,7 +86,7 @@ def pipeline_for(
         words = (w for c in run.commands for w in c if not w.startswith(_FOLDER_DEPENDENT))
         outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
         pipeline = Pipeline(
-            flags=flatten(kept),
+            flags=flatten([*kept, *run.added]),
             bundle_id=bundle_ids[0],
             libraries=libraries_of(run),
             missing_tools=files.missing_tools,

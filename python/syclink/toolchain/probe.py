@@ -14,9 +14,9 @@ from syclink.formats.elf_writer import write_object
 from syclink.linkline import response
 from syclink.scratch import Scratch, write_file
 from syclink.toolchain.discovery import CONFIGURATION_VARIABLES, own_environment
-from syclink.toolchain.driver_line import SYCL, Argument, flatten
-from syclink.toolchain.dry_run import DryRun, parse_dry_run
-from syclink.toolchain.runtime_names import SYCL_LIBRARY
+from syclink.toolchain.driver_line import OLD_DRIVER, SYCL, Argument, flatten
+from syclink.toolchain.dry_run import DryRun, parse_dry_run, uses_new_driver
+from syclink.toolchain.layout import Layout, layout_of
 
 # These can change what the driver would run.
 _DRIVER_VARIABLES = (
@@ -38,7 +38,7 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
-_ANSWERS = "3"  # changes with the form of any stored answer, or with the files that it depends on
+_ANSWERS = "5"  # changes with the form of any stored answer, or with the files that it depends on
 PROBE_OBJECT = "probe.o"
 
 
@@ -101,62 +101,61 @@ class Probe:
         """Run the driver with `-###` on an empty object or, with `source`, an empty source.
 
         If `forgiving`, flags that the driver refuses are dropped, as meant for another compiler.
+        The new offload driver, which hides its steps in one tool, is turned off.
         """
         with Scratch() as folder:
             name, content = ("probe.cpp", b"") if source else (PROBE_OBJECT, write_object([]))
             probe = write_file(folder, name, content)
 
-            def ask(dropped: list[str]) -> process.Result:
-                words = flatten([flag for flag in flags if flag[0] not in dropped])
-                command = [self.path, "-###", *words, probe, "-o", f"{folder}/out"]
-                return process.capture(command, self.environment | {"TMPDIR": folder})
+            def ask(given: list[Argument]) -> tuple[DryRun, str]:
+                command = [self.path, "-###", *flatten(given), probe, "-o", f"{folder}/out"]
+                said = process.capture(command, self.environment | {"TMPDIR": folder}).messages
+                return parse_dry_run(said, folder), said
 
-            result = ask([])
-            dropped = _refused(flags, result.messages) if forgiving else []
-            result = ask(dropped) if dropped else result
-        run = parse_dry_run(result.messages, folder)
+            run, said = ask([*flags])
+            dropped = _refused(flags, said) if forgiving else []
+            kept = [flag for flag in flags if flag[0] not in dropped]
+            if dropped:
+                run, said = ask(kept)
+            added = [OLD_DRIVER] if uses_new_driver(run) else []
+            if added:
+                run, said = ask([*kept, *added])
         if run.errors or not run.commands:
-            said = run.errors or result.messages.splitlines()[-10:]
-            raise ToolError(f"{failure}:\n" + "\n".join(said))
-        return run._replace(dropped=tuple(dropped))
+            raise ToolError(f"{failure}:\n" + "\n".join(run.errors or said.splitlines()[-10:]))
+        return run._replace(dropped=tuple(dropped), added=tuple(added))
 
     @property
-    def _basics(self) -> dict[str, str]:
-        def find() -> tuple[dict[str, str], list[str]]:
+    def _basics(self) -> tuple[str, Layout, bool]:
+        def find() -> tuple[tuple[str, Layout, bool], list[str]]:
             run = self.dry_run([SYCL], f"{self.path} is not a working SYCL compiler")
-            tools = [c[0] for c in run.commands if os.path.basename(c[0]) == "sycl-post-link"]
-            folders = [word[2:] for word in run.commands[-1] if word.startswith("-L")]
-            runtimes = filter(os.path.exists, (f"{folder}/{SYCL_LIBRARY}" for folder in folders))
-            runtime = next(runtimes, None)
-            if not tools or not runtime:
+            if (layout := layout_of(run)) is None:
                 raise ToolError(f"{self.path} is not a DPC++ compiler: it has no SYCL device link")
-            abi = re.match(r"[^.]+\.so\.\d+", os.path.basename(os.path.realpath(runtime)))
-            basics = {
-                "producer": run.producer,
-                "tools": os.path.dirname(tools[0]),
-                "libraries": os.path.realpath(os.path.dirname(runtime)),
-                "runtime_abi": abi[0] if abi else "",
-            }
-            return basics, [tools[0], runtime]
+            files = [layout.post_link, layout.runtime, *run.configuration]
+            return (run.producer, layout, bool(run.added)), files
 
-        basics: dict[str, str] = self.remember(["basics"], find)
-        return basics
+        producer, layout, is_new = self.remember(["basics"], find)
+        return producer, Layout(*layout), is_new
 
     @property
     def producer(self) -> str:
-        return self._basics["producer"]
+        return self._basics[0]
 
     @property
     def library_folder(self) -> str:
-        return self._basics["libraries"]
+        return self._basics[1].runtime_folder
 
     @property
     def runtime_abi(self) -> str:
-        return self._basics["runtime_abi"]
+        return self._basics[1].runtime_abi
+
+    @property
+    def old_driver_flags(self) -> list[Argument]:
+        """The flags that turn the new offload driver off, where it is the default."""
+        return [OLD_DRIVER] if self._basics[2] else []
 
     def tool(self, name: str) -> str:
         """Return the path of one of the compiler's own LLVM tools."""
-        return os.path.join(self._basics["tools"], name)
+        return os.path.join(os.path.dirname(self._basics[1].post_link), name)
 
     def run_tool(self, name: str, arguments: list[str], failure: str) -> process.Result:
         """Run one of the compiler's own LLVM tools. `failure` opens the message if it fails."""

@@ -28,29 +28,42 @@ def host_libraries(probe: Probe, shared: bool, given: Sequence[Argument]) -> lis
     def find() -> tuple[list[str], list[str]]:
         own_folder = probe.library_folder  # first, as it tells a compiler that is no SYCL one
         command = probe.dry_run(flags, f"{probe.path} cannot link").commands[-1]
-        options = ld.parse_options(command[1:])
-        last_object = max(i for i, o in enumerate(options) if not o.name and TEMPORARY in o.value)
-        libraries = [
-            option
-            for option in options[last_object + 1 :]
-            if option.name != "library-path"
-            and option.value not in runtime_names.GCC_SUPPORT
-            and not os.path.basename(option.value).startswith("crt")
-        ]
-        wanted = [f"lib{o.value}.so" for o in libraries if o.value.startswith(("mkl", "tbb"))]
-        folders = [own_folder] + [
-            os.path.realpath(option.value)
-            for option in options
-            if option.name == "library-path"
-            and any(os.path.exists(os.path.join(option.value, name)) for name in wanted)
-        ]
-        words = [word for option in libraries for word in option.words]
-        return [*(f"-L{folder}" for folder in dict.fromkeys(folders)), *words], []
+        return runtime_words(command, own_folder), []
 
     words: list[str] = probe.remember(["runtime libraries", *flatten(flags)], find)
     # Vendor libraries call each other without recording it, so they must all be kept.
     state = "--no-as-needed" if choices else "--as-needed"
     return ["--push-state", "-Bdynamic", "--no-whole-archive", state, *words, "--pop-state"]
+
+
+def runtime_words(host_link: list[str], own_folder: str) -> list[str]:
+    """Pick the runtime libraries, and their folders, from a dry run's command for the linker."""
+    options = ld.parse_options(list(map(_by_name, host_link[1:])))
+    last_object = max(i for i, o in enumerate(options) if not o.name and TEMPORARY in o.value)
+    libraries = [
+        option
+        for place, option in enumerate(options)
+        if (place > last_object or (option.name == "library" and option.value.startswith("sycl")))
+        and option.name != "library-path"
+        and option.value not in runtime_names.GCC_SUPPORT
+        and not os.path.basename(option.value).startswith("crt")
+    ]
+    wanted = [f"lib{o.value}.so" for o in libraries if o.value.startswith(("mkl", "tbb"))]
+    folders = [own_folder] + [
+        os.path.realpath(option.value)
+        for option in options
+        if option.name == "library-path"
+        and any(os.path.exists(os.path.join(option.value, name)) for name in wanted)
+    ]
+    words = [word for option in libraries for word in option.words]
+    return [*(f"-L{folder}" for folder in dict.fromkeys(folders)), *words]
+
+
+def _by_name(word: str) -> str:
+    """Spell the SYCL runtime as `-l` does, which build systems take and by which links know it."""
+    name = os.path.basename(word)
+    is_runtime = os.path.isabs(word) and name.startswith(runtime_names.SYCL_STEM)
+    return f"-l{name[3:-3]}" if is_runtime and name.endswith(".so") else word
 
 
 def has_dynamic_link(probe: Probe) -> bool:
