@@ -43,6 +43,9 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         )
         if backend.fix:
             print(f"  {'':<14} to get it, {backend.fix}")
+        if backend.adapter_problem:
+            print(f"  {'':<14} builds, but cannot run here: {backend.adapter_problem}")
+            print(f"  {'':<14} to get it, {backend.adapter_fix}")
     print("\ndevices" if devices else "\ndevices   none found; linking needs none")
     why = f" ({obstacle})" if (obstacle := compiler.dynamic_link_obstacle()) else ""
     for device in devices:

@@ -1,5 +1,6 @@
 """What `syclink doctor` finds out: backends, and devices."""
 
+import glob
 import json
 import os
 import re
@@ -28,6 +29,7 @@ _BACKENDS = (
     ),
     ("amd_gpu_*", DeviceTarget(AMD_GPU, "gfx90a"), "install rocm-device-libs, and set ROCM_PATH"),
 )
+_ADAPTERS = {NVIDIA_GPU: ("CUDA", "NVIDIA"), AMD_GPU: ("HIP", "AMD")}
 
 
 class Backend(NamedTuple):
@@ -38,6 +40,9 @@ class Backend(NamedTuple):
     problem: str
     fix: str
     runtime_linking_obstacle: str
+    adapter_problem: str
+    """Why the SYCL runtime could not run what the backend builds. Empty if it could."""
+    adapter_fix: str
 
 
 class Device(NamedTuple):
@@ -61,8 +66,33 @@ def backends(probe: Probe) -> list[Backend]:
                 error
             )
         obstacle = runtime.linking_obstacle(probe, target)
-        found.append(Backend(name, not problem, problem, fix if problem else "", obstacle))
+        adapter = ("", "") if problem else _missing_adapter(probe, target)
+        found.append(
+            Backend(name, not problem, problem, fix if problem else "", obstacle, *adapter)
+        )
     return found
+
+
+def _missing_adapter(probe: Probe, target: DeviceTarget) -> tuple[str, str]:
+    """Return the problem and the fix, if the runtime has no adapter for a target's devices."""
+    if target.family not in _ADAPTERS:
+        return "", ""
+    api, vendor = _ADAPTERS[target.family]
+    # The first is Unified Runtime's. The second is the plugin that icpx 2024 loads.
+    names = (f"libur_adapter_{api.lower()}.so", f"libpi_{api.lower()}.so")
+    folders = [probe.library_folder]
+    for variable in ("LD_LIBRARY_PATH", "UR_ADAPTERS_SEARCH_PATH"):
+        folders += filter(None, re.split("[:,]", os.environ.get(variable, "")))
+    files = [file for folder in folders for file in glob.glob(f"{glob.escape(folder)}/lib*.so*")]
+    files += os.environ.get("UR_ADAPTERS_FORCE_LOAD", "").split(",")
+    if any(os.path.basename(file).startswith(names) and os.path.isfile(file) for file in files):
+        return "", ""
+    return (
+        f"the SYCL runtime has no {api} adapter ({names[0]}), so it sees no {vendor} GPU",
+        f"install Codeplay's oneAPI plugin for {vendor} GPUs if there is one for this release, or "
+        f"build unified-runtime from github.com/intel/llvm with -DUR_BUILD_ADAPTER_{api}=ON; "
+        f"the adapter belongs in {probe.library_folder}",
+    )
 
 
 def _output_of(command: list[str]) -> str:
