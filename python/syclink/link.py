@@ -66,9 +66,9 @@ def describe(
         inputs, selection, builder = _plan(command, settings, compiler, cache, folder, Progress())
         findings = settings.policy.apply(selection.findings)
         failed = settings.policy.fails(findings)
-        units = () if failed else selection.plan.units
-        cached = {unit.name for unit in units if builder.is_cached(unit)}
-        builder.build_units([unit for unit in units if unit.name in settings.options.only_units])
+        batches, chosen = () if failed else selection.plan.batches, settings.options.only_units
+        cached = {unit.name for batch in batches if builder.is_cached(batch) for unit in batch}
+        builder.build([batch for batch in batches if any(u.name in chosen for u in batch)])
     output = settings.options.output_name or command.line.output
     files = [each.path for each in inputs.files]
     files += [each.content.path for each in inputs.catalog.objects]  # thin archives' members

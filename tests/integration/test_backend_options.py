@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import images_of, inspect, link, run
+from support.commands import archive, images_of, inspect, link, run
 from support.machine_code import marked, marks_in
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.projects import configure, copy_fixture, edit, meson_setup
@@ -55,6 +55,13 @@ def test_options_that_reach_no_linked_target():
         "-Xsycl-target-backend=spir64_x86_64 -march=avx2",
         "--backend-options 'nvidia_gpu_sm_90=-O1 -v'",
     ]
+
+
+def test_options_for_a_target_that_is_not_linked_get_a_warning():
+    options = ["--device-targets", JIT, "--backend-options=sm_80=-v"]
+    message = link(o.main(), o.first(), options=options, quiet=False).stderr
+    assert "warning[unused-backend-options]: --backend-options nvidia_gpu_sm_80=-v has" in message
+    link(o.main(), archive("lib.a", o.first()), options=options)  # they may be the library's
 
 
 def test_generic_amd_code_serves_its_family():

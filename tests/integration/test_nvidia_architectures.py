@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from elftools.elf.elffile import ELFFile
 from support import objects as o
-from support.commands import link, run
+from support.commands import archive, inspect, kernels_of, link, plan, run
 from support.cuda import RELEASES, cuda_path
 from syclink.cache.store import Cache
 from syclink.formats import bundles, elf, fatbin
@@ -153,3 +153,53 @@ def test_through_the_driver_the_oldest_is_registered_last():
     run("g++", "unit.o", o.SOURCES / "registrations.cpp", "-o", "app")
     sizes = [str(image.stored.size) for image in images_in(content)]
     assert run("./app").stdout.split() == sizes != sizes[::-1]
+
+
+BOTH = "nvidia_gpu_sm_80,nvidia_gpu_sm_90"
+
+
+def test_a_link_has_each_kernel_in_one_image():
+    inputs = [o.main(), o.first(BOTH), o.second(o.NVIDIA), "-u", "third"]
+    inputs.append(archive("lib.a", o.first(BOTH, ENTRY="third", KERNEL="C")))
+    link(*inputs, options=["--strict", "--allow=missing-target"])
+    content = Path("app").read_bytes()
+    assert [architectures_of(content, f"_ZTS1{name}") for name in "ABC"] == [
+        [["sm_80", "sm_90"]],
+        [["sm_80"]],
+        [["sm_80", "sm_90"]],
+    ]
+    assert kernels_of("app")["A"] == inspect("app")["targets"] == BOTH.split(",")
+    assert all(unit["cached"] for unit in plan(*inputs)["units"])
+    run("syclink", "check", "--strict", "--device-targets", BOTH, "app")
+
+
+def test_a_prelinked_archive_has_each_kernel_in_one_image():
+    run("syclink", "prelink", archive("plain.a", o.first(BOTH)), "-o", "lib.a")
+    link(o.main(), "lib.a")
+    assert architectures_of(Path("app").read_bytes(), "_ZTS1A") == [["sm_80", "sm_90"]]
+
+
+def test_a_link_warns_of_images_that_it_cannot_merge():
+    kernels = o.compiled("architectures.cpp", BOTH, PROPERTIES=1)
+    for _ in range(2):
+        assert "warning[unmerged-images]" in link("-shared", kernels, quiet=False).stderr
+    assert architectures_of(Path("app").read_bytes(), "Sized") == [["sm_90"], ["sm_80"]]
+    assert "warning[unmerged-images]" in run("syclink", "check", "app").stderr
+
+
+def test_check_reports_the_plain_compilers_rival_images():
+    run(
+        "icpx",
+        "-fsycl",
+        f"-fsycl-targets={BOTH}",
+        *o.sdk_flags(),
+        o.main(),
+        o.first(BOTH),
+        "-o",
+        "app",
+    )
+    assert architectures_of(Path("app").read_bytes(), "_ZTS1A") == [["sm_80"], ["sm_90"]]
+    assert (
+        "error[rival-images]: app has images for nvidia_gpu_sm_80, but every GPU gets those "
+        "for nvidia_gpu_sm_90"
+    ) in run("syclink", "check", "app", status=1).stderr

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import textwrap
 from pathlib import Path
@@ -48,6 +49,12 @@ def llvm_tool(name):
 def sdk_flags():
     rocm = Path(os.environ["ROCM_PATH"]) / "lib/amdgcn/bitcode"
     return [f"--cuda-path={os.environ['CUDA_PATH']}", f"--rocm-device-lib-path={rocm}"]
+
+
+def flags_for(targets, *flags):
+    """Syclink's compile flags, less its hook, for targets that the compiler has no alias for."""
+    words = run("syclink", "flags", "--compile", "--device-targets", targets, "--", *flags).stdout
+    return [word for word in shlex.split(words) if not word.startswith("-B")]
 
 
 def built_once(name, source, flags, version=None):

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from syclink.audit.contents import Contents
 from syclink.formats.files import View
 from syclink.formats.host_symbols import read_symbols
+from syclink.formats.images import rival_images
 from syclink.formats.symbols import demangle
-from syclink.plan.findings import Finding, finding
+from syclink.plan.findings import Finding, finding, some_of
+from syclink.targets.compat import best_for
+from syclink.targets.target import names
 from syclink.toolchain import supplied
 
 
 def image_findings(contents: Contents) -> Iterator[Finding]:
-    """Report the symbols that a file's images leave undefined, and that nothing supplies."""
+    """Report rival NVIDIA images, and undefined symbols that nothing supplies."""
+    yield from _rivals(contents) if contents.is_linked else ()
     lacking = sorted(supplied.unsupplied(contents.images))
     label = contents.label
     optional = _weak_references(contents) if lacking else frozenset()
@@ -26,6 +30,25 @@ def image_findings(contents: Contents) -> Iterator[Finding]:
             [label],
             why="a kernel that calls it fails, or on the CPU device runs the host's function",
             fix=supplied.advice_for(name) or "link it with Syclink, which names the caller",
+        )
+
+
+def _rivals(contents: Contents) -> Iterator[Finding]:
+    """Report kernels whose last NVIDIA image, which the runtime takes, lacks an architecture."""
+    groups: dict[tuple[bool, str, str], list[str]] = {}
+    for kernel, images in rival_images(contents.images).items():
+        taken = images[-1].targets
+        others = {target for image in images for target in image.targets}.difference(taken)
+        is_served = all(best_for(target, taken) for target in others)
+        groups.setdefault((is_served, names(taken), names(others)), []).append(kernel)
+    for (is_served, last, passed_over), kernels in groups.items():
+        yield finding(
+            "unmerged-images" if is_served else "rival-images",
+            f"{contents.label} has images for {passed_over}, but every GPU gets those for {last}",
+            [contents.label],
+            kernels=some_of(map(demangle, kernels)),
+            why="the runtime takes a kernel's last NVIDIA image, whatever the GPU",
+            fix="link it with Syclink, which puts the architectures in one fat binary where it can",
         )
 
 

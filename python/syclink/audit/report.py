@@ -27,7 +27,7 @@ def describe(contents: Contents) -> dict[str, Any]:
     exports: list[tuple[str, object]] = []
     imports: list[tuple[str, object]] = []
     for image in contents.images:
-        kernels += [(name, image.target) for name in image.kernels]
+        kernels += [(name, target) for name in image.kernels for target in image.targets]
         exports += [(name, image.target) for name in image.exports]
         imports += [(name, image.target) for name in image.imports]
     for target, module, _ in contents.unlinked:
@@ -37,7 +37,7 @@ def describe(contents: Contents) -> dict[str, Any]:
     offers = contents.interface.offers if contents.interface else {}
     exports += [(name, target) for target, offer in offers.items() for name in offer.exports]
     satisfied = set(exports)
-    targets = {*offers, *(each.target for each in contents.images)}
+    targets = {*offers, *(target for each in contents.images for target in each.targets)}
     targets |= {each.target for each in contents.unlinked}
     copied = dict.fromkeys(map(guarded_function, contents.guards_needed))
     return {
@@ -51,6 +51,7 @@ def describe(contents: Contents) -> dict[str, Any]:
         "images": [
             {
                 "target": str(image.target),
+                "targets": list(map(str, image.targets)),
                 "bytes": image.stored.size,
                 "compressed": image.compressed,
                 "kernels": image.kernels,
@@ -74,7 +75,11 @@ def as_text(file: dict[str, Any]) -> str:
     for group, unit in (("images", "images"), ("modules", "modules, not yet linked")):
         if file[group]:
             found = [
-                [each["bytes"] for each in file[group] if each["target"] == t]
+                [
+                    each["bytes"]
+                    for each in file[group]
+                    if t in each.get("targets", [each["target"]])
+                ]
                 for t in file["targets"]
             ]
             rows.append([*(str(len(sizes)) for sizes in found), unit])

@@ -1,5 +1,6 @@
 """Builds a plan's units and its device interface, through the cache."""
 
+import contextlib
 import json
 import os
 import sys
@@ -7,15 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from syclink import __version__
 from syclink.cache.keys import key_of
-from syclink.cache.store import MODULES, UNITS, Cache
-from syclink.formats import interface, summary
-from syclink.formats.files import View
+from syclink.cache.store import UNITS, Cache
+from syclink.device.extraction import Extractor
+from syclink.formats import interface
 from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
 from syclink.plan.findings import Finding, some_of
-from syclink.plan.model import Code, Plan, Unit
+from syclink.plan.model import Batch, Plan
 from syclink.progress import Progress
 from syclink.scratch import new_folder, remove_folder
 from syclink.settings import Settings
@@ -26,22 +26,26 @@ _MEMORY_PER_INSTRUCTION = 10 << 10
 
 
 class Built(NamedTuple):
-    """The object that a unit was built into."""
+    """The object that a batch of units was built into."""
 
+    batch: Batch
+    key: str
     path: str
     size: int
     messages: str
     """The backend's warnings, kept so that a cached unit repeats them."""
-    dropped: list[str]
-    """The unit's kernels that are in none of its images."""
-    undefined: list[str]
-    """What its images need, and nothing supplies."""
+    dropped: list[list[str]]
+    """For each unit, the kernels that are in none of its images."""
+    undefined: list[list[str]]
+    """For each unit, what its images need, and nothing supplies."""
+    unmerged: list[str]
+    """The kernels that are in several NVIDIA images."""
 
 
 class DeviceObjects(NamedTuple):
     """What the device link gives the host link."""
 
-    units: list[Built]
+    objects: list[Built]
     interface: bytes
     """Empty unless the output is a shared library that offers device code."""
     findings: list[Finding]
@@ -64,80 +68,81 @@ class Builder:
         self._compiler = compiler
         self._linker = linker
         self._capabilities = compiler.capabilities(linker)
+        self.extractor = Extractor(summaries, compiler, self._capabilities, cache)
         self._settings = settings
         self._cache = cache
         self._folder = folder
         self._progress = progress
 
-    def _key(self, code: Code, *more: str) -> str:
-        fallbacks = self._capabilities.fallback_identity() if code.fallbacks else ""
-        return key_of(__version__, code.digest, fallbacks, *more)
+    def _key(self, batch: Batch) -> str:
+        codes = (self.extractor.key(unit.code) for unit in batch)
+        return key_of(*codes, *(self._linker.identity(u) for u in batch if not u.finished))
 
-    def key(self, unit: Unit) -> str:
-        return self._key(unit.code, "" if unit.finished else self._linker.identity(unit))
-
-    def is_cached(self, unit: Unit) -> bool:
-        return self._cache.has(UNITS, self.key(unit))
+    def is_cached(self, batch: Batch) -> bool:
+        return self._cache.has(UNITS, self._key(batch))
 
     def build_objects(self, plan: Plan) -> DeviceObjects:
         """Build all that a plan holds, print the backends' warnings, and report what is missing."""
-        built = self.build_units(plan.units)
+        built = self.build(plan.batches)
         for messages in dict.fromkeys(result.messages for result in built):
             sys.stderr.write(messages)
-        findings = [
-            each for pair in zip(plan.units, built, strict=True) for each in self._faults(*pair)
-        ]
+        findings = [each for result in built for each in self._faults(result)]
         return DeviceObjects(built, self._interface(plan) if plan.exports else b"", findings)
 
-    def _faults(self, unit: Unit, result: Built) -> Iterator[Finding]:
+    def _faults(self, result: Built) -> Iterator[Finding]:
         summary_of = self._summaries.summary
-        for name, home in unit.kernels if result.dropped else ():
-            if name in result.dropped:
-                yield explain.dropped_kernel(name, home, unit, summary_of)
-        for name in result.undefined:
-            if name not in unit.may_lack:
+        for unit, dropped, undefined in zip(
+            result.batch, result.dropped, result.undefined, strict=True
+        ):
+            homes = dict(unit.kernels)
+            for name in dropped:
+                yield explain.dropped_kernel(name, homes[name], unit, summary_of)
+            for name in (name for name in undefined if name not in unit.may_lack):
                 yield explain.undefined_in_image(name, unit, summary_of, self._capabilities)
+        if result.unmerged:
+            yield explain.unmerged_images(result.unmerged, result.batch)
 
-    def build_units(self, units: Sequence[Unit]) -> list[Built]:
-        """Fetch each unit from the cache or build it. The results are in the order of `units`."""
-        self._progress.total += len(units)
-        results: dict[str, Built] = {}
-        missing = []
-        for unit in units:
-            if self.is_cached(unit) and (
-                entry := self._cache.get(UNITS, self.key(unit), unit.name)
-            ):
-                results[unit.name] = self._unpack(unit, entry)
-                self._progress.count(unit.name, built=False)
-            else:
-                missing.append(unit)
+    def build(self, batches: Sequence[Batch]) -> list[Built]:
+        """Fetch each batch from the cache or build it. The results are in the same order."""
+        self._progress.total += sum(map(len, batches))
+        keys = list(map(self._key, batches))
+        results: dict[int, Built] = {}
 
-        def obtain(unit: Unit) -> None:
+        def keep(index: int, entry: bytes, is_new: bool) -> None:
+            results[index] = self._unpack(batches[index], keys[index], entry)
+            for unit in batches[index]:
+                self._progress.count(unit.name, built=is_new)
+
+        def obtain(index: int) -> None:
             made = []
 
             def make() -> bytes:
-                made.append(unit)
-                with self._progress.span(unit.name, "unit"):
-                    return self._in_own_folder(partial(self._compile, unit))
+                made.append(index)
+                return self._compile(batches[index])
 
-            entry = self._cache.get_or_make(UNITS, self.key(unit), make, unit.name)
-            results[unit.name] = self._unpack(unit, entry)
-            self._progress.count(unit.name, built=bool(made))
+            entry = self._cache.get_or_make(UNITS, keys[index], make, batches[index][0].name)
+            keep(index, entry, is_new=bool(made))
 
+        for index, (batch, key) in enumerate(zip(batches, keys, strict=True)):
+            if self._cache.has(UNITS, key) and (
+                found := self._cache.get(UNITS, key, batch[0].name)
+            ):
+                keep(index, found, is_new=False)
+        missing = [index for index in range(len(batches)) if index not in results]
         if missing:
-            self._schedule(missing, obtain)
-        return [results[unit.name] for unit in units]
+            self._schedule([(batches[index], partial(obtain, index)) for index in missing])
+        return [results[index] for index in range(len(batches))]
 
-    def _schedule(self, units: list[Unit], obtain: Callable[[Unit], None]) -> None:
+    def _schedule(self, work: list[tuple[Batch, Callable[[], None]]]) -> None:
         from syclink.device import jobserver, scheduler
 
         tasks = [
             scheduler.Task(
-                partial(obtain, unit),
-                unit.seconds,
-                _BASE_MEMORY + _MEMORY_PER_INSTRUCTION * unit.weight,
+                obtain,
+                sum(unit.seconds for unit in batch),
+                _BASE_MEMORY + _MEMORY_PER_INSTRUCTION * max(unit.weight for unit in batch),
             )
-            for unit in units
+            for batch, obtain in work
         ]
         jobs = self._settings.jobs
         try:
@@ -152,67 +157,39 @@ class Builder:
     def _interface(self, plan: Plan) -> bytes:
         with self._progress.span("device interface"):
             bitcode = {
-                target: self.bitcode(export.code, "the device interface")
+                target: self.extractor.for_storage(export.code, "the device interface")
                 for target, export in plan.exports.items()
                 if export.code
             }
             offers = {target: export.offer for target, export in plan.exports.items()}
             return interface.encode(interface.Interface(self._compiler.producer, offers), bitcode)
 
-    def bitcode(self, code: Code, what: str) -> bytes:
-        """Follow a recipe for bitcode, for a device interface or a prelinked member."""
-        # Unlike an image, bitcode shows much that summaries leave out, such as sources' paths.
-        pieces = (*code.slices, *code.copied)
-        contents = (self._summaries.content_digest(piece.module) for piece in pieces)
-        key = self._key(code, "bitcode", self._compiler.producer, *contents)
-        failure = f"{what} could not be made for {code.target}"
-        make = partial(self._extract, code, False, failure)
-        return self._cache.get_or_make(MODULES, key, lambda: self._in_own_folder(make), what)
-
-    def _in_own_folder(self, work: Callable[[str], bytes]) -> bytes:
-        folder = new_folder(self._folder)
-        try:
-            return work(folder)
-        finally:
-            remove_folder(folder)
-
-    def _extract(self, code: Code, is_final: bool, failure: str, folder: str) -> bytes:
-        """Join a recipe's slices. Final code has no aliases: the compiler would lose them."""
-        from syclink.formats.llvm import edit
-
-        slices = [
-            edit.select(View.of_bytes(self._summaries.content(module), module.label), keep)
-            for module, keep in (*code.slices, *code.copied)
-        ]
-        fallback = self._capabilities.fallback_bitcode
-        fallbacks = [fallback(symbol, code.target, folder) for symbol in code.fallbacks]
-        joined = self._compiler.bitcode_tools(folder, failure).join(slices, fallbacks)
-        called = {
-            name
-            for piece in code.copied
-            for name, linkage in piece.keep.items()
-            if linkage != summary.INTERNAL
-        }
-        return edit.finish(View.of_bytes(joined, failure), called, flatten=is_final)
-
-    def _compile(self, unit: Unit, folder: str) -> bytes:
-        """Build a unit, and return its cache entry: a line of JSON, then the object."""
+    def _compile(self, batch: Batch) -> bytes:
+        """Build a batch, and return its cache entry: a line of JSON, then the object."""
         from syclink.device.gaps import gaps_in
 
-        files = some_of(piece.module.label for piece in unit.code.slices)
-        failure = f"unit {unit.name} ({files}) failed to link for {unit.code.target}"
-        if unit.finished:
-            content, messages = self._summaries.content(unit.code.slices[0].module), ""
-        else:
-            bitcode = self._extract(unit.code, True, failure, folder)
-            launcher = self._settings.launcher
-            content, messages = self._linker.link(unit, bitcode, launcher, folder, failure)
-        return json.dumps([messages, *gaps_in(unit, content)]).encode() + b"\n" + content
+        with contextlib.ExitStack() as stack:
+            for unit in batch:
+                stack.enter_context(self._progress.span(unit.name, "unit"))
+            folder = new_folder(self._folder)
+            stack.callback(remove_folder, folder)
+            content, messages = self._link(batch, folder)
+            return json.dumps([messages, *gaps_in(batch, content)]).encode() + b"\n" + content
 
-    def _unpack(self, unit: Unit, entry: bytes) -> Built:
+    def _link(self, batch: Batch, folder: str) -> tuple[bytes, str]:
+        first = batch[0]
+        if first.finished:
+            return self._summaries.content(first.code.slices[0].module), ""
+        files = some_of(piece.module.label for unit in batch for piece in unit.code.slices)
+        targets = " and ".join(str(unit.code.target) for unit in batch)
+        failure = f"unit {first.name} ({files}) failed to link for {targets}"
+        parts = [(unit, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch]
+        return self._linker.link_together(parts, self._settings.launcher, folder, failure)[:2]
+
+    def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write an entry's object to our folder, since another link may trim the cache."""
         header, _, content = entry.partition(b"\n")
-        path = os.path.join(self._folder, f"unit-{self.key(unit)}.o")
+        path = os.path.join(self._folder, f"unit-{key}.o")
         with open(path, "wb") as file:
             file.write(content)
-        return Built(path, len(content), *json.loads(header))
+        return Built(batch, key, path, len(content), *json.loads(header))

@@ -1,15 +1,19 @@
-"""Reads a built unit back, to see what its images lack. This is where the promise is kept."""
+"""Reads a built object back, to see what its images lack. This is where the promise is kept."""
 
 from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.images import read_images
-from syclink.plan.model import Unit
+from syclink.formats.images import read_images, rival_images
+from syclink.plan.model import Batch
 from syclink.toolchain.supplied import unsupplied
 
 
-def gaps_in(unit: Unit, content: bytes) -> tuple[list[str], list[str]]:
-    """List the kernels that are in none of an object's images, and the symbols that those lack."""
-    images = read_images(elf.Elf(View.of_bytes(content, f"unit {unit.name}")))
-    present = {entry for image in images for entry in image.entries}
-    dropped = [name for name, _ in unit.kernels if name not in present]
-    return dropped, sorted({name for name, _ in unsupplied(images)}.difference(unit.imports))
+def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[str]], list[str]]:
+    """List each unit's lost kernels and undefined symbols, and the kernels in rival images."""
+    every = read_images(elf.Elf(View.of_bytes(content, f"unit {batch[0].name}")))
+    dropped, undefined = [], []
+    for unit in batch:
+        images = [each for each in every if len(batch) == 1 or unit.code.target in each.targets]
+        present = {entry for image in images for entry in image.entries}
+        dropped.append([name for name, _ in unit.kernels if name not in present])
+        undefined.append(sorted({name for name, _ in unsupplied(images)}.difference(unit.imports)))
+    return dropped, undefined, sorted(rival_images(every))

@@ -4,7 +4,6 @@ llvmlite reads a module's code where it can. Our own reader takes what it refuse
 """
 
 import contextlib
-import importlib
 import os
 import resource
 import signal
@@ -34,7 +33,7 @@ class Job(NamedTuple):
 def summarize_all(jobs: Sequence[Job], workers: int) -> list[bytes]:
     """Return each job's encoded summary, in order."""
     if any(job.tries_llvmlite for job in jobs):
-        importlib.import_module("llvmlite.binding")  # once, before the children need it
+        import llvmlite.binding  # noqa: F401 - once, before the children need it
     waiting = dict(sorted(enumerate(jobs), key=lambda pair: -pair[1].size))
     results = {}
     while waiting:

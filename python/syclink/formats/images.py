@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.errors import InputError
@@ -130,6 +131,22 @@ class _Memory:
 def read_images(file: elf.Elf) -> list[Image]:
     """Read a file's images, in the order in which it registers them with the runtime."""
     return [_image_at(*place) for place in _records(file)]
+
+
+def rival_images(images: Iterable[Image]) -> dict[str, list[Image]]:
+    """Find the kernels that are in NVIDIA images for different architectures, with those images.
+
+    The runtime takes a kernel's last NVIDIA image, whatever the GPU.
+    """
+    holders: dict[str, list[Image]] = {}
+    for image in (each for each in images if each.target.family == NVIDIA_GPU):
+        for kernel in image.kernels:
+            holders.setdefault(kernel, []).append(image)
+    return {
+        kernel: found
+        for kernel, found in holders.items()
+        if not all(set(each.targets) <= set(found[-1].targets) for each in found)
+    }
 
 
 def read_entries(file: elf.Elf) -> set[str]:

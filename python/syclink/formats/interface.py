@@ -28,7 +28,7 @@ class Offer(NamedTuple):
     kernels: Mapping[str, KernelPrint]
     runtime: bool
     """Whether the library also has an image that exports them to the SYCL runtime."""
-    hidden: frozenset[str] | None = None
+    hidden: frozenset[str] | None = frozenset()
     """The exports that the library hides from host code. None if that is not recorded."""
 
 

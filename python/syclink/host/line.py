@@ -32,7 +32,7 @@ def complete_line(
 ) -> ld.LdLine:
     """Return the line for the final host link. Files that it needs are written to `folder`."""
     plan = selection.plan
-    objects = [unit.path for unit in device.units]
+    objects = [each.path for each in device.objects]
     if plan.guards_used:
         objects.append(write_file(folder, "guards.o", guard_object(plan.guards_used)))
     if device.interface:
@@ -43,7 +43,7 @@ def complete_line(
     line = _exporting(line, plan.guards_exported, folder)
     if not settings.has_flag(driver_options.PIE):
         line = _without_impossible_pie(line, selection)
-    size = sum(unit.size for unit in device.units)
+    size = sum(each.size for each in device.objects)
     if size > _HUGE_BYTES or settings.has_flag(driver_options.HUGE):
         line = _with_images_last(linker, line, settings, folder)
     return line

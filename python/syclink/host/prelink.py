@@ -5,6 +5,7 @@ import os
 from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
 from syclink.device.builder import Builder, Built
+from syclink.device.extraction import Extractor
 from syclink.errors import InputError, SyclinkError
 from syclink.formats import archive, elf, markers, summary
 from syclink.formats.elf_writer import edit_object
@@ -16,7 +17,7 @@ from syclink.inputs.host_link import NoHostLink
 from syclink.inputs.selection import Selector, unusable_objects
 from syclink.inputs.summaries import Summaries
 from syclink.linkline import ld
-from syclink.plan.model import Code, Module, Plan, Slice
+from syclink.plan.model import Code, Module, Slice
 from syclink.progress import Progress
 from syclink.scratch import Scratch, write_file
 from syclink.settings import Settings
@@ -56,7 +57,9 @@ def prelink(
         builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
         device = builder.build_objects(plan)
         settings.enforce(device.findings)
-        members = _Prelinker(catalog, summaries, builder, plan, own).members(view, device.units)
+        members = _Prelinker(catalog, summaries, builder.extractor, own).members(
+            view, device.objects
+        )
         files = [write_file(folder, os.path.basename(name), content) for name, content in members]
         written = os.path.join(beside, "prelinked.a")
         compiler.write_archive(written, files, f"{output} could not be written")
@@ -78,16 +81,13 @@ class _Prelinker:
         self,
         catalog: Catalog,
         summaries: Summaries,
-        builder: Builder,
-        plan: Plan,
+        extractor: Extractor,
         own: list[HostObject],
     ) -> None:
         self._catalog = catalog
         self._summaries = summaries
-        self._builder = builder
-        self._plan = plan
+        self._extractor = extractor
         self._own = {(os.path.realpath(o.content.path), o.content.offset): o for o in own}
-        self._unit_anchors = [_anchor(builder.key(unit)) for unit in plan.units]
         self._member_anchors = {
             each.source: _anchor(each.name, os.fsdecode(each.content.read()), str(index))
             for index, each in enumerate(own)
@@ -95,12 +95,11 @@ class _Prelinker:
 
     def members(self, library: View, built: list[Built]) -> list[tuple[str, bytes]]:
         """Return the name and content of each member: the library's own, then the units."""
-        units = self._plan.units
         owners = {m: anchor for s, anchor in self._member_anchors.items() for m in s.modules}
         anchors_of: dict[str, list[str]] = {}
-        for unit, anchor in zip(units, self._unit_anchors, strict=True):
-            for kernel, _ in unit.kernels:
-                anchors_of.setdefault(kernel, []).append(anchor)
+        for result in built:
+            for kernel, _ in (pair for unit in result.batch for pair in unit.kernels):
+                anchors_of.setdefault(kernel, []).append(_anchor(result.key))
 
         members = []
         for name, view in archive.members(library):
@@ -108,16 +107,19 @@ class _Prelinker:
             content = self._rewrite(each, anchors_of) if each else view.read()
             if content:  # CMake's rules add an empty member, to rebuild the archive by
                 members.append((name, content))
-        for unit, anchor, result in zip(units, self._unit_anchors, built, strict=True):
-            needs = [owners[module] for module in unit.state_owners]
-            if unit.guards:
+        for result in built:
+            anchor, label = _anchor(result.key), result.batch[0].name
+            needs = sorted(
+                {owners[module] for unit in result.batch for module in unit.state_owners}
+            )
+            if used := sorted({guard for unit in result.batch for guard in unit.guards}):
                 needs.append(_anchor(anchor, "guards"))
-                guards = View.of_bytes(guard_object(unit.guards), unit.name)
+                guards = View.of_bytes(guard_object(used), label)
                 members.append(
                     (f"guards-{anchor[-12:]}.o", edit_object(elf.Elf(guards), {}, needs[-1:]))
                 )
             wrapper = View.of_file(result.path).read().replace(*_IMAGE_SECTION_RENAMING)
-            images = edit_object(elf.Elf(View.of_bytes(wrapper, unit.name)), {}, [anchor], needs)
+            images = edit_object(elf.Elf(View.of_bytes(wrapper, label)), {}, [anchor], needs)
             members.append((f"device-{anchor[-12:]}.o", images))
         return members
 
@@ -154,4 +156,4 @@ class _Prelinker:
             }
             slices += [] if known.finished else [Slice(module, keep)]
         code = Code(modules[0].target, tuple(slices), digest="prelinked")
-        return self._builder.bitcode(code, modules[0].label) if slices else b""
+        return self._extractor.for_storage(code, modules[0].label) if slices else b""

@@ -37,7 +37,7 @@ def _lost_kernels(
     listing = linked.read(markers.COMPILED_SYMBOLS)
     planned = {name for unit in selection.plan.units for name, _ in unit.kernels}
     lost = (compiled_symbols.kernels(listing) | planned) - read_entries(linked)
-    lost -= {name for unit in device.units for name in unit.dropped}
+    lost -= {name for each in device.objects for names in each.dropped for name in names}
     if not lost:
         return []
     refuse_unplanned(listing, (k for each in selection.linked for k in each.compiled_kernels()))

@@ -1,6 +1,6 @@
 """Settles which objects a link holds, and has the planner plan their device code."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from syclink.inputs import trial_link
@@ -14,7 +14,7 @@ from syclink.plan.model import HostLink, Plan, Request, Source, Turn
 from syclink.plan.planner import plan_link
 from syclink.progress import Progress
 from syclink.settings import Settings
-from syclink.targets.target import DeviceTarget
+from syclink.targets.target import DeviceTarget, names
 from syclink.toolchain import driver_options
 from syclink.toolchain.compiler import Compiler
 
@@ -69,7 +69,24 @@ class Selector(NamedTuple):
             forced += [each for each in objects if each.source in plan.host_needs]
         linked = [each for each in objects if each.source.taken or each.source in taken]
         findings += unusable_objects((each for each in linked if not each.lto_host), can_use_lto)
+        findings += self._unused_options(request, plan, inputs.line.output)
         return Selection(plan, linked, forced, [*findings, *plan.findings])
+
+    def _unused_options(self, request: Request, plan: Plan, output: str) -> Iterator[Finding]:
+        """Report backend options for targets that the link does not have.
+
+        A static library brings its own options along, so its targets count, linked or not.
+        """
+        present = {*request.targets, *plan.targets}
+        offered = {m.target for each in request.sources if each.archive for m in each.modules}
+        for option in self.settings.device.unused_options(present | offered) if present else ():
+            yield finding(
+                "unused-backend-options",
+                f"{option} has no effect: {output} has no code for {option.target}",
+                [output],
+                linked_for=names(present),
+                fix="name the target that the options are meant for, or drop them",
+            )
 
     def request(self, taken: Mapping[Source, Turn]) -> Request:
         """Describe a link that holds the plain objects and the `taken` archive members."""
@@ -79,7 +96,7 @@ class Selector(NamedTuple):
             sources=sources,
             libraries=self.catalog.libraries,
             targets=self._named_targets(sources),
-            gen_devices=self.settings.device.gen_devices,
+            gen_devices=self.compiler.gen_devices(self.settings.device),
             split=self.settings.device.split,
             shared_linking=self.settings.shared_linking,
             guard=self.settings.options.stale_guard,

@@ -7,7 +7,7 @@ from syclink.formats import summary
 from syclink.formats.summary import Summary
 from syclink.formats.symbols import base_name, demangle
 from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Definition, Facts, Module, Request, Toolchain, Unit
+from syclink.plan.model import Batch, Definition, Facts, Module, Request, Toolchain, Unit
 from syclink.targets.target import DeviceTarget, names
 
 Step = TypeVar("Step", bound=Hashable)
@@ -189,6 +189,21 @@ def hidden_guard(symbol: str, library: str) -> Finding:
         f"the copy of {demangle(symbol)} can go stale unnoticed: {library} hides its guard symbols",
         [library],
         fix="let the library export __syclink_guard_*, or link with --no-stale-guard",
+    )
+
+
+def unmerged_images(kernels: list[str], batch: Batch) -> Finding:
+    targets = names(unit.code.target for unit in batch)
+    homes = dict(pair for unit in batch for pair in unit.kernels)
+    files = [homes[kernel].label for kernel in kernels if kernel in homes]
+    return finding(
+        "unmerged-images",
+        f"the images of {some_of(files)} for {targets} cannot share a fat binary",
+        files,
+        kernels=some_of(map(demangle, kernels)),
+        why="the runtime takes one image for all NVIDIA GPUs, so each runs the oldest code",
+        fix="give the source the same kernels and kernel attributes for each architecture, or "
+        "link for one architecture",
     )
 
 

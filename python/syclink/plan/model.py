@@ -203,6 +203,10 @@ class Unit(NamedTuple):
     """Whether its one module is an object with linked images already."""
 
 
+Batch = tuple[Unit, ...]
+"""Units that are built into one object: one alone, or the same kernels for NVIDIA architectures."""
+
+
 class Call(NamedTuple):
     """A device call into a shared library."""
 
@@ -226,13 +230,17 @@ class Plan(NamedTuple):
     targets: tuple[DeviceTarget, ...]
     sources: tuple[Source, ...]
     """Those whose device code is used, or whose host code is linked."""
-    units: tuple[Unit, ...]
+    batches: tuple[Batch, ...]
     calls: tuple[Call, ...]
     exports: Mapping[DeviceTarget, Export]
     host_needs: tuple[Source, ...]
     """Members that the host link must take too, before this plan is final."""
     notes: tuple[str, ...]
     findings: tuple[Finding, ...]
+
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for batch in self.batches for unit in batch]
 
     @property
     def guards_used(self) -> list[str]:

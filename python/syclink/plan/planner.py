@@ -10,6 +10,7 @@ from syclink.plan.exports import Exports
 from syclink.plan.findings import some_of
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import (
+    Batch,
     Code,
     Definition,
     Export,
@@ -22,7 +23,7 @@ from syclink.plan.model import (
     Unit,
 )
 from syclink.plan.routes import findings_under
-from syclink.targets.target import DeviceTarget
+from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 
 
 def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
@@ -33,8 +34,10 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
         _TargetPlan(target, sorted(m for m in chosen if m.target == target), request, facts, host)
         for target in sorted({module.target for module in chosen})
     ]
-    all_units = [unit for part in parts for unit in _kernel_units([part], request)]
-    all_units += [unit for part in parts for unit in part.other_units()]
+    nvidia = [part for part in parts if part.graph.target.family == NVIDIA_GPU]
+    together = [[part] for part in parts if part not in nvidia] + [nvidia]
+    batches = [batch for each in together for batch in _kernel_batches(each, request)]
+    batches += [(unit,) for part in parts for unit in part.other_units()]
     used = {part.graph.modules[node] for part in parts for node in part.linked}
     stateful = {part.graph.modules[node] for part in parts for node in part.used & part.graph.state}
     findings += conflicts.compiler_conflicts(used, request, facts)
@@ -54,7 +57,7 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     return Plan(
         targets=tuple(part.graph.target for part in parts if part.linked or part.finished),
         sources=tuple(s for s in request.sources if s.taken or not used.isdisjoint(s.modules)),
-        units=_named_apart(sorted(all_units, key=lambda unit: unit.code.target)),
+        batches=_named_apart(sorted(batches, key=lambda batch: batch[0].code.target)),
         calls=tuple(calls[key] for key in sorted(calls)),
         exports=exports,
         # A device global exists only if its owner's host code registers it.
@@ -66,24 +69,25 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     )
 
 
-def _kernel_units(targets: Sequence["_TargetPlan"], request: Request) -> list[Unit]:
-    """Divide the kernels of these targets into units, in the same way for each."""
+def _kernel_batches(targets: Sequence["_TargetPlan"], request: Request) -> list[Batch]:
+    """Divide the kernels of these targets in the same way for each, with a batch for each part."""
     kernels = [each.kernels for each in targets]
     if request.split == "off" or any(each.unsplittable for each in targets):
         parts = [list(dict.fromkeys(name for each in kernels for name in each.nodes))]
     else:
         parts = units.partition(kernels, request)
-    return [unit for each in targets for unit in each.kernel_units(parts) if unit]
+    rows = zip(*(each.kernel_units(parts) for each in targets), strict=True)
+    return [batch for row in rows if (batch := tuple(filter(None, row)))]
 
 
-def _named_apart(all_units: list[Unit]) -> tuple[Unit, ...]:
+def _named_apart(batches: list[Batch]) -> tuple[Batch, ...]:
     seen: Counter[str] = Counter()
-    named = []
-    for unit in all_units:
+
+    def named(unit: Unit) -> Unit:
         seen[unit.name] += 1
-        suffix = f"#{seen[unit.name]}" if seen[unit.name] > 1 else ""
-        named.append(unit._replace(name=unit.name + suffix))
-    return tuple(named)
+        return unit._replace(name=f"{unit.name}#{seen[unit.name]}") if seen[unit.name] > 1 else unit
+
+    return tuple(tuple(map(named, batch)) for batch in batches)
 
 
 class _TargetPlan:

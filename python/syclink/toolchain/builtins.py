@@ -3,9 +3,12 @@
 import functools
 import glob
 import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from syclink import process
 from syclink.cache.keys import file_digest, key_of
+from syclink.errors import InputError
 from syclink.formats import bundles, markers, summary
 from syclink.formats.files import View
 from syclink.formats.symbols import base_name
@@ -13,7 +16,11 @@ from syclink.scratch import write_file
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain import spelling
+from syclink.toolchain.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe import Probe
+
+if TYPE_CHECKING:
+    from syclink.formats.llvm.table import Global
 
 _FALLBACK_FOLDER = os.path.join(os.path.dirname(__file__), "fallbacks")
 _AMD_FALLBACKS = {
@@ -62,14 +69,27 @@ def defined_by(probe: Probe, libraries: list[str], target: DeviceTarget) -> froz
     """Return the symbols that these device libraries define for a target."""
 
     def find() -> tuple[list[str], list[str]]:
-        from syclink.formats.llvm.table import read_table
-
         modules = (module for path in libraries for module in _bitcode(path, target))
-        symbols = (each for module in modules for each in read_table(module).symbols.values())
-        names = {each.name for each in symbols if each.defined and each.linkage in summary.GLOBAL}
+        symbols = (each for module in modules for each in _symbols_of(probe, module))
+        names = {
+            each.name for each in symbols if each.defined and each.linkage not in summary.LOCAL
+        }
         return sorted(names), libraries
 
     return frozenset(probe.remember(["builtins", target.family, *libraries], find))
+
+
+def _symbols_of(probe: Probe, module: View) -> Iterable["Global"]:
+    """Read a library's symbols. NVIDIA's is so old that the compiler has to rewrite it first."""
+    from syclink.formats.llvm.table import read_table
+
+    try:
+        return read_table(module).symbols.values()
+    except InputError:
+        with Scratch() as folder:
+            tools = BitcodeTools(probe, folder, f"{module.label} cannot be read")
+            rewritten = tools.join([module.read()])
+        return read_table(View.of_bytes(rewritten, module.label)).symbols.values()
 
 
 def _bitcode(library: str, target: DeviceTarget) -> list[View]:

@@ -105,7 +105,7 @@ _TABLE = (
     (SYCL_ONLY | HOST_ONLY | HUGE, "-flink-huge-device-code* -fsycl-link-huge*"),
     (SYCL_ONLY | PLANNED | LINK_ONLY, "-fsycl-targets*"),
     (SYCL_ONLY | PLANNED, "-fsycl-force-target* -fsycl-allow-device-image-dependencies*"),
-    (SYCL_ONLY | PLANNED, "-fno-sycl-allow-device-image-dependencies* -fno-sycl-rdc"),
+    (SYCL_ONLY | PLANNED, "-fno-sycl-allow-device-image-dependencies*"),
     (SYCL_ONLY | PER_TARGET | QUALIFIED, "-Xsycl-target-*"),
     # Offload of any kind
     (OFFLOAD, "--offload-* --no-offload-* --no-cuda-* --ptxas-path* --hip-* -Xcuda-* -nocuda*"),

@@ -1,0 +1,63 @@
+"""Follows the plan's recipes for bitcode: a unit's, a device interface's, a prelinked member's."""
+
+from syclink import __version__
+from syclink.cache.keys import key_of
+from syclink.cache.store import MODULES, Cache
+from syclink.formats import summary
+from syclink.formats.files import View
+from syclink.inputs.summaries import Summaries
+from syclink.plan.model import Code
+from syclink.scratch import Scratch
+from syclink.toolchain.compiler import Capabilities, Compiler
+
+
+class Extractor:
+    """Cuts modules down to what a recipe keeps, and joins them."""
+
+    def __init__(
+        self, summaries: Summaries, compiler: Compiler, capabilities: Capabilities, cache: Cache
+    ) -> None:
+        self._summaries = summaries
+        self._compiler = compiler
+        self._capabilities = capabilities
+        self._cache = cache
+
+    def key(self, code: Code) -> str:
+        """Hash all that decides the images that a recipe's bitcode gives."""
+        fallbacks = self._capabilities.fallback_identity() if code.fallbacks else ""
+        return key_of(__version__, code.digest, fallbacks)
+
+    def for_backend(self, code: Code, folder: str, failure: str) -> bytes:
+        """Return a unit's bitcode. It has no aliases, since the compiler would lose them."""
+        return self._extract(code, folder, failure, flatten=True)
+
+    def for_storage(self, code: Code, what: str) -> bytes:
+        """Return bitcode that later links will draw on, through the cache."""
+        # Unlike an image, bitcode shows much that summaries leave out, such as sources' paths.
+        contents = (self._summaries.content_digest(p.module) for p in (*code.slices, *code.copied))
+        key = key_of(self.key(code), "bitcode", self._compiler.producer, *contents)
+
+        def make() -> bytes:
+            with Scratch() as folder:
+                failure = f"{what} could not be made for {code.target}"
+                return self._extract(code, folder, failure, flatten=False)
+
+        return self._cache.get_or_make(MODULES, key, make, what)
+
+    def _extract(self, code: Code, folder: str, failure: str, flatten: bool) -> bytes:
+        from syclink.formats.llvm import edit
+
+        slices = [
+            edit.select(View.of_bytes(self._summaries.content(module), module.label), keep)
+            for module, keep in (*code.slices, *code.copied)
+        ]
+        fallback = self._capabilities.fallback_bitcode
+        fallbacks = [fallback(symbol, code.target, folder) for symbol in code.fallbacks]
+        joined = self._compiler.bitcode_tools(folder, failure).join(slices, fallbacks)
+        called = {
+            name
+            for piece in code.copied
+            for name, linkage in piece.keep.items()
+            if linkage != summary.INTERNAL
+        }
+        return edit.finish(View.of_bytes(joined, failure), called, flatten)
