@@ -27,7 +27,8 @@ def test_undefined_reserved_name_is_found_in_the_image_and_from_the_cache(target
         o.needs_ocloc()
     kernel = o.returning("__helper(x)", RESERVED, target)
     for _ in range(2):
-        lines = link("-shared", kernel, status=1).stderr.splitlines()
+        message = link("-shared", kernel, status=1).stderr
+        lines = message[message.index("syclink:") :].splitlines()
         assert lines[:2] == [
             f"syclink: error[undefined-device-symbol]: __helper has no device code for {target}",
             f"  needed by  kernel K ({kernel}) -> __helper",
@@ -59,7 +60,7 @@ def test_fortified_call_names_the_macro_and_a_fix_that_works(target):
         o.needs_ocloc()
     message = link(o.main(), fortified(target), status=1).stderr
     assert "error[undefined-device-symbol]: __memcpy_chk has no device code" in message
-    fix = message.partition("_FORTIFY_SOURCE put this call here: add ")[2].split()
+    fix = message.partition("_FORTIFY_SOURCE put this call here: add ")[2].splitlines()[0].split()
     link(o.main(), fortified(target, *fix), options=["--strict"])
 
 

@@ -92,7 +92,8 @@ def compiled(source, targets=JIT, *flags, version=None, pic=True, **macros):
 def from_text(name, text, targets=JIT, *flags, **macros):
     """An object `name`.o of a few lines of source, which may use launch.hpp and SIDE()."""
     side = "#ifdef __SYCL_DEVICE_ONLY__\n#define SIDE(d, h) d\n#else\n#define SIDE(d, h) h\n#endif"
-    text = f'#include "launch.hpp"\n{side}\n{textwrap.dedent(text)}\n'
+    header = '#include "launch.hpp"' if targets else ""
+    text = f"{header}\n{side}\n{textwrap.dedent(text)}\n"
     source = STORE / "texts" / hashlib.sha256(text.encode()).hexdigest()[:16] / f"{name}.cpp"
     if not source.exists():
         source.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from syclink.errors import InputError
 from syclink.formats import bundles, markers, summary
 from syclink.formats.files import View
 from syclink.formats.symbols import base_name
-from syclink.scratch import write_file
+from syclink.scratch import Scratch, write_file
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain import spelling
