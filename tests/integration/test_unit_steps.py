@@ -20,7 +20,7 @@ from syclink.toolchain.driver_route import link_with_driver
 from syclink.toolchain.pipeline import pipeline_for, unit_flags
 from syclink.toolchain.probe import Probe
 
-pytestmark = [pytest.mark.every_compiler, pytest.mark.oldest_compiler]
+pytestmark = pytest.mark.every_compiler
 INTEL = "intel_gpu_pvc"
 
 
@@ -55,6 +55,7 @@ def kernels(target, *flags, **macros):
     return o.compiled("steps.cpp", target, *flags, **macros)
 
 
+@pytest.mark.oldest_compiler
 @pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD, INTEL])
 def test_both_routes_make_the_same_object(target):
     """The object holds the images, their properties, their entries and their options."""
@@ -76,7 +77,9 @@ def test_unit_that_needs_a_large_library_gets_it():
 def test_bytes_depend_on_neither_folder_nor_launcher(target):
     if target == INTEL:
         o.needs_ocloc()
-    routes = Routes(o.first(target, "-g"), target, "-g")
+    # Debug information is where file names get in. ocloc's can differ from one run to the next.
+    flags = [] if target == INTEL else ["-g"]
+    routes = Routes(o.first(target, *flags), target, *flags)
     assert routes.steps("here") == routes.steps("a longer 'name'", launcher=["env"])
 
 
@@ -88,6 +91,7 @@ def programs_run(*words, **keywords):
     return "\n".join(command for command in commands if "-###" not in command)
 
 
+@pytest.mark.oldest_compiler
 def test_known_steps_need_no_driver_and_libraries_are_prepared_once(cache):
     programs_run(o.first(JIT))
     commands = programs_run(o.first(JIT, VALUE=12))

@@ -72,7 +72,7 @@ class StepRunner:
         lines = [f"[{'|'.join(self._columns)}]"]
         lines += ["|".join(job.row[column] for column in self._columns) for job in jobs]
         table = write_file(self._folder, "images.table", os.fsencode("\n".join(lines) + "\n"))
-        output = os.path.join(self._folder, "unit.o")
+        output = os.path.join(os.path.dirname(table), "unit.o")
         files = {TEMPORARY: os.path.dirname(table), TABLE: table, OBJECT: output}
         commands = [command for job in jobs for command in job.commands]
         self._run([*commands, *(fill(command, files) for command in steps.wrap)])
