@@ -1,4 +1,4 @@
-"""The chart in docs/performance.md."""
+"""Draws the chart in docs/performance.md."""
 
 _SHOWN = ("cold", "edited")
 

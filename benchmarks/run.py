@@ -49,7 +49,7 @@ def empty_cache():
 
 
 def execute(program):
-    """What it printed, and the seconds that its kernels took."""
+    """Run a program. Return what it printed, and the seconds that its kernels took."""
     result = subprocess.run([f"./{program}"], check=True, capture_output=True, text=True)
     return result.stdout, float(result.stderr or 0)
 
@@ -157,7 +157,7 @@ def no_sycl(_sources):
 
 
 def with_peak_memory(action):
-    """The most that the hook, which does all of Syclink's work, held at once."""
+    """Return the most megabytes that the hook, which does all of Syclink's work, held at once."""
     peak, done = [0], threading.Event()
 
     def watch():

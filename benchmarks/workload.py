@@ -55,7 +55,7 @@ extern "C" int tiny_NUMBER() {
 
 
 def source_text(source, kernel_edit=0, host_edit=0):
-    """A kernel edit changes the last kernel's constant; a host edit also moves every line."""
+    """Write a source. A kernel edit changes one constant; a host edit also moves every line."""
     kernels = "".join(
         _KERNEL.format(
             source=source,

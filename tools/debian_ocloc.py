@@ -32,7 +32,7 @@ exec "$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$root/PROGRAM" "$@"
 
 
 def find_mirror() -> str | None:
-    """The Debian archive that this machine's apt uses, if it has apt and uses one."""
+    """Find the Debian archive that this machine's apt uses, if it has apt and uses one."""
     if not shutil.which("apt-get"):
         return None
     query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
@@ -46,7 +46,7 @@ def find_mirror() -> str | None:
 
 
 def install(prefix: Path, mirror: str) -> None:
-    """Makes `prefix`/bin/ocloc. The prefix appears only once that runs."""
+    """Make `prefix`/bin/ocloc. The prefix appears only once that runs."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=prefix.parent) as name:
         folder = Path(name)
@@ -62,7 +62,7 @@ def install(prefix: Path, mirror: str) -> None:
 
 
 def _download(folder: Path, mirror: str) -> list[Path]:
-    """The packages and all that they depend on, since this apt believes that none is installed."""
+    """Download the packages and all that they need, since this apt believes none is installed."""
     for name in ("lists/partial", "archives/partial", "empty"):
         (folder / name).mkdir(parents=True)
     (folder / "status").touch()

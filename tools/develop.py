@@ -36,7 +36,7 @@ def _when_changed(name: str, files: list[Path], *commands: tuple[object, ...]) -
 
 
 def set_up(versions: list[str]) -> None:
-    """The tests use the wheel, installed as a user would, and not the checkout."""
+    """Install the tools, the compilers and our wheel. The tests use that, as a user would."""
     if not PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
     pip = (PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check")

@@ -68,7 +68,7 @@ def install_compiler(version: str, python: Path) -> None:
 
 
 def _lay_out_cuda(prefix: Path) -> None:
-    """Makes `prefix`/cuda, since --cuda-path wants a toolkit's own layout."""
+    """Make `prefix`/cuda, since --cuda-path wants a toolkit's own layout."""
     parts = prefix / "targets/x86_64-linux"
     layout = {"include": parts / "include", "lib64": parts / "lib"}
     _link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
@@ -101,7 +101,7 @@ def install_test_tools(python: Path) -> None:
 
 
 def environment(version: str, python_environment: Path) -> dict[str, str]:
-    """Much as activating the conda environment gives, less its compiler flags."""
+    """Return much what activating the conda environment gives, less its compiler flags."""
     prefix, newest = home() / f"icpx-{version}", home() / f"icpx-{NEWEST}"
     folders: tuple[Path, ...] = (python_environment / "bin", prefix / "gnu", prefix / "bin")
     folders += (home() / "tools/chosen", home() / "ocloc/bin")

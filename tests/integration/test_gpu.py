@@ -13,51 +13,69 @@ from syclink.formats.files import View
 from syclink.formats.images import read_images
 
 BINARY = ROOT / ".dev/gpu/app"
-KERNEL = "_ZTS4Fill"
 CELLS, GROUP = 256, 64
 ARCHITECTURES = (80, 90, 100)
-BODY = '3*x+__nvvm_reflect("__CUDA_ARCH")/10'
 _MAJOR, _MINOR = 75, 76  # the CUDA driver's attributes for a GPU's architecture
 
 
 def test_binary_for_the_gpu_test():
-    """Each architecture's scale() adds that architecture's number."""
     toolkit = f"--cuda-path={cuda_path('12.9')}"
     targets = ",".join(f"sm_{number}" for number in ARCHITECTURES)
     flags = ["-c", "-fPIC", toolkit, *o.flags_for(targets, toolkit)]
-    scale = o.built_once("scale.o", "function.cpp", [*flags, "-DNAME=scale", f"-DBODY={BODY}"])
+    body = "-DBODY=3*x+__SYCL_CUDA_ARCH__/10"
+    scale = shared(
+        "scale", toolkit, o.built_once("scale.o", "function.cpp", [*flags, "-DNAME=scale", body])
+    )
     fill = o.built_once("fill.o", "fill.cpp", flags)
-    link(toolkit, o.main(), fill, *shared("scale", toolkit, scale), options=["--strict"])
-    (image,) = (each for each in inspect("app")["images"] if KERNEL in each["kernels"])
-    assert image["targets"] == [f"nvidia_gpu_sm_{number}" for number in ARCHITECTURES]
+    arguments = o.built_once("arguments.o", "architectures.cpp", [*flags, "-DARGUMENTS"])
+    link(toolkit, o.main(), fill, arguments, *scale, options=["--strict"])
+    expected = [f"nvidia_gpu_sm_{number}" for number in ARCHITECTURES]
+    assert [each["targets"] for each in inspect("app")["images"] if each["kernels"]] == [
+        expected
+    ] * 2
     BINARY.parent.mkdir(exist_ok=True)
     BINARY.write_bytes(Path("app").read_bytes())
 
 
-@pytest.mark.gpu
-def test_kernel_that_calls_a_shared_library_runs_its_best_code_on_the_gpu():
-    binary = os.environ.get("GPU_TEST_BINARY", str(BINARY))
-    (image,) = (each for each in read_images(Elf(View.of_file(binary))) if KERNEL in each.kernels)
-    driver = ctypes.CDLL("libcuda.so.1")
+def call(name, *arguments):
+    assert getattr(ctypes.CDLL("libcuda.so.1"), name)(*arguments) == 0, name
 
-    def call(name, *arguments):
-        assert getattr(driver, name)(*arguments) == 0, name
 
-    context, module, function, memory = (ctypes.c_void_p() for _ in range(4))
-    cells = (ctypes.c_int * CELLS)()
-    size = ctypes.c_size_t(ctypes.sizeof(cells))
+@pytest.fixture
+def best_architecture():
+    """Starts the GPU. The newest of the binary's architectures that it can run."""
+    context, major, minor = ctypes.c_void_p(), ctypes.c_int(), ctypes.c_int()
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     call("cuCtxSetCurrent", context)
+    call("cuDeviceGetAttribute", ctypes.byref(major), _MAJOR, 0)
+    call("cuDeviceGetAttribute", ctypes.byref(minor), _MINOR, 0)
+    return max(number for number in ARCHITECTURES if number <= 10 * major.value + minor.value)
+
+
+def launch(ending, *values):
+    """Runs the one image of a kernel on an array and these arguments, and returns the array."""
+    images = read_images(Elf(View.of_file(os.environ.get("GPU_TEST_BINARY", str(BINARY)))))
+    ((image, kernel),) = ((i, k) for i in images for k in i.kernels if k.endswith(ending))
+    module, function, memory = (ctypes.c_void_p() for _ in range(3))
+    cells = (ctypes.c_int * CELLS)()
+    size = ctypes.c_size_t(ctypes.sizeof(cells))
     call("cuModuleLoadData", ctypes.byref(module), image.content())
-    call("cuModuleGetFunction", ctypes.byref(function), module, KERNEL.encode())
+    call("cuModuleGetFunction", ctypes.byref(function), module, kernel.encode())
     call("cuMemAlloc_v2", ctypes.byref(memory), size)
-    arguments = (ctypes.c_void_p * 1)(ctypes.addressof(memory))
+    arguments = (ctypes.c_void_p * (1 + len(values)))(*map(ctypes.addressof, (memory, *values)))
     call("cuLaunchKernel", function, CELLS // GROUP, 1, 1, GROUP, 1, 1, 0, None, arguments, None)
     call("cuCtxSynchronize")
     call("cuMemcpyDtoH_v2", cells, memory, size)
-    major, minor = ctypes.c_int(), ctypes.c_int()
-    call("cuDeviceGetAttribute", ctypes.byref(major), _MAJOR, 0)
-    call("cuDeviceGetAttribute", ctypes.byref(minor), _MINOR, 0)
-    best = max(number for number in ARCHITECTURES if number <= 10 * major.value + minor.value)
-    assert list(cells) == [3 * index + best + 1 for index in range(CELLS)]
+    return list(cells)
+
+
+@pytest.mark.gpu
+def test_kernel_that_calls_a_shared_library_runs_the_best_code(best_architecture):
+    assert launch("4Fill") == [3 * index + best_architecture + 1 for index in range(CELLS)]
+
+
+@pytest.mark.gpu
+def test_arguments_that_only_some_architectures_use_keep_their_places(best_architecture):
+    cells = launch("9Arguments", ctypes.c_byte(5), ctypes.c_long(7), ctypes.c_float(2))
+    assert cells[0] == (14 if best_architecture >= 90 else 10)

@@ -1,4 +1,4 @@
-// Kernels for NVIDIA GPUs, compiled and never run. A macro makes them differ from sm_90 on.
+// Kernels for NVIDIA GPUs. A macro makes them differ from sm_90 on.
 #include "launch.hpp"
 
 #ifdef __SYCL_DEVICE_ONLY__

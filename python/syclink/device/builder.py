@@ -76,7 +76,8 @@ class Builder:
 
     def _key(self, batch: Batch) -> str:
         codes = (self.extractor.key(unit.code) for unit in batch)
-        return key_of(*codes, *(self._linker.identity(u) for u in batch if not u.finished))
+        tools = (self._linker.identity(unit, self._folder) for unit in batch if not unit.finished)
+        return key_of(*codes, *tools)
 
     def is_cached(self, batch: Batch) -> bool:
         return self._cache.has(UNITS, self._key(batch))

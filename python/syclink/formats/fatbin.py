@@ -1,4 +1,4 @@
-"""NVIDIA's fat binaries: PTX and machine code for one or more architectures."""
+"""Reads NVIDIA's fat binaries: PTX and machine code for one or more architectures."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Member(NamedTuple):
     stored: View
 
     def content(self) -> bytes:
-        """The member's bytes, decompressed. PTX comes without the zeros that end it."""
+        """Return the member's bytes, decompressed. PTX comes without the zeros that end it."""
         if self.flags & _ZSTD:
             data = compression.unzstd(self.stored)
         else:
@@ -31,7 +31,7 @@ class Member(NamedTuple):
 
 
 def members(view: View) -> list[Member]:
-    """The members in the order stored. None is decompressed yet."""
+    """List the members in the order stored. None is decompressed yet."""
     if not view.startswith(MAGIC):
         raise view.damaged("a fat binary has no header")
     if (version := view.number(4, 2)) != 1:

@@ -1,4 +1,4 @@
-"""The symbols that a linked device image uses and does not define."""
+"""Reads the symbols that a linked device image uses and does not define."""
 
 from collections.abc import Iterable, Iterator
 
@@ -22,7 +22,7 @@ _UNDEFINED_TYPE = 1
 
 
 def undefined_symbols(image: Image) -> frozenset[str] | None:
-    """The functions and variables that an image needs, or None where its format does not say.
+    """Return the symbols that an image needs, or None where its format does not say.
 
     Weak references are left out where the image still marks them. SPIR-V has no such mark, so
     for it, and for all that is compiled from it, they count like any other.
@@ -31,7 +31,7 @@ def undefined_symbols(image: Image) -> frozenset[str] | None:
 
 
 def undefined_in(code: View) -> frozenset[str] | None:
-    """As `undefined_symbols`, for the bytes that a backend wrote."""
+    """Do as `undefined_symbols` does, for the bytes that a backend wrote."""
     if code.startswith(markers.SPIRV_MAGIC):
         return frozenset(_spirv_imports(code))
     parts: Iterable[View] = [code]
@@ -90,7 +90,7 @@ def _undefined_in_symbol_tables(file: elf.Elf) -> set[str]:
 
 
 def _undefined_in_patch_tokens(program: View) -> set[str]:
-    """From the program's and each kernel's tokens: what relocations name and no table defines."""
+    """Find what the program's and the kernels' relocations name, and no table defines."""
     token_lists = [program.part(_PROGRAM_HEADER_SIZE, program.number(24, 4))]
     offset = _PROGRAM_HEADER_SIZE + token_lists[0].size
     for _ in range(program.number(16, 4)):
@@ -110,7 +110,7 @@ def _undefined_in_patch_tokens(program: View) -> set[str]:
 
 
 def _patch_tokens(tokens: View) -> Iterator[tuple[int, View]]:
-    """Each token's kind and body."""
+    """Yield each token's kind and body."""
     offset = 0
     while offset < tokens.size:
         size = tokens.number(offset + 4, 4)
@@ -119,7 +119,7 @@ def _patch_tokens(tokens: View) -> Iterator[tuple[int, View]]:
 
 
 def _rows(token: View) -> Iterator[View]:
-    """A table's rows, which follow their count and end in a name of a fixed width."""
+    """Yield a table's rows, which follow their count and end in a name of a fixed width."""
     count = token.number(0, 4)
     for index in range(count):
         size = (token.size - 4) // count

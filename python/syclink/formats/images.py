@@ -1,4 +1,4 @@
-"""The device images that the compiler linked into a program, a library or a wrapper object."""
+"""Reads the device images that were linked into a program, a library or a wrapper object."""
 
 import bisect
 import itertools
@@ -86,7 +86,7 @@ class _Memory:
                     self.pointers[base + offset] = self.bases[home] + value + addend
 
     def at(self, address: int) -> View:
-        """From an address to the end of its section."""
+        """Return what lies from an address to the end of its section."""
         index = bisect.bisect_right(self._starts, address) - 1
         if index < 0:
             raise self.file.view.damaged("a device image points outside the file")
@@ -102,7 +102,7 @@ class _Memory:
         return self.at(target).string(0) if target else ""
 
     def span(self, address: int) -> View:
-        """What lies between the two pointers stored at an address."""
+        """Return what lies between the two pointers stored at an address."""
         begin, end = self.pointer(address), self.pointer(address + 8)
         return self.at(begin).part(0, end - begin) if begin != end else self.file.view.part(0, 0)
 
@@ -111,7 +111,7 @@ class _Memory:
         return range(begin, begin + self.span(address).size, row_size)
 
     def holders(self, values: set[int]) -> list[int]:
-        """The addresses of the pointers to any of these addresses."""
+        """List the addresses of the pointers to any of these addresses."""
         found = set(
             itertools.compress(self.pointers, map(values.__contains__, self.pointers.values()))
         )
@@ -179,7 +179,7 @@ def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
 
 
 def _is_foreign(memory: _Memory, start: int) -> bool:
-    """Whether an image lies in a section of OpenMP's or HIP's. The table lists those too."""
+    """Say whether an image lies in a section of OpenMP's or HIP's. The table lists those too."""
     return any(
         0 <= start - memory.bases[section.index] < section.size
         for section in memory.file.named(markers.BUNDLE, markers.OFFLOADING)
@@ -227,7 +227,7 @@ def _entries(memory: _Memory, field: int) -> tuple[str, ...]:
 
 
 def _architectures(image: Image, hints: str) -> tuple[DeviceTarget, ...]:
-    """The architectures named in an image or in its options. Its record names only the triple."""
+    """Find the architectures in an image or its options. Its record names only the triple."""
     names = []
     if image.target == SPIR64_GEN:
         names = re.findall(r"intel_gpu_\w+", hints)[:1]
@@ -245,5 +245,5 @@ def _architectures(image: Image, hints: str) -> tuple[DeviceTarget, ...]:
 
 
 def _age(target: DeviceTarget) -> tuple[bool, DeviceTarget]:
-    """A sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
+    """Return a sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
     return re.match(r"sm_\d{3}|gfx1", target.arch) is not None, target

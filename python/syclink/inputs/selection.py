@@ -77,9 +77,9 @@ class Selector(NamedTuple):
 
         A static library brings its own options along, so its targets count, linked or not.
         """
-        present = {*request.targets, *plan.targets}
+        present = set(plan.targets)
         offered = {m.target for each in request.sources if each.archive for m in each.modules}
-        for option in self.settings.device.unused_options(present | offered) if present else ():
+        for option in self.settings.device.unused_options(present | offered) if plan.units else ():
             yield finding(
                 "unused-backend-options",
                 f"{option} has no effect: {output} has no code for {option.target}",

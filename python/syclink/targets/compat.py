@@ -1,4 +1,4 @@
-"""Which code runs on which device."""
+"""Says which code runs on which device."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ def best_for(
     offered: Iterable[DeviceTarget],
     gen_devices: tuple[DeviceTarget, ...] = (),
 ) -> DeviceTarget | None:
-    """The offered target whose code suits `device` best, if any runs there.
+    """Choose the offered target whose code suits `device` best, if any runs there.
 
     `gen_devices` are the GPUs that spir64_gen is built for. With none it is still open to any.
     """
@@ -28,7 +28,7 @@ def best_for(
 
 
 def common_targets(offers: list[tuple[DeviceTarget, ...]]) -> list[DeviceTarget]:
-    """The targets that every offer has or, failing that, those that every offer serves."""
+    """List the targets that every offer has or, failing that, those that every offer serves."""
     exact = set(offers[0]).intersection(*offers)
     named = set().union(*offers)
     return sorted(exact or (t for t in named if all(best_for(t, offer) for offer in offers)))
@@ -54,7 +54,7 @@ def _distance(
 
 
 def _gfx_distance(code: DeviceTarget, device: DeviceTarget) -> int | None:
-    """Code runs on its own processor or generic family, where the features that it sets agree."""
+    """Rank AMD code, which runs on its own processor or family where its features agree."""
     if not set(code.features) <= set(device.features):
         return None
     unset = len(device.features) - len(code.features)
@@ -65,7 +65,7 @@ def _gfx_distance(code: DeviceTarget, device: DeviceTarget) -> int | None:
 
 
 def _sm_distance(code: str, device: str) -> int | None:
-    """PTX runs on any later GPU, unless it is for one chip (`a`) or one generation (`f`)."""
+    """Rank PTX, which runs on any later GPU unless it is for one chip (`a`) or family (`f`)."""
     ours, theirs = (int(arch.removeprefix("sm_").rstrip("af")) for arch in (code, device))
     if ours > theirs or (code.endswith("a") and ours != theirs):
         return None

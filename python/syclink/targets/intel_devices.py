@@ -1,4 +1,4 @@
-"""The GPUs that a value of ocloc's `-device` names, as far as tables can tell."""
+"""Finds the GPUs that a value of ocloc's `-device` names, as far as tables can tell."""
 
 import re
 
@@ -19,7 +19,7 @@ _OLDEST, _NEWEST = min(_PRODUCTS), max(_PRODUCTS)
 
 
 def parse_intel_devices(text: str) -> tuple[DeviceTarget, ...]:
-    """The GPUs of a comma list of names, generations, versions, ranges and `*`, without repeats.
+    """Parse a comma list of names, generations, versions, ranges and `*`, without repeats.
 
     Every stepping of a GPU counts as that GPU. Generations, ranges and `*` give the GPUs in our
     tables, which an installed ocloc may lack or add to. What the tables cannot know, such as a
@@ -29,7 +29,7 @@ def parse_intel_devices(text: str) -> tuple[DeviceTarget, ...]:
 
 
 def split_list(text: str) -> list[str]:
-    """The items of a comma list, which may still be in quotes."""
+    """Split a comma list, which may still be in quotes."""
     return [item for item in text.strip("\"' ").split(",") if item]
 
 
@@ -56,7 +56,7 @@ def _device(name: str) -> DeviceTarget:
 
 
 def _span(name: str) -> tuple[Product, Product] | None:
-    """The first and the last product that one end of a range stands for."""
+    """Return the first and the last product that one end of a range stands for."""
     arch = _device(name).arch
     arch = tables.INTEL_GPU_FAMILIES.get(arch, (arch,))[0]  # as ocloc reads dg2 in a range
     own = next(((product, product) for product, known in _PRODUCTS.items() if known == arch), None)

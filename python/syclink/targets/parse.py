@@ -1,4 +1,4 @@
-"""Any spelling of a device target to its value."""
+"""Parses any spelling of a device target."""
 
 import functools
 import re
@@ -19,7 +19,7 @@ _IMPLAUSIBLE_SM = 200  # sm_800 is a slip of the finger, not a future GPU
 
 
 def parse_target(spelling: str) -> DeviceTarget:
-    """A target as a person or a build file names it."""
+    """Parse a target as a person or a build file names it."""
     target = _parse(spelling, trusted=False)
     if target is None:
         raise UsageError(f"unknown device target '{spelling.strip()[:80]}'{_advice(spelling)}")
@@ -27,7 +27,7 @@ def parse_target(spelling: str) -> DeviceTarget:
 
 
 def parse_targets(text: str) -> tuple[DeviceTarget, ...]:
-    """A list parted by commas, semicolons or spaces, in the order given, without repeats."""
+    """Parse a list parted by commas, semicolons or spaces. Its order stays, and repeats go."""
     spellings = [word for word in re.split(r"[,;\s]+", text) if word]
     if not spellings:
         raise UsageError("the list of device targets is empty")
@@ -36,12 +36,12 @@ def parse_targets(text: str) -> tuple[DeviceTarget, ...]:
 
 @functools.cache
 def parse_recorded(spelling: str) -> DeviceTarget | None:
-    """A target as a compiler recorded it, where an architecture that we lack is no typo."""
+    """Parse a target as a compiler recorded it, where an architecture that we lack is no typo."""
     return _parse(spelling, trusted=True)
 
 
 def parse_intel_device(name: str) -> DeviceTarget:
-    """A value of ocloc's `-device`."""
+    """Parse one name in a value of ocloc's `-device`."""
     spelling = re.sub(r"[-.]", "_", name.lower())
     return DeviceTarget(INTEL_GPU, tables.INTEL_GPU_NAMES.get(spelling, spelling))
 

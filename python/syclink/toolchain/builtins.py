@@ -133,7 +133,11 @@ def fallback_identity() -> str:
 def compile_fallback(probe: Probe, symbol: str, target: DeviceTarget, folder: str) -> bytes:
     """Compile our fallback for a builtin to bitcode, with the compiler that will read it."""
     output = write_file(folder, "fallback.o", b"")
-    flags = [word for flag in spelling.target_flags([target]) for word in flag]
+    flags = [
+        word
+        for flag in (*spelling.target_flags([target]), *probe.old_driver_flags)
+        for word in flag
+    ]
     command = [probe.path, "-fsycl", *flags, "-O2", "-nogpulib", "-fno-sycl-libspirv", "-w"]
     command += [f'-D{_AMD_FALLBACKS[base_name(symbol)]}="{symbol}"', "-o", output]
     command += ["-c", os.path.join(_FALLBACK_FOLDER, "amd_ballot.cpp")]

@@ -47,9 +47,9 @@ class DeviceLinker:
         """List the device libraries that a target's units are linked against."""
         return self._pipeline(target).libraries
 
-    def identity(self, unit: Unit) -> str:
-        """Hash all that decides what a unit is built into, its code aside."""
-        return self._pipeline_of(unit).identity
+    def identity(self, unit: Unit, folder: str = "") -> str:
+        """Hash all that decides what a unit is built into in a folder, its code aside."""
+        return self._pipeline_of(unit).identity + ("" if suits_tables(folder) else " by the driver")
 
     def link(
         self, unit: Unit, bitcode: bytes, launcher: Sequence[str], folder: str, failure: str

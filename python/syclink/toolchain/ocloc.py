@@ -1,4 +1,4 @@
-"""What the installed ocloc says about itself."""
+"""Asks the installed ocloc which GPUs it builds for, and which files it loads."""
 
 import glob
 import os
@@ -24,7 +24,7 @@ _EMPTY_MODULE = SPIRV_MAGIC + struct.pack(
 
 
 def devices_named(ocloc: str, text: str) -> tuple[DeviceTarget, ...]:
-    """The GPUs that this ocloc builds for, given `-device text`. Raises if it refuses an item.
+    """List the GPUs that this ocloc builds for, given `-device text`. Raises if it refuses one.
 
     It is asked about every item but the plain names in our tables.
     """
@@ -36,7 +36,7 @@ def devices_named(ocloc: str, text: str) -> tuple[DeviceTarget, ...]:
 
 
 def _versions(ocloc: str, item: str) -> list[str]:
-    """Found by compiling, since `ocloc ids` takes neither ranges nor PCI IDs."""
+    """List an item's GPUs by compiling, since `ocloc ids` takes neither ranges nor PCI IDs."""
     with Scratch() as folder:
         result = _compile_empty_module(ocloc, item, folder, {})
         said = result.check(f"{ocloc} cannot compile for -device {item}").output
@@ -51,7 +51,7 @@ def _versions(ocloc: str, item: str) -> list[str]:
 
 
 def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str]]:
-    """The files that ocloc loads to compile SPIR-V, and the paths that decide which those are.
+    """List the files that ocloc loads to compile SPIR-V, and the paths that decide which.
 
     The first list has its libraries, and the real program where `ocloc` is a wrapper script. The
     second has the loader's cache and the places where it looked in vain. Ask again when a path of
@@ -72,7 +72,7 @@ def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str
 
 
 def _absolute(path: str) -> str:
-    """Links and `..` stay, so that a link that is pointed elsewhere shows as a change."""
+    """Make a path absolute. Links stay, so that one that is pointed elsewhere shows as a change."""
     return os.path.join(os.getcwd(), path)
 
 
