@@ -6,6 +6,9 @@ import re
 from collections.abc import Callable
 
 _LONGEST_DEMANGLED = 4096  # the demangler recurses, and can be made to run for minutes
+_WRAPPER = re.compile(
+    r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
+)
 
 
 @functools.cache
@@ -47,3 +50,10 @@ def demangle(symbol: str) -> str:
         return symbol
     text = _demangler()(os.fsencode(symbol))
     return os.fsdecode(text).removeprefix("typeinfo name for ") if text else symbol
+
+
+def wrapped_kernel(symbol: str) -> str:
+    """Name the kernel that a wrapper for rounded ranges stands in for. Any other names itself."""
+    name = demangle(symbol)
+    wrapper = _WRAPPER.fullmatch(name)
+    return wrapper[1] if wrapper else name
