@@ -3,78 +3,33 @@
 import argparse
 import json
 import os
-import shutil
 import statistics
-import subprocess
-import threading
-import time
 from pathlib import Path
 
 import plot
+import shapes
+import uneven
 import workload
+from measure import (
+    AOT,
+    CORES,
+    JIT,
+    REPEATS,
+    WORK,
+    agreed_output,
+    cold_pairs,
+    empty_cache,
+    execute,
+    image_bytes,
+    medians,
+    ours,
+    phases,
+    plain,
+    timed,
+    with_peak_memory,
+)
 
-ROOT = Path(__file__).resolve().parents[1]
-WORK = ROOT / ".dev/bench"
-CORES = len(os.sched_getaffinity(0))
-JIT = ["-fsycl", "-O2"]
-AOT = [
-    *JIT,
-    "-fsycl-targets=spir64_x86_64,nvidia_gpu_sm_90",
-    f"--cuda-path={os.environ['CUDA_PATH']}",
-]
-RUN_PATH = f"-Wl,-rpath,{Path(shutil.which('icpx')).parents[1] / 'lib'}"
 EDITED = 3
-REPEATS = 3
-
-
-def timed(*command):
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
-def plain(flags, inputs):
-    jobs = f"-fsycl-max-parallel-link-jobs={CORES}"
-    return timed("icpx", *flags, jobs, *inputs, RUN_PATH, "-o", "plain")
-
-
-def ours(flags, inputs):
-    return timed(
-        "syclink", "link", "--trace=trace.json", "--", "icpx", *flags, *inputs, "-o", "ours"
-    )
-
-
-def empty_cache():
-    shutil.rmtree(os.environ["SYCLINK_CACHE_DIR"], ignore_errors=True)
-
-
-def execute(program):
-    """Run a program. Return what it printed, and the seconds that its kernels took."""
-    result = subprocess.run([f"./{program}"], check=True, capture_output=True, text=True)
-    return result.stdout, float(result.stderr or 0)
-
-
-def agreed_output():
-    output = execute("ours")[0]
-    if output != execute("plain")[0]:
-        raise SystemExit("The two programs print different results.")
-    return output
-
-
-def image_bytes(program):
-    listing = subprocess.run(
-        ["syclink", "inspect", "--json", program], check=True, capture_output=True
-    )
-    return sum(image["bytes"] for image in json.loads(listing.stdout)["files"][0]["images"])
-
-
-def phases():
-    """Seconds in each phase of the last link, with the units' summed."""
-    spent = {}
-    for event in json.loads(Path("trace.json").read_text())["traceEvents"]:
-        name = "units" if event["cat"] == "unit" else event["name"]
-        spent[name] = round(spent.get(name, 0) + event["dur"] / 1e6, 3)
-    return spent
 
 
 def program_objects(folder, flags, sources):
@@ -134,18 +89,9 @@ def ten_programs(sources):
 
 def jit_alone(sources):
     objects = program_objects("jit", JIT, sources)
-    pairs = []
-    for _ in range(REPEATS):
-        empty_cache()
-        pairs.append((plain(JIT, objects), ours(JIT, objects)))
+    figures = cold_pairs(JIT, objects)
     agreed_output()
-    yield "spir64 alone, cold", medians(pairs) | {"phases": phases()}
-
-
-def medians(pairs):
-    return dict(
-        zip(("plain", "syclink"), map(statistics.median, zip(*pairs, strict=True)), strict=True)
-    )
+    yield "spir64 alone, cold", figures
 
 
 def no_sycl(_sources):
@@ -154,31 +100,6 @@ def no_sycl(_sources):
         command = [driver, *objects, "-o", "none/app"]
         pairs = [(timed(*command), timed("syclink", "link", "--", *command)) for _ in range(40)]
         yield f"no SYCL input, {driver}", medians(pairs)
-
-
-def with_peak_memory(action):
-    """Return the most megabytes that the hook, which does all of Syclink's work, held at once."""
-    peak, done = [0], threading.Event()
-
-    def watch():
-        while not done.wait(0.05):
-            for process in Path("/proc").glob("[0-9]*"):
-                try:
-                    if b"\0hook\0" in (process / "cmdline").read_bytes():
-                        peak.append(
-                            int((process / "status").read_text().split("VmHWM:")[1].split()[0])
-                        )
-                except (OSError, IndexError):
-                    continue
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        action()
-    finally:
-        done.set()
-        watcher.join()
-    return max(peak) / 1024
 
 
 def scaling(_sources):
@@ -196,7 +117,17 @@ def scaling(_sources):
 
 
 PARTS = {
-    part.__name__: part for part in (cold_and_edits, ten_programs, jit_alone, no_sycl, scaling)
+    part.__name__: part
+    for part in (
+        uneven.uneven,
+        cold_and_edits,
+        ten_programs,
+        jit_alone,
+        no_sycl,
+        scaling,
+        shapes.shapes,
+        shapes.configure,
+    )
 }
 
 

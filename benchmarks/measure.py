@@ -1,0 +1,130 @@
+"""Runs and measures links, Syclink's and the plain compiler's."""
+
+import json
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+WORK = ROOT / ".dev/bench"
+CORES = len(os.sched_getaffinity(0))
+JIT = ["-fsycl", "-O2"]
+AOT = [
+    *JIT,
+    "-fsycl-targets=spir64_x86_64,nvidia_gpu_sm_90",
+    f"--cuda-path={os.environ['CUDA_PATH']}",
+]
+RUN_PATH = f"-Wl,-rpath,{Path(shutil.which('icpx')).parents[1] / 'lib'}"
+REPEATS = 3
+
+
+def timed(*command):
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def plain(flags, inputs):
+    jobs = f"-fsycl-max-parallel-link-jobs={CORES}"
+    return timed("icpx", *flags, jobs, *inputs, RUN_PATH, "-o", "plain")
+
+
+def ours(flags, inputs):
+    Path("trace.json").unlink(missing_ok=True)
+    return timed(
+        "syclink", "link", "--trace=trace.json", "--", "icpx", *flags, *inputs, "-o", "ours"
+    )
+
+
+def empty_cache():
+    shutil.rmtree(os.environ["SYCLINK_CACHE_DIR"], ignore_errors=True)
+
+
+def execute(program):
+    """Run a program. Return what it printed, and the seconds that its kernels took."""
+    result = subprocess.run([f"./{program}"], check=True, capture_output=True, text=True)
+    return result.stdout, float(result.stderr or 0)
+
+
+def agreed_output():
+    output = execute("ours")[0]
+    if output != execute("plain")[0]:
+        raise SystemExit("The two programs print different results.")
+    return output
+
+
+def image_bytes(program):
+    listing = subprocess.run(
+        ["syclink", "inspect", "--json", program], check=True, capture_output=True
+    )
+    return sum(image["bytes"] for image in json.loads(listing.stdout)["files"][0]["images"])
+
+
+def phases():
+    """Seconds in each phase of the last link, with the units' summed."""
+    spent = {}
+    for event in json.loads(Path("trace.json").read_text())["traceEvents"]:
+        name = "units" if event["cat"] == "unit" else event["name"]
+        spent[name] = round(spent.get(name, 0) + event["dur"] / 1e6, 3)
+    return spent
+
+
+def medians(pairs):
+    return dict(
+        zip(("plain", "syclink"), map(statistics.median, zip(*pairs, strict=True)), strict=True)
+    )
+
+
+def with_peak_memory(action):
+    """Return the most megabytes that the hook, which does all of Syclink's work, held at once."""
+    peak, done = [0], threading.Event()
+
+    def watch():
+        while not done.wait(0.05):
+            for process in Path("/proc").glob("[0-9]*"):
+                try:
+                    if b"\0hook\0" in (process / "cmdline").read_bytes():
+                        peak.append(
+                            int((process / "status").read_text().split("VmHWM:")[1].split()[0])
+                        )
+                except (OSError, IndexError):
+                    continue
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        action()
+    finally:
+        done.set()
+        watcher.join()
+    return max(peak) / 1024
+
+
+def processor_seconds(action):
+    """Return what an action returns, and the processor time of the commands that it ran."""
+
+    def spent():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before = spent()
+    return action(), spent() - before
+
+
+def unit_seconds():
+    """List how long each unit of the last link took to build."""
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    return [event["dur"] / 1e6 for event in events if event["cat"] == "unit"]
+
+
+def cold_pairs(flags, inputs):
+    """Time both links from an empty cache, several times. Return the medians."""
+    pairs = []
+    for _ in range(REPEATS):
+        empty_cache()
+        pairs.append((plain(flags, inputs), ours(flags, inputs)))
+    return medians(pairs) | {"phases": phases()}
