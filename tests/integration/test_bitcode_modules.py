@@ -146,8 +146,8 @@ def test_private_definitions_become_internal(build):
     result = linked(build[0], selected)
     assert definitions(result)["concealed"] == "internal"
     assert definitions(result)["replaceable"] == "weak"
-    assert edit.finish(result, {"absent", "_Z9elsewherei"}, flatten=True) == result.read()
-    result = linked(build[0], edit.finish(result, {"replaceable"}, flatten=False))
+    assert edit.finish(result, {"absent", "_Z9elsewherei"}, for_backend=True) == result.read()
+    result = linked(build[0], edit.finish(result, {"replaceable"}, for_backend=False))
     assert definitions(result)["replaceable"] == "internal"
     assert "strong" not in definitions(result)
 
@@ -159,6 +159,6 @@ def test_an_alias_takes_over_its_body_or_is_flattened(version, flags):
     assert read_table(view).symbols[C1].aliasee == C2
     assert definitions(linked(version, edit.select(view, {C1: ""}))) == {C1: "external"}
     assert definitions(linked(version, edit.select(view, {C2: ""}))) == {C2: "external"}
-    flat = linked(version, edit.finish(view, (), flatten=True))
+    flat = linked(version, edit.finish(view, (), for_backend=True))
     assert C1 not in str(parse(flat)).partition("\n!")[0]
     assert definitions(flat)[C2] == "external"

@@ -29,7 +29,7 @@ class Extractor:
 
     def for_backend(self, code: Code, folder: str, failure: str) -> bytes:
         """Return a unit's bitcode. It has no aliases, since the compiler would lose them."""
-        return self._extract(code, folder, failure, flatten=True)
+        return self._extract(code, folder, failure, for_backend=True)
 
     def for_storage(self, code: Code, what: str) -> bytes:
         """Return bitcode that later links will draw on, through the cache."""
@@ -40,11 +40,11 @@ class Extractor:
         def make() -> bytes:
             with Scratch() as folder:
                 failure = f"{what} could not be made for {code.target}"
-                return self._extract(code, folder, failure, flatten=False)
+                return self._extract(code, folder, failure, for_backend=False)
 
         return self._cache.get_or_make(MODULES, key, make, what)
 
-    def _extract(self, code: Code, folder: str, failure: str, flatten: bool) -> bytes:
+    def _extract(self, code: Code, folder: str, failure: str, for_backend: bool) -> bytes:
         from syclink.formats.llvm import edit
 
         slices = [
@@ -60,4 +60,4 @@ class Extractor:
             for name, linkage in piece.keep.items()
             if linkage != summary.INTERNAL
         }
-        return edit.finish(View.of_bytes(joined, failure), called, flatten)
+        return edit.finish(View.of_bytes(joined, failure), called, for_backend)

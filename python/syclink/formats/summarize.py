@@ -57,7 +57,7 @@ def _symbol(each: Global, body: Body) -> Symbol:
         is_alias=bool(each.aliasee),
         aspects=body.aspects,
         source=each.attributes.get(_MODULE_ID, ""),
-        spelling=body.spelling[:16],
+        spelling=body.spelling,
     )
 
 

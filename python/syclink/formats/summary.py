@@ -58,7 +58,7 @@ class Symbol(NamedTuple):
     source: str = ""
     """The file by which the compiler splits images."""
     spelling: str = ""
-    """A digest of what `digest` leaves out, but an image may show."""
+    """What `digest` leaves out, but an image may show."""
 
     @property
     def exported(self) -> bool:
@@ -121,7 +121,9 @@ def decode(data: bytes) -> Summary:
         names, rows, strict=True
     ):
         first = (name, shared(kind), shared(linkage), digest, tuple([names[m] for m in mentions]))
-        symbols[name] = Symbol._make((*first, *more, tuple(aspects), shared(source), spelling))
+        symbols[name] = Symbol._make(
+            (*first, *more, tuple(aspects), shared(source), shared(spelling))
+        )
     kernels = {
         shared(name): KernelPrint(digest, shared(options), tuple(calls))
         for name, (digest, options, calls) in prints.items()

@@ -28,6 +28,11 @@ def is_kernel_name(symbol: str) -> bool:
     return symbol.startswith("_ZTS") or "__sycl_kernel_" in symbol
 
 
+def is_service_kernel(symbol: str) -> bool:
+    """Say whether a kernel is the runtime's own, which may read another's state in its image."""
+    return "__sycl_service_kernel__" in symbol
+
+
 @functools.cache
 def _demangler() -> Callable[[bytes], bytes | None]:
     import ctypes

@@ -1,15 +1,20 @@
-"""Estimates what a unit costs, and groups cheap units to share one start of the compiler."""
+"""Estimates what a unit costs, and cuts work into groups that stay the same under edits."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
 GROUP_SECONDS = 0.8
-"""A group's work, start-up aside. Larger wastes time after an edit, smaller on start-ups."""
-START_SECONDS = 0.15
+"""The work of a group of sources. Larger wastes time after an edit, smaller on start-ups."""
+START_SECONDS = 0.06
+"""What a unit costs before its first image."""
+_WORK_PER_START = 7
+"""The most that a piece of a source costs, over what one more unit and image would."""
+_MOST_REPEATED = 0.08
+"""The share of work that may be done twice, because both halves of a source reach the same code."""
 
 
 class _Rates(NamedTuple):
@@ -18,14 +23,14 @@ class _Rates(NamedTuple):
     per_instruction: float
 
 
-# Rough, from icpx 2025.3. They steer order and grouping, never what is in an image.
-_JIT_RATES = _Rates(0.02, 0.001, 0.00001)
+# Rough, from icpx 2025.3. They steer order and grouping, never which code a kernel gets.
+_JIT_RATES = _Rates(0.015, 0.001, 0.00001)
 _RATES = {
     CPU.family: _Rates(0.2, 0.02, 0.0003),
-    NVIDIA_GPU: _Rates(0.1, 0.02, 0.0001),
-    AMD_GPU: _Rates(0.3, 0.02, 0.0001),
-    INTEL_GPU: _Rates(0.3, 0.05, 0.0003),
-    SPIR64_GEN.family: _Rates(0.3, 0.05, 0.0003),
+    NVIDIA_GPU: _Rates(0.12, 0.02, 0.0001),
+    AMD_GPU: _Rates(0.16, 0.02, 0.0001),
+    INTEL_GPU: _Rates(0.06, 0.06, 0.0001),
+    SPIR64_GEN.family: _Rates(0.06, 0.06, 0.0001),
 }
 
 
@@ -39,25 +44,57 @@ def seconds(target: DeviceTarget, sources: int, kernels: int, instructions: int)
     )
 
 
+def largest_piece(target: DeviceTarget) -> float:
+    """Return the work above which a source is split. Code that is compiled at run time never is."""
+    rates = _RATES.get(target.family)
+    return _WORK_PER_START * (START_SECONDS + rates.per_source) if rates else float("inf")
+
+
 def stable_groups(labels: Sequence[str], costs: Sequence[float]) -> list[list[int]]:
-    """Group items, by index, so that editing or adding one disturbs only its own group.
+    """Group cheap items, by index, so that editing or adding one disturbs only its own group."""
+    hashes = [_hash(os.path.basename(label)) for label in labels]
 
-    The items are halved by successive bits of a hash of their names until each part is cheap.
-    Packing them in order would shift every later group.
-    """
-    hashes = [
-        int.from_bytes(hashlib.sha256(os.fsencode(os.path.basename(label))).digest()[:8])
-        for label in labels
-    ]
-
-    def halve(indexes: list[int], bit: int) -> list[list[int]]:
-        if sum(costs[index] for index in indexes) <= GROUP_SECONDS:
-            return [indexes] if indexes else []
-        if len({hashes[index] for index in indexes}) == 1:
-            return [[index] for index in indexes]
-        halves = ([i for i in indexes if hashes[i] >> bit & 1 == side] for side in (0, 1))
-        return [group for half in halves for group in halve(half, bit + 1)]
+    def is_too_dear(whole: list[int], *_: list[int]) -> bool:
+        return sum(costs[index] for index in whole) > GROUP_SECONDS
 
     cheap = [index for index, cost in enumerate(costs) if cost <= GROUP_SECONDS / 2]
     dear = [[index] for index, cost in enumerate(costs) if cost > GROUP_SECONDS / 2]
-    return dear + halve(cheap, 0)
+    groups = _halve(cheap, hashes, is_too_dear)
+    # Files of one name have one hash, so halving cannot part them.
+    return dear + [
+        g for each in groups for g in ([[i] for i in each] if is_too_dear(each) else [each])
+    ]
+
+
+def stable_pieces(
+    labels: Sequence[str], cost: Callable[[list[int]], float], largest: float
+) -> list[list[int]]:
+    """Cut a source's items, by index, into pieces that cost at most `largest`, where that pays.
+
+    Items with one label stay together.
+    """
+
+    def pays(whole: list[int], *halves: list[int]) -> bool:
+        together = cost(whole)
+        return together > largest and sum(map(cost, halves)) <= together * (1 + _MOST_REPEATED)
+
+    return _halve(list(range(len(labels))), list(map(_hash, labels)), pays)
+
+
+def _hash(label: str) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(label)).digest()[:8])
+
+
+def _halve(
+    items: list[int], hashes: list[int], wanted: Callable[..., bool], bit: int = 0
+) -> list[list[int]]:
+    """Part items by successive bits of their hashes, for as long as that is wanted.
+
+    Packing them in order would let one change shift every later group.
+    """
+    if len({hashes[item] for item in items}) <= 1:
+        return [items] if items else []
+    halves = [[item for item in items if hashes[item] >> bit & 1 == side] for side in (0, 1)]
+    if not wanted(items, *halves):
+        return [items]
+    return [group for half in halves for group in _halve(half, hashes, wanted, bit + 1)]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from syclink.cache.keys import key_of
 from syclink.formats import summary
+from syclink.formats.llvm.code import without_numbers
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import Code, Slice
 
@@ -64,9 +65,10 @@ def _description(graph: CallGraph, nodes: list[int], keep: dict[str, str]) -> li
     parts, order = [], []
     for node in nodes:
         symbol = graph.symbols[node]
-        name, linkage = symbol.name, keep.get(symbol.name) or symbol.linkage
+        linkage = keep.get(symbol.name) or symbol.linkage
+        name = without_numbers(symbol.name) if symbol.linkage in summary.LOCAL else symbol.name
         is_held = node in graph.held
         parts.append(f"{name} {symbol.digest} {symbol.spelling} {linkage if is_held else ''}")
         if symbol.kind == summary.VARIABLE or (is_held and linkage not in _LINKED_ON_DEMAND):
-            order.append(name)
+            order.append(parts[-1])
     return sorted(parts) + order

@@ -1,10 +1,12 @@
 """Divides kernels, with what they reach, into units."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from syclink.formats import summary
+from syclink.formats.symbols import is_service_kernel, wrapped_kernel
 from syclink.plan import grouping
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import RUNTIME, Module, Request, Unit
@@ -64,23 +66,31 @@ def _seconds(graph: CallGraph, roots: Sequence[int], used: set[int]) -> float:
 
 
 def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
-    """Make one part of each source's kernels, join parts that share state, and group them.
+    """Divide kernels, by name, into the parts that become units. All the targets get the same.
 
-    Targets that are given together get the same parts.
+    A part starts as one source's kernels, with those that share device state. A heavy one is then
+    cut up, and light ones are grouped.
     """
     homes: dict[str, Module] = {}
     for graph, nodes in reversed(targets):
         homes |= {name: graph.modules[node] for name, node in nodes.items()}
-    archive_of = {module: s.archive for s in request.sources for module in s.modules}
-    groupable = _groupable_archives(request) if request.group else set()
+    archive_of = {module.serial: s.archive for s in request.sources for module in s.modules}
+    limits = _grouping_limits(request) if request.group else {}
     pools: dict[tuple[str, tuple[bool, ...]], list[tuple[list[str], float]]] = {}
     result = []
-    for part in _sharing_state(targets, homes, request.split == "per_kernel"):
-        archives = {archive_of[homes[name]] for name in part}
-        seconds = _cost_if_groupable(targets, part) if len(archives) == 1 else None
-        if seconds is not None and archives <= groupable:
+    for clusters in _sharing_state(targets, homes, request.split == "per_kernel"):
+        part = [name for cluster in clusters for name in cluster]
+        seconds, imports = _cost(targets, part)
+        archive, *others = {archive_of[homes[name].serial] for name in part}
+        if (
+            request.split == "auto"
+            and not imports
+            and (pieces := _pieces(targets, clusters, seconds))
+        ):
+            result += pieces
+        elif not imports and not others and seconds <= limits.get(archive, 0):
             built_for = tuple(part[0] in each.nodes for each in targets)
-            pools.setdefault((archives.pop(), built_for), []).append((part, seconds))
+            pools.setdefault((archive, built_for), []).append((part, seconds))
         else:
             result.append(part)
     for pool in pools.values():
@@ -90,33 +100,64 @@ def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
     return result
 
 
-def _cost_if_groupable(targets: Sequence[Kernels], part: list[str]) -> float | None:
-    """Estimate a part's time for its dearest target. None if it imports at run time."""
-    costs = []
+def _cost(targets: Sequence[Kernels], part: list[str]) -> tuple[float, bool]:
+    """Estimate a part's time for its dearest target, and say whether it imports at run time."""
+    costs, imports = [], False
     for kernels in targets:
         graph, roots = kernels.graph, kernels.among(part)
         used = graph.reached(roots)
-        if any(graph.calls[node].linking == RUNTIME for node in used & graph.calls.keys()):
-            return None
+        imports |= any(graph.calls[node].linking == RUNTIME for node in graph.calls.keys() & used)
         costs.append(_seconds(graph, roots, used))
-    return max(costs)
+    return max(costs), imports
 
 
-def _groupable_archives(request: Request) -> set[str]:
-    """Return the archives whose members may be grouped, and "" for plain objects.
+def _pieces(
+    targets: Sequence[Kernels], clusters: list[list[str]], seconds: float
+) -> list[list[str]] | None:
+    """Cut a heavy part between its clusters of kernels. None if it is to stay whole."""
+    largest = grouping.largest_piece(targets[0].graph.target)
+    if seconds <= largest or any(is_service_kernel(n) for each in clusters for n in each):
+        return None
 
-    Unless all are taken, programs that take different members would each compile their own groups.
+    def names(indexes: list[int]) -> list[str]:
+        return [name for index in indexes for name in clusters[index]]
+
+    def work(indexes: list[int]) -> float:
+        starts = [(each.graph, each.among(names(indexes))) for each in targets]
+        return max(
+            grouping.seconds(graph.target, 0, len(roots), _weight(graph, graph.reached(roots)))
+            for graph, roots in starts
+        )
+
+    # A kernel and its wrapper change together, and the runtime launches either for the other.
+    labels = [wrapped_kernel(min(cluster)) for cluster in clusters]
+    pieces = grouping.stable_pieces(labels, work, largest)
+    return list(map(names, pieces)) if len(pieces) > 1 else None
+
+
+def _grouping_limits(request: Request) -> dict[str, float]:
+    """Give the cost up to which an archive's members may be grouped, with "" for plain objects.
+
+    Programs that take different members would each compile their own groups. So unless all are
+    taken, only those are grouped that cost less than a unit of their own would add.
     """
     taken = Counter(source.archive for source in request.sources if source.taken)
     partial = {source.archive for source in request.sources if not source.taken}
-    large = {archive for archive, count in taken.items() if count >= _FEWEST_MEMBERS_TO_GROUP}
-    return (large - partial) | {""}
+    limits = {
+        archive: grouping.START_SECONDS if archive in partial else math.inf
+        for archive, count in taken.items()
+        if count >= _FEWEST_MEMBERS_TO_GROUP
+    }
+    return limits | {"": math.inf}
 
 
 def _sharing_state(
     targets: Sequence[Kernels], homes: Mapping[str, Module], per_kernel: bool
-) -> list[list[str]]:
-    """Join the kernels that reach the same device state and, unless `per_kernel`, each source's."""
+) -> list[list[list[str]]]:
+    """Cluster the kernels that reach the same device state, and list the clusters of each source.
+
+    Sources that share a cluster count as one. With `per_kernel` each cluster stands alone.
+    """
     leaders: dict[Hashable, Hashable] = {}
 
     def leader(item: Hashable) -> Hashable:
@@ -133,10 +174,15 @@ def _sharing_state(
             for child in stateful.intersection(graph.children(node)):
                 leaders[leader((number, node))] = leader((number, child))
         for name, node in nodes.items():
-            leaders[leader(name)] = leader((number, node))
-            if not per_kernel:
-                leaders[leader(name)] = leader(graph.modules[node])
-    parts: dict[Hashable, list[str]] = {}
+            if node in stateful:
+                leaders[leader(name)] = leader((number, node))
+    clusters: dict[Hashable, list[str]] = {}
     for name in sorted(homes, key=homes.__getitem__):
-        parts.setdefault(leader(name), []).append(name)
+        clusters.setdefault(leader(name), []).append(name)
+    for graph, nodes in () if per_kernel else targets:
+        for name, node in nodes.items():
+            leaders[leader(name)] = leader(graph.modules[node])
+    parts: dict[Hashable, list[list[str]]] = {}
+    for cluster in clusters.values():
+        parts.setdefault(leader(cluster[0]), []).append(cluster)
     return list(parts.values())

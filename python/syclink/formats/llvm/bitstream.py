@@ -357,6 +357,15 @@ class Writer:
         self._field(_UNABBREVIATED, self._width)
         self._digits += map(_chunks, (code, len(operands), *operands))
 
+    def blob(self, code: int, content: bytes) -> None:
+        """Write a record that is one blob, by the first abbreviation of a block."""
+        fields = ((_DEFINE, self._width), (2, 5), (1, 1), (code, 8), (0, 1), (_BLOB, 3))
+        for field in (*fields, (_UNABBREVIATED + 1, self._width)):
+            self._field(*field)
+        self._digits.append(_chunks(len(content)))
+        self._align()
+        self._words.append(content + bytes(-len(content) % 4))
+
     def block(self, identifier: int, width: int, content: bytes) -> None:
         self._field(_ENTER | identifier << self._width | width << self._width + 8, self._width + 12)
         self._align()

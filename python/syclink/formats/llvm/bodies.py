@@ -222,7 +222,7 @@ class _Reader:
         aspects = (node for kind, _, node in attachments if kind == "sycl_used_aspects")
         return Body(
             digest=own,
-            spelling=digest(outline.spelling, repr(binding), code.names),
+            spelling=digest(repr(binding), code.names),
             mentions=mentions,
             instructions=code.instructions,
             aspects=tuple(text for node in aspects for text in self._strings(node)),

@@ -13,7 +13,7 @@ class Body(NamedTuple):
     source locations, "sycl-module-id", all numbering, and the `.N` that ends a type's name.
     """
     spelling: str
-    """Of what `digest` leaves out but an image may show: type names, linkage, visibility."""
+    """Of what `digest` leaves out but an image may show: linkage, visibility, values' names."""
     mentions: tuple[str, ...]
     """Names in the Table, in order of first use. A symbol's own is here only if it uses itself."""
     instructions: int
@@ -36,12 +36,7 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def without_suffix(type_name: str) -> str:
-    """Return a type's name without the `.N` at its end.
-
-    LLVM tells types of one name apart by that number, which moves with unrelated edits.
-    """
-    words = type_name.split(".")
-    while len(words) > 1 and words[-1].isdigit():
-        words.pop()
-    return ".".join(words)
+def without_numbers(name: str) -> str:
+    """Strip the `.N` by which LLVM tells namesakes apart, and which moves with unrelated edits."""
+    first, *rest = name.split(".")
+    return ".".join((first, *(word for word in rest if not word.isdigit())))

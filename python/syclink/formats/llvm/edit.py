@@ -8,6 +8,7 @@ from collections.abc import Container, Mapping
 
 from syclink.formats.files import View
 from syclink.formats.llvm import module as layout
+from syclink.formats.llvm import renumber
 from syclink.formats.llvm.bitstream import BLOCK, Block, Record, Writer, reading
 from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, Module, Symbol
 
@@ -17,6 +18,7 @@ _FIXED_LINKAGES = (*layout.LOCAL, "appending")
 _STALE_RECORDS = (layout.NAMES_OFFSET, layout.HASH)
 _STALE_BLOCKS = (layout.VALUE_NAMES, layout.USE_LISTS, layout.SUMMARY, layout.FULL_SUMMARY)
 _CAST, _BITCAST = 11, 11
+_STRINGS_BLOB = 1
 _WIDTH = 3
 
 
@@ -55,14 +57,15 @@ def select(view: View, keep: Mapping[str, str]) -> bytes:
         return _write(module, edited, {}, (*_STALE_RECORDS, layout.COMDAT))
 
 
-def finish(view: View, private: Container[str], flatten: bool) -> bytes:
+def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
     """Return the module with the definitions in `private` made internal.
 
-    With `flatten` every direct alias goes, name and all, and its uses go to its aliasee.
+    For a backend, every direct alias goes, name and all, and its uses go to its aliasee. Types and
+    local symbols are numbered afresh.
     """
     with reading(view):
         module = Module(view.read())
-        stand_ins = _stand_ins(module) if flatten and module.aliasees else {}
+        stand_ins = _stand_ins(module) if for_backend and module.aliasees else {}
         symbols = list(module.symbols.values())
         edited = [
             _without_comdat(_with_linkage(symbol, "internal"))
@@ -70,9 +73,14 @@ def finish(view: View, private: Container[str], flatten: bool) -> bytes:
             else symbol
             for symbol in symbols
         ]
-        if not stand_ins and edited == symbols:
+        strings, types = module.strings, None
+        if for_backend:
+            edited, strings = renumber.renumbered_symbols(module, edited)
+            types = renumber.renumbered_types(module)
+            types = None if types == module.contents(layout.TYPES) else types
+        if not stand_ins and edited == symbols and types is None:
             return module.stream.data
-        return _write(module, edited, stand_ins, _STALE_RECORDS)
+        return _write(module, edited, stand_ins, _STALE_RECORDS, strings, types)
 
 
 def _with(symbol: Symbol, changes: Mapping[int, int]) -> Symbol:
@@ -150,11 +158,20 @@ def _stand_ins(module: Module) -> dict[int, list[Record]]:
     return constants
 
 
+def _block_of(records: list[Record]) -> bytes:
+    writer = Writer(_WIDTH)
+    for record in records:
+        writer.record(*record)
+    return writer.end_block()
+
+
 def _write(
     module: Module,
     symbols: list[Symbol],
     constants: Mapping[int, list[Record]],
     dropped_records: Container[int],
+    strings: bytes = b"",
+    types: list[Record] | None = None,
 ) -> bytes:
     records = module.records.copy()
     for symbol in symbols:
@@ -163,10 +180,7 @@ def _write(
     content = Writer(_WIDTH)
     for place, (code, operands) in enumerate(records):
         if place in constants:
-            inner = Writer(_WIDTH)
-            for record in constants[place]:
-                inner.record(*record)
-            content.block(layout.CONSTANTS, _WIDTH, inner.end_block())
+            content.block(layout.CONSTANTS, _WIDTH, _block_of(constants[place]))
         elif code != BLOCK:
             if code not in dropped_records:
                 content.record(code, operands)
@@ -174,12 +188,18 @@ def _write(
             for body in bodies:
                 content.copy(module.stream, body)
             bodies = []
+        elif operands[0] == layout.TYPES and types is not None:
+            content.block(layout.TYPES, _WIDTH, _block_of(types))
         elif operands[0] not in _STALE_BLOCKS:
             content.copy(module.stream, Block(*operands))
     file = Writer()
     for block in module.top:
         if block.id == layout.MODULE:
             file.block(block.id, _WIDTH, content.end_block())
+        elif block.id == layout.STRINGS and strings:
+            table = Writer(_WIDTH)
+            table.blob(_STRINGS_BLOB, strings)
+            file.block(block.id, _WIDTH, table.end_block())
         elif block.id != layout.SYMBOL_TABLE:
             file.copy(module.stream, block)
     return file.end_stream()

@@ -14,7 +14,6 @@ class Node(NamedTuple, Generic[Key]):
     label: str
     """All of its content but its children. It holds no NUL."""
     children: Sequence[Key] = ()
-    spelling: str = ""
     distinct: bool = False
     """Whether it differs from another node of equal content."""
     is_symbol: bool = False
@@ -23,7 +22,6 @@ class Node(NamedTuple, Generic[Key]):
 
 class Outline(NamedTuple):
     digest: str
-    spelling: str
     mentions: tuple[str, ...]
 
 
@@ -37,12 +35,12 @@ class Graph(Generic[Key]):
     def __init__(self, describe: Callable[[Key], Node[Key]]) -> None:
         self._describe = describe
         self._nodes: dict[Key, Node[Key]] = {}
-        self._hashed: dict[Key, tuple[str, str]] = {}
+        self._hashed: dict[Key, str] = {}
         self.steps = 0
         """The work of all outlines so far, which sharing can make more than linear."""
 
     def outline(self, label: str, children: Sequence[Key]) -> Outline:
-        parts, spellings = [label], []
+        parts = [label]
         mentions: dict[str, int] = {}
         places: dict[Key, str] = {}
         hashed, nodes = self._hashed, self._nodes
@@ -52,8 +50,7 @@ class Graph(Generic[Key]):
             if key not in nodes:
                 self._load(key)
             if key in hashed:
-                meaning, spelling = hashed[key]
-                spellings.append(spelling)
+                meaning = hashed[key]
             elif key in places:
                 meaning = places[key]
             elif (node := nodes[key]).is_symbol:
@@ -61,11 +58,10 @@ class Graph(Generic[Key]):
             else:
                 places[key] = f"^{len(places)}"
                 meaning = f"({len(node.children)} {node.label}"
-                spellings.append(node.spelling)
                 stack += reversed(node.children)
             parts.append(meaning)
         self.steps += len(parts)
-        return Outline(digest(*parts), digest(*filter(None, spellings)), tuple(mentions))
+        return Outline(digest(*parts), tuple(mentions))
 
     def _load(self, root: Key) -> None:
         """Describe all that the root reaches, and hash what can be, children first."""
@@ -76,16 +72,11 @@ class Graph(Generic[Key]):
             if has_children_loaded:
                 node = nodes[key]
                 if all(map(hashed.__contains__, node.children)):
-                    meanings, spellings = zip(*map(hashed.__getitem__, node.children), strict=True)
-                    is_spelled = node.spelling or any(spellings)
-                    spelling = digest(node.spelling, *spellings) if is_spelled else ""
-                    hashed[key] = digest(node.label, *meanings), spelling
+                    hashed[key] = digest(node.label, *map(hashed.__getitem__, node.children))
             elif key not in nodes:
                 node = self._describe(key)
                 if len(node.label) > _LONGEST_LABEL and not node.is_symbol:
                     node = node._replace(label=digest(node.label))
-                if node.spelling:
-                    node = node._replace(spelling=digest(node.spelling))
                 nodes[key] = node
                 if node.distinct or node.is_symbol:
                     continue
@@ -93,4 +84,4 @@ class Graph(Generic[Key]):
                     stack.append((key, True))
                     stack += [(child, False) for child in node.children if child not in nodes]
                 else:
-                    hashed[key] = "=" + node.label, node.spelling
+                    hashed[key] = "=" + node.label

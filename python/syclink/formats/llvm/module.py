@@ -33,7 +33,7 @@ SET_TYPE = 1
 """The one record among constants that is not a value."""
 
 FUNCTION_TYPE, POINTER_TYPE = 21, 25
-_TYPE_COUNT, _TYPE_NAME = 1, 19
+_TYPE_COUNT, TYPE_NAME = 1, 19
 
 LINKAGES = {
     0: "external",
@@ -134,7 +134,7 @@ class Module:
         name: list[int] = []
         declared = [0]
         for code, operands in self.contents(TYPES):
-            if code == _TYPE_NAME:
+            if code == TYPE_NAME:
                 name = operands
             elif code == _TYPE_COUNT:
                 declared = operands

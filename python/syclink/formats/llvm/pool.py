@@ -3,7 +3,7 @@
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError
-from syclink.formats.llvm.code import without_suffix
+from syclink.formats.llvm.code import without_numbers
 from syclink.formats.llvm.graph import Node
 
 KINDS = 8
@@ -159,7 +159,7 @@ class Pool:
         if record.code not in _TYPE_SHAPES:
             return UNKNOWN
         numbers, children = self._sort(record.operands, *_TYPE_SHAPES[record.code])
-        return Node(f"type {record.code} {without_suffix(name)!a} {numbers}", children, name)
+        return Node(f"type {record.code} {without_numbers(name)!a} {numbers}", children)
 
     def _sort(self, operands: list[int], head: str, tail: str) -> tuple[list[int], list[int]]:
         """Return the plain numbers among some operands, and the keys of the others."""

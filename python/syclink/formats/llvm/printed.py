@@ -7,7 +7,7 @@ They never see what a literal or a quoted name holds: each is first replaced by 
 import os
 import re
 
-from syclink.formats.llvm.code import Body, ModuleCode, digest, without_suffix
+from syclink.formats.llvm.code import Body, ModuleCode, digest, without_numbers
 from syclink.formats.llvm.graph import Graph, Node
 from syclink.formats.llvm.table import Global, Table
 
@@ -160,7 +160,7 @@ class _Module:
         if token[0] == "%":
             name = self._name(token)
             label, children = self._split(text)
-            return Node(f'{without_suffix(name)}"{label}', children, spelling=name)
+            return Node(f'{without_numbers(name)}"{label}', children)
         if token[0] == "#":
             if key := self._numbers.get("sycl-module-id"):
                 text = re.sub(rf' "{key}"="\d+"', "", text)
@@ -193,7 +193,7 @@ class _Module:
         aspects = _ASPECTS.search(header)
         return Body(
             digest=outline.digest,
-            spelling=digest(outline.spelling, symbol.linkage, str(symbol.hidden), binding),
+            spelling=f"{symbol.linkage} {symbol.hidden} {binding}",
             mentions=outline.mentions,
             instructions=text.count("\n  ") - text.count("\n   ") - text.count("\n  ]"),
             aspects=tuple(self.strings(aspects[1])) if aspects else (),

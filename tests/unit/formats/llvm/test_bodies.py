@@ -118,9 +118,9 @@ def test_what_digests_leave_out():
         }
     """
     before = read_direct(assemble(text)).bodies["f"]
-    for old, new in (("one.cpp", "two.cpp"), ("i32 1", "i32 2")):
+    for old, new in (("one.cpp", "two.cpp"), ("i32 1", "i32 2"), ("%T", "%T.7")):
         assert read_direct(assemble(text.replace(old, new))).bodies["f"] == before
-    for old, new in (("%T", "%T.7"), ("define", "define weak_odr"), ("%x", "%y")):
+    for old, new in (("define", "define weak_odr"), ("%x", "%y")):
         after = read_direct(assemble(text.replace(old, new))).bodies["f"]
         assert (after.digest, after.spelling != before.spelling) == (before.digest, True)
     assert read_direct(assemble(text.replace("@a", "@b"))).bodies["f"] == before._replace(

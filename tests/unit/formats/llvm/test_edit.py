@@ -84,7 +84,7 @@ def test_further_aliases_name_the_heir():
 
 
 def test_flattening_sends_uses_to_the_aliasee():
-    content = edit.finish(assemble(), {"v"}, flatten=True)
+    content = edit.finish(assemble(), {"v"}, for_backend=True)
     text = verified(content)
     assert " alias " not in text
     for part in ("call i32 @f()", "store ptr @f, ptr addrspace(1) @v", "[ptr @f]", "global ptr @f"):
@@ -106,6 +106,6 @@ def test_aliases_of_expressions():
     text = verified(edit.select(view, {}))
     assert "@part = external addrspace(1) global i32" in text
     assert "declare void @cast() addrspace(4)" in text
-    flat = edit.finish(view, (), flatten=True)
+    flat = edit.finish(view, (), for_backend=True)
     assert verified(flat).count(" alias ") == 2
     assert list(symbols_of(flat)) == ["v", "f", "part", "cast"]

@@ -103,7 +103,7 @@ def test_select_and_finish(name):
     assert not changed(before, after) & {FIRST, "strong", C1, HELPER, ".str"}
     assert after.bodies["mixed"].mentions == ()
 
-    finished = view_of(edit.finish(view, {"strong", C2}, flatten=True))
+    finished = view_of(edit.finish(view, {"strong", C2}, for_backend=True))
     symbols, after = read_table(finished).symbols, read_direct(finished)
     assert (symbols["strong"].linkage, C1 in symbols) == ("internal", False)
     assert not changed(before, after) & {FIRST, SECOND, "strong", C2, "mixed"}
@@ -148,7 +148,7 @@ def use(view):
     assert list(code.bodies) == list(table.symbols)
     assert all(name in table.symbols for body in code.bodies.values() for name in body.mentions)
     edit.select(view, {FIRST: "", C1: "weak_odr"})
-    edit.finish(view, {"strong"}, flatten=True)
+    edit.finish(view, {"strong"}, for_backend=True)
 
 
 @both

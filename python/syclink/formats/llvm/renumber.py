@@ -1,0 +1,55 @@
+"""Numbers a module's types and local symbols afresh, in the order in which it has them.
+
+LLVM tells namesakes apart by a `.N` that counts through a whole source. Images show these names,
+so a unit's bytes would otherwise change with edits to code that it does not hold.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+
+from syclink.formats.llvm import module as layout
+from syclink.formats.llvm.bitstream import Record
+from syclink.formats.llvm.code import without_numbers
+from syclink.formats.llvm.module import Module, Symbol
+
+
+def _namer(taken: Iterable[str] = ()) -> Callable[[str], str]:
+    """Return a function that gives each name the next number that is free for its stem."""
+    used, counts = set(taken), dict[str, int]()
+
+    def rename(name: str) -> str:
+        name = stem = without_numbers(name)
+        while name in used:
+            counts[stem] = counts.get(stem, 0) + 1
+            name = f"{stem}.{counts[stem]}"
+        used.add(name)
+        return name
+
+    return rename
+
+
+def renumbered_types(module: Module) -> list[Record]:
+    """Return the records of the table of types, with new names."""
+    rename = _namer()
+    return [
+        (code, list(os.fsencode(rename(os.fsdecode(bytes(operands))))))
+        if code == layout.TYPE_NAME
+        else (code, operands)
+        for code, operands in module.contents(layout.TYPES)
+    ]
+
+
+def renumbered_symbols(module: Module, symbols: list[Symbol]) -> tuple[list[Symbol], bytes]:
+    """Return the symbols with new names for the local ones, and a string table that has those."""
+    is_local = [
+        each.linkage in layout.LOCAL and each.operands[layout.NAME_SIZE] for each in symbols
+    ]
+    rename = _namer(each.name for each, local in zip(symbols, is_local, strict=True) if not local)
+    strings, renamed = bytearray(module.strings), []
+    for symbol, local in zip(symbols, is_local, strict=True):
+        if local and (name := rename(symbol.name)) != symbol.name:
+            place = [len(strings), len(os.fsencode(name))]
+            strings += os.fsencode(name)
+            symbol = symbol._replace(name=name, operands=place + symbol.operands[len(place) :])
+        renamed.append(symbol)
+    return renamed, bytes(strings)
