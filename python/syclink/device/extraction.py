@@ -33,6 +33,8 @@ class Extractor:
 
     def for_storage(self, code: Code, what: str) -> bytes:
         """Return bitcode that later links will draw on, through the cache."""
+        if self._is_one_whole_module(code):
+            return self._summaries.content(code.slices[0].module)
         # Unlike an image, bitcode shows much that summaries leave out, such as sources' paths.
         contents = (self._summaries.content_digest(p.module) for p in (*code.slices, *code.copied))
         key = key_of(self.key(code), "bitcode", self._compiler.producer, *contents)
@@ -43,6 +45,13 @@ class Extractor:
                 return self._extract(code, folder, failure, for_backend=False)
 
         return self._cache.get_or_make(MODULES, key, make, what)
+
+    def _is_one_whole_module(self, code: Code) -> bool:
+        if len(code.slices) != 1 or code.copied or code.fallbacks:
+            return False
+        ((module, keep),) = code.slices
+        defined = self._summaries.summary(module).names(summary.GLOBAL | {summary.BORROWED})
+        return len(defined) == len(keep) and not any(keep.values())
 
     def _extract(self, code: Code, folder: str, failure: str, for_backend: bool) -> bytes:
         from syclink.formats.llvm import edit
@@ -60,4 +69,6 @@ class Extractor:
             for name, linkage in piece.keep.items()
             if linkage != summary.INTERNAL
         }
+        if not called and not for_backend:
+            return joined
         return edit.finish(View.of_bytes(joined, failure), called, for_backend)

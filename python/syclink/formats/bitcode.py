@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, NamedTuple, NoReturn
 
 from syclink import limits
@@ -30,15 +31,19 @@ class Job(NamedTuple):
     tries_llvmlite: bool = True
 
 
-def summarize_all(jobs: Sequence[Job], workers: int) -> list[bytes]:
-    """Return each job's encoded summary, in order."""
+def summarize_all(
+    jobs: Sequence[Job], workers: int, meanwhile: Callable[[], None] = lambda: None
+) -> list[bytes]:
+    """Return each job's encoded summary, in order. `meanwhile` is called during the wait."""
     if any(job.tries_llvmlite for job in jobs):
         import llvmlite.binding  # noqa: F401 - once, before the children need it
     waiting = dict(sorted(enumerate(jobs), key=lambda pair: -pair[1].size))
     results = {}
     while waiting:
         shares = [list(waiting)[start::workers] for start in range(min(workers, len(waiting)))]
-        outcomes = _in_children([[waiting[index] for index in share] for share in shares])
+        outcomes = _in_children(
+            [[waiting[index] for index in share] for share in shares], meanwhile
+        )
         for share, (status, lines) in zip(shares, list(outcomes), strict=True):
             for index, line in zip(share, lines, strict=False):
                 if line.startswith(_ERROR):
@@ -60,7 +65,9 @@ def _retried(job: Job, status: int) -> Job:
     return job._replace(tries_llvmlite=False)
 
 
-def _in_children(shares: list[list[Job]]) -> Iterator[tuple[int, list[bytes]]]:
+def _in_children(
+    shares: list[list[Job]], meanwhile: Callable[[], None]
+) -> Iterator[tuple[int, list[bytes]]]:
     """Give each share to a process. Yield how each ended, and the lines that it finished."""
     with contextlib.ExitStack() as stack:
         running: dict[int, BinaryIO] = {}
@@ -71,6 +78,7 @@ def _in_children(shares: list[list[Job]]) -> Iterator[tuple[int, list[bytes]]]:
             if child == 0:
                 _work(share, output.fileno())
             running[child] = output
+        meanwhile()
         for child, output in list(running.items()):
             _, status = os.waitpid(child, 0)
             del running[child]
@@ -108,19 +116,27 @@ def _work(jobs: list[Job], output: int) -> NoReturn:
 def _summarize(job: Job) -> summary.Summary:
     content = job.read()
     view = View.of_bytes(content, job.label)
-    table = read_table(view)
-    if job.tries_llvmlite and table.printable:
-        from llvmlite import binding
-
+    # LLVM works without Python's lock, so a second core can print while this one reads.
+    with ThreadPoolExecutor(1) as pool:
+        printing = pool.submit(_print, content) if job.tries_llvmlite else None
+        table = read_table(view)
+    if printing and table.printable:
         try:
-            with binding.parse_bitcode(content, binding.create_context()) as module:
-                code = printed.read_code(str(module), table)
-            return summarize(table, code, ".".join(map(str, binding.llvm_version_info)))
+            text, version = printing.result()
+            return summarize(table, printed.read_code(text, table), version)
         except (RuntimeError, ValueError):
             pass  # the bitcode is newer than llvmlite, or it is damaged
     from syclink.formats.llvm import bodies
 
     return summarize(table, bodies.read_code(view, table), "own")._replace(by_own_reader=True)
+
+
+def _print(content: bytes) -> tuple[str, str]:
+    """Return a module's IR as llvmlite prints it, and the version of its LLVM."""
+    from llvmlite import binding
+
+    with binding.parse_bitcode(content, binding.create_context()) as module:
+        return str(module), ".".join(map(str, binding.llvm_version_info))
 
 
 def _limit(size: int) -> None:

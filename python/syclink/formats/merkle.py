@@ -55,7 +55,13 @@ def deep_digests(
     Names count only within a cycle, where nothing else tells its members apart.
     """
     digests: dict[Node, str] = {}
-    for component in components(roots, children):
+    branching = []
+    for root in roots:  # most symbols of a large library call nothing
+        if children(root):
+            branching.append(root)
+        else:
+            digests[root] = key_of(label(root))[:32]
+    for component in components(branching, children):
         own = [
             key_of(label(node), *(digests.get(each) or f"^{name(each)}" for each in children(node)))
             for node in component

@@ -87,7 +87,8 @@ def _with_locals_folded(symbols: dict[str, Symbol], table: Table) -> dict[str, S
         each, symbol = table.symbols[name], symbols[name]
         # Two variables with the same first value are still two.
         identity = name if name in local and not (each.is_function or each.constant) else ""
-        return digest(symbol.digest, identity, *("" if m in local else m for m in symbol.mentions))
+        names = ["" if each in local else each for each in symbol.mentions]
+        return "\0".join((symbol.digest, identity, str(len(names)), *names))
 
     digests = deep_digests(symbols, children.__getitem__, label, str)
     stateful = [name for name in local if symbols[name].state]

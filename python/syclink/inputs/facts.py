@@ -1,6 +1,6 @@
 """Answers the planner's questions about a link's files."""
 
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
 
 from syclink.formats import elf, summary
 from syclink.formats.files import View
@@ -8,14 +8,15 @@ from syclink.formats.host_symbols import read_symbols
 from syclink.formats.summary import Summary
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
-from syclink.plan.model import Library, Module, Toolchain
+from syclink.plan.model import Library, Module, Request
 from syclink.targets.target import DeviceTarget
+from syclink.toolchain.compiler import Capabilities
 
 
 class LinkFacts:
     """The planner's `Facts`, where the methods are described. Files are read on demand."""
 
-    def __init__(self, catalog: Catalog, summaries: Summaries, toolchain: Toolchain) -> None:
+    def __init__(self, catalog: Catalog, summaries: Summaries, toolchain: Capabilities) -> None:
         self.toolchain = toolchain
         self._catalog = catalog
         self._summaries = summaries
@@ -24,9 +25,16 @@ class LinkFacts:
         self._image_exports: dict[int, dict[DeviceTarget, set[str]]] = {}
         self._host_symbols: dict[tuple[int, bool], frozenset[str]] = {}
 
-    def prepare(self, modules: Iterable[Module]) -> None:
-        """Summarize in parallel the modules that the planner is sure to ask about."""
-        self._summaries.load(modules)
+    def prepare(self, request: Request) -> None:
+        """Summarize the modules that the planner is sure to ask about, and meet the compiler."""
+        modules = [module for each in request.sources if each.taken for module in each.modules]
+
+        def meet_compiler() -> None:
+            named = request.targets
+            launching = (m for m in modules if self._objects[m].compiled_kernels())
+            self.toolchain.prepare({m.target for m in launching if not named or m.target in named})
+
+        self._summaries.load(modules, meet_compiler)
 
     def summary(self, module: Module) -> Summary:
         return self._summaries.summary(module)

@@ -13,7 +13,7 @@ from syclink.formats.host_symbols import read_dependencies, read_symbols
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld
-from syclink.plan.model import Definition, Library
+from syclink.plan.model import Definition, Library, Module
 from syclink.scratch import write_file
 
 
@@ -65,11 +65,13 @@ class TriedHostLink:
     def hides(self, exports: Sequence[Definition]) -> Collection[str]:
         owners = {m: each for each in self._catalog.objects for m in each.source.modules}
         listed = re.split("[,:]", ",".join(self._trial.line.values("exclude-libs")))
-        hidden = {
-            symbol.name
-            for module, symbol in exports
-            if _is_excluded(owners[module], listed) or symbol.name in self._hidden(owners[module])
-        }
+        names_in: dict[Module, set[str]] = {}
+        for module, symbol in exports:
+            names_in.setdefault(module, set()).add(symbol.name)
+        hidden: set[str] = set()
+        for module, names in names_in.items():
+            is_excluded = _is_excluded(owners[module], listed)
+            hidden |= names if is_excluded else names & self._hidden(owners[module])
         return hidden | self._local_by_script(frozenset(symbol.name for _, symbol in exports))
 
     def _hidden(self, each: HostObject) -> frozenset[str]:

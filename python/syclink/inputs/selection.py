@@ -106,7 +106,7 @@ class Selector(NamedTuple):
 
     def plan(self, request: Request, host: HostLink) -> Plan:
         with self.progress.span("read device code"):
-            self.facts.prepare(m for each in request.sources if each.taken for m in each.modules)
+            self.facts.prepare(request)
         with self.progress.span("plan"):
             return plan_link(request, self.facts, host)
 

@@ -80,8 +80,11 @@ class Summaries:
         key = key_of("spirv", self._digests[module], self._compiler().producer)
         return self._cache.get_or_make(MODULES, key, convert, f"bitcode of {module.label}")
 
-    def load(self, modules: Iterable[Module]) -> None:
-        """Summarize these modules in parallel, but for those whose summaries the cache has."""
+    def load(self, modules: Iterable[Module], meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Summarize these modules in parallel, but for those whose summaries the cache has.
+
+        If that means a wait, `meanwhile` is called during it.
+        """
         missing: dict[str, list[Module]] = {}
         for module in modules:
             if module in self._summaries:
@@ -96,7 +99,7 @@ class Summaries:
             else:
                 missing.setdefault(key, []).append(module)
         if missing:
-            self._parse(missing)
+            self._parse(missing, meanwhile)
 
     def _of_images(self, module: Module, stored: bytes) -> Summary:
         from syclink.formats.images import read_images
@@ -106,7 +109,7 @@ class Summaries:
         kernels = [kernel for image in images for kernel in image.kernels]
         return summarize_images(kernels, self._digests[module])
 
-    def _parse(self, missing: dict[str, list[Module]]) -> None:
+    def _parse(self, missing: dict[str, list[Module]], meanwhile: Callable[[], None]) -> None:
         from syclink.formats import bitcode
 
         jobs = []
@@ -117,7 +120,7 @@ class Summaries:
                 content = read()  # for its true size, and so that a child runs no tool
                 size, read = len(content), partial(bytes, content)
             jobs.append(bitcode.Job(module.label, size, read, self._tries_llvmlite))
-        results = bitcode.summarize_all(jobs, self._jobs)
+        results = bitcode.summarize_all(jobs, self._jobs, meanwhile)
         for (key, modules), encoded in zip(missing.items(), results, strict=True):
             decoded = summary.decode(encoded)
             if decoded.by_own_reader:

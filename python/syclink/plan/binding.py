@@ -1,5 +1,7 @@
 """Binds each device symbol, once for a target, to what the host linker would give it."""
 
+from collections.abc import Iterable
+
 from syclink.formats import summary
 from syclink.plan.libraries import HIDDEN, Libraries, Offered, Shared
 from syclink.plan.model import Definition, Facts, HostLink, Module, Request
@@ -37,8 +39,9 @@ class Binder:
                 self._definitions.setdefault(name, []).append(Definition(module, symbol))
 
     def rivals(self, symbol: str) -> list[Definition]:
-        """List a symbol's strong definitions in the host link. More than one is a fault."""
-        taken = self._taken(self._definitions.get(symbol, []))
+        """List the strong definitions in the host link of a symbol that has several definitions."""
+        found = self._definitions.get(symbol, ())
+        taken = self._taken(found) if len(found) > 1 else []
         return [each for each in taken if each.symbol.linkage == summary.STRONG]
 
     def bind(self, symbol: str) -> Definition | Shared | None:
@@ -58,12 +61,14 @@ class Binder:
         offered = self.libraries.offering(symbol)
         return self.libraries.call_to(offered[0]) if offered else None
 
-    def _taken(self, definitions: list[Definition]) -> list[Definition]:
+    def _taken(self, definitions: Iterable[Definition]) -> list[Definition]:
         taken = (each for each in definitions if each.module.serial in self._turns)
         return sorted(taken, key=lambda each: self._turns[each.module.serial])
 
     def _choose(self, definitions: list[Definition]) -> Definition | Shared:
         """Choose among objects and members. Where host code has the symbol, its choice stands."""
+        if len(definitions) == 1 and definitions[0].module.serial in self._turns:
+            return definitions[0]
         best, taken = _preferred(definitions), self._taken(definitions)
         name = best.symbol.name
         if taken:

@@ -135,8 +135,9 @@ class CallGraph:
             return ()
         if isinstance(found, Shared):
             return self._call(node, found)
-        if len({rival.symbol.digest for rival in self.binder.rivals(symbol.name)}) > 1:
-            self._fault(node, "duplicate", explain.duplicate, self.binder.rivals(symbol.name))
+        rivals = self.binder.rivals(symbol.name)
+        if rivals and len({rival.symbol.digest for rival in rivals}) > 1:
+            self._fault(node, "duplicate", explain.duplicate, rivals)
         if found.module == module or _is_same_copy(symbol, found.symbol):
             return self._hold(node)
         return [self.node(found.module, symbol.name)]

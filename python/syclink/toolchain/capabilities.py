@@ -1,10 +1,12 @@
 """Answers the planner's questions about the compiler that links."""
 
-from collections.abc import Container
+import contextlib
+from collections.abc import Container, Iterable
 from functools import partial
 
 from syclink.cache.keys import key_of
 from syclink.cache.store import MODULES
+from syclink.errors import SyclinkError
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain import builtins, releases, runtime, supplied
 from syclink.toolchain.device_linker import DeviceLinker
@@ -18,6 +20,14 @@ class Capabilities:
         self._probe = probe
         self._linker = linker
         self._builtins: dict[DeviceTarget, frozenset[str]] = {}
+
+    def prepare(self, targets: Iterable[DeviceTarget]) -> None:
+        """Find out early what linking these targets will need to know. A failure can wait."""
+        for target in targets:
+            with contextlib.suppress(SyclinkError):
+                self._linker.prepare(target)
+                if not target.is_spir:
+                    self._defined(target)
 
     @property
     def producer(self) -> str:

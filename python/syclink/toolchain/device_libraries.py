@@ -48,7 +48,7 @@ class DeviceLibraries:
 
     def link_command(self, steps: Steps, bitcode: bytes, folder: str, failure: str) -> Command:
         """Return `steps.link` as it suits this bitcode, and write what it reads into `folder`."""
-        libraries = self._libraries(steps, failure)
+        libraries = self.prepared(steps, failure)
         unit = _read_symbols(bitcode) if any(each.remainder for each in libraries) else None
         wanted = unit.wanted if unit else None
         paths = {}
@@ -63,7 +63,8 @@ class DeviceLibraries:
                 paths[word] = write_file(folder, "library.bc", unbundled)
         return [paths.get(word, word) for word in steps.link]
 
-    def _libraries(self, steps: Steps, failure: str) -> list[_Library]:
+    def prepared(self, steps: Steps, failure: str) -> list[_Library]:
+        """Return the libraries of these steps, from memory, from the cache or afresh."""
         if not steps.unbundle and not _is_for_spirv(steps):
             return []
         words = [word for command in (*steps.unbundle, steps.link) for word in command]

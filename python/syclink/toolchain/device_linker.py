@@ -43,6 +43,11 @@ class DeviceLinker:
             raise ToolError(f"{failure}: {tools} is not installed; see `syclink doctor`")
         return pipeline
 
+    def prepare(self, target: DeviceTarget) -> None:
+        """Do the work that all of a target's units share."""
+        if steps := self._pipeline(target).steps:
+            self._libraries.prepared(steps, f"the device libraries for {target} cannot be read")
+
     def libraries(self, target: DeviceTarget) -> list[str]:
         """List the device libraries that a target's units are linked against."""
         return self._pipeline(target).libraries
