@@ -5,7 +5,19 @@ import statistics
 from pathlib import Path
 
 import workload
-from measure import CORES, JIT, REPEATS, WORK, agreed_output, cold_pairs, medians, ours, timed
+from measure import (
+    CORES,
+    JIT,
+    REPEATS,
+    WORK,
+    agreed_output,
+    cold_pairs,
+    empty_cache,
+    medians,
+    ours,
+    timed,
+    with_peak_memory,
+)
 
 # These kernels do without sycl.hpp, so that the large sources compile in seconds.
 _PRELUDE = """#define EXTERNAL __attribute__((sycl_device, noinline))
@@ -54,7 +66,10 @@ def shapes(_sources):
             inputs = ["-shared", *_object(f"{shape.__name__}{count}", shape(count))]
             figures = cold_pairs(JIT, inputs)
             warm = statistics.median(ours(JIT, inputs) for _ in range(REPEATS))
-            yield f"{title.format(count)}, empty cache", figures | {"warm": warm}
+            empty_cache()
+            megabytes = with_peak_memory(lambda inputs=inputs: ours(JIT, inputs))
+            more = {"warm": warm, "megabytes": megabytes}
+            yield f"{title.format(count)}, empty cache", figures | more
 
     for count in (20, 200):
         main, *members = workload.many_objects(WORK / "many", count + 1)

@@ -1,5 +1,6 @@
 """What comes out of the tools is checked, and not only the plan."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,9 +82,19 @@ def test_printf_names_sycls_own(arguments):
     assert "fix        call sycl::ext::oneapi::experimental::printf" in message
 
 
-def test_images_that_a_linker_script_discards_are_missed():
+def test_the_table_of_images_may_be_discarded():
     Path("drop.ld").write_text("SECTIONS { /DISCARD/ : { *(.tgtimg) } } INSERT AFTER .text;")
-    message = link(o.main(), o.first(JIT), "-Wl,-T,drop.ld", status=1).stderr
+    link(o.main(), o.first(JIT), "-Wl,-T,drop.ld")
+    assert output_of() == "11"
+
+
+def test_images_that_the_linker_loses_are_missed():
+    forgetful = Path("tools/ld")
+    forgetful.parent.mkdir()
+    loop = 'for word do shift; case $word in */unit-*.o) ;; *) set -- "$@" "$word" ;; esac; done'
+    forgetful.write_text(f'#!/bin/sh\n{loop}\nexec {shutil.which("ld")} "$@"\n')
+    forgetful.chmod(0o755)
+    message = link("-Btools/", o.main(), o.first(JIT), driver="g++", status=1).stderr
     assert "error[kernel-without-image]: app can launch kernels" in message
     assert "kernels    A" in message
 

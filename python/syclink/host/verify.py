@@ -36,7 +36,10 @@ def _lost_kernels(
     """Hold the kernels that the linker took, and those that we built, against the images."""
     listing = linked.read(markers.COMPILED_SYMBOLS)
     planned = {name for unit in selection.plan.units for name, _ in unit.kernels}
-    lost = (compiled_symbols.kernels(listing) | planned) - read_entries(linked)
+    # An older linker's --gc-sections drops the table of images, which the runtime does not need.
+    is_unlisted = not linked.named(markers.IMAGE_TABLE) and linked.named(markers.SYCL_BUNDLE)
+    present = planned if is_unlisted else read_entries(linked)
+    lost = (compiled_symbols.kernels(listing) | planned) - present
     lost -= {name for each in device.objects for names in each.dropped for name in names}
     if not lost:
         return []
@@ -50,8 +53,8 @@ def _lost_kernels(
         f"{output} can launch kernels that it has no device image for",
         [output],
         kernels=some_of(map(demangle, sorted(lost))),
-        why="a linker script discarded the images, or the kernels are compiled for other targets",
-        fix="keep the sections .tgtimg and __CLANG_OFFLOAD_BUNDLE__*, and link for those targets",
+        why="they are compiled only for targets that are not linked, or the linker lost them",
+        fix="define the kernels for every target, or link for all that they were compiled for",
     )
     return [lost_finding] if lost else []
 

@@ -2,6 +2,8 @@ import random
 
 import pytest
 from support.bitcode import assemble
+from syclink import limits
+from syclink.errors import InputError
 from syclink.formats import bitcode, summary
 from syclink.formats.merkle import components
 
@@ -135,3 +137,13 @@ def test_components_against_a_plain_search():
             seen.update(component)
             assert reached(first) <= seen
         assert seen == reached(0) | reached(1)
+
+
+def test_running_out_of_time_is_not_called_damage(monkeypatch):
+    def endless():
+        while True:
+            pass
+
+    monkeypatch.setattr(limits, "PARSE_SECONDS", 0.01)
+    with pytest.raises(InputError, match=r"^slow: reading its device code took over"):
+        bitcode.summarize_all([bitcode.Job("slow", 0, endless)], 1)
