@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from syclink.cache.store import Cache
 from syclink.device.builder import Builder
+from syclink.host.compatibility import incompatibilities, kept_guards, read_earlier_builds
 from syclink.host.line import complete_line
 from syclink.host.linker import run_linker
 from syclink.host.verify import verify_output
@@ -25,16 +26,19 @@ from syclink.toolchain.compiler import Compiler
 def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
+    earlier = read_earlier_builds(command.line, settings)
     with _staged(output) as written, _work_folder(written, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, cache, folder, progress)
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
-        line = complete_line(command.linker, inputs, selection, device, settings, folder)
+        kept = kept_guards(earlier, selection.plan)
+        line = complete_line(command.linker, inputs, selection, device, kept, settings, folder)
         with progress.span("host link"):
-            run_linker(command, line, written)
+            run_linker(command, line, written, [build.path for build in earlier])
         if written != output:
             settings.enforce(verify_output(written, inputs, selection, device))
+            settings.enforce(incompatibilities(earlier, selection.plan, written, output))
     progress.report(output, settings.options)
     return selection.plan
 
@@ -71,6 +75,7 @@ def describe(
         builder.build([batch for batch in batches if any(u.name in chosen for u in batch)])
     output = settings.options.output_name or command.line.output
     files = [each.path for each in inputs.files]
+    files += [build.path for build in read_earlier_builds(command.line, settings)]
     files += [each.content.path for each in inputs.catalog.objects]  # thin archives' members
     answer = {
         "plan": render.document(selection.plan, output, cached, findings),

@@ -27,7 +27,7 @@ def launch(line: DriverLine, given: LinkOptions, open_cache: OpenCache) -> int:
     """Run the driver with our hook in the linker's place, and return the exit status."""
     combined = LinkOptions(handover.options_among(line.flags))
     combined = combined.plus(*given.words, *options.from_environment())
-    refuse_overwriting(line.output, line.files)
+    refuse_overwriting(line.output, [*line.files, *combined.compatible_with])
     # The driver's temporary files go here too: an interrupted icpx leaves them behind.
     with Scratch() as folder:
         arguments = line.arguments

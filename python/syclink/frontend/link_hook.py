@@ -39,7 +39,7 @@ def run(name: str, arguments: list[str], cache: Cache) -> int:
         return process.call(own_link(caller, chosen, cache), discovery.own_environment())
 
     inputs = line.inputs(WITHOUT_DEVICE_CODE)
-    refuse_overwriting(line.output, [each.path for each in inputs])
+    refuse_overwriting(line.output, [*(each.path for each in inputs), *chosen.compatible_with])
     try:
         if _is_sycl(inputs, caller, chosen):
             _link_device_code(linker, line, caller, chosen, cache)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from syclink.device.builder import DeviceObjects
 from syclink.formats import elf, markers
+from syclink.formats.dynamic_symbols import Reference
 from syclink.host.generated import guard_object, interface_object
+from syclink.host.version_scripts import export_guards
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.inputs.trial_link import with_members
-from syclink.linkline import ld, scripts
-from syclink.linkline.response import TextBudget
+from syclink.linkline import ld
 from syclink.plan.findings import finding
 from syclink.plan.model import RUNTIME
 from syclink.scratch import write_file
@@ -27,20 +28,21 @@ def complete_line(
     inputs: Inputs,
     selection: Selection,
     device: DeviceObjects,
+    kept_guards: Sequence[Reference],
     settings: Settings,
     folder: str,
 ) -> ld.LdLine:
     """Return the line for the final host link. Files that it needs are written to `folder`."""
     plan = selection.plan
+    line, guards = export_guards(inputs.line, plan.guards_exported, kept_guards, folder)
     objects = [each.path for each in device.objects]
     if plan.guards_used:
         objects.append(write_file(folder, "guards.o", guard_object(plan.guards_used)))
     if device.interface:
-        content = interface_object(device.interface, plan.guards_exported)
+        content = interface_object(device.interface, guards)
         objects.append(write_file(folder, "interface.o", content))
-    line = with_members(inputs.line, selection.forced, folder).with_objects(objects)
+    line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
-    line = _exporting(line, plan.guards_exported, folder)
     if not settings.has_flag(driver_options.PIE):
         line = _without_impossible_pie(line, selection)
     size = sum(each.size for each in device.objects)
@@ -65,17 +67,6 @@ def _kept_libraries(inputs: Inputs, selection: Selection) -> list[str]:
 def _run_path(inputs: Inputs, settings: Settings) -> list[str]:
     flag = "-rpath" if settings.options.rpath else "-rpath-link"
     return [word for folder in inputs.runtime_folders for word in (flag, folder)]
-
-
-def _exporting(line: ld.LdLine, guards: Sequence[str], folder: str) -> ld.LdLine:
-    """Swap a version script for a copy that exports the guards, which `local: *` would hide."""
-    for option in line.options if guards else ():
-        if option.name == "version-script" and os.path.isfile(option.value):
-            text = TextBudget("version scripts").read(option.value, 0)
-            amended = os.fsencode(scripts.with_global_symbols(text, guards))
-            copy = write_file(folder, os.path.basename(option.value), amended)
-            return line.with_replaced({option: [f"--version-script={copy}"]})
-    return line
 
 
 def _without_impossible_pie(line: ld.LdLine, selection: Selection) -> ld.LdLine:

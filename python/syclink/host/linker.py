@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 
 from syclink import process
 from syclink.errors import ReportedError
@@ -10,18 +11,23 @@ from syclink.linkline import depfile, ld, response
 from syclink.scratch import is_scratch
 
 
-def run_linker(command: LinkCommand, line: ld.LdLine, written: str) -> None:
-    """Link with the completed `line`, writing to `written` in place of the command's output."""
+def run_linker(
+    command: LinkCommand, line: ld.LdLine, written: str, also_read: Sequence[str]
+) -> None:
+    """Link with the completed `line`, writing to `written` in place of the command's output.
+
+    `also_read` are inputs of ours that the linker does not see, for its dependency file.
+    """
     sys.stderr.flush()
     words = [*line.words(without=("output",)), "-o", written]
     if process.call(response.fit([command.linker], words)):
         raise ReportedError
     copied = set(command.line.values("version-script")) - set(line.values("version-script"))
     for path in filter(os.path.isfile, line.values("dependency-file")):
-        _rewrite_dependency_file(path, line.output, sorted(copied))
+        _rewrite_dependency_file(path, line.output, [*sorted(copied), *also_read])
 
 
-def _rewrite_dependency_file(path: str, output: str, copied: list[str]) -> None:
+def _rewrite_dependency_file(path: str, output: str, added: list[str]) -> None:
     """List lasting files only. Our temporary ones would cause a relink on every build."""
     listed = depfile.linker_prerequisites(depfile.read(path))
-    depfile.write(path, depfile.rules(output, [f for f in listed if not is_scratch(f)] + copied))
+    depfile.write(path, depfile.rules(output, [f for f in listed if not is_scratch(f)] + added))

@@ -61,6 +61,8 @@ LINK_OPTIONS = (
         "--no-hidden-exports", "", "export no device function that is hidden from host code"),
     NO_STALE_GUARD := Option(
         "--no-stale-guard", "", "do not tie copied functions to their library"),
+    COMPATIBLE_WITH := Option(
+        "--compatible-with", "OLD", "keep this earlier build's consumers loading; may repeat"),
     NO_RPATH := Option("--no-rpath", "", "keep the compiler's library folder out of the run path"),
     LAUNCHER := Option(
         "--launcher", "COMMAND", "run each unit's compiler through this command, such as srun"),
@@ -95,6 +97,7 @@ class LinkOptions:
         self.device_interface: Final = not NO_DEVICE_INTERFACE.is_in(given)
         self.hidden_exports: Final = not NO_HIDDEN_EXPORTS.is_in(given)
         self.stale_guard: Final = not NO_STALE_GUARD.is_in(given)
+        self.compatible_with: Final = COMPATIBLE_WITH.values(given)
         self.rpath: Final = not NO_RPATH.is_in(given)
         self.launcher: Final = LAUNCHER.last(given) or ""
         self.summary: Final = SUMMARY.is_in(given)

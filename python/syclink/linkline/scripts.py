@@ -27,13 +27,26 @@ def file_commands(text: str) -> Iterator[tuple[str, str]]:
         previous = word
 
 
-def with_global_symbols(version_script: str, symbols: Sequence[str]) -> str:
-    """Amend a version script to export these symbols too, whatever it makes local."""
+def _nodes(text: str) -> Iterator[tuple[str, int]]:
+    """Yield each version node's name, empty if it has none, and the offset of its body."""
+    depth, name = 0, ""
+    for match in re.finditer(r'"[^"]*"|[{};]|[^\s{};"]+', text):
+        if match[0] == "{" and depth == 0:
+            yield name, match.end()
+        depth += (match[0] == "{") - (match[0] == "}")
+        name = "" if match[0] in ("{", "}", ";") else match[0].strip('"')
+
+
+def version_nodes(version_script: str) -> list[str]:
+    """List the names of a version script's nodes. That of an anonymous one is empty."""
+    return [name for name, _ in _nodes(_COMMENT.sub(" ", version_script))]
+
+
+def with_global_symbols(version_script: str, node: str, patterns: Sequence[str]) -> str:
+    """Amend one node of a version script to export these too, whatever it makes local."""
     text = _COMMENT.sub(" ", version_script)
-    node = re.search(r"\{\s*(global\s*:)?", text)
-    if node is None:
-        return version_script
+    start = next(offset for name, offset in _nodes(text) if name == node)
     # A node has `global:` once at most, and needs it before `local:`.
-    needs_label = not node[1] and re.match(r"local\s*:", text[node.end() :])
-    added = "".join(f' "{symbol}";' for symbol in symbols)
-    return f"{text[: node.end()]}{' global:' if needs_label else ''}{added} {text[node.end() :]}"
+    body, labels = re.subn(r"\A\s*global\s*:", "", text[start:])
+    label = " global:" if labels or re.match(r"\s*local\s*:", body) else ""
+    return f"{text[:start]}{label}{''.join(f' {pattern};' for pattern in patterns)} {body}"

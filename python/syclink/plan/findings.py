@@ -29,6 +29,7 @@ KINDS = {
     "shared-device-state": (ERROR, "Mutable device state would be copied out of its library"),
     "no-device-interface": (ERROR, "A kernel needs a shared library that exports no device code"),
     "unguarded-copy": (WARNING, "The guard against stale copies cannot hold"),
+    "incompatible-library": (WARNING, "A consumer of an earlier build will not load"),
     "newer-bitcode": (ERROR, "Device code comes from a newer compiler than the one that links"),
     "runtime-abi-mismatch": (ERROR, "An input was built for another SYCL runtime"),
     "lto-object": (ERROR, "This link cannot use an object built with -flto"),

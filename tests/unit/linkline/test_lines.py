@@ -104,7 +104,8 @@ def test_linker_scripts():
     ],
 )
 def test_version_scripts(script, amended):
-    assert scripts.with_global_symbols(script, ["g"]).split() == amended.split()
+    node = scripts.version_nodes(script)[0]
+    assert scripts.with_global_symbols(script, node, ['"g"']).split() == amended.split()
 
 
 def test_options():

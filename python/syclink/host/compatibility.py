@@ -1,0 +1,97 @@
+"""Keeps the consumers of a library's earlier builds loading, for `--compatible-with`.
+
+The new build exports the earlier builds' guards beside its own. They are read from the dynamic
+symbols, which hold those that an earlier build took over in its turn, and survive strip.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from syclink.errors import InputError, UsageError
+from syclink.formats import elf
+from syclink.formats.dynamic_symbols import Reference, read_dynamic_symbols
+from syclink.formats.files import View
+from syclink.formats.host_symbols import read_dependencies
+from syclink.formats.interface import GUARD_PREFIX, guarded_function
+from syclink.formats.symbols import demangle
+from syclink.linkline import ld
+from syclink.plan.findings import Finding, finding, some_of
+from syclink.plan.model import Plan
+from syclink.settings import Settings
+
+
+class EarlierBuild(NamedTuple):
+    """What the consumers of an earlier build ask of the loader."""
+
+    path: str
+    soname: str
+    guards: list[Reference]
+
+
+def open_library(path: str) -> elf.Elf:
+    """Open a shared library. Raises for any other file."""
+    view = View.of_file(path)
+    if not elf.is_native(view) or (file := elf.Elf(view)).type != elf.SHARED:
+        raise InputError(path, "not a shared library for x86-64")
+    if not file.of_type(elf.SHT_DYNSYM):
+        raise InputError(path, "its section table is gone; use a copy that still has one")
+    if file.named(".interp") and not read_dependencies(view).soname:
+        raise InputError(path, "a program, not a shared library")
+    return file
+
+
+def read_earlier_builds(line: ld.LdLine, settings: Settings) -> list[EarlierBuild]:
+    """Read the libraries that `--compatible-with` names. It means nothing to a program's link."""
+    paths = dict.fromkeys(settings.options.compatible_with if line.shared else ())
+    if "" in paths:
+        raise UsageError("--compatible-with needs a value: an earlier build of the library")
+    return list(map(_read_build, paths))
+
+
+def _read_build(path: str) -> EarlierBuild:
+    file = open_library(path)
+    guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
+    default_first = sorted(guards, key=lambda guard: (not guards[guard], guard))
+    return EarlierBuild(path, read_dependencies(file.view).soname, default_first)
+
+
+def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list[Reference]:
+    """List the earlier guards of the functions that the library still exports, for any target."""
+    exported = _exported(plan)
+    guards = dict.fromkeys(guard for build in builds for guard in build.guards)
+    return [guard for guard in guards if guarded_function(guard.name) in exported]
+
+
+def _exported(plan: Plan) -> set[str]:
+    return {name for export in plan.exports.values() for name in export.offer.exports}
+
+
+def incompatibilities(
+    builds: Sequence[EarlierBuild], plan: Plan, written: str, output: str
+) -> Iterator[Finding]:
+    """Report the consumers of earlier builds that the linker's output does not serve."""
+    if not builds:
+        return
+    view = View.of_file(written, output)
+    offered = read_dynamic_symbols(elf.Elf(view), GUARD_PREFIX)
+    soname, exported = read_dependencies(view).soname, _exported(plan)
+    for build in builds:
+        unmet = [guard for guard in build.guards if not offered.satisfies(guard)]
+        removed = {guarded_function(guard.name) for guard in unmet} - exported
+        hidden = [guard for guard in unmet if guarded_function(guard.name) in exported]
+        versions = sorted({guard.version for guard in hidden if guard.version} - offered.versions)
+        problems = []
+        if build.soname and build.soname != soname:
+            why = f"they ask for {build.soname}, and its soname is {soname or 'not set'}"
+            problems.append((why, "keep the soname, or drop --compatible-with"))
+        if removed:
+            why = f"it no longer exports {some_of(map(demangle, sorted(removed)))} to device code"
+            problems.append((why, "export that again, or give the library a new soname"))
+        if versions:
+            why = f"it lacks the symbol version {some_of(versions)}"
+            problems.append((why, "keep that node in the version script"))
+        elif hidden:
+            problems.append(("it hides their guard symbols", f"let it export {GUARD_PREFIX}*"))
+        for why, fix in problems:
+            message = f"some consumers of {build.path} will not load with {output}"
+            yield finding("incompatible-library", message, [output, build.path], why=why, fix=fix)
