@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from syclink.cache.store import Cache
 from syclink.device.builder import Builder
-from syclink.host.compatibility import incompatibilities, kept_guards, read_earlier_builds
 from syclink.host.line import complete_line
 from syclink.host.linker import run_linker
 from syclink.host.verify import verify_output
@@ -26,21 +25,33 @@ from syclink.toolchain.compiler import Compiler
 def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
-    earlier = read_earlier_builds(command.line, settings)
+    old_paths = _compatible_with(command, settings)
+    if old_paths:  # few links need it, so the others do not import it
+        from syclink.host import compatibility
+
+        earlier = compatibility.read_earlier_builds(old_paths)
     with _staged(output) as written, _work_folder(written, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, cache, folder, progress)
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
-        kept = kept_guards(earlier, selection.plan)
+        kept = compatibility.kept_guards(earlier, selection.plan) if old_paths else []
         line = complete_line(command.linker, inputs, selection, device, kept, settings, folder)
         with progress.span("host link"):
-            run_linker(command, line, written, [build.path for build in earlier])
+            run_linker(command, line, written, old_paths)
         if written != output:
             settings.enforce(verify_output(written, inputs, selection, device))
-            settings.enforce(incompatibilities(earlier, selection.plan, written, output))
+        if written != output and old_paths:
+            settings.enforce(
+                compatibility.incompatibilities(earlier, selection.plan, written, output)
+            )
     progress.report(output, settings.options)
     return selection.plan
+
+
+def _compatible_with(command: LinkCommand, settings: Settings) -> tuple[str, ...]:
+    """Name the earlier builds of the output. They mean nothing to a program's link."""
+    return settings.options.compatible_with if command.line.shared else ()
 
 
 def _plan(
@@ -75,7 +86,7 @@ def describe(
         builder.build([batch for batch in batches if any(u.name in chosen for u in batch)])
     output = settings.options.output_name or command.line.output
     files = [each.path for each in inputs.files]
-    files += [build.path for build in read_earlier_builds(command.line, settings)]
+    files += _compatible_with(command, settings)
     files += [each.content.path for each in inputs.catalog.objects]  # thin archives' members
     answer = {
         "plan": render.document(selection.plan, output, cached, findings),

@@ -50,13 +50,14 @@ def test_inspect_what_the_new_driver_linked():
 
 def test_inspect_as_a_table():
     link(o.main(), o.first(), o.second(), options=[f"--device-targets={JIT},{NVIDIA}"], quiet=False)
-    rows = [line.split() for line in run("syclink", "inspect", "app").stdout.splitlines()]
-    assert rows[:4] == [
-        ["app:", "program"],
-        [NVIDIA, JIT],
-        ["x", "x", "kernel", "A"],
-        ["-", "x", "kernel", "B"],
+    lines = run("syclink", "inspect", "app").stdout.splitlines()
+    assert lines[:2] == ["app: program, linked by Syclink", "  2 kernels, 0 exports, 0 imports"]
+    assert [line.split()[:2] for line in lines[2:5]] == [
+        ["target", "kernels"],
+        [NVIDIA, "1"],
+        [JIT, "2"],
     ]
+    assert lines[5:] == ["  kernels:", "    A", "  kernels for spir64 only:", "    B"]
 
 
 def test_check_passes_what_syclink_linked():

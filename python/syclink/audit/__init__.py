@@ -1,1 +1,1 @@
-"""What finished files hold, and whether it is enough: for `inspect` and `check`."""
+"""What finished files hold, and whether it is enough: `inspect`, `check`, `report` and `diff`."""

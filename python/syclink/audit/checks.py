@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from syclink.audit.contents import Contents, read_contents
+from syclink.audit.contents import LIBRARY, Contents, read_contents
 from syclink.audit.gather import Binary
 from syclink.audit.images import image_findings
 from syclink.cache.store import Cache
 from syclink.formats.files import View
-from syclink.formats.host_symbols import read_dependencies
+from syclink.formats.host_symbols import Dependencies, read_dependencies
 from syclink.formats.interface import guarded_function
 from syclink.formats.symbols import demangle, is_reserved
 from syclink.plan.findings import Finding, finding, some_of
@@ -21,8 +21,14 @@ class Checker:
     """Checks the given files together. All their code must serve the `required` targets."""
 
     def __init__(
-        self, given: Sequence[Contents], required: Sequence[DeviceTarget], cache: Cache
+        self,
+        given: Sequence[Contents],
+        required: Sequence[DeviceTarget],
+        cache: Cache,
+        require_syclink: bool = False,
     ) -> None:
+        self._require_syclink = require_syclink
+        self._dynamic: dict[str, Dependencies] = {}
         self._cache = cache
         self._given = given
         self._required = required
@@ -32,8 +38,9 @@ class Checker:
         for contents in self._given:
             yield from self._kernels(contents)
             yield from image_findings(contents)
+            yield from _foreign_images(contents) if self._require_syclink else ()
             imports = [i for i in contents.images if not all(map(is_reserved, i.imports))]
-            if contents.is_linked and (imports or contents.guards_needed):
+            if contents.is_linked and (imports or contents.guards.needed):
                 libraries, missing = self._dependencies(contents)
                 yield from self._imports(contents, libraries, missing)
                 yield from self._copies(contents, libraries, missing)
@@ -82,7 +89,7 @@ class Checker:
         """List the libraries that a file would load, and the names of those not found."""
         found, missing = [contents], []
         for each in found:
-            dependencies = read_dependencies(View.of_file(each.file.path, each.label))
+            dependencies = self._dynamic_section(each)
             origin = os.path.dirname(os.path.realpath(each.file.path))
             folders = [
                 folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
@@ -96,6 +103,12 @@ class Checker:
                     found.append(library)
         return found, missing
 
+    def _dynamic_section(self, contents: Contents) -> Dependencies:
+        path = contents.file.path
+        if path not in self._dynamic:
+            self._dynamic[path] = read_dependencies(View.of_file(path, contents.label))
+        return self._dynamic[path]
+
     def _find(self, name: str, run_path: list[str]) -> Contents | None:
         """Find a library as the loader would, but prefer a given file of that name to another."""
         if is_compilers_or_systems(name):  # these hold no user's device code
@@ -108,6 +121,9 @@ class Checker:
         for each in self._given:
             base = each.file.name
             if each.is_linked and (base == os.path.basename(name) or base.startswith(f"{name}.")):
+                return each
+        for each in self._given:
+            if each.kind == LIBRARY and self._dynamic_section(each).soname == name:
                 return each
         if path and path not in self._by_path:
             self._by_path[path] = read_contents(Binary.at(path), self._cache)
@@ -134,7 +150,9 @@ class Checker:
         self, contents: Contents, libraries: list[Contents], missing: list[str]
     ) -> Iterator[Finding]:
         unmet = (
-            g for g in contents.guards_needed if not any(g in e.guards_defined for e in libraries)
+            guard.name
+            for guard in contents.guards.needed
+            if not any(each.guards.satisfies(guard) for each in libraries)
         )
         for function in dict.fromkeys(map(guarded_function, unmet)):
             owners = [
@@ -157,8 +175,21 @@ class Checker:
                     f"the copy of {demangle(function)} in {contents.label} is stale",
                     [contents.label, *owners],
                     why=f"{owners[0]} has other code for it" if owners else "no library has it now",
-                    fix=f"relink {contents.label}, which will not load as it is",
+                    fix=f"relink {contents.label}, which will not load as it is"
+                    + (f", or link {owners[0]} with --compatible-with" if owners else ""),
                 )
+
+
+def _foreign_images(contents: Contents) -> Iterator[Finding]:
+    if foreign := len(contents.images) - contents.images_by_syclink:
+        yield finding(
+            "not-linked-by-syclink",
+            f"{contents.label} has device images that Syclink did not link",
+            [contents.label],
+            images=f"{foreign} of {len(contents.images)}",
+            why="a link bypassed Syclink, or was by its first release, which left no mark",
+            fix="relink it through Syclink, from objects that have had no device link",
+        )
 
 
 def _coverage(

@@ -3,10 +3,12 @@
 import os
 from typing import NamedTuple
 
+from syclink.audit import provenance
 from syclink.audit.gather import Binary
 from syclink.cache.store import Cache
 from syclink.errors import InputError
 from syclink.formats import archive, compiled_symbols, elf, interface, markers
+from syclink.formats.dynamic_symbols import NO_SYMBOLS, DynamicSymbols, read_dynamic_symbols
 from syclink.formats.files import View
 from syclink.formats.images import Image, read_images
 from syclink.formats.summary import Summary
@@ -40,14 +42,19 @@ class Contents(NamedTuple):
     interface: interface.Interface | None
     compiled_kernels: frozenset[str] | None
     """From `.tgtsym`. None if the file has no such section."""
-    guards_needed: list[str]
-    guards_defined: frozenset[str]
+    guards: DynamicSymbols
+    """Those that it needs, and those that it exports."""
+    images_by_syclink: int
     may_launch: bool
     """Whether its host code may launch kernels, as far as can be told without `.tgtsym`."""
 
     @property
     def label(self) -> str:
         return self.file.label
+
+    @property
+    def linked_by(self) -> str | None:
+        return provenance.linked_by(self.images_by_syclink, len(self.images), bool(self.interface))
 
     @property
     def is_linked(self) -> bool:
@@ -66,15 +73,16 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
             return _linked(binary, file)
 
     is_archive = view.startswith(archive.MAGICS)
-    images, listings = [], []
+    images, listings, ours = [], [], 0
     for member in (member for _, member in archive.members(view)) if is_archive else [view]:
         if elf.is_native(member):
-            images += read_images(elf.Elf(member))
+            images += (found := read_images(elf.Elf(member)))
+            ours += provenance.count_linked_by_syclink(elf.Elf(member), found)
             listings.append(elf.Elf(member).read(markers.COMPILED_SYMBOLS))
     compiled = compiled_symbols.kernels(b"".join(listings))
     kind = ARCHIVE if is_archive else OBJECT
     unlinked = _unlinked(binary.path, cache)
-    return Contents(binary, kind, images, unlinked, None, compiled, [], frozenset(), False)
+    return Contents(binary, kind, images, unlinked, None, compiled, NO_SYMBOLS, ours, False)
 
 
 def _unlinked(path: str, cache: Cache) -> list[Unlinked]:
@@ -89,14 +97,8 @@ def _unlinked(path: str, cache: Cache) -> list[Unlinked]:
 def _linked(binary: Binary, file: elf.Elf) -> Contents:
     view = file.view
     dynamic_names = file.read(".dynstr")
-    needed: list[str] = []
-    defined: frozenset[str] = frozenset()
-    if interface.GUARD_PREFIX.encode() in dynamic_names:
-        from syclink.formats.host_symbols import read_symbols
-
-        symbols = read_symbols(view, dynamic=True)
-        needed = sorted(s for s in symbols.undefined if s.startswith(interface.GUARD_PREFIX))
-        defined = symbols.defined
+    has_guards = interface.GUARD_PREFIX.encode() in dynamic_names
+    images = read_images(file)
     offered, _ = interface.read(file) or (None, None)
     has_listing = bool(file.named(markers.COMPILED_SYMBOLS))
     listing = file.read(markers.COMPILED_SYMBOLS)
@@ -107,11 +109,11 @@ def _linked(binary: Binary, file: elf.Elf) -> Contents:
     return Contents(
         file=binary,
         kind=PROGRAM if is_program else LIBRARY,
-        images=read_images(file),
+        images=images,
         unlinked=[],
         interface=offered,
         compiled_kernels=compiled_symbols.kernels(listing) if has_listing else None,
-        guards_needed=needed,
-        guards_defined=defined,
+        guards=read_dynamic_symbols(file, interface.GUARD_PREFIX) if has_guards else NO_SYMBOLS,
+        images_by_syclink=provenance.count_linked_by_syclink(file, images),
         may_launch=uses_runtime and (is_stripped or any(view.find(n) >= 0 for n in LAUNCH_NAMES)),
     )

@@ -4,11 +4,11 @@ import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from syclink import limits
-from syclink.errors import InputError
+from syclink.errors import InputError, SyclinkError
 from syclink.formats import archive, compression, elf
 from syclink.formats.files import View
 from syclink.scratch import write_file
@@ -32,10 +32,22 @@ class Binary(NamedTuple):
     label: str
     name: str
     """Its own file name, by which other files load it."""
+    wheel: str = ""
 
     @classmethod
     def at(cls, path: str) -> "Binary":
         return cls(path, path, os.path.basename(path))
+
+
+def all_binaries(paths: Sequence[str], scratch: str, purpose: str) -> Iterator[Binary]:
+    """Yield the binaries at several paths. Raises if there is none, with a verb for the message."""
+    is_empty = True
+    for path in paths:
+        for binary in binaries(path, scratch):
+            is_empty = False
+            yield binary
+    if is_empty:
+        raise SyclinkError(f"no binaries to {purpose} in {', '.join(paths)}")
 
 
 def binaries(path: str, scratch: str) -> Iterator[Binary]:
@@ -83,6 +95,6 @@ def _in_wheel(path: str, scratch: str) -> Iterator[Binary]:
                     with open(copy, "ab") as file:
                         shutil.copyfileobj(source, file)
                 if _is_product(View.of_file(copy, label)):
-                    yield Binary(copy, label, os.path.basename(member.filename))
+                    yield Binary(copy, label, os.path.basename(member.filename), path)
     except _ZIP_FAILURES as error:
         raise InputError(path, f"not a readable wheel ({error})") from None

@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import resource
 import sys
 
+from syclink.audit.check_text import grouped, not_fully_checked
 from syclink.audit.checks import Checker
 from syclink.audit.contents import read_contents
-from syclink.audit.gather import binaries
+from syclink.audit.gather import all_binaries
 from syclink.audit.sarif import as_sarif
 from syclink.cache.store import OpenCache
-from syclink.errors import SyclinkError
+from syclink.cli import arguments
 from syclink.plan.findings import Policy
 from syclink.scratch import Scratch
 from syclink.targets.parse import parse_targets
@@ -23,7 +25,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         description="Exits with 1 if a kernel has no image, a required target is not covered, an "
         "import has no provider, or a copied function is stale. Needs no compiler and no GPU.",
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a binary, a folder or a wheel")
+    arguments.add_files(parser)
     parser.add_argument("--device-targets", metavar="LIST", help="targets that all code must serve")
     parser.add_argument(
         "--format", choices=("text", "json", "sarif"), default="text", type=str.lower
@@ -35,43 +37,43 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--allow", action="append", default=[], metavar="NAME[:FILE]", help="let a finding pass"
     )
-    # argparse would take `--sm_80` for an option.
-    for index in reversed(range(len(words) - 1)):
-        if words[index] == "--device-targets":
-            words[index : index + 2] = ["=".join(words[index : index + 2])]
-    return parser.parse_intermixed_args(words)
+    parser.add_argument(
+        "--require-syclink", action="store_true", help="fail on images that Syclink did not link"
+    )
+    return arguments.parse(parser, words)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    arguments = _parse(list(words))
-    listed = arguments.device_targets
-    required = parse_targets(listed) if listed is not None else ()
-    policy = Policy.parse(arguments.strict, arguments.allow)
+    chosen = _parse(words)
+    required = parse_targets(chosen.device_targets) if chosen.device_targets is not None else ()
+    policy = Policy.parse(chosen.strict, chosen.allow)
+    # Each file with images stays mapped, which holds a descriptor, and a folder may have thousands.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with Scratch() as folder:
         given = [
-            read_contents(found, open_cache())
-            for path in arguments.files
-            for found in binaries(path, folder)
+            read_contents(b, open_cache()) for b in all_binaries(chosen.files, folder, "check")
         ]
-        if not given:
-            raise SyclinkError(f"no binaries to check in {', '.join(arguments.files)}")
-        findings = policy.apply(Checker(given, required, open_cache()).findings())
-    failed = policy.fails(findings)
-    if arguments.format == "sarif":
-        print(json.dumps(as_sarif(findings), indent=2))
-    elif arguments.format == "json":
-        document = {"version": _JSON_VERSION, "passed": not failed}
-        listing = {
+        checker = Checker(given, required, open_cache(), chosen.require_syclink)
+        findings = policy.apply(checker.findings())
+    failed, unchecked = policy.fails(findings), not_fully_checked(findings)
+    if chosen.format == "sarif":
+        wheels = {each.label: each.file.wheel for each in given}
+        print(json.dumps(as_sarif(findings, wheels), indent=2))
+    elif chosen.format == "json":
+        document = {
+            "version": _JSON_VERSION,
+            "passed": not failed,
             "files": [each.label for each in given],
-            "findings": [f.as_json() for f in findings],
+            "not_fully_checked": unchecked,
+            "findings": [each.as_json() for each in findings],
         }
-        print(json.dumps(document | listing, indent=2))
+        print(json.dumps(document, indent=2))
     else:
-        for each in findings:
-            if not each.allowed:
-                print(each, file=sys.stderr)
+        for each in grouped(findings):
+            print(each, file=sys.stderr)
         kernels = {name for each in given for image in each.images for name in image.kernels}
         print(
-            f"{'failed' if failed else 'passed'}: files {len(given)}, linked kernels {len(kernels)}"
+            f"{'failed' if failed else 'passed'}: files {len(given)}, "
+            f"linked kernels {len(kernels)}, files not fully checked {len(unchecked)}"
         )
     return int(failed)

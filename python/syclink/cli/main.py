@@ -22,6 +22,8 @@ _COMMANDS = {
     "compile": "run a compile command with the SYCL compiler in the place of g++",
     "inspect": "show the targets, kernels, exports and imports of files",
     "check": "fail if a binary or a wheel has lost kernels or holds stale copies",
+    "report": "show each kernel's spills, registers, local memory and code size",
+    "diff": "say whether a shared library's consumers load with a new build of it",
     "prelink": "make a static library that links without Syclink or a SYCL compiler",
     "doctor": "report on the compiler, its backends and the devices",
     "cache": "show or clear the cache",

@@ -10,6 +10,7 @@ from syclink.formats.files import View
 _SHT_VERDEF, _SHT_VERNEED, _SHT_VERSYM = 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF
 _FIRST_NAMED_VERSION, _NOT_DEFAULT = 2, 0x8000
 _SHN_ABS = 0xFFF1
+_STB_GNU_UNIQUE = 10
 
 
 class Reference(NamedTuple):
@@ -27,7 +28,7 @@ class DynamicSymbols(NamedTuple):
     names: frozenset[str]
     """Of the definitions that serve a reference without a version."""
     weak: frozenset[str]
-    """The names of the weak definitions."""
+    """The names of the weak definitions, and of the statics of inline functions."""
     needed: tuple[Reference, ...]
     versions: frozenset[str]
     """The versions that the file defines."""
@@ -65,7 +66,7 @@ def read_dynamic_symbols(file: elf.Elf, prefix: str = "") -> DynamicSymbols:
                 defined[symbol] = not number & _NOT_DEFAULT
                 if defined[symbol] or number == _NOT_DEFAULT | _FIRST_NAMED_VERSION:
                     names.add(name)
-                if info >> 4 == elf.STB_WEAK:
+                if info >> 4 in (elf.STB_WEAK, _STB_GNU_UNIQUE):
                     weak.add(name)
     return DynamicSymbols(
         defined,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from syclink.formats import archive, bundles, elf, fatbin, markers
+from syclink.formats import archive, bundles, cpu_image, elf, fatbin, markers
 from syclink.formats.files import View
 from syclink.formats.images import Image
 
@@ -12,9 +12,6 @@ _SPIRV_HEADER_WORDS = 5
 _OP_DECORATE, _LINKAGE_ATTRIBUTES, _IMPORT = 71, 41, 1
 _SPIRV_DECLARATIONS = range(19, 60)  # types, constants, functions and variables
 
-# opencl-aot, and ocloc before it wrote zebin, wrap their code in an ELF file of this type.
-_OPENCL_EXECUTABLE = 0xFF04
-_CPU_OBJECT = ".ocl.obj"
 _PATCH_TOKEN_PROGRAM = "Intel(R) OpenCL Device Binary"
 _PROGRAM_HEADER_SIZE, _KERNEL_HEADER_SIZE = 28, 40
 _SYMBOL_TOKEN, _RELOCATION_TOKEN = 53, 54
@@ -66,11 +63,11 @@ def _spirv_imports(code: View) -> Iterator[str]:
 
 
 def _undefined_in_elf(file: elf.Elf) -> set[str] | None:
-    if file.type != _OPENCL_EXECUTABLE:
+    if file.type != cpu_image.OPENCL_EXECUTABLE:
         return _undefined_in_symbol_tables(file)
     for section in file.sections():
         content = file.content(section)
-        if section.name == _CPU_OBJECT and content.startswith(_ELF_64):
+        if section.name == cpu_image.OBJECT_SECTION and content.startswith(_ELF_64):
             return _undefined_in_symbol_tables(elf.Elf(content))
         if section.name == _PATCH_TOKEN_PROGRAM:
             return _undefined_in_patch_tokens(content)

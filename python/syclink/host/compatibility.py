@@ -14,10 +14,8 @@ from syclink.formats.files import View
 from syclink.formats.host_symbols import read_dependencies
 from syclink.formats.interface import GUARD_PREFIX, guarded_function
 from syclink.formats.symbols import demangle
-from syclink.linkline import ld
 from syclink.plan.findings import Finding, finding, some_of
 from syclink.plan.model import Plan
-from syclink.settings import Settings
 
 
 class EarlierBuild(NamedTuple):
@@ -40,19 +38,17 @@ def open_library(path: str) -> elf.Elf:
     return file
 
 
-def read_earlier_builds(line: ld.LdLine, settings: Settings) -> list[EarlierBuild]:
-    """Read the libraries that `--compatible-with` names. It means nothing to a program's link."""
-    paths = dict.fromkeys(settings.options.compatible_with if line.shared else ())
-    if "" in paths:
-        raise UsageError("--compatible-with needs a value: an earlier build of the library")
-    return list(map(_read_build, paths))
-
-
 def _read_build(path: str) -> EarlierBuild:
     file = open_library(path)
     guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
     default_first = sorted(guards, key=lambda guard: (not guards[guard], guard))
     return EarlierBuild(path, read_dependencies(file.view).soname, default_first)
+
+
+def read_earlier_builds(paths: Sequence[str]) -> list[EarlierBuild]:
+    if "" in paths:
+        raise UsageError("--compatible-with needs a value: an earlier build of the library")
+    return list(map(_read_build, dict.fromkeys(paths)))
 
 
 def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list[Reference]:
@@ -70,8 +66,6 @@ def incompatibilities(
     builds: Sequence[EarlierBuild], plan: Plan, written: str, output: str
 ) -> Iterator[Finding]:
     """Report the consumers of earlier builds that the linker's output does not serve."""
-    if not builds:
-        return
     view = View.of_file(written, output)
     offered = read_dynamic_symbols(elf.Elf(view), GUARD_PREFIX)
     soname, exported = read_dependencies(view).soname, _exported(plan)

@@ -1,9 +1,10 @@
-"""Writes the small objects that we add to a host link: the guards and the device interface."""
+"""Writes the small objects that we add to a host link: guards, device interface and mark."""
 
 from collections.abc import Sequence
 
-from syclink.formats import elf, markers
+from syclink.formats import elf, link_mark, markers
 from syclink.formats.elf_writer import NewSection, write_object
+from syclink.formats.files import View
 
 
 def guard_object(guards: Sequence[str]) -> bytes:
@@ -12,7 +13,7 @@ def guard_object(guards: Sequence[str]) -> bytes:
     They are data references, since a call binds lazily, in a section that --gc-sections keeps.
     """
     flags = elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_RETAIN
-    return write_object([NewSection(".syclink.guards", flags, points_to=guards)])
+    return write_object([NewSection(markers.GUARDS, flags, points_to=guards)])
 
 
 def interface_object(content: bytes, guards: Sequence[str]) -> bytes:
@@ -22,3 +23,10 @@ def interface_object(content: bytes, guards: Sequence[str]) -> bytes:
     """
     flags = elf.SHF_ALLOC | elf.SHF_RETAIN
     return write_object([NewSection(markers.INTERFACE, flags, content, defines=guards)])
+
+
+def mark_object(device_objects: Sequence[str]) -> bytes:
+    """Return an object that marks the output as linked by Syclink, with these objects' images."""
+    images = sum(link_mark.count_images(elf.Elf(View.of_file(path))) for path in device_objects)
+    flags = elf.SHF_ALLOC | elf.SHF_RETAIN
+    return write_object([NewSection(markers.LINK_MARK, flags, link_mark.encode(images))])

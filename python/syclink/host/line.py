@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from syclink.device.builder import DeviceObjects
 from syclink.formats import elf, markers
-from syclink.formats.dynamic_symbols import Reference
-from syclink.host.generated import guard_object, interface_object
+from syclink.host.generated import guard_object, interface_object, mark_object
 from syclink.host.version_scripts import export_guards
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
@@ -28,7 +27,7 @@ def complete_line(
     inputs: Inputs,
     selection: Selection,
     device: DeviceObjects,
-    kept_guards: Sequence[Reference],
+    kept_guards: Sequence[tuple[str, str]],
     settings: Settings,
     folder: str,
 ) -> ld.LdLine:
@@ -36,6 +35,8 @@ def complete_line(
     plan = selection.plan
     line, guards = export_guards(inputs.line, plan.guards_exported, kept_guards, folder)
     objects = [each.path for each in device.objects]
+    if objects or device.interface or plan.guards_used:
+        objects.append(write_file(folder, "mark.o", mark_object(objects)))
     if plan.guards_used:
         objects.append(write_file(folder, "guards.o", guard_object(plan.guards_used)))
     if device.interface:

@@ -25,7 +25,7 @@ from syclink.toolchain.compiler import Compiler
 from syclink.toolchain.runtime_names import WITHOUT_DEVICE_CODE
 
 # Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
-_IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), b".syclink.prelinked.images.of.")
+_IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
 
 

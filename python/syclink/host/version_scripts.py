@@ -3,22 +3,21 @@
 import os
 from collections.abc import Sequence
 
-from syclink.formats.dynamic_symbols import Reference
 from syclink.linkline import ld, scripts
 from syclink.linkline.response import TextBudget
 from syclink.scratch import write_file
 
 
 def export_guards(
-    line: ld.LdLine, own: Sequence[str], kept: Sequence[Reference], folder: str
+    line: ld.LdLine, own: Sequence[str], kept: Sequence[tuple[str, str]], folder: str
 ) -> tuple[ld.LdLine, list[str]]:
     """Swap the version scripts for copies that export the guards. Also list the symbols to define.
 
-    A guard of an earlier build stays in the version that it had there, since consumers ask for
-    both. Any other goes into the first.
+    `kept` has the guards of earlier builds, each with its version. It stays in that one, since
+    consumers ask for both. Any other guard goes into the first.
     """
     options = [o for o in line.options if o.name == "version-script" and os.path.isfile(o.value)]
-    names = sorted({*own, *(guard.name for guard in kept)})
+    names = sorted({*own, *(name for name, _ in kept)})
     if not names or not options:
         return line, names
     texts = {option: TextBudget("version scripts").read(option.value, 0) for option in options}
@@ -28,9 +27,9 @@ def export_guards(
         return line, names
 
     versions: dict[str, list[str]] = {name: [] for name in names}
-    for guard in kept:
-        if guard.version in homes:
-            versions[guard.name].append(guard.version)
+    for name, version in kept:
+        if version in homes:
+            versions[name].append(version)
     patterns: dict[str, list[str]] = {}
     for name, nodes in versions.items():
         default, *others = nodes or [first]

@@ -41,6 +41,7 @@ KINDS = {
     "rival-images": (ERROR, "The runtime would give an NVIDIA GPU an image that it cannot run"),
     "unresolved-import": (ERROR, "A device image imports a function that nothing exports"),
     "stale-copy": (ERROR, "A copied device function no longer matches its library"),
+    "not-linked-by-syclink": (ERROR, "A file has device images that Syclink did not link"),
     "not-checked": (NOTE, "Something could not be checked"),
 }
 _MOST_LISTED = 5

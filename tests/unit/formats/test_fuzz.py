@@ -12,7 +12,7 @@ import pytest
 import zstandard
 from support.commands import ROOT, run
 from support.fuzzing import ROUNDS, damage
-from syclink.audit import report
+from syclink.audit import comparison, comparison_text, description, resource_table
 from syclink.audit.checks import Checker
 from syclink.audit.contents import read_contents
 from syclink.audit.gather import Binary
@@ -26,6 +26,7 @@ from syclink.inputs.catalog import Catalog
 from syclink.linkline import ld
 
 LIBRARY = ROOT / "tests/stored/package-1/lib/libscale.so"
+MARKED = ROOT / "tests/stored/mark-1.so"
 ARCHIVE = ROOT / "tests/stored/prelinked-1.a"
 
 
@@ -42,15 +43,19 @@ def read_as_an_audit_does(path):
     view = View.of_file(path)
     if elf.is_native(view) and elf.Elf(view).type != elf.RELOCATABLE:
         contents = read_contents(Binary.at(path), Cache())
-        report.describe(contents)
-        list(Checker([contents], [], Cache()).findings())
+        description.describe(contents)
+        list(Checker([contents], [], Cache(), require_syclink=True).findings())
+        list(resource_table.rows_of(contents))
+        builds = comparison.read_build(path), comparison.read_build(str(LIBRARY))
+        for pair in (builds, builds[::-1]):
+            comparison_text.as_text(comparison.compare(*pair))
     elif elf.is_native(view):
         read_images(elf.Elf(view))
 
 
-@pytest.mark.parametrize("sample", range(4))
+@pytest.mark.parametrize("sample", range(5))
 def test_containers(sample):
-    content = [LIBRARY.read_bytes(), ARCHIVE.read_bytes(), *members()][sample]
+    content = [LIBRARY.read_bytes(), ARCHIVE.read_bytes(), MARKED.read_bytes(), *members()][sample]
     generator = random.Random(sample)
     refused = 0
     for _ in range(ROUNDS):

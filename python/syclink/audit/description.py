@@ -1,14 +1,18 @@
-"""Presents a file's contents for `syclink inspect`, as JSON and as a table."""
+"""Describes a file's contents, as `syclink inspect --json` prints them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from syclink.audit.contents import Contents
-from syclink.formats import summary
+from syclink.formats import cpu_image, summary
+from syclink.formats.files import View
+from syclink.formats.images import Image
 from syclink.formats.interface import guarded_function
 from syclink.formats.symbols import demangle, is_reserved
+from syclink.targets.target import CPU
 
 JSON_VERSION = 1
+SYMBOL_LISTS = ("kernels", "exports", "imports", "copies")
 _UNDEFINED = frozenset((summary.DECLARED, summary.OPTIONAL))
 
 
@@ -20,6 +24,12 @@ def _symbols(pairs: Iterable[tuple[str, object]]) -> list[dict[str, Any]]:
         {"name": demangle(symbol), "symbol": symbol, "targets": sorted(found)}
         for symbol, found in sorted(targets.items())
     ]
+
+
+def _instruction_set(image: Image) -> str | None:
+    if image.target != CPU:
+        return None
+    return cpu_image.instruction_set(View.of_bytes(image.content(), image.stored.label))
 
 
 def describe(contents: Contents) -> dict[str, Any]:
@@ -39,10 +49,11 @@ def describe(contents: Contents) -> dict[str, Any]:
     satisfied = set(exports)
     targets = {*offers, *(target for each in contents.images for target in each.targets)}
     targets |= {each.target for each in contents.unlinked}
-    copied = dict.fromkeys(map(guarded_function, contents.guards_needed))
+    copied = dict.fromkeys(guarded_function(guard.name) for guard in contents.guards.needed)
     return {
         "file": contents.label,
         "kind": contents.kind,
+        "linked_by": contents.linked_by,
         "targets": [str(target) for target in sorted(targets)],
         "kernels": _symbols(kernels),
         "exports": _symbols(exports),
@@ -55,6 +66,7 @@ def describe(contents: Contents) -> dict[str, Any]:
                 "bytes": image.stored.size,
                 "compressed": image.compressed,
                 "kernels": image.kernels,
+                "instruction_set": _instruction_set(image),
             }
             for image in contents.images
         ],
@@ -63,30 +75,9 @@ def describe(contents: Contents) -> dict[str, Any]:
     }
 
 
-def as_text(file: dict[str, Any]) -> str:
-    title = f"{file['file']}: {file['kind']}"
-    if not file["targets"]:
-        return f"{title}, no device code"
-    rows = [[*file["targets"], ""]]
-    for group in ("kernels", "exports", "imports"):
-        for symbol in file[group]:
-            marks = ["x" if target in symbol["targets"] else "-" for target in file["targets"]]
-            rows.append([*marks, f"{group[:-1]} {symbol['name']}"])
-    for group, unit in (("images", "images"), ("modules", "modules, not yet linked")):
-        if file[group]:
-            found = [
-                [
-                    each["bytes"]
-                    for each in file[group]
-                    if t in each.get("targets", [each["target"]])
-                ]
-                for t in file["targets"]
-            ]
-            rows.append([*(str(len(sizes)) for sizes in found), unit])
-            rows.append([*(str(sum(sizes)) for sizes in found), "bytes"])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-    lines = ["  " + "  ".join((*map(str.rjust, row, widths), row[-1])).rstrip() for row in rows]
-    lines += [f"  holds a guarded copy of {copy['name']}" for copy in file["copies"]]
-    return "\n".join(
-        (title + (", with a device interface" if file["device_interface"] else ""), *lines)
-    )
+def filtered(file: dict[str, Any], matches: Callable[[str, str], bool]) -> dict[str, Any]:
+    """Keep in a description only the symbols that match. Its images stay whole."""
+    return file | {
+        key: [each for each in file[key] if matches(each["name"], each["symbol"])]
+        for key in SYMBOL_LISTS
+    }

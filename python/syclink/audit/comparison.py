@@ -1,0 +1,131 @@
+"""Compares two builds of a shared library, as the consumers of the older one would find them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from syclink.formats import interface
+from syclink.formats.dynamic_symbols import DynamicSymbols, Reference, read_dynamic_symbols
+from syclink.formats.host_symbols import read_dependencies
+from syclink.formats.images import read_images
+from syclink.formats.symbols import demangle, is_reserved
+from syclink.host.compatibility import open_library
+from syclink.plan.model import COPY, RUNTIME
+from syclink.targets.target import DeviceTarget
+
+ADDED, CHANGED, REMOVED, UNCHANGED = "added", "changed", "removed", "unchanged"
+NARROWED, UNKNOWN, INHERITED = "narrowed", "unknown", "inherited"
+_LINKERS_SYMBOLS = ("_init", "_fini", "_end", "_edata", "_etext")
+_RESERVED_PREFIXES = ("__", "_intel_", "irc__")
+_FORTRAN_MODULE = "_MOD_"
+_Export = tuple[str, DeviceTarget]
+
+
+class Build(NamedTuple):
+    """What one build of a library offers."""
+
+    path: str
+    soname: str
+    symbols: DynamicSymbols
+    guards: Mapping[_Export, str]
+    """Empty where the guard is off."""
+    code: Mapping[DeviceTarget, bytes]
+    at_run_time: frozenset[_Export]
+    """What its images export to the SYCL runtime."""
+
+
+class Change(NamedTuple):
+    """What became of a device function, and whether its consumers still work."""
+
+    symbol: str
+    change: str
+    linking: str
+    loads: bool
+
+
+def read_build(path: str) -> Build:
+    file = open_library(path)
+    offered, code = interface.read(file) or (None, {})
+    offers = offered.offers if offered else {}
+    return Build(
+        path=path,
+        soname=read_dependencies(file.view).soname,
+        symbols=read_dynamic_symbols(file),
+        guards={(n, t): guard for t, offer in offers.items() for n, guard in offer.exports.items()},
+        code={target: view.read() for target, view in code.items()},
+        at_run_time=frozenset(
+            (name, image.target)
+            for image in read_images(file)
+            for name in image.exports
+            if not is_reserved(name)
+        ),
+    )
+
+
+def compare(old: Build, new: Build) -> dict[str, Any]:
+    """Describe the differences, as `syclink diff --json` prints them."""
+    targets: dict[Change, set[DeviceTarget]] = {}
+    for change, target in (*_copied(old, new), *_linked_at_run_time(old, new)):
+        if change.change != UNCHANGED or not change.loads:
+            targets.setdefault(change, set()).update([target] if target else ())
+    functions = [
+        {"name": demangle(change.symbol), **change._asdict(), "targets": sorted(map(str, found))}
+        for change, found in sorted(targets.items(), key=lambda item: (item[0].loads, item[0]))
+    ]
+    lost = [
+        {"name": demangle(each.name), "symbol": each.name, "version": each.version}
+        for each in sorted(old.symbols.defined)
+        if _is_host_interface(each.name, old) and not new.symbols.satisfies(each)
+    ]
+    is_renamed = bool(old.soname) and old.soname != new.soname
+    return {
+        "old": {"file": old.path, "soname": old.soname},
+        "new": {"file": new.path, "soname": new.soname},
+        "compatible": not (is_renamed or lost) and all(change.loads for change in targets),
+        "functions": functions,
+        "removed_host_symbols": lost,
+    }
+
+
+def _copied(old: Build, new: Build) -> Iterator[tuple[Change, DeviceTarget | None]]:
+    references: dict[str, list[Reference]] = {}
+    for each in old.symbols.defined:
+        if each.name.startswith(interface.GUARD_PREFIX):
+            references.setdefault(each.name, []).append(each)
+
+    def loads(guard: str) -> bool:
+        return all(map(new.symbols.satisfies, references.get(guard, ())))
+
+    exported = {name for name, _ in new.guards}
+    for (name, target), guard in old.guards.items():
+        now = new.guards.get((name, target))
+        if now is None:
+            change = NARROWED if name in exported else REMOVED
+        elif guard and now:
+            change = UNCHANGED if guard == now else CHANGED
+        else:  # only guards tell one function's change from another's
+            change = UNCHANGED if old.code[target] == new.code[target] else UNKNOWN
+        yield Change(name, change, COPY, loads(guard)), target
+    for name, target in new.guards.keys() - old.guards.keys():
+        yield Change(name, ADDED, COPY, True), target
+    for guard in references.keys() - set(old.guards.values()):
+        if not loads(guard):
+            yield Change(interface.guarded_function(guard), INHERITED, COPY, False), None
+
+
+def _linked_at_run_time(old: Build, new: Build) -> Iterator[tuple[Change, DeviceTarget]]:
+    for name, target in old.at_run_time - new.at_run_time:
+        yield Change(name, REMOVED, RUNTIME, False), target
+    for name, target in new.at_run_time - old.at_run_time:
+        yield Change(name, ADDED, RUNTIME, True), target
+
+
+def _is_host_interface(name: str, build: Build) -> bool:
+    """Say whether a consumer may need a symbol from this library alone.
+
+    It has its own copy of what is inline. Reserved names come from the compiler's libraries.
+    """
+    if name in build.symbols.weak or name.startswith(interface.GUARD_PREFIX):
+        return False
+    return _FORTRAN_MODULE in name or not (
+        name in _LINKERS_SYMBOLS or name.startswith(_RESERVED_PREFIXES)
+    )

@@ -1,0 +1,50 @@
+"""Lays out the comparison of two builds for `syclink diff`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from syclink.audit.comparison import ADDED, INHERITED, NARROWED, REMOVED, UNCHANGED, UNKNOWN
+from syclink.plan.model import RUNTIME
+
+_REASONS = {
+    INHERITED: "copied from a still earlier build",
+    NARROWED: "now exported only for other targets",
+    UNCHANGED: "its guard is off, hidden or in another symbol version",
+    UNKNOWN: "without a guard on both sides, a change cannot be told",
+}
+
+
+def as_text(comparison: dict[str, Any]) -> str:
+    old, new = comparison["old"], comparison["new"]
+    rows = [(each["change"], _function(each)) for each in comparison["functions"]]
+    for each in comparison["removed_host_symbols"]:
+        version = f", version {each['version']}" if each["version"] else ""
+        rows.append((REMOVED, f"{each['name']}, in host code{version}: its consumers stop"))
+    if old["soname"] != new["soname"]:
+        rows.insert(0, ("soname", f"{old['soname'] or 'none'} -> {new['soname'] or 'none'}"))
+    rows += [("fix", fix) for fix in _fixes(comparison)]
+    verdict = f"compatible: every consumer of {old['file']} loads with {new['file']}"
+    if not comparison["compatible"]:
+        verdict = f"incompatible: some consumers of {old['file']} would stop with {new['file']}"
+    return "\n".join((verdict, *(f"  {label:<10} {text}" for label, text in rows)))
+
+
+def _function(each: dict[str, Any]) -> str:
+    text: str = each["name"] + (f", for {', '.join(each['targets'])}" if each["targets"] else "")
+    text += ", in runtime linking" if each["linking"] == RUNTIME else ""
+    text += f" ({_REASONS[each['change']]})" if each["change"] in _REASONS else ""
+    if each["change"] == ADDED:
+        return text
+    return f"{text}: its consumers {'keep their old copies' if each['loads'] else 'stop'}"
+
+
+def _fixes(comparison: dict[str, Any]) -> Iterator[str]:
+    old, new = comparison["old"], comparison["new"]
+    if old["soname"] and old["soname"] != new["soname"]:
+        yield f"keep {old['soname']} installed beside it, or relink the consumers"
+        return
+    broken = [each for each in comparison["functions"] if not each["loads"]]
+    if any(each["change"] != REMOVED for each in broken):
+        yield f"if old copies are still right to run, link with --compatible-with {old['file']}"
+    if comparison["removed_host_symbols"] or any(each["change"] == REMOVED for each in broken):
+        yield "restore what was removed, or give the library a new soname (SOVERSION)"

@@ -1,0 +1,72 @@
+"""Selects symbols by name, and fits their names into a line."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+
+_CUT = "..."
+_FALLBACK_SIZE = (100, 24)
+_NARROWEST = 40
+
+
+def name_filter(patterns: Sequence[str]) -> Callable[[str, str], bool]:
+    """Return a test of whether a name or its symbol holds any of the patterns, if there are some.
+
+    Case does not matter, and only `*` is special, since C++ names are full of brackets.
+    """
+    split = [pattern.lower().split("*") for pattern in patterns]
+
+    def matches(name: str, symbol: str) -> bool:
+        return not split or any(_holds(t.lower(), parts) for parts in split for t in (name, symbol))
+
+    return matches
+
+
+def _holds(text: str, parts: list[str]) -> bool:
+    for part in parts:
+        if part not in text:
+            return False
+        text = text[text.index(part) + len(part) :]
+    return True
+
+
+def line_width() -> int:
+    """Return COLUMNS, else the terminal's width, else a width for logs."""
+    return max(_NARROWEST, shutil.get_terminal_size(_FALLBACK_SIZE).columns)
+
+
+def shortened(name: str, width: int) -> str:
+    """Fit a name into a width: drop its namespaces, then cut its middle."""
+    if len(name) > width:
+        name = re.sub(r"(?<![\w:])(?:\w+::)+", "", name)
+    return cut(name, width)
+
+
+def cut(text: str, width: int) -> str:
+    """Cut the middle out of a text that is too long."""
+    if len(text) <= width:
+        return text
+    kept = max(2, width - len(_CUT))
+    head = kept * 2 // 3
+    return f"{text[:head]}{_CUT}{text[head - kept :]}"
+
+
+def path_end(path: str, width: int) -> str:
+    """Cut the start off a path that is too long."""
+    return path if len(path) <= width else _CUT + path[-max(1, width - len(_CUT)) :]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Sequence[int]) -> list[str]:
+    """Lay rows out in columns. Those listed in `left` are aligned left, and the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if index in left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in rows
+    ]

@@ -1,0 +1,31 @@
+"""Tells who linked a file's device images."""
+
+from collections.abc import Sequence
+
+from syclink.formats import elf, link_mark, markers
+from syclink.formats.images import Image
+
+SYCLINK, MIXED, OTHER = "syclink", "mixed", "other"
+
+
+def count_linked_by_syclink(file: elf.Elf, images: Sequence[Image]) -> int:
+    """Count the images that Syclink linked, in this file's own link or by `syclink prelink`."""
+    sections = [file.content(section) for section in file.named(markers.PRELINKED_IMAGES)]
+    prelinked = sum(
+        any(0 <= image.stored.start - each.start < each.size for each in sections)
+        for image in images
+    )
+    if file.type == elf.RELOCATABLE:
+        return prelinked
+    if (marked := link_mark.read(file)) is not None:
+        return min(len(images), marked + prelinked)
+    # The first release left no mark. Guards show its link, unless an archive brought them.
+    has_traces = file.named(markers.INTERFACE) or (file.named(markers.GUARDS) and not prelinked)
+    return len(images) if has_traces else prelinked
+
+
+def linked_by(ours: int, images: int, has_interface: bool) -> str | None:
+    """Name who linked a file's device code. None if it has none that is linked."""
+    if ours == images:
+        return SYCLINK if images or has_interface else None
+    return MIXED if ours else OTHER

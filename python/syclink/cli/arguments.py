@@ -1,0 +1,27 @@
+"""The arguments that the commands which read finished files share."""
+
+import argparse
+
+
+def add_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a binary, a folder or a wheel")
+
+
+def add_filter(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--filter",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="only the names that hold TEXT, in which * stands for anything; may repeat",
+    )
+
+
+def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Parse options and files in any order."""
+    words = list(words)
+    # argparse would take `--sm_80` for an option.
+    for index in reversed(range(len(words) - 1)):
+        if words[index] == "--device-targets":
+            words[index : index + 2] = ["=".join(words[index : index + 2])]
+    return parser.parse_intermixed_args(words)

@@ -1,0 +1,75 @@
+"""`syclink report`: shows what each kernel takes of its device."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+
+from syclink.audit import resource_table
+from syclink.audit.contents import read_contents
+from syclink.audit.gather import all_binaries
+from syclink.audit.names import line_width, name_filter
+from syclink.cache.store import OpenCache
+from syclink.cli import arguments
+from syclink.errors import UsageError
+from syclink.scratch import Scratch
+from syclink.targets.parse import parse_targets
+from syclink.targets.tables import INTEL_GPU_FAMILIES
+from syclink.targets.target import DeviceTarget
+
+_JSON_VERSION = 1
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="syclink report",
+        description="Shows each kernel's spills, registers, local and private memory and code "
+        "size, for each target, worst first. Needs no compiler and no GPU.",
+    )
+    arguments.add_files(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--sort", choices=resource_table.SORT_KEYS, default="spills", type=str.lower
+    )
+    arguments.add_filter(parser)
+    parser.add_argument("--device-targets", metavar="LIST", help="only these targets")
+    parser.add_argument("--top", type=int, metavar="N", help="only the first N rows")
+    parser.add_argument("--all", action="store_true", help="print all of each name")
+    return arguments.parse(parser, words)
+
+
+def run(words: list[str], open_cache: OpenCache) -> int:
+    chosen = _parse(words)
+    if chosen.top is not None and chosen.top < 1:
+        raise UsageError(f"--top takes a whole number above 0, not '{chosen.top}'")
+    targets = parse_targets(chosen.device_targets) if chosen.device_targets is not None else ()
+    matches = name_filter(chosen.filter)
+    found: list[resource_table.Row] = []
+    with Scratch() as folder:
+        for binary in all_binaries(chosen.files, folder, "report on"):
+            contents = read_contents(binary, open_cache())
+            found += resource_table.rows_of(contents)
+            if any(each.summary.kernels for each in contents.unlinked):
+                print(
+                    f"syclink: {binary.label} has kernels that are not linked yet", file=sys.stderr
+                )
+    rows = [r for r in found if matches(r.name, r.symbol) and _is_among(r.target, targets)]
+    rows = resource_table.sorted_rows(rows, chosen.sort)[: chosen.top]
+    if chosen.json:
+        kernels = [row.as_json() for row in rows]
+        print(json.dumps({"version": _JSON_VERSION, "kernels": kernels}, indent=2))
+    elif rows:
+        print(resource_table.as_table(rows, None if chosen.all else line_width()))
+    else:
+        print("no kernel matches" if found else "no linked kernels")
+    return 0
+
+
+def _is_among(target: DeviceTarget, named: Sequence[DeviceTarget]) -> bool:
+    """Say whether a target is named: itself, less its features, or by its family or its triple."""
+    return not named or any(
+        each in (target, target._replace(features=()))
+        or target.arch in INTEL_GPU_FAMILIES.get(each.arch, ())
+        or (not each.arch and each.triple == target.triple)
+        for each in named
+    )
