@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from syclink.cache.store import Cache
 from syclink.device.builder import Builder
+from syclink.host.compatibility import incompatibilities, kept_guards, read_earlier_builds
 from syclink.host.line import complete_line
 from syclink.host.linker import run_linker
 from syclink.host.verify import verify_output
@@ -25,26 +26,19 @@ from syclink.toolchain.compiler import Compiler
 def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
-    old_paths = _compatible_with(command, settings)
-    if old_paths:  # few links need it, so the others do not import it
-        from syclink.host import compatibility
-
-        earlier = compatibility.read_earlier_builds(old_paths)
+    earlier = read_earlier_builds(_compatible_with(command, settings))
     with _staged(output) as written, _work_folder(written, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, cache, folder, progress)
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
-        kept = compatibility.kept_guards(earlier, selection.plan) if old_paths else []
+        kept = kept_guards(earlier, selection.plan)
         line = complete_line(command.linker, inputs, selection, device, kept, settings, folder)
         with progress.span("host link"):
-            run_linker(command, line, written, old_paths)
+            run_linker(command, line, written, [build.path for build in earlier])
         if written != output:
             settings.enforce(verify_output(written, inputs, selection, device))
-        if written != output and old_paths:
-            settings.enforce(
-                compatibility.incompatibilities(earlier, selection.plan, written, output)
-            )
+            settings.enforce(incompatibilities(earlier, selection.plan, written, output))
     progress.report(output, settings.options)
     return selection.plan
 

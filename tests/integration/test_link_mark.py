@@ -39,6 +39,12 @@ def test_every_image_of_every_target_counts():
     assert linked_by("app") == "syclink"
 
 
+@pytest.mark.parametrize("flag", ["-fno-sycl-rdc", "--offload-new-driver"])
+def test_other_kinds_of_object(flag):
+    link(flag, o.main(), o.first(o.CPU, flag))
+    assert linked_by("app") == "syclink"
+
+
 def test_plain_link_is_not_marked_by_its_libraries():
     library = [*shared("second", o.second()), runtime_folder()]
     run("icpx", "-fsycl", o.main(), o.first(JIT), *library, "-o", "app")

@@ -4,11 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from syclink.formats import interface
-from syclink.formats.dynamic_symbols import DynamicSymbols, Reference, read_dynamic_symbols
+from syclink.formats.dynamic_symbols import (
+    DynamicSymbols,
+    Reference,
+    open_library,
+    read_dynamic_symbols,
+)
 from syclink.formats.host_symbols import read_dependencies
 from syclink.formats.images import read_images
 from syclink.formats.symbols import demangle, is_reserved
-from syclink.host.compatibility import open_library
 from syclink.plan.model import COPY, RUNTIME
 from syclink.targets.target import DeviceTarget
 

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from syclink.errors import InputError
 from syclink.formats import elf
 from syclink.formats.files import View
+from syclink.formats.host_symbols import read_dependencies
 
 _SHT_VERDEF, _SHT_VERNEED, _SHT_VERSYM = 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF
 _FIRST_NAMED_VERSION, _NOT_DEFAULT = 2, 0x8000
@@ -43,6 +45,18 @@ class DynamicSymbols(NamedTuple):
 
 
 NO_SYMBOLS = DynamicSymbols({}, frozenset(), frozenset(), (), frozenset(), False)
+
+
+def open_library(path: str) -> elf.Elf:
+    """Open a shared library that has dynamic symbols to read. Raises for any other file."""
+    view = View.of_file(path)
+    if not elf.is_native(view) or (file := elf.Elf(view)).type != elf.SHARED:
+        raise InputError(path, "not a shared library for x86-64")
+    if not file.of_type(elf.SHT_DYNSYM):
+        raise InputError(path, "its section table is gone; use a copy that still has one")
+    if file.named(".interp") and not read_dependencies(view).soname:
+        raise InputError(path, "a program, not a shared library")
+    return file
 
 
 def read_dynamic_symbols(file: elf.Elf, prefix: str = "") -> DynamicSymbols:

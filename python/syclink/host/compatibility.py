@@ -5,17 +5,19 @@ symbols, which hold those that an earlier build took over in its turn, and survi
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from syclink.errors import InputError, UsageError
+from syclink.errors import UsageError
 from syclink.formats import elf
-from syclink.formats.dynamic_symbols import Reference, read_dynamic_symbols
 from syclink.formats.files import View
-from syclink.formats.host_symbols import read_dependencies
 from syclink.formats.interface import GUARD_PREFIX, guarded_function
 from syclink.formats.symbols import demangle
 from syclink.plan.findings import Finding, finding, some_of
 from syclink.plan.model import Plan
+
+# The readers are imported where they are used, so that a link without the option is no slower.
+if TYPE_CHECKING:
+    from syclink.formats.dynamic_symbols import Reference
 
 
 class EarlierBuild(NamedTuple):
@@ -23,22 +25,13 @@ class EarlierBuild(NamedTuple):
 
     path: str
     soname: str
-    guards: list[Reference]
-
-
-def open_library(path: str) -> elf.Elf:
-    """Open a shared library. Raises for any other file."""
-    view = View.of_file(path)
-    if not elf.is_native(view) or (file := elf.Elf(view)).type != elf.SHARED:
-        raise InputError(path, "not a shared library for x86-64")
-    if not file.of_type(elf.SHT_DYNSYM):
-        raise InputError(path, "its section table is gone; use a copy that still has one")
-    if file.named(".interp") and not read_dependencies(view).soname:
-        raise InputError(path, "a program, not a shared library")
-    return file
+    guards: list["Reference"]
 
 
 def _read_build(path: str) -> EarlierBuild:
+    from syclink.formats.dynamic_symbols import open_library, read_dynamic_symbols
+    from syclink.formats.host_symbols import read_dependencies
+
     file = open_library(path)
     guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
     default_first = sorted(guards, key=lambda guard: (not guards[guard], guard))
@@ -51,7 +44,7 @@ def read_earlier_builds(paths: Sequence[str]) -> list[EarlierBuild]:
     return list(map(_read_build, dict.fromkeys(paths)))
 
 
-def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list[Reference]:
+def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list["Reference"]:
     """List the earlier guards of the functions that the library still exports, for any target."""
     exported = _exported(plan)
     guards = dict.fromkeys(guard for build in builds for guard in build.guards)
@@ -66,6 +59,11 @@ def incompatibilities(
     builds: Sequence[EarlierBuild], plan: Plan, written: str, output: str
 ) -> Iterator[Finding]:
     """Report the consumers of earlier builds that the linker's output does not serve."""
+    if not builds:
+        return
+    from syclink.formats.dynamic_symbols import read_dynamic_symbols
+    from syclink.formats.host_symbols import read_dependencies
+
     view = View.of_file(written, output)
     offered = read_dynamic_symbols(elf.Elf(view), GUARD_PREFIX)
     soname, exported = read_dependencies(view).soname, _exported(plan)
