@@ -1,6 +1,8 @@
 """Bitcode that llvmlite cannot read still links, and is still inspected."""
 
+import json
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,7 +32,9 @@ def own_reader(request, monkeypatch, cache):
 
 def test_process_that_llvmlite_kills_is_replaced(own_reader):
     library = archive("lib.a", o.first(JIT), o.second(), o.function(targets=JIT))
-    assert [kernel["name"] for kernel in inspect(library)["kernels"]] == ["A", "B"]
+    # The `syclink` command would ignore PYTHONPATH.
+    listing = run(sys.executable, "-m", "syclink", "inspect", "--json", library).stdout
+    assert [kernel["name"] for kernel in json.loads(listing)["files"][0]["kernels"]] == ["A", "B"]
 
 
 @pytest.mark.parametrize("own_reader", ["forced"], indirect=True)

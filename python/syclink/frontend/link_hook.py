@@ -56,8 +56,11 @@ def _load_site() -> None:
     import site
     import sys
 
+    from syclink.frontend import python_path
+
     if sys.flags.no_site:
         site.main()
+        python_path.add_missing_dependencies()
 
 
 def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.LinkOptions) -> bool:
