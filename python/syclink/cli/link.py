@@ -25,7 +25,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if not command:
         raise UsageError(f"no link command; usage: syclink {_USAGE}")
     line = DriverLine.of_command(command)
-    if not line.links:
+    if not line.links or ("link" in command and _has_our_launcher(command)):
         return process.replace_with(command)
     if options.is_disabled():
         from syclink.frontend.compiler_commands import own_link
@@ -40,3 +40,10 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     check_usage(line, chosen)
     status = try_without_hook(command, line)
     return launch(line, chosen, open_cache) if status is None else status
+
+
+def _has_our_launcher(command: list[str]) -> bool:
+    """Say whether a command starts `syclink link` itself, as it does behind a user's launcher."""
+    from syclink.frontend.link_rules import launched_command
+
+    return launched_command(command) is not None
