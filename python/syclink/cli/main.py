@@ -28,13 +28,14 @@ _COMMANDS = {
     "doctor": "report on the compiler, its backends and the devices",
     "cache": "show or clear the cache",
     "init": "write the Meson subproject",
+    "cmake-include": "print the file that puts an unchanged CMake project on Syclink",
     "hook": "",
     "configure": "",
 }
 
 
 def _usage() -> str:
-    rows = [f"  {name:<9}{text}" for name, text in _COMMANDS.items() if text]
+    rows = [f"  {name:<15}{text}" for name, text in _COMMANDS.items() if text]
     ending = "`syclink COMMAND --help` says more."
     return "\n".join(("usage: syclink COMMAND ...", "", "commands:", *rows, "", ending))
 
@@ -64,7 +65,7 @@ def _dispatch(words: list[str]) -> int:
         gc.disable()  # a link makes many small records and no cycles, then ends
     if log.is_on():
         process.log_command(f"syclink {__version__} in {os.getcwd()}", words)
-    command = __import__(f"syclink.cli.{words[0]}", fromlist=["run"])
+    command = __import__(f"syclink.cli.{words[0].replace('-', '_')}", fromlist=["run"])
     status: int = command.run(words[1:], open_cache)
     sys.stdout.flush()
     return status
