@@ -52,7 +52,7 @@ HUGE = 1 << 21
 _TABLE = (
     # What the command does
     (NO_LINK, "-c -S -E -fsyntax-only --precompile -### --version --help --help=* -print-*"),
-    (NO_LINK, "--print-*"),
+    (NO_LINK, "--print-* -dlink"),
     (NO_LINK | HOST_ONLY, "-dumpversion -dumpfullversion -dumpmachine -dumpspecs"),
     (NO_LINK | HOST_ONLY | DEPENDENCIES, "-M -MM"),
     (NO_LINK | SYCL_ONLY, "-fsycl-link -fsycl-link=* -fsycl-device-only -fsyclbin*"),
