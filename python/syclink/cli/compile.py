@@ -3,8 +3,10 @@
 from syclink import process
 from syclink.cache.store import OpenCache
 from syclink.errors import UsageError
-from syclink.linkline import handover, options
+from syclink.linkline import options, response
+from syclink.toolchain import compile_line
 from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.discovery import sycl_compiler_behind
 from syclink.toolchain.driver_line import DriverLine, flatten
 
 _USAGE = "usage: syclink compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
@@ -12,13 +14,14 @@ _ABOUT = """Runs a compile command. If it has -fsycl, the SYCL compiler takes th
 and flags that only the driver knows are left out. CMake and Meson use this where the project's
 compiler is g++."""
 _DRIVER = options.Option("--driver", "PATH")
+_KEEP_DRIVER = options.Option("--keep-driver")  # it compiles SYCL itself
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] in (["-h"], ["--help"]):
         print(f"{_USAGE}\n\n{_ABOUT}")
         return 0
-    chosen, command = options.parse(words, [_DRIVER])
+    chosen, command = options.parse(words, [_DRIVER, _KEEP_DRIVER])
     if not command:
         raise UsageError(f"no compile command; {_USAGE}")
     # A launcher may have options of its own, so the build file says which word is the driver.
@@ -27,9 +30,27 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if not line.sycl:
         return process.replace_with(command)
     launcher = command[:start] + line.program[:-1]
-    if line.precompiles_header:  # for the sources that are not SYCL
-        host = [a for a in line.arguments if not line.is_for_device_link(a)]
-        words = [word for word in flatten(host) if not handover.is_hook_flag(word)]
-        return process.replace_with([*launcher, line.program[-1], *words])
+    if line.precompiles_header:
+        return _precompile(launcher, compile_line.host_only(line))
+    line = compile_line.without_precompiled_header(line)
+    if _KEEP_DRIVER.is_in(chosen.words):
+        return process.call(_command(launcher, line))
+    if not sycl_compiler_behind(line.program[-1]):
+        line = compile_line.without_profiling(line)
     compiler = Compiler.find(open_cache(), chosen.compiler)
     return process.call(launcher + compiler.command_in_place_of(line))
+
+
+def _command(launcher: list[str], line: DriverLine) -> list[str]:
+    return response.fit([*launcher, line.program[-1]], flatten(line.arguments))
+
+
+def _precompile(launcher: list[str], line: DriverLine) -> int:
+    """Precompile a SYCL target's header for plain C++, or an empty one if it needs SYCL.
+
+    The SYCL sources read the header's text, so they report any mistake in it.
+    """
+    result = process.capture(_command(launcher, line))
+    if result.status:
+        return process.call(_command(launcher, compile_line.of_empty_header(line)))
+    return 0

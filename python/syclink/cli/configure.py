@@ -4,15 +4,16 @@ Projects keep copies of the subproject, so every version of this exchange stays 
 docs/formats.md specifies it.
 """
 
+import contextlib
 import os
 import shlex
 from collections.abc import Iterator
 
 from syclink.cache.store import Cache, OpenCache
-from syclink.errors import SyclinkError, UsageError
-from syclink.frontend import build_flags, meson
+from syclink.errors import SyclinkError, ToolError, UsageError
+from syclink.frontend import build_flags, link_rules, meson
 from syclink.inputs.catalog import Catalog
-from syclink.linkline import ld, options, response
+from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions, Option
 from syclink.settings import read_settings
 from syclink.targets.compat import common_targets
@@ -30,6 +31,8 @@ _QUESTIONS = (
     _LINK_ONLY := Option("--link-only"),
     _MESON := Option("--meson"),
     _MEND_PKGCONFIG := Option("--mend-pkgconfig"),
+    _TOOLCHAIN := Option("--toolchain"),
+    _LINK_RULE := Option("--link-rule", "COMMAND"),
 )
 
 
@@ -44,9 +47,25 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if _MEND_PKGCONFIG.is_in(asked.words):
         meson.clean_pkgconfig_files(os.environ.get("MESON_BUILD_ROOT", "."))
         return 0
-    for key, value in _answers(asked.plus(*more.words), open_cache()):
+    if (rule := _LINK_RULE.last(asked.words)) is not None:
+        print("obstacle", link_rules.obstacle_in(rule))
+        return 0
+    answers = _toolchain_answers if _TOOLCHAIN.is_in(asked.words) else _answers
+    for key, value in answers(asked.plus(*more.words), open_cache()):
         print(key, value)
     return 0
+
+
+def _toolchain_answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
+    """Yield what a project that passes its own SYCL flags needs. It may have no SYCL compiler."""
+    driver = _DRIVER.last(asked.words) or ""
+    yield "driver-is-sycl", "yes" if sycl_compiler_behind(driver) else "no"
+    yield "compile-flag", handover.COMPILE_HOOK_FLAG
+    # A link that needs the compiler will say what is wrong with it.
+    with contextlib.suppress(ToolError):
+        compiler = Compiler.find(cache, asked.compiler, driver)
+        yield "runtime-folder", compiler.library_folder
+        yield "compiler", compiler.path
 
 
 def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:

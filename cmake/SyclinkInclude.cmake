@@ -1,0 +1,6 @@
+# For CMAKE_PROJECT_TOP_LEVEL_INCLUDES: puts an unchanged project on Syclink.
+# `syclink cmake-include` prints this file's path.
+
+# The project may call find_package(Syclink) too, and must then get this installation.
+set(Syclink_DIR "${CMAKE_CURRENT_LIST_DIR}" CACHE PATH "The folder of Syclink's CMake package" FORCE)
+find_package(Syclink REQUIRED CONFIG)

@@ -1,0 +1,182 @@
+"""Unchanged projects, with `syclink cmake-include` or with find_package alone."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.adoption import flag, names_compiler_folder, project, warnings_of
+from support.commands import archive, inspect, output_of, run
+from support.projects import build, configure, copy_fixture, edit, is_idle
+
+# Plain icpx cannot link this: the program's kernel calls into a shared library.
+OWN_LANGUAGE = """
+add_library(scale SHARED scale.sycl)
+add_executable(app main.cpp kernel.sycl)
+target_link_libraries(app PRIVATE scale)
+set_target_properties(app PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS app scale LIBRARY DESTINATION lib)
+"""
+
+
+def with_driver(source, text):
+    """Changes what starts the language's link rules."""
+    rules = source / "cmake/CMakeDPCPPInformation.cmake"
+    for name in ("LINK_EXECUTABLE", "CREATE_SHARED_LIBRARY"):
+        edit(rules, f'{name} "${{driver}}', f'{name} "{text}')
+
+
+@pytest.mark.parametrize(
+    ("cmake", "generator", "way", "driver"),
+    [
+        ("cmake", "Ninja", "find_package", "${driver}"),
+        ("cmake", "Unix Makefiles", "flag", "<CMAKE_DPCPP_COMPILER> -fsycl"),
+        ("cmake-3.25", "Ninja", "flag", "<CMAKE_DPCPP_COMPILER> -fsycl"),
+        ("cmake-3.25", "Unix Makefiles", "flag", "${driver}"),
+    ],
+)
+def test_language_of_the_projects_own(cmake, generator, way, driver):
+    find = "find_package(Syclink REQUIRED)" if way == "find_package" else ""
+    source = project(find + OWN_LANGUAGE, "CXX DPCPP", "my source")
+    with_driver(source, driver)
+    flags = [f"-G{generator}", *([] if find else [flag()])]
+    assert configure(source, *flags, compiler="g++", cmake=cmake).stderr == ""
+    build(cmake=cmake)
+    assert output_of("build/app") == "42"
+    edit(source / "factor.hpp", "3", "4")
+    assert "kernel.sycl.o" not in build(cmake=cmake)
+    assert output_of("build/app") == "56"
+    assert is_idle(build(cmake=cmake))
+    assert "calls   scale(int)" in run("syclink", "plan", "-B", "build", "app").stdout
+
+    assert names_compiler_folder("build/app")
+    run(cmake, "--install", "build", "--prefix", "installed")
+    assert not any(map(names_compiler_folder, ("installed/bin/app", "installed/lib/libscale.so")))
+    assert output_of("installed/bin/app", env={"LD_LIBRARY_PATH": o.prefix_of() / "lib"}) == "56"
+
+
+def test_fixture_of_the_manual():
+    source = copy_fixture("own_language")
+    configure(source, flag(), compiler="g++")
+    build()
+    assert output_of("build/app") == "42"
+    assert inspect("build/libgeometry.so")["device_interface"]
+
+
+def test_cpp_project_with_a_package_in_a_subdirectory():
+    """Only the subdirectory sees the target that brings -fsycl."""
+    source = project("add_subdirectory(sub)\nadd_executable(plain plain.cpp)")
+    (source / "sub").mkdir()
+    (source / "cmake/FindKernels.cmake").write_text(
+        """add_library(Kernels::SYCL INTERFACE IMPORTED)
+        set_target_properties(Kernels::SYCL PROPERTIES
+          INTERFACE_COMPILE_OPTIONS -fsycl INTERFACE_LINK_OPTIONS -fsycl)
+        add_library(Kernels::Other INTERFACE IMPORTED)"""
+    )
+    (source / "sub/CMakeLists.txt").write_text(
+        """find_package(Kernels)
+        add_library(scale SHARED ../scale.cpp)
+        add_library(kernel SHARED ../kernel.cpp)
+        target_link_libraries(scale PRIVATE Kernels::SYCL)
+        target_link_libraries(kernel PRIVATE scale Kernels::SYCL)
+        add_executable(app ../main.cpp)
+        target_link_libraries(app PRIVATE kernel)
+        add_executable(other ../plain.cpp)
+        target_link_libraries(other PRIVATE Kernels::Other m -Wl,-rpath,${CMAKE_SOURCE_DIR})
+        install(TARGETS app kernel LIBRARY DESTINATION lib)"""
+    )
+    configure(source, flag(), "-DCMAKE_CXX_LINKER_LAUNCHER=syclink;link;--")
+    build()
+    assert output_of("build/sub/app") == "42"
+    assert not any(map(names_compiler_folder, ("build/plain", "build/sub/other")))
+    edit(source / "factor.hpp", "3", "4")
+    build()
+    assert output_of("build/sub/app") == "56"
+    run("cmake", "--install", "build", "--prefix", "installed")
+    assert not any(map(names_compiler_folder, ("installed/bin/app", "installed/lib/libkernel.so")))
+
+
+def test_fortran_link_of_an_archive_that_cmake_cannot_see():
+    cmake = "cmake-3.25"  # it has no CMAKE_Fortran_LINKER_LAUNCHER
+    archive("libs/libhidden.a", o.first(o.JIT))
+    body = f"""add_executable(app main.f90)
+        target_link_libraries(app -L{Path("libs").absolute()} hidden)
+        install(TARGETS app)"""
+    flags = [flag(), "-GUnix Makefiles", "-DCMAKE_Fortran_COMPILER=gfortran"]
+    configure(project(body, "Fortran"), *flags, cmake=cmake)
+    build(cmake=cmake)
+    assert output_of("build/app") == "11"
+    assert names_compiler_folder("build/app")
+    run(cmake, "--install", "build", "--prefix", "installed")
+    assert not names_compiler_folder("installed/bin/app")
+
+
+def test_users_launchers_stay_and_the_compiler_need_not_be_on_path():
+    Path("note").write_text(f'#!/bin/sh\necho "$1" >> {os.getcwd()}/notes; shift; exec "$@"\n')
+    Path("note").chmod(0o755)
+    body = f"""set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK "{os.getcwd()}/note rule")
+        add_library(kernels STATIC scale.sycl kernel.sycl)
+        add_executable(app main.cpp)
+        set_target_properties(app PROPERTIES
+          LINKER_LANGUAGE CXX CXX_LINKER_LAUNCHER "{os.getcwd()}/note;launcher")
+        target_link_libraries(app PRIVATE kernels)"""
+    icpx = Path(shutil.which("icpx"))
+    path = {"PATH": ":".join(f for f in os.get_exec_path() if f != str(icpx.parent))}
+    flags = [flag(), f"-DCMAKE_DPCPP_COMPILER={icpx}", "-DCMAKE_POSITION_INDEPENDENT_CODE=ON"]
+    configure(project(body, "CXX DPCPP"), *flags, compiler="g++", env=path)
+    build(env=path)
+    assert Path("notes").read_text().split() == ["rule", "rule", "launcher"]
+    assert output_of("build/app") == "42"
+
+
+@pytest.mark.parametrize(
+    ("driver", "reason"),
+    [
+        ("sh link.sh", "runs sh, and not as a compiler driver that links"),
+        ("<CMAKE_LINKER>", "without a compiler driver"),
+        ("cd . && icpx -fsycl", "is not one plain command"),
+        ("icpx -fsycl -fsycl-link <OBJECTS> -o d.o;g++ d.o", "the compiler's own device link"),
+    ],
+)
+def test_link_rule_that_cannot_be_reached_is_named(driver, reason):
+    body = """add_library(kernels STATIC kernel.sycl)
+        add_executable(app main.cpp)
+        target_link_libraries(app PRIVATE kernels)
+        add_executable(direct scale.sycl)
+        add_executable(plain plain.cpp)"""
+    source = project(body, "CXX DPCPP")
+    with_driver(source, driver)
+    message = warnings_of(configure(source, flag(), compiler="g++"))
+    assert reason in message
+    for target in ("app", "direct"):
+        assert f"the link of {target}: CMAKE_DPCPP_LINK_EXECUTABLE" in message
+    assert "link of plain" not in message
+    assert "syclink link" not in run("ninja", "-Cbuild", "-tcommands", "-s", "app").stdout
+
+
+def test_custom_commands_and_external_projects_are_named():
+    body = """
+        add_custom_command(OUTPUT a.o COMMAND icpx -fsycl -c a.cpp -o a.o)
+        add_custom_command(OUTPUT tool COMMAND icpx -fsycl a.o -o tool DEPENDS a.o)
+        add_custom_target(ours COMMAND syclink link -- icpx -fsycl a.o -o ours)
+        # add_custom_target(old COMMAND icpx -fsycl a.o -o old)
+        include(ExternalProject)
+        ExternalProject_Add(outside SOURCE_DIR ${CMAKE_SOURCE_DIR})"""
+    result = configure(project(body, "NONE"), flag())
+    assert warnings_of(result).count("the custom command for") == 1
+    assert "the custom command for tool:" in warnings_of(result)
+    assert "the external project outside" in result.stdout
+
+
+def test_cmakes_own_sycl_language():
+    body = OWN_LANGUAGE.replace("main.cpp", str(o.main()))
+    gate = "-DCMAKE_EXPERIMENTAL_SYCL=c0d1fb10-2ece-420e-9d29-7d7f2b300f25"  # CMake 4.5's
+    works = ["-DCMAKE_SYCL_COMPILER_WORKS=1", "-DCMAKE_SYCL_ABI_COMPILED=1"]  # saves seconds
+    source = project(body, "SYCL")
+    configure(source, flag(), gate, *works, "-DCMAKE_SYCL_COMPILER=icpx")
+    build()
+    assert output_of("build/app") == "42"
+    edit(source / "factor.hpp", "3", "4")
+    build()
+    assert output_of("build/app") == "56"
