@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -33,7 +34,8 @@ def fixture_for(system, tools):
 
 @pytest.mark.parametrize("system", ["cmake", "meson"])
 @pytest.mark.parametrize("frontend", ["pip", "uv"])
-def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend):
+def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend, cache, monkeypatch):
+    monkeypatch.setenv("SYCLINK_LOG", str(Path("log").absolute()))
     source = fixture_for(system, builder)
     if frontend == "pip":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir=dist", source)
@@ -41,6 +43,9 @@ def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend):
         run(
             builder / "uv", "build", "--wheel", "--python", sys.executable, "--out-dir=dist", source
         )
+    backends = re.findall(r"run: \S*/opencl-aot .*", Path("log").read_text())
+    assert backends
+    assert all("-march=sse4.2" in command for command in backends)
     (wheel,) = Path("dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as packed:
         assert not any(
