@@ -43,6 +43,11 @@ foreach profile : ['='] + get_option('profiles')
     answer += {key: answer.get(key, []) + ('\n' + line).replace('\n' + key + ' ', '')}
   endforeach
 
+  # The flags hold a digest of each of these, and Meson asks again when a command's file changes.
+  foreach file : answer.get('link-input', [])
+    run_command('true', file, check: true)
+  endforeach
+
   # Meson gives a found library a run path and, if that lies in the build tree, takes it out again
   # on installation. So the runtime is found through a link.
   runtime = meson.current_build_dir() / 'runtime' + name

@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import objects as o
-from support.adoption import project, warnings_of
+from support.adoption import project
 from support.commands import output_of, run
 from support.projects import build, configure, edit, is_idle
 

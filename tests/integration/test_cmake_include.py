@@ -48,7 +48,7 @@ def test_language_of_the_projects_own(cmake, generator, way, driver):
     assert "kernel.sycl.o" not in build(cmake=cmake)
     assert output_of("build/app") == "56"
     assert is_idle(build(cmake=cmake))
-    assert "calls   scale(int)" in run("syclink", "plan", "-B", "build", "app").stdout
+    assert "copies scale(int)" in run("syclink", "plan", "-B", "build", "app").stdout
 
     assert names_compiler_folder("build/app")
     run(cmake, "--install", "build", "--prefix", "installed")

@@ -84,6 +84,9 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
         chosen = list(map(compiler.with_default_architecture, chosen)) or _inherited(asked, catalog)
         option = options.BUILD_TARGETS if _MESON.is_in(asked.words) else options.DEVICE_TARGETS
         link_options = link_options.plus(option.word(",".join(map(str, chosen))))
+    if _MESON.is_in(asked.words):
+        link_options = meson.with_earlier_builds_tracked(link_options)
+        yield from (("link-input", path) for path in link_options.compatible_with)
     settings = read_settings(link_options.plus(options.NO_RPATH.word()))
     # A launcher's machines may have what this one lacks.
     if not settings.options.plus(*options.from_environment()).launcher:

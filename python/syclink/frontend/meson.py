@@ -1,14 +1,16 @@
 """Works around what Meson does with our flags and with shared libraries' device code."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
 from pathlib import Path
 
+from syclink.errors import UsageError
 from syclink.frontend.build_flags import consumer_flags
 from syclink.linkline import handover
-from syclink.linkline.options import LinkOptions
+from syclink.linkline.options import COMPATIBLE_WITH, LinkOptions, driver_flag
 from syclink.toolchain.driver_line import DriverLine, flatten
 from syclink.toolchain.runtime_names import SYCL_LIBRARY
 
@@ -22,6 +24,23 @@ def force_relink_of_consumers(library: str) -> None:
     """
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(f"{library}.p/{os.path.basename(library)}.symbols")
+
+
+def with_earlier_builds_tracked(given: LinkOptions) -> LinkOptions:
+    """Make each --compatible-with absolute, and add a digest of its file to the link's flags.
+
+    A dependency cannot make a link depend on a file, but Ninja links again when flags change.
+    """
+    words = []
+    for name in given.compatible_with:
+        path = Path(os.environ.get("MESON_SOURCE_ROOT", ""), name).absolute()
+        if not path.is_file():
+            raise UsageError(f"--compatible-with names {path}, which is not a file")
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        # A macro means nothing to a link.
+        words += [COMPATIBLE_WITH.word(str(path)), driver_flag((f"-DSYCLINK_EARLIER_{digest}",))]
+    return given.without(COMPATIBLE_WITH).plus(*words)
 
 
 def clean_pkgconfig_files(build_root: str) -> None:
