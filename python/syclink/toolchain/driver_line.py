@@ -188,7 +188,7 @@ class DriverLine:
         if properties & table.VENDOR:
             return self.sycl
         if properties & table.OFFLOAD:
-            return not self.offloads_openmp
+            return not (self.offloads_openmp or "--hip-link" in self.flags)
         if properties & table.INTEL_ONLY:
             return any(name in os.path.basename(self.program[-1]) for name in GNU_DRIVERS)
         return bool(properties & table.SYCL_ONLY)
