@@ -12,24 +12,39 @@ function(_syclink_schedule)
     # Deferred twice, so that it also follows the project's own deferred calls.
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}"
                    CALL cmake_language DEFER CALL _syclink_finish)
-    # Any directory's packages may bring SYCL, and find_package() sets this in each call.
+    variable_watch(CMAKE_CURRENT_LIST_DIR _syclink_on_list_file)
     variable_watch(CMAKE_FIND_PACKAGE_NAME _syclink_on_find_package)
   endif()
 endfunction()
 
-function(_syclink_on_find_package variable access)
+# Notes each file and directory as it is entered. SUBDIRECTORIES cannot tell apart the uses of a
+# source folder that is added twice.
+function(_syclink_on_list_file variable access folder file)
   if(access STREQUAL "MODIFIED_ACCESS")
+    set_property(GLOBAL APPEND PROPERTY _SYCLINK_LIST_FILES "${file}")
+    set_property(GLOBAL APPEND PROPERTY _SYCLINK_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+  endif()
+endfunction()
+
+# Any directory's packages may bring SYCL, in imported targets that only it can see.
+function(_syclink_on_find_package variable access)
+  get_property(is_finished GLOBAL PROPERTY _SYCLINK_FINISHED)
+  if(access STREQUAL "MODIFIED_ACCESS" AND NOT is_finished)
     _syclink_schedule()
   endif()
 endfunction()
 
 function(_syclink_finish)
+  set_property(GLOBAL PROPERTY _SYCLINK_FINISHED TRUE)
   _syclink_note_imported_targets()
   _syclink_all_directories(directories "${CMAKE_BINARY_DIR}")
+  get_property(entered GLOBAL PROPERTY _SYCLINK_DIRECTORIES)
+  list(APPEND directories ${entered})
+  list(REMOVE_DUPLICATES directories)
+  _syclink_note_custom_links("${directories}")
   set(targets)
   foreach(directory IN LISTS directories)
     _syclink_read_languages("${directory}")
-    _syclink_note_custom_links("${directory}")
     get_directory_property(more DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
     foreach(target IN LISTS more)
       get_property(type TARGET "${target}" PROPERTY TYPE)

@@ -158,15 +158,38 @@ def test_link_rule_that_cannot_be_reached_is_named(driver, reason):
 def test_custom_commands_and_external_projects_are_named():
     body = """
         add_custom_command(OUTPUT a.o COMMAND icpx -fsycl -c a.cpp -o a.o)
-        add_custom_command(OUTPUT tool COMMAND icpx -fsycl a.o -o tool DEPENDS a.o)
+        include(tool.cmake)
         add_custom_target(ours COMMAND syclink link -- icpx -fsycl a.o -o ours)
         # add_custom_target(old COMMAND icpx -fsycl a.o -o old)
         include(ExternalProject)
         ExternalProject_Add(outside SOURCE_DIR ${CMAKE_SOURCE_DIR})"""
-    result = configure(project(body, "NONE"), flag())
+    source = project(body, "NONE")
+    (source / "tool.cmake").write_text(
+        "add_custom_command(OUTPUT tool COMMAND icpx -fsycl a.o -o tool DEPENDS a.o)"
+    )
+    result = configure(source, flag())
     assert warnings_of(result).count("the custom command for") == 1
     assert "the custom command for tool:" in warnings_of(result)
     assert "the external project outside" in result.stdout
+
+
+def test_folder_that_is_added_twice_to_an_old_project():
+    source = project("foreach(name a b)\nadd_subdirectory(sub ${name})\nendforeach()")
+    edit(source / "CMakeLists.txt", "VERSION 3.25", "VERSION 3.0")
+    (source / "sub").mkdir()
+    (source / "sub/CMakeLists.txt").write_text(
+        f"add_executable(${{name}}_app ../main.cpp {o.first(o.JIT)})"
+    )
+    configure(source, flag(), compiler="g++", cmake="cmake-3.25")
+    build(cmake="cmake-3.25")
+    assert [output_of(f"build/{name}/{name}_app") for name in "ab"] == ["11", "11"]
+
+
+def test_link_of_hip_code_keeps_its_flags():
+    Path("clang++").write_text('#!/bin/sh\necho "$@"\n')
+    Path("clang++").chmod(0o755)
+    flags = "--hip-link --offload-arch=gfx90a -fgpu-rdc"
+    assert flags in run("syclink", "link", "--", "./clang++", *flags.split(), o.main()).stdout
 
 
 def test_cmakes_own_sycl_language():
