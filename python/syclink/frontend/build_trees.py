@@ -48,8 +48,6 @@ def _cmake_step(tree: Path, target: str, configuration: str) -> LinkStep:
     if not listing.is_file():
         raise UsageError(f"CMake has not finished configuring {tree}; run it again")
     folders = {Path(line).stem: Path(line) for line in _text(listing).splitlines()}
-    if target not in folders:
-        raise _unknown_target(tree, target, list(folders))
 
     manifest = "build.ninja"
     if generator == "Ninja Multi-Config":
@@ -62,7 +60,13 @@ def _cmake_step(tree: Path, target: str, configuration: str) -> LinkStep:
 
     if "Ninja" in generator:
         ninja = [cache.get("CMAKE_MAKE_PROGRAM") or "ninja", "-C", str(tree), "-f", manifest]
-        return LinkStep(tree, _ninja_commands(ninja, target))
+        try:  # Ninja also knows files, and `NAME:CONFIGURATION`
+            return LinkStep(tree, _ninja_commands(ninja, target))
+        except ToolError:
+            if target in folders:
+                raise
+    if target not in folders:
+        raise _unknown_target(tree, target, list(folders))
     if "Makefiles" not in generator:
         raise UsageError(f"{tree} is for '{generator}'; only Ninja and Makefiles can be read")
     script = folders[target] / "link.txt"
@@ -73,7 +77,8 @@ def _cmake_step(tree: Path, target: str, configuration: str) -> LinkStep:
 def _meson_file(tree: Path, target: str) -> str:
     """Return the file of a target that is given as `[FOLDER/]NAME[:TYPE]`, or by that file."""
     listing = tree / "meson-info/intro-targets.json"
-    found, names = {}, []
+    found: dict[str, tuple[str, bool]] = {}
+    names = []
     try:
         top = json.loads(_text(tree / "meson-info/meson-info.json"))["directories"]["build"]
         for each in (each for each in json.loads(_text(listing)) if each["filename"]):
