@@ -136,7 +136,9 @@ class Build:
     def linker_arguments(self):
         linker = self.program.linker
         folder = [f"-B{compiler_prefix()}/bin/compiler"] if linker == "lld" else []
-        return [*folder, f"-fuse-ld={linker}"]
+        # A version script may name what only the device has, and these two would complain.
+        lenient = ["-Wl,--undefined-version"] if linker in ("lld", "mold") else []
+        return [*folder, f"-fuse-ld={linker}", *lenient]
 
 
 class OracleBuild(Build):

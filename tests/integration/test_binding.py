@@ -133,6 +133,14 @@ def test_among_weak_definitions_the_first_that_the_linker_loads_wins():
     assert device == -14 * host
 
 
+@pytest.mark.parametrize(("linker", "expected"), [("bfd", "70"), ("mold", "42")])
+def test_only_mold_takes_a_member_to_replace_a_weak_definition(linker, expected):
+    weak, strong = scale(5, LINKAGE=WEAK, DEVICE_ONLY=1), scale(3, DEVICE_ONLY=1)
+    inputs = [o.main(), o.device_only_caller(), weak, archive("lib.a", strong)]
+    link(f"-fuse-ld={linker}", *inputs, options=only(JIT), driver="g++")
+    assert output_of() == expected
+
+
 def test_weak_reference_takes_no_member():
     weak = o.returning("scale(x)", f"SYCL_EXTERNAL {WEAK} int scale(int);")
     document = plan(o.main(), weak, archive("lib.a", scale(3)))

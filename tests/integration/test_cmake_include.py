@@ -62,6 +62,7 @@ def test_fixture_of_the_manual():
     build()
     assert output_of("build/app") == "42"
     assert inspect("build/libgeometry.so")["device_interface"]
+    run("syclink", "check", "--require-syclink", "build/app", "build/libgeometry.so")
 
 
 def test_cpp_project_with_a_package_in_a_subdirectory():

@@ -93,8 +93,10 @@ def test_code_that_runs_there_is_linked_as_what_it_is():
 def test_gnu_driver_links_objects_that_are_not_position_independent():
     link("-pie", o.main(), o.first(), driver="g++", options=ONLY_JIT)
     assert "DYN" in run("readelf", "-h", "app").stdout
-    link(o.main(), o.first(JIT, pic=False, SYCL_HEADERS=1), driver="g++")
-    assert output_of() == "11"
+    fixed = o.first(JIT, pic=False, SYCL_HEADERS=1)
+    for kernels in (fixed, archive("lib.a", fixed)):
+        link(o.main(), kernels, driver="g++")
+        assert output_of() == "11"
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])

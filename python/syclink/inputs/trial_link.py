@@ -16,11 +16,12 @@ from syclink.linkline import ld, response
 from syclink.plan.model import Source, Turn
 from syclink.scratch import write_file
 
-# What would write a second file, hide symbols, or change what is printed.
+# What would write a second file, hide symbols, change what is printed, or refuse an object.
 _NOT_IN_A_TRIAL = (
     *("output", "Map", "M", "print-map", "dependency-file", "t", "trace", "cref", "reproduce"),
     *("s", "strip-all", "gc-sections", "print-gc-sections", "fatal-warnings", "out-implib"),
     *("no-undefined", "unresolved-symbols", "build-id", "x", "discard-all", "retain-symbols-file"),
+    *("pie", "pic-executable"),
 )
 _TRIAL = ("--unresolved-symbols=ignore-all", "--noinhibit-exec", "--strip-debug")
 

@@ -163,28 +163,31 @@ class Search:
                     self._load(index)
 
     def _search_by_rank(self) -> None:
-        """Search as mold does: the whole line at once, and strong definitions before weak ones."""
-        for index, source in enumerate(self._sources):
-            if not source.lazy:
-                self._load(index)
-        settled = set(self._defined)
+        """Search as mold does: a reference takes the first strong definition on the whole line.
+
+        Failing that it takes the first weak one. An object has no rank over an archive's member.
+        """
+        in_objects: dict[str, list[int]] = {}
         for index in self._hosts_turns:
             self._load(index)
+            for name in () if self._sources[index].lazy else self._definitions(index):
+                in_objects.setdefault(name, []).append(index)
         sought = set()
         while self._fresh:
             name = self._fresh.popleft()
-            if name in sought or name in settled or name not in self._members_listing:
+            if name in sought or name not in self._members_listing:
                 continue
             sought.add(name)
             ranks = [
                 (e.definition.symbol.strength == summary.WEAK_RANK, e.library.position, -1)
                 for e in self._libraries.visibly_offering(name)
             ]
-            for index in self._definers(name):
+            for index in (*in_objects.get(name, ()), *self._definers(name)):
                 is_weak = all(s.strength == summary.WEAK_RANK for s in self._found(index, name))
                 ranks.append((is_weak, self._sources[index].positions[0], index))
-            if ranks and min(ranks)[2] >= 0 and not self._is_bound_on_host(name):
-                self._load(min(ranks)[2])
+            best = min(ranks)[2] if ranks else -1
+            if best >= 0 and best not in self._loaded and not self._is_bound_on_host(name):
+                self._load(best)
 
     def _definers(self, symbol: str) -> Iterator[int]:
         return (i for i in self._members_listing.get(symbol, ()) if self._found(i, symbol))
