@@ -25,6 +25,7 @@ def shared_cache(tmp_path_factory):
 def workspace(tmp_path, monkeypatch, shared_cache):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SYCLINK_CACHE_DIR", str(shared_cache))
+    monkeypatch.setenv("SYCLINK_TEST_LOG_SECONDS", "3600")  # a busy machine makes any link long
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
 
 

@@ -17,7 +17,7 @@ from syclink.inputs.selection import Selection, Selector
 from syclink.inputs.summaries import Summaries
 from syclink.plan import render
 from syclink.plan.model import Plan
-from syclink.progress import Progress
+from syclink.progress import HOST_LINK, Progress
 from syclink.scratch import Scratch, is_scratch
 from syclink.settings import Settings
 from syclink.toolchain.compiler import Compiler
@@ -26,16 +26,18 @@ from syclink.toolchain.compiler import Compiler
 def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
-    earlier = read_earlier_builds(_compatible_with(command, settings))
-    with _staged(output) as written, _work_folder(written, settings) as folder:
+    with (
+        progress.shown(output),
+        _staged(output) as written,
+        _work_folder(written, settings) as folder,
+    ):
         inputs, selection, builder = _plan(command, settings, compiler, cache, folder, progress)
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
-        kept = kept_guards(earlier, selection.plan)
-        line = complete_line(command.linker, inputs, selection, device, kept, settings, folder)
-        with progress.span("host link"):
-            run_linker(command, line, written, [build.path for build in earlier])
+        line = complete_line(command.linker, inputs, selection, device, settings, folder)
+        with progress.span(HOST_LINK):
+            run_linker(command, line, written)
         if written != output:
             settings.enforce(verify_output(written, inputs, selection, device))
             settings.enforce(incompatibilities(earlier, selection.plan, written, output))

@@ -1,69 +1,126 @@
-"""Records what a link does, for the progress line, `--summary` and `--trace`."""
+"""Records what a link does, for the progress line, `--summary`, `--explain` and `--trace`."""
 
 import contextlib
-import json
 import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from syclink.display import Display
+from syclink.formats.symbols import demangle
 from syclink.linkline.options import LinkOptions
+from syclink.plan.findings import some_of
+from syclink.plan.model import Unit
+
+UNIT, HOST_LINK = "unit", "host link"
+LOG_SECONDS_VARIABLE = "SYCLINK_TEST_LOG_SECONDS"
+"""Set by the tests, in place of _LOG_SECONDS."""
 
 _QUIET_SECONDS = 1.0  # a link that ends sooner prints nothing
+_REDRAW_SECONDS = 0.25
+_LOG_SECONDS = 15.0
+
+
+class _BuiltUnit(NamedTuple):
+    unit: Unit
+    seconds: float
+    reasons: list[str]
 
 
 class Progress:
     """One link's counts and timings. Several threads may use it."""
 
     def __init__(self) -> None:
-        self.total = self.built = self.reused = self.parsed = 0
-        self._start = time.monotonic()
+        self.total = self.reused = self.parsed = 0
+        self._built: list[_BuiltUnit] = []
+        self._start, self._date = time.monotonic(), time.time()
         self._events: list[dict[str, object]] = []
-        self._busy_lanes: set[int] = set()
+        self._running: dict[int, str] = {}
         self._lock = threading.Lock()
-        self._shown = False
+        self._display: Display | None = None
 
     @contextlib.contextmanager
     def span(self, name: str, category: str = "link") -> Iterator[None]:
-        """Time a `with` block as one event of the trace."""
+        """Time a `with` block as one event of the trace, and name it in the progress line."""
         with self._lock:
-            lane = min(set(range(len(self._busy_lanes) + 1)) - self._busy_lanes)
-            self._busy_lanes.add(lane)
+            lane = min(set(range(len(self._running) + 1)) - self._running.keys())
+            self._running[lane] = name
         begun = time.monotonic()
         try:
             yield
         finally:
             times = {"ts": (begun - self._start) * 1e6, "dur": (time.monotonic() - begun) * 1e6}
             with self._lock:
-                self._busy_lanes.remove(lane)
-                event = {"name": name, "cat": category, "ph": "X", "pid": os.getpid(), "tid": lane}
-                self._events.append({**event, **times})
+                del self._running[lane]
+                self._events.append({"name": name, "cat": category, "ph": "X", "tid": lane} | times)
+                if self._display and not self._running:  # messages come between the spans
+                    self._display.erase()
 
-    def count(self, name: str, built: bool) -> None:
-        """Count a finished unit, and show it on a terminal."""
+    def count_reused(self, units: int) -> None:
         with self._lock:
-            self.built += built
-            self.reused += not built
-            if time.monotonic() - self._start > _QUIET_SECONDS and sys.stderr.isatty():
-                line = f"syclink: [{self.built + self.reused}/{self.total}] {name}"
-                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-                print(f"\r{line[: width - 1]}\x1b[K", end="", file=sys.stderr, flush=True)
-                self._shown = True
+            self.reused += units
 
-    def clear(self) -> None:
-        """Erase the progress line."""
-        if self._shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            self._shown = False
+    def count_built(self, unit: Unit, seconds: float, reasons: list[str]) -> None:
+        """Count a unit that was built. `reasons` say why the cache did not have it."""
+        with self._lock:
+            self._built.append(_BuiltUnit(unit, seconds, reasons))
+
+    @contextlib.contextmanager
+    def shown(self, output: str) -> Iterator[None]:
+        """Show progress during a `with` block, if that lasts long enough."""
+        ended = threading.Event()
+        thread = threading.Thread(target=self._show_until, args=(ended, output), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+
+    def _show_until(self, ended: threading.Event, output: str) -> None:
+        if ended.wait(_QUIET_SECONDS):
+            return
+        display = self._display = Display()
+        log_seconds = float(os.environ.get(LOG_SECONDS_VARIABLE) or _LOG_SECONDS)
+        pause = 0.0 if display.is_terminal else log_seconds - _QUIET_SECONDS
+        with contextlib.suppress(OSError):  # the terminal may go away
+            while not ended.wait(pause):
+                with self._lock:
+                    oldest = next(iter(self._running.values()), "")
+                    # The host linker writes to the same terminal.
+                    if not display.is_terminal or oldest not in ("", HOST_LINK):
+                        display.show(self._line(oldest, output))
+                pause = _REDRAW_SECONDS if display.is_terminal else 2 * log_seconds
+        display.erase()
+
+    def _line(self, oldest: str, output: str) -> str:
+        count = f"[{len(self._built) + self.reused}/{self.total}] " if self.total else ""
+        more = f" and {len(self._running) - 1} more" if len(self._running) > 1 else ""
+        doing = f": {oldest}{more}" if oldest else ""
+        seconds = time.monotonic() - self._start
+        return f"syclink: {count}{os.path.basename(output)}, {seconds:.0f} s{doing}"
 
     def report(self, output: str, options: LinkOptions) -> None:
-        """Print the summary and write the trace, if the options ask for them."""
-        if options.summary:
-            units = f"{self.total} unit{'' if self.total == 1 else 's'}"
-            counts = f"{self.built} built, {self.reused} reused; {self.parsed} modules parsed"
-            seconds = time.monotonic() - self._start
-            print(f"syclink: {output}: {units}, {counts}; {seconds:.2f} s", file=sys.stderr)
+        """Print the summary and the explanations, and write the trace, as the options ask."""
+        lines = self._summary(output) if options.summary else []
+        if options.explain:
+            for unit, _, reasons in sorted(self._built, key=lambda each: each.unit.name):
+                lines.append(f"syclink: {output}: {unit.name} was not in the cache")
+                lines += [f"  {reason}" for reason in reasons]
+        sys.stderr.write("".join(f"{line}\n" for line in lines))
         if options.trace is not None:
-            with open(options.trace, "w") as file:
-                json.dump({"traceEvents": self._events, "displayTimeUnit": "ms"}, file)
+            from syclink import trace
+
+            trace.add_link(options.trace, output, self._date, self._events)
+
+    def _summary(self, output: str) -> list[str]:
+        """Return a line of counts, then one for each unit that was built, the dearest first."""
+        units = f"{self.total} unit{'' if self.total == 1 else 's'}"
+        counts = f"{len(self._built)} built, {self.reused} reused; {self.parsed} modules parsed"
+        lines = [f"syclink: {output}: {units}, {counts}; {time.monotonic() - self._start:.2f} s"]
+        for unit, seconds, _ in sorted(self._built, key=lambda each: -each.seconds):
+            kernels = some_of(demangle(name) for name, _ in unit.kernels)
+            lines.append(f"  built {unit.name} in {seconds:.2f} s" + (kernels and f": {kernels}"))
+        return lines

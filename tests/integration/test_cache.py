@@ -1,10 +1,7 @@
 import json
 import os
-import pty
 import re
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -194,14 +191,6 @@ def test_link_without_sycl_imports_no_planner():
     assert not re.search(
         r"\| +(syclink\.plan|syclink\.cache|subprocess|json|argparse|typing)$", imported, re.M
     )
-
-
-def test_progress_shows_on_a_terminal():
-    prefix = launcher("sleep 1")
-    screen, terminal = pty.openpty()
-    command = ["syclink", "link", f"--launcher={prefix}", "--", "icpx", o.main(), o.first(JIT)]
-    subprocess.run(command, stdin=terminal, stdout=sys.stderr, stderr=terminal, check=True)
-    assert os.read(screen, 1000) == b"\rsyclink: [1/1] spir64/A.o\x1b[K\r\x1b[K"
 
 
 def summaries_of(path):

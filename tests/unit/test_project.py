@@ -15,8 +15,8 @@ SOURCES = [
     file for file in PACKAGE.rglob("*.py") if file.name not in ("__init__.py", "__main__.py")
 ]
 LAYERS = """
-errors limits log process scratch cache targets formats linkline plan toolchain settings progress
-inputs device host link frontend audit cli
+errors limits log process scratch cache targets formats linkline plan toolchain settings display
+trace progress inputs device host link frontend audit cli
 """.split()
 
 

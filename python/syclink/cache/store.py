@@ -10,8 +10,8 @@ from collections.abc import Callable
 from syclink import log
 from syclink.errors import UsageError
 
-UNITS, MODULES, TOOLCHAINS = "units", "modules", "toolchains"
-KINDS = (UNITS, MODULES, TOOLCHAINS)
+UNITS, MODULES, TOOLCHAINS, RECORDS = "units", "modules", "toolchains", "records"
+KINDS = (UNITS, MODULES, TOOLCHAINS, RECORDS)
 _LAYOUT = "v1"
 _DEFAULT_SIZE = "5G"
 _SIZE_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
@@ -54,6 +54,13 @@ class Cache:
 
     def has(self, kind: str, key: str) -> bool:
         return os.path.isfile(self._path(kind, key))
+
+    def last_use(self, kind: str, key: str) -> float:
+        """Return when an entry was last read or written, or 0 if it is missing."""
+        try:
+            return os.stat(self._path(kind, key)).st_mtime
+        except OSError:
+            return 0
 
     def get(self, kind: str, key: str, what: str = "") -> bytes | None:
         """Return an entry's content, or None if it is missing or damaged."""

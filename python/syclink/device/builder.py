@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
 from syclink.plan.findings import Finding, some_of
 from syclink.plan.model import Batch, Plan
-from syclink.progress import Progress
+from syclink.progress import UNIT, Progress
 from syclink.scratch import new_folder, remove_folder
 from syclink.settings import Settings
 from syclink.toolchain.compiler import Compiler, DeviceLinker
@@ -109,30 +110,48 @@ class Builder:
         keys = list(map(self._key, batches))
         results: dict[int, Built] = {}
 
-        def keep(index: int, entry: bytes, is_new: bool) -> None:
-            results[index] = self._unpack(batches[index], keys[index], entry)
-            for unit in batches[index]:
-                self._progress.count(unit.name, built=is_new)
-
-        def obtain(index: int) -> None:
-            made = []
-
-            def make() -> bytes:
-                made.append(index)
-                return self._compile(batches[index])
-
-            entry = self._cache.get_or_make(UNITS, keys[index], make, batches[index][0].name)
-            keep(index, entry, is_new=bool(made))
-
         for index, (batch, key) in enumerate(zip(batches, keys, strict=True)):
             if self._cache.has(UNITS, key) and (
                 found := self._cache.get(UNITS, key, batch[0].name)
             ):
-                keep(index, found, is_new=False)
+                results[index] = self._unpack(batch, key, found)
+                self._progress.count_reused(len(batch))
         missing = [index for index in range(len(batches)) if index not in results]
         if missing:
-            self._schedule([(batches[index], partial(obtain, index)) for index in missing])
+            built = self._build_missing([(batches[index], keys[index]) for index in missing])
+            results |= zip(missing, built, strict=True)
         return [results[index] for index in range(len(batches))]
+
+    def _build_missing(self, missing: list[tuple[Batch, str]]) -> list[Built]:
+        """Build the batches that the cache lacks under these keys."""
+        from syclink.device.history import History
+
+        history = History(self._summaries, self._linker, self._cache, self._folder)
+        explains = self._settings.options.explain
+        # Asked first, so that no unit is compared with another of this link.
+        reasons = [history.reasons(batch, key) if explains else [] for batch, key in missing]
+        results: dict[int, Built] = {}
+
+        def obtain(index: int) -> None:
+            batch, key = missing[index]
+            seconds = []
+
+            def make() -> bytes:
+                begun = time.monotonic()
+                entry = self._compile(batch)
+                seconds.append(time.monotonic() - begun)
+                history.add(batch, key)
+                return entry
+
+            entry = self._cache.get_or_make(UNITS, key, make, batch[0].name)
+            results[index] = self._unpack(batch, key, entry)
+            if not seconds:
+                self._progress.count_reused(len(batch))
+            for unit in batch if seconds else ():
+                self._progress.count_built(unit, seconds[0], reasons[index])
+
+        self._schedule([(batch, partial(obtain, i)) for i, (batch, _) in enumerate(missing)])
+        return [results[index] for index in range(len(missing))]
 
     def _schedule(self, work: list[tuple[Batch, Callable[[], None]]]) -> None:
         from syclink.device import jobserver, scheduler
@@ -146,14 +165,11 @@ class Builder:
             for batch, obtain in work
         ]
         jobs = self._settings.jobs
-        try:
-            if self._settings.launcher:  # the work is elsewhere, so this machine sets no limits
-                scheduler.run_all(tasks, jobs, float("inf"), None)
-            else:
-                tokens = jobserver.Jobserver.connect(os.environ)
-                scheduler.run_all(tasks, jobs, scheduler.available_memory(), tokens)
-        finally:
-            self._progress.clear()
+        if self._settings.launcher:  # the work is elsewhere, so this machine sets no limits
+            scheduler.run_all(tasks, jobs, float("inf"), None)
+        else:
+            tokens = jobserver.Jobserver.connect(os.environ)
+            scheduler.run_all(tasks, jobs, scheduler.available_memory(), tokens)
 
     def _interface(self, plan: Plan) -> bytes:
         with self._progress.span("device interface"):
@@ -171,7 +187,7 @@ class Builder:
 
         with contextlib.ExitStack() as stack:
             for unit in batch:
-                stack.enter_context(self._progress.span(unit.name, "unit"))
+                stack.enter_context(self._progress.span(unit.name, UNIT))
             folder = new_folder(self._folder)
             stack.callback(remove_folder, folder)
             content, messages = self._link(batch, folder)

@@ -55,7 +55,8 @@ def prelink(
     with Scratch(os.path.dirname(output) or ".") as beside, Scratch() as temporary:
         folder = beside if settings.launcher else temporary
         builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
-        device = builder.build_objects(plan)
+        with progress.shown(output):
+            device = builder.build_objects(plan)
         settings.enforce(device.findings)
         members = _Prelinker(catalog, summaries, builder.extractor, own).members(
             view, device.objects

@@ -66,8 +66,9 @@ LINK_OPTIONS = (
     NO_RPATH := Option("--no-rpath", "", "keep the compiler's library folder out of the run path"),
     LAUNCHER := Option(
         "--launcher", "COMMAND", "run each unit's compiler through this command, such as srun"),
-    SUMMARY := Option("--summary", "", "say how many units were built and reused"),
-    TRACE := Option("--trace", "FILE", "write a Chrome trace of the link"),
+    SUMMARY := Option("--summary", "", "say how many units were reused, and which were built"),
+    EXPLAIN := Option("--explain", "", "say why the cache did not have each unit that was built"),
+    TRACE := Option("--trace", "FILE", "write a Chrome trace of the link, or add it to one"),
     COMPILER := Option(
         "--compiler", "PATH", "the SYCL compiler (default: SYCLINK_COMPILER, the driver, icpx)"),
     REQUIRED := Option("--required"),  # only marks a link that must not run without us
@@ -101,6 +102,7 @@ class LinkOptions:
         self.rpath: Final = not NO_RPATH.is_in(given)
         self.launcher: Final = LAUNCHER.last(given) or ""
         self.summary: Final = SUMMARY.is_in(given)
+        self.explain: Final = EXPLAIN.is_in(given)
         self.trace: Final = TRACE.last(given)
         self.compiler: Final = COMPILER.last(given) or ""
         self.build_targets: Final = BUILD_TARGETS.values(given)

@@ -56,6 +56,11 @@ class DeviceLinker:
         """Hash all that decides what a unit is built into in a folder, its code aside."""
         return self._pipeline_of(unit).identity + ("" if suits_tables(folder) else " by the driver")
 
+    def ingredients(self, unit: Unit, folder: str) -> dict[str, list[str]]:
+        """List what `identity` hashes, by the names that `--explain` shows."""
+        route = {} if suits_tables(folder) else {"the driver's own link": ["used"]}
+        return self._pipeline_of(unit).ingredients | route
+
     def link(
         self, unit: Unit, bitcode: bytes, launcher: Sequence[str], folder: str, failure: str
     ) -> tuple[bytes, str]:

@@ -1,5 +1,6 @@
 """Finds out how the compiler links one target: with which flags, tools and libraries."""
 
+import json
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -43,8 +44,10 @@ class Pipeline(NamedTuple):
     libraries: list[str]
     """The device libraries that it links against."""
     missing_tools: list[str]
+    ingredients: dict[str, list[str]]
+    """All that decides the result, the unit's code aside, by the names that `--explain` shows."""
     identity: str
-    """A digest of all that decides the result, the unit's code aside."""
+    """A digest of those."""
     steps: Steps | None
     """None if only the driver can run it."""
     warnings: str
@@ -85,12 +88,21 @@ def pipeline_for(
         files = tool_files(probe, run, kept)
         words = (w for c in run.commands for w in c if not w.startswith(_FOLDER_DEPENDENT))
         outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
+        ingredients = {
+            "the compiler's version": [run.producer],
+            "the driver's commands": [key_of(*words)],
+            # What -B does shows in the commands, and most often it only chooses the host's linker.
+            "flag": [" ".join(flag) for flag in (*kept, *run.added) if flag[0][:2] != "-B"],
+        }
+        for path, digest in zip(files.read, tool_digests(files.read, probe.cache), strict=True):
+            ingredients.setdefault(f"the toolchain's {os.path.basename(path)}", []).append(digest)
         pipeline = Pipeline(
             flags=flatten([*kept, *run.added]),
             bundle_id=bundle_ids[0],
             libraries=libraries_of(run),
             missing_tools=files.missing_tools,
-            identity=key_of(run.producer, *words, *tool_digests(files.read, probe.cache)),
+            ingredients=ingredients,
+            identity="",
             steps=recognise([list(map(fatbinary.respell, command)) for command in run.commands]),
             warnings=run.warnings,
             fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
@@ -103,13 +115,12 @@ def pipeline_for(
     )
     question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
     pipeline = Pipeline(*probe.remember(question, find))
-    machine = [_processor_features()] if target == CPU else []
-    variables = environment_with(_BACKEND_VARIABLES)
-    # What -B does shows in the commands, and most often it only chooses the host's linker.
-    words = [flag for flag in pipeline.flags if not flag.startswith("-B")]
-    identity = key_of(pipeline.identity, *words, *variables, *machine)
+    ingredients = pipeline.ingredients | {"variable": environment_with(_BACKEND_VARIABLES)}
+    if target == CPU:
+        ingredients["the processor"] = [key_of(_processor_features())]
+    identity = key_of(json.dumps(ingredients, sort_keys=True))
     steps = Steps(*pipeline.steps) if pipeline.steps else None  # JSON made a list of it
-    return pipeline._replace(identity=identity, steps=steps)
+    return pipeline._replace(ingredients=ingredients, identity=identity, steps=steps)
 
 
 def unit_flags(target: DeviceTarget, split: str, imports: bool, exports: bool) -> list[str]:

@@ -38,7 +38,7 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
-_ANSWERS = "5"  # changes with the form of any stored answer, or with the files that it depends on
+_ANSWERS = "6"  # changes with the form of any stored answer, or with the files that it depends on
 PROBE_OBJECT = "probe.o"
 
 

@@ -1,0 +1,100 @@
+"""Says in words how one build of a unit differs from another."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from syclink.formats import summary
+from syclink.formats.symbols import demangle
+from syclink.plan.findings import some_of
+
+_MOST_REASONS = 12
+
+SymbolRecord = tuple[str, str, str, list[str]]
+"""A symbol's kind, digest and file, and the local functions that it calls."""
+
+
+class Record(NamedTuple):
+    """What went into the key of a batch of units."""
+
+    targets: list[str]
+    symbols: dict[str, SymbolRecord]
+    contexts: dict[str, str]
+    """For each file, a digest of its compile options and debug information."""
+    ingredients: dict[str, list[str]]
+    """As `DeviceLinker.ingredients` gives them."""
+
+    @property
+    def kernels(self) -> set[str]:
+        return {name for name, (kind, *_) in self.symbols.items() if kind == summary.KERNEL}
+
+
+def from_closest(earlier: Sequence[Record], now: Record) -> list[str]:
+    """List how a build differs from the first of the earlier ones that differ least."""
+    kernels = now.kernels
+    related = [each for each in earlier if each.kernels & kernels or not kernels]
+    comparable = [each for each in related if each.targets == now.targets]
+    if not comparable:
+        others = some_of(" and ".join(each.targets) for each in related)
+        first = f"first build for {' and '.join(now.targets)}"
+        first += f" of {some_of(map(demangle, sorted(kernels)))}" if kernels else ""
+        return [first + (others and f"; earlier ones were for {others}")]
+    reasons = min((_between(each, now) for each in comparable), key=len)
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [f"and {len(reasons) - _MOST_REASONS} more changes"]
+    return reasons
+
+
+def _between(old: Record, new: Record) -> list[str]:
+    reasons = [*_in_ingredients(old.ingredients, new.ingredients), *_in_symbols(old, new)]
+    reasons += [
+        f"the compile options or debug information of {file} changed"
+        for file, context in new.contexts.items()
+        if old.contexts.get(file, context) != context
+    ]
+    return reasons or [
+        "its functions are the same, but not their order, linkage, local names or debug information"
+    ]
+
+
+def _in_ingredients(old: dict[str, list[str]], new: dict[str, list[str]]) -> list[str]:
+    reasons, consequences = [], []
+    for name in sorted(old.keys() | new.keys()):
+        before, after = old.get(name, []), new.get(name, [])
+        if before == after:
+            continue
+        if name in ("flag", "variable"):
+            moves = [f"{name} {w} was added" for w in dict.fromkeys(after) if w not in before]
+            moves += [f"{name} {w} was removed" for w in dict.fromkeys(before) if w not in after]
+            reasons += moves or [f"the order of the {name}s changed"]
+        elif name.endswith("version"):
+            reasons.append(f"{name} changed from {some_of(before)} to {some_of(after)}")
+        elif name.endswith("commands"):
+            consequences.append(f"{name} changed")
+        elif before and after:
+            reasons.append(f"{name} changed")
+        else:
+            consequences.append(f"{name} is {'now' if after else 'no longer'} used")
+    return reasons or consequences
+
+
+def _in_symbols(old: Record, new: Record) -> Iterator[str]:
+    changed = {
+        name
+        for name, (_, digest, _, _) in new.symbols.items()
+        if name in old.symbols and old.symbols[name][1] != digest
+    }
+    # A digest covers the local functions that a symbol calls, so those are the likelier cause.
+    callers = {n for n in changed if any(h in changed and h != n for h in new.symbols[n][3])}
+    for name in sorted(changed - callers):
+        yield f"{_title(name, new)} changed"
+    for name in sorted(new.symbols.keys() - old.symbols.keys()):
+        yield f"{_title(name, new)} is new in this unit"
+    for name in sorted(old.symbols.keys() - new.symbols.keys()):
+        yield f"{_title(name, old)} is no longer in this unit"
+    for name in sorted(callers):
+        yield f"{_title(name, new)} calls a local function that changed"
+
+
+def _title(name: str, record: Record) -> str:
+    kind, _, file, _ = record.symbols[name]
+    return f"{kind} {demangle(name)} ({file})"
