@@ -26,6 +26,8 @@ def workspace(tmp_path, monkeypatch, shared_cache):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SYCLINK_CACHE_DIR", str(shared_cache))
     monkeypatch.setenv("SYCLINK_TEST_LOG_SECONDS", "3600")  # a busy machine makes any link long
+    for name in ("", "_WRITE", "_TOKEN"):
+        monkeypatch.delenv(f"SYCLINK_REMOTE_CACHE{name}", raising=False)
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
 
 

@@ -97,6 +97,9 @@ def lint() -> None:
 
 def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int:
     toolchains.install_test_tools(PYTHON)
+    toolchains.install_cache_servers(PYTHON)
+    if any("slurm" in word for word in pytest_arguments):
+        toolchains.install_slurm(PYTHON)
     toolchains.install_newer_cuda(PYTHON)
     toolchains.install_ocloc()
     if not pytest_arguments:
@@ -143,6 +146,7 @@ def main(words: list[str]) -> int:
             return _run("env", "PYTHONPATH=tests", PYTHON, "-m", "generated", *rest, check=False)
         if arguments.command == "bench":
             install_ocloc_if_possible()
+            toolchains.install_cache_servers(PYTHON)
             return _run(PYTHON, "benchmarks/run.py", *rest, check=False)
         return demo()
     except subprocess.CalledProcessError as error:

@@ -29,6 +29,7 @@ _TEST_TOOLS = (
     "gcc_impl_linux-64=13.4",
     "sysroot_linux-64=2.34",
 )
+_CACHE_SERVERS = ("nginx=1.31", "seaweedfs=4.18")
 _GNU_PREFIX = "x86_64-conda-linux-gnu-"
 _LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3 GB, once).
 Intel's licence applies to it: the Intel End User License Agreement for Developer Tools.
@@ -98,6 +99,15 @@ def install_test_tools(python: Path) -> None:
     links = {name: prefix / "bin" / name for name in names}
     links["gfortran"] = prefix / "bin" / f"{_GNU_PREFIX}gfortran"
     _link(prefix / "chosen", links | {"cmake-3.25": prefix / "bin/cmake"})
+
+
+def install_cache_servers(python: Path) -> None:
+    """Install the web server and the S3 server that the remote cache is tested against."""
+    _install(home() / "cache-servers", _CACHE_SERVERS, python)
+
+
+def install_slurm(python: Path) -> None:
+    _install(home() / "slurm", ("slurm=22.05",), python)
 
 
 def environment(version: str, python_environment: Path) -> dict[str, str]:

@@ -30,3 +30,6 @@ PARSE_BYTES = 2 << 30
 
 WHEEL_BYTES = 16 << 30
 """All the binaries in one wheel, once decompressed."""
+
+REMOTE_ENTRY_BYTES = 256 << 20
+"""One entry of the remote cache. A larger one is neither stored nor used."""

@@ -27,6 +27,7 @@ def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Ca
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
     with (
+        cache,
         progress.shown(output),
         _staged(output) as written,
         _work_folder(written, settings) as folder,
@@ -73,7 +74,7 @@ def describe(
     command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache, path: str
 ) -> None:
     """Plan a link and write the answer for `syclink plan` to `path`. Build only `--only-unit`."""
-    with _work_folder(command.line.output, settings) as folder:
+    with cache, _work_folder(command.line.output, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, cache, folder, Progress())
         findings = settings.policy.apply(selection.findings)
         failed = settings.policy.fails(findings)

@@ -15,8 +15,12 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # `signal` imports enum, a tenth of what a link without SYCL may cost
 
+LAUNCHER_VARIABLE = "_SYCLINK_LAUNCHER"
+"""Holds the `own_name` of the `syclink` command that started a link's driver."""
+
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PATIENCE_SECONDS = 5.0
+_WATCH_SECONDS = 0.1
 _stopping = False
 
 
@@ -147,6 +151,27 @@ def parent_of(process: int) -> int | None:
     except (OSError, ValueError):
         return None
     return None if state == b"Z" else int(parent)
+
+
+def own_name() -> str:
+    """Name this process for `stop_with`. Its number means nothing in another container."""
+    return f"{os.getpid()} {os.readlink('/proc/self/ns/pid')}"
+
+
+def stop_with(name: str) -> None:
+    """Ask ourselves to stop once the process of that `own_name` ends, even if it was killed."""
+    import threading
+    import time
+
+    number, _, namespace = name.partition(" ")
+
+    def watch() -> None:
+        while parent_of(int(number)) is not None:
+            time.sleep(_WATCH_SECONDS)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    if number.isdecimal() and namespace == os.readlink("/proc/self/ns/pid"):
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _descendants(known: set[int]) -> set[int]:

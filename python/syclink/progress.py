@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from syclink import log
 from syclink.display import Display
 from syclink.formats.symbols import demangle
 from syclink.linkline.options import LinkOptions
@@ -33,7 +34,8 @@ class Progress:
     """One link's counts and timings. Several threads may use it."""
 
     def __init__(self) -> None:
-        self.total = self.reused = self.parsed = 0
+        self.total = self.reused = self.parsed = self._fetched = 0
+        self._notes: dict[str, None] = {}
         self._built: list[_BuiltUnit] = []
         self._start, self._date = time.monotonic(), time.time()
         self._events: list[dict[str, object]] = []
@@ -58,9 +60,15 @@ class Progress:
                 if self._display and not self._running:  # messages come between the spans
                     self._display.erase()
 
-    def count_reused(self, units: int) -> None:
+    def count_reused(self, units: int, were_fetched: bool = False) -> None:
         with self._lock:
             self.reused += units
+            self._fetched += units if were_fetched else 0
+
+    def note(self, text: str) -> None:
+        """Add a line to the summary, once."""
+        log.write("note", text)
+        self._notes[text] = None
 
     def count_built(self, unit: Unit, seconds: float, reasons: list[str]) -> None:
         """Count a unit that was built. `reasons` say why the cache did not have it."""
@@ -120,6 +128,9 @@ class Progress:
         units = f"{self.total} unit{'' if self.total == 1 else 's'}"
         counts = f"{len(self._built)} built, {self.reused} reused; {self.parsed} modules parsed"
         lines = [f"syclink: {output}: {units}, {counts}; {time.monotonic() - self._start:.2f} s"]
+        if self._fetched:
+            lines.append(f"  fetched {self._fetched} from the remote cache")
+        lines += [f"  {note}" for note in self._notes]
         for unit, seconds, _ in sorted(self._built, key=lambda each: -each.seconds):
             kernels = some_of(demangle(name) for name, _ in unit.kernels)
             lines.append(f"  built {unit.name} in {seconds:.2f} s" + (kernels and f": {kernels}"))

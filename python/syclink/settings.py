@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from syclink.cache.store import size_limit
+from syclink.cache.store import remote_address, size_limit
 from syclink.errors import ReportedError, UsageError, did_you_mean
 from syclink.linkline import response
 from syclink.linkline.options import LinkOptions
@@ -49,6 +49,7 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
     flags = (*filter(is_option, arguments), *options.driver_flags)
     backend = list(map(backend_flag, dict.fromkeys(options.backend_options)))
     size_limit()  # a mistake in it should not wait for the end of a long link
+    remote_address()
     return Settings(
         options=options,
         driver_flags=flags,

@@ -179,7 +179,8 @@ def test_unchanged_device_code_imports_no_parser():
         return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
     assert "llvmlite" in imports()
-    assert not imports() & {"llvmlite", "elftools", "zstandard", "syclink.device.scheduler"}
+    unwanted = {"llvmlite", "elftools", "zstandard", "urllib3", "syclink.cache.remote"}
+    assert not imports() & {*unwanted, "syclink.device.scheduler", "syclink.device.history"}
 
 
 def test_link_without_sycl_imports_no_planner():

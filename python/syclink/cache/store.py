@@ -1,22 +1,28 @@
 """The local cache: a folder of entries, each stored under its key.
 
-Nothing here raises for a cache that is missing, damaged, full or read-only: that costs speed only.
+A link never fails for a cache that is missing, damaged, full or read-only: that costs speed only.
 """
 
-import hashlib
 import os
+import sys
 from collections.abc import Callable
 
 from syclink import log
-from syclink.errors import UsageError
+from syclink.cache import counts, entries
+from syclink.cache.folder import Folder, attempt
+from syclink.errors import SyclinkError, UsageError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.remote.address import Address
+    from syclink.cache.remote.client import RemoteCache
+
+REMOTE_VARIABLE = "SYCLINK_REMOTE_CACHE"
 UNITS, MODULES, TOOLCHAINS, RECORDS = "units", "modules", "toolchains", "records"
 KINDS = (UNITS, MODULES, TOOLCHAINS, RECORDS)
-_LAYOUT = "v1"
 _DEFAULT_SIZE = "5G"
 _SIZE_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _TRIM_TO = 0.8
-_CHECKSUM_SIZE = 32
 
 
 def size_limit() -> int:
@@ -33,24 +39,64 @@ def size_limit() -> int:
     return size
 
 
-def _checksum(key: str, content: bytes) -> bytes:
-    checksum = hashlib.sha256(key.encode())
-    checksum.update(content)
-    return checksum.digest()
+def remote_address() -> "Address | None":
+    """Return the remote cache's address, if one is set. Raises UsageError for a mistake in it."""
+    if not os.environ.get(REMOTE_VARIABLE, "").strip():
+        return None
+    from syclink.cache.remote.address import read_address
+
+    return read_address()
 
 
 class Cache:
-    """Entries of several kinds. `what` names an entry in the log."""
+    """Entries of several kinds. `what` names an entry in the log.
+
+    A link uses it in a `with` block, which opens `remote` and ends with any warnings.
+    """
 
     def __init__(self) -> None:
         base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
         chosen = os.environ.get("SYCLINK_CACHE_DIR") or os.path.join(base, "syclink")
         self.folder = os.path.abspath(os.path.expanduser(chosen))
-        self._root = os.path.join(self.folder, _LAYOUT)
+        self.remote: RemoteCache | None = None
+        self._files = Folder(self.folder)
+        self._root = os.path.join(self.folder, entries.LAYOUT)
         self._added: list[int] = []
+        self._counts = {counts.HITS: 0, counts.MISSES: 0}
+        self._write_error: OSError | None = None
+
+    def __enter__(self) -> None:
+        if address := remote_address():
+            from syclink.cache.remote.client import RemoteCache
+
+            self.remote = RemoteCache(address)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and not issubclass(kind, Exception):  # we were asked to stop
+            return
+        if remote := self.remote:
+            remote.finish()
+            self._counts |= remote.counts
+            if remote.problem:
+                _warn(f"the remote cache {remote.address.location} {remote.problem}")
+        if error := self._write_error:
+            fix = "; get write access to all of it, or set SYCLINK_CACHE_DIR"
+            fix = fix if isinstance(error, PermissionError) else ""
+            _warn(f"the cache {self.folder} cannot be written: {error.strerror}{fix}")
+        if any(self._counts.values()):
+            counts.add(self._files, self._counts)
+
+    def count(self, hits: int, misses: int) -> None:
+        """Count the units that a link found here, and those that it did not."""
+        self._counts[counts.HITS] += hits
+        self._counts[counts.MISSES] += misses
+
+    def totals(self) -> dict[str, int]:
+        """Return the counts of all links since the cache was cleared."""
+        return counts.read(self._files)
 
     def _path(self, kind: str, key: str) -> str:
-        return os.path.join(self._root, kind, key[:2], key)
+        return entries.path_of(self.folder, kind, key)
 
     def has(self, kind: str, key: str) -> bool:
         return os.path.isfile(self._path(kind, key))
@@ -66,34 +112,28 @@ class Cache:
         """Return an entry's content, or None if it is missing or damaged."""
         try:
             with open(self._path(kind, key), "rb") as file:
-                checksum, content = file.read(_CHECKSUM_SIZE), file.read()
+                checksum, content = file.read(entries.CHECKSUM_SIZE), file.read()
         except OSError as error:
             log.write("cache", f"miss {kind}/{key} {what}: {error.strerror}")
             return None
-        if checksum != _checksum(key, content):
+        if checksum != entries.checksum(key, content):
             log.write("cache", f"miss {kind}/{key} {what}: the entry is damaged")
             return None
         log.write("cache", f"hit {kind}/{key} {what}")
-        _attempt(os.utime, self._path(kind, key))  # the oldest go first when the cache is full
+        attempt(os.utime, self._path(kind, key))  # the oldest go first when the cache is full
         return content
 
     def put(self, kind: str, key: str, content: bytes) -> None:
         """Store an entry atomically."""
         path = self._path(kind, key)
-        partial = f"{path}.{os.urandom(6).hex()}.partial"
         try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(partial, "wb") as file:
-                file.write(_checksum(key, content))
-                file.write(content)
-            os.replace(partial, path)
-            self._added.append(_CHECKSUM_SIZE + len(content))
+            self._files.write(path, entries.checksum(key, content), content)
         except OSError as error:
             log.write("cache", f"not stored {kind}/{key}: {error.strerror}")
+            self._write_error = error
         else:
+            self._added.append(entries.CHECKSUM_SIZE + len(content))
             log.write("cache", f"stored {kind}/{key}, {len(content)} bytes")
-        finally:
-            _attempt(os.unlink, partial)
 
     def get_or_make(self, kind: str, key: str, make: Callable[[], bytes], what: str = "") -> bytes:
         """Return an entry, making it if need be. Other processes that want it wait meanwhile."""
@@ -101,7 +141,7 @@ class Cache:
         if content is not None:
             return content
         lock_path = f"{self._path(kind, key)}.lock"
-        lock = _lock(lock_path)
+        lock = self._files.lock(lock_path)
         try:
             content = self.get(kind, key, what) if self.has(kind, key) else None
             if content is None:
@@ -110,7 +150,7 @@ class Cache:
             return content
         finally:
             if lock is not None:
-                _attempt(os.unlink, lock_path)
+                attempt(os.unlink, lock_path)
                 os.close(lock)
 
     def files(self, kind: str) -> list[tuple[float, int, str]]:
@@ -130,7 +170,7 @@ class Cache:
         if not self._added:
             return
         limit = size_limit()
-        tally = _lock(os.path.join(self._root, "size"))
+        tally = self._files.lock(os.path.join(self._root, "size"))
         if tally is None:
             return
         try:
@@ -138,25 +178,37 @@ class Cache:
             total = int(recorded) + sum(self._added) if recorded.isdigit() else limit + 1
             if total > limit:
                 total = self._evict(limit)
-            _attempt(os.pwrite, tally, f"{total:<32}".encode(), 0)
+            attempt(os.pwrite, tally, f"{total:<32}".encode(), 0)
         finally:
             self._added.clear()
             os.close(tally)
 
     def clear(self) -> None:
-        self._evict(0)
-        _attempt(os.unlink, os.path.join(self._root, "size"))
+        """Remove every entry, or raise."""
+        errors: list[OSError] = []
+        for kind in KINDS:
+            for folder, _, names in os.walk(os.path.join(self._root, kind), onerror=errors.append):
+                for name in names:
+                    try:
+                        os.unlink(os.path.join(folder, name))
+                    except OSError as error:
+                        errors.append(error)
+        attempt(os.unlink, os.path.join(self._root, "size"))
+        counts.reset(self._files)
+        if denied := [error for error in errors if not isinstance(error, FileNotFoundError)]:
+            first = f"{denied[0].filename}: {denied[0].strerror}"
+            raise SyclinkError(f"{len(denied)} files or folders of the cache remain, as {first}")
 
     def _evict(self, limit: int) -> int:
         """Remove the entries used longest ago until the rest fit. Return the size left."""
         files = sorted(file for kind in KINDS for file in self.files(kind))
         total = sum(size for _, size, _ in files)
-        if total > limit or not limit:
+        if total > limit:
             for _, size, path in files:
-                if limit and total <= limit * _TRIM_TO:
+                if total <= limit * _TRIM_TO:
                     break
                 log.write("cache", f"evicted {path}, to stay under {limit} bytes")
-                _attempt(os.unlink, path)
+                attempt(os.unlink, path)
                 total -= size
         return total
 
@@ -165,27 +217,5 @@ OpenCache = Callable[[], Cache]
 """Gives a command the process's one cache. A link without SYCL never asks for it."""
 
 
-def _attempt(action: Callable[..., object], *arguments: object) -> None:
-    try:  # noqa: SIM105 - importing contextlib would slow every link
-        action(*arguments)
-    except OSError:
-        pass
-
-
-def _lock(path: str) -> int | None:
-    """Lock a file and return its descriptor, or None where the cache cannot be written."""
-    import fcntl
-
-    while True:
-        descriptor = None
-        try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            if os.fstat(descriptor).st_nlink:  # else its holder removed it while we waited
-                return descriptor
-            os.close(descriptor)
-        except OSError:
-            if descriptor is not None:
-                os.close(descriptor)
-            return None
+def _warn(problem: str) -> None:
+    print(f"syclink: warning: {problem}. That costs only speed.", file=sys.stderr)

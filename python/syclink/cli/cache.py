@@ -3,13 +3,14 @@
 import argparse
 import json
 
-from syclink.cache.store import KINDS, OpenCache, size_limit
+from syclink.cache import counts
+from syclink.cache.store import KINDS, OpenCache, remote_address, size_limit
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     parser = argparse.ArgumentParser(
         prog="syclink cache",
-        description="Shows or clears the cache. SYCLINK_CACHE_DIR moves it, and "
+        description="Shows or clears the local cache. SYCLINK_CACHE_DIR moves it, and "
         "SYCLINK_CACHE_SIZE caps it.",
     )
     parser.add_argument("action", nargs="?", choices=("show", "clear", "dir"), default="show")
@@ -20,16 +21,32 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if arguments.action == "dir":
         print(store.folder)
         return 0
+    address = remote_address()
     if arguments.action == "clear" or arguments.clear:
         store.clear()
     files = {kind: store.files(kind) for kind in KINDS}
     size = sum(size for found in files.values() for _, size, _ in found)
-    counts = {kind: len(found) for kind, found in files.items()}
+    entries = {kind: len(found) for kind, found in files.items()}
+    totals = store.totals()
+    local = {"hits": totals[counts.HITS], "misses": totals[counts.MISSES]}
+    remote = {
+        "url": address and address.location,
+        "write": bool(address and address.writes),
+        "hits": totals[counts.REMOTE_HITS],
+        "misses": totals[counts.REMOTE_MISSES],
+        "stored": totals[counts.REMOTE_STORED],
+        "failures": totals[counts.REMOTE_FAILURES],
+    }
     if arguments.json:
         facts = {"version": 1, "folder": store.folder, "bytes": size, "limit": limit}
-        print(json.dumps(facts | counts, indent=2))
-    else:
-        print(f"folder      {store.folder}")
-        print(f"size        {size / 2**20:.1f} MiB of {limit / 2**20:.0f} MiB")
-        print("\n".join(f"{kind:<11} {count}" for kind, count in counts.items()))
+        print(json.dumps(facts | entries | local | {"remote": remote}, indent=2))
+        return 0
+    print(f"folder      {store.folder}")
+    print(f"size        {size / 2**20:.1f} MiB of {limit / 2**20:.0f} MiB")
+    print("\n".join(f"{name:<11} {count}" for name, count in (entries | local).items()))
+    figures = {name: remote[name] for name in ("hits", "misses", "stored", "failures")}
+    mode = "read and written" if remote["write"] else "read only"
+    print(f"remote      {address.location}, {mode}" if address else "remote      none is set")
+    if address or any(figures.values()):
+        print("\n".join(f"  {name:<9} {count}" for name, count in figures.items()))
     return 0

@@ -4,11 +4,26 @@ import argparse
 import json
 
 from syclink import __version__
-from syclink.cache.store import OpenCache
+from syclink.cache.keys import key_of
+from syclink.cache.store import MODULES, OpenCache, remote_address
 from syclink.toolchain.compiler import Compiler
 
 _JSON_VERSION = 1
 _ANSWERS = {True: "yes", False: "no", None: "unknown, the query failed"}
+
+
+def _test_remote_cache() -> dict[str, object] | None:
+    """Read an entry of the remote cache, if one is set. If writing is on, write that first."""
+    if (address := remote_address()) is None:
+        return None
+    from syclink.cache.remote.client import RemoteCache
+
+    remote, key, content = RemoteCache(address), key_of("doctor"), b"written by syclink doctor\n"
+    remote.store(MODULES, key, content)
+    remote.finish()
+    found = remote.result(remote.fetch(MODULES, key, "the doctor's entry"))
+    lost = "does not give back what was written" if address.writes and found != content else ""
+    return {"url": address.location, "write": address.writes, "problem": remote.problem or lost}
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
@@ -18,6 +33,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     parser.add_argument("--compiler", default="", metavar="PATH", help="the SYCL compiler")
     parser.add_argument("--json", action="store_true", help="print JSON")
     arguments = parser.parse_args(words)
+    remote = _test_remote_cache()
     compiler = Compiler.find(open_cache(), arguments.compiler)
     tested, backends, devices = compiler.is_tested, compiler.backends(), compiler.devices()
     if arguments.json:
@@ -27,11 +43,15 @@ def run(words: list[str], open_cache: OpenCache) -> int:
             "runtime": {"folder": compiler.library_folder, "abi": compiler.runtime_abi},
             "backends": [backend._asdict() for backend in backends],
             "devices": [device._asdict() for device in devices],
+            "remote_cache": remote,
         }
         print(json.dumps(document, indent=2))
         return 0
 
     print(f"syclink   {__version__}, cache in {open_cache().folder}")
+    if remote:
+        works = "can be read and written" if remote["write"] else "can be read; writing is off"
+        print(f"remote    {remote['url']} {remote['problem'] or works}")
     print(f"compiler  {compiler.path}")
     print(f"version   {compiler.producer}" + ("" if tested else ": untested with this Syclink"))
     print(f"runtime   {compiler.runtime_abi} in {compiler.library_folder}\n\nbackends")

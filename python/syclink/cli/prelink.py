@@ -38,6 +38,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     libraries = [a for a in line.arguments if not is_option(a) or a[0][:2] in ("-l", "-L")]
     settings = read_settings(chosen, line.arguments)
     compiler = Compiler.find(open_cache(), chosen.compiler)
-    prelink(rest[0], output, flatten(libraries), settings, compiler, open_cache())
+    with open_cache():
+        prelink(rest[0], output, flatten(libraries), settings, compiler, open_cache())
     open_cache().trim()
     return 0

@@ -5,9 +5,9 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from syclink.cache.keys import key_of
 from syclink.cache.store import UNITS, Cache
@@ -18,9 +18,12 @@ from syclink.plan import explain
 from syclink.plan.findings import Finding, some_of
 from syclink.plan.model import Batch, Plan
 from syclink.progress import UNIT, Progress
-from syclink.scratch import new_folder, remove_folder
 from syclink.settings import Settings
 from syclink.toolchain.compiler import Compiler, DeviceLinker
+
+if TYPE_CHECKING:
+    from syclink.device.cluster import Cluster
+    from syclink.device.scheduler import Task
 
 _BASE_MEMORY = 400 << 20
 _MEMORY_PER_INSTRUCTION = 10 << 10
@@ -50,6 +53,10 @@ class DeviceObjects(NamedTuple):
     interface: bytes
     """Empty unless the output is a shared library that offers device code."""
     findings: list[Finding]
+
+
+def _seconds(batch: Batch) -> float:
+    return sum(unit.seconds for unit in batch)
 
 
 class Builder:
@@ -116,54 +123,73 @@ class Builder:
             ):
                 results[index] = self._unpack(batch, key, found)
                 self._progress.count_reused(len(batch))
+                if self._shares(batch) and self._cache.remote:  # it may have been down, or new
+                    self._cache.remote.store(UNITS, key, found, unless_present=True)
         missing = [index for index in range(len(batches)) if index not in results]
+        self._cache.count(hits=len(results), misses=len(missing))
         if missing:
-            built = self._build_missing([(batches[index], keys[index]) for index in missing])
+            missing.sort(key=lambda index: -_seconds(batches[index]))  # the dearest is asked first
+            built = self._obtain_all([(batches[index], keys[index]) for index in missing])
             results |= zip(missing, built, strict=True)
         return [results[index] for index in range(len(batches))]
 
-    def _build_missing(self, missing: list[tuple[Batch, str]]) -> list[Built]:
-        """Build the batches that the cache lacks under these keys."""
+    def _shares(self, batch: Batch) -> bool:
+        """Say whether a batch is for the remote cache. A key lacks a tool that is not here."""
+        return self._cache.remote is not None and not batch[0].finished and self._has_tools(batch)
+
+    def _has_tools(self, batch: Batch) -> bool:
+        return all(unit.finished or self._linker.has_tools(unit) for unit in batch)
+
+    def _obtain_all(self, missing: list[tuple[Batch, str]]) -> list[Built]:
+        """Fetch or build the batches that the local cache lacks under these keys."""
+        from syclink.device import scheduler
+        from syclink.device.cluster import Cluster
         from syclink.device.history import History
 
         history = History(self._summaries, self._linker, self._cache, self._folder)
-        explains = self._settings.options.explain
-        # Asked first, so that no unit is compared with another of this link.
-        reasons = [history.reasons(batch, key) if explains else [] for batch, key in missing]
+        cluster = Cluster(self._settings.launcher, self._folder, self._progress)
         results: dict[int, Built] = {}
 
-        def obtain(index: int) -> None:
-            batch, key = missing[index]
-            seconds = []
+        def task(index: int, batch: Batch, key: str) -> scheduler.Task:
+            remote = self._cache.remote if self._shares(batch) else None
+            fetch = remote.fetch(UNITS, key, batch[0].name) if remote else None
+            # Asked now, so that no unit is compared with another of this link.
+            reasons = history.reasons(batch, key) if self._settings.options.explain else []
+            seconds: list[float] = []
 
             def make() -> bytes:
-                begun = time.monotonic()
-                entry = self._compile(batch)
-                seconds.append(time.monotonic() - begun)
+                entry = remote.result(fetch) if remote and fetch else None
+                if entry is None:
+                    begun = time.monotonic()
+                    entry = self._compile(batch, cluster)
+                    seconds.append(time.monotonic() - begun)
+                    if remote:
+                        remote.store(UNITS, key, entry)
                 history.add(batch, key)
                 return entry
 
-            entry = self._cache.get_or_make(UNITS, key, make, batch[0].name)
-            results[index] = self._unpack(batch, key, entry)
-            if not seconds:
-                self._progress.count_reused(len(batch))
-            for unit in batch if seconds else ():
-                self._progress.count_built(unit, seconds[0], reasons[index])
+            def obtain() -> None:
+                entry = self._cache.get_or_make(UNITS, key, make, batch[0].name)
+                results[index] = self._unpack(batch, key, entry)
+                if not seconds:
+                    self._progress.count_reused(len(batch), bool(fetch and fetch.content))
+                for unit in batch if seconds else ():
+                    self._progress.count_built(unit, seconds[0], reasons)
+                if fetch:
+                    fetch.content = None  # or the link would hold every unit in memory
 
-        self._schedule([(batch, partial(obtain, i)) for i, (batch, _) in enumerate(missing)])
+            memory = _BASE_MEMORY + _MEMORY_PER_INSTRUCTION * max(unit.weight for unit in batch)
+            plain = scheduler.Task(obtain, _seconds(batch), memory)
+            if remote and fetch:
+                return plain._replace(is_ready=partial(remote.is_done, fetch))
+            return plain
+
+        self._schedule([task(index, *pair) for index, pair in enumerate(missing)])
         return [results[index] for index in range(len(missing))]
 
-    def _schedule(self, work: list[tuple[Batch, Callable[[], None]]]) -> None:
+    def _schedule(self, tasks: "list[Task]") -> None:
         from syclink.device import jobserver, scheduler
 
-        tasks = [
-            scheduler.Task(
-                obtain,
-                sum(unit.seconds for unit in batch),
-                _BASE_MEMORY + _MEMORY_PER_INSTRUCTION * max(unit.weight for unit in batch),
-            )
-            for batch, obtain in work
-        ]
         jobs = self._settings.jobs
         if self._settings.launcher:  # the work is elsewhere, so this machine sets no limits
             scheduler.run_all(tasks, jobs, float("inf"), None)
@@ -181,19 +207,18 @@ class Builder:
             offers = {target: export.offer for target, export in plan.exports.items()}
             return interface.encode(interface.Interface(self._compiler.producer, offers), bitcode)
 
-    def _compile(self, batch: Batch) -> bytes:
+    def _compile(self, batch: Batch, cluster: "Cluster") -> bytes:
         """Build a batch, and return its cache entry: a line of JSON, then the object."""
         from syclink.device.gaps import gaps_in
 
         with contextlib.ExitStack() as stack:
             for unit in batch:
                 stack.enter_context(self._progress.span(unit.name, UNIT))
-            folder = new_folder(self._folder)
-            stack.callback(remove_folder, folder)
-            content, messages = self._link(batch, folder)
+            link = partial(self._link, batch)
+            content, messages = cluster.run(link, batch, self._has_tools(batch))
             return json.dumps([messages, *gaps_in(batch, content)]).encode() + b"\n" + content
 
-    def _link(self, batch: Batch, folder: str) -> tuple[bytes, str]:
+    def _link(self, batch: Batch, launcher: Sequence[str], folder: str) -> tuple[bytes, str]:
         first = batch[0]
         if first.finished:
             return self._summaries.content(first.code.slices[0].module), ""
@@ -201,7 +226,7 @@ class Builder:
         targets = " and ".join(str(unit.code.target) for unit in batch)
         failure = f"unit {first.name} ({files}) failed to link for {targets}"
         parts = [(unit, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch]
-        return self._linker.link_together(parts, self._settings.launcher, folder, failure)[:2]
+        return self._linker.link_together(parts, launcher, folder, failure)[:2]
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write an entry's object to our folder, since another link may trim the cache."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from syclink import process
 from syclink.device.jobserver import Jobserver
 
-_TOKEN_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 
 
 class Task(NamedTuple):
@@ -18,6 +18,8 @@ class Task(NamedTuple):
     work: Callable[[], None]
     seconds: float
     memory: int
+    is_ready: Callable[[], bool] = lambda: True
+    """Says whether it may start. Until then, shorter ones go before it."""
 
 
 def available_memory() -> int:
@@ -59,17 +61,19 @@ def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver |
     try:
         while waiting or running:
             used = sum(task.memory for task in running.values())
-            fits = bool(waiting) and len(running) < jobs
-            fits = fits and (not running or used + waiting[-1].memory <= memory)
+            has_room = bool(waiting) and len(running) < jobs
+            places = range(len(waiting) if has_room else 0)
+            place = next((at for at in reversed(places) if waiting[at].is_ready()), -1)
+            fits = place >= 0 and (not running or used + waiting[place].memory <= memory)
             permitted = tokens is None or tokens.hold(max(0, len(running) + fits - 1))
             if fits and permitted:
-                task = waiting.pop()
+                task = waiting.pop(place)
                 thread = threading.Thread(target=perform, args=(task,))
                 thread.start()
                 running[thread] = task
                 continue
             try:
-                thread, error = ended.get(timeout=_TOKEN_POLL_SECONDS if fits else None)
+                thread, error = ended.get(timeout=_POLL_SECONDS if has_room else None)
             except queue.Empty:
                 continue
             del running[thread]
@@ -81,7 +85,7 @@ def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver |
         while any(thread.is_alive() for thread in running):
             process.stop_descendants()
             for thread in running:
-                thread.join(_TOKEN_POLL_SECONDS)
+                thread.join(_POLL_SECONDS)
         if tokens:
             tokens.close()
     if failure:

@@ -40,6 +40,7 @@ def launch(line: DriverLine, given: LinkOptions, open_cache: OpenCache) -> int:
             known = write_file(folder, "command", os.fsencode("\0".join((driver, *words))))
             words.append(handover.encode(options.DRIVER_COMMAND.word(known)))
         environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable, "TMPDIR": folder}
+        environment[process.LAUNCHER_VARIABLE] = process.own_name()
         return 1 if process.call(response.fit(line.program, words), environment) else 0
 
 

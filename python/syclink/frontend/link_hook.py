@@ -85,6 +85,7 @@ def _link_device_code(
     from syclink.settings import read_settings
     from syclink.toolchain.compiler import Compiler
 
+    process.stop_with(os.environ.pop(process.LAUNCHER_VARIABLE, ""))
     command = LinkCommand(linker, line, caller)
     settings = read_settings(chosen, caller.arguments)
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])

@@ -21,6 +21,7 @@ from syclink.toolchain.compiler import Compiler
 
 OWN_READER_VARIABLE = "SYCLINK_TEST_OWN_READER"
 """Set by the tests, to read every module as one that is newer than llvmlite."""
+_FEWEST_TO_FETCH = 4  # fewer modules are parsed sooner than a server answers
 
 
 class Summaries:
@@ -98,6 +99,10 @@ class Summaries:
                 self._summaries[module] = summary.decode(cached)
             else:
                 missing.setdefault(key, []).append(module)
+        if self._cache.remote and len(missing) >= _FEWEST_TO_FETCH:
+            for key, found in self._cache.remote.fetch_all(MODULES, [*missing], "summary").items():
+                self._cache.put(MODULES, key, found)
+                self._summaries.update(dict.fromkeys(missing.pop(key), summary.decode(found)))
         if missing:
             self._parse(missing, meanwhile)
 
@@ -126,6 +131,8 @@ class Summaries:
             if decoded.by_own_reader:
                 self._refuse_if_damaged(modules[0], decoded.producer)
             self._cache.put(MODULES, key, encoded)
+            if self._cache.remote:
+                self._cache.remote.store(MODULES, key, encoded)
             self._summaries.update(dict.fromkeys(modules, decoded))
         self._progress.parsed += len(jobs)
 

@@ -61,6 +61,10 @@ class DeviceLinker:
         route = {} if suits_tables(folder) else {"the driver's own link": ["used"]}
         return self._pipeline_of(unit).ingredients | route
 
+    def has_tools(self, unit: Unit) -> bool:
+        """Say whether this machine has all the tools that a unit needs."""
+        return not self._pipeline_of(unit).missing_tools
+
     def link(
         self, unit: Unit, bitcode: bytes, launcher: Sequence[str], folder: str, failure: str
     ) -> tuple[bytes, str]:
@@ -68,7 +72,7 @@ class DeviceLinker:
         pipeline = self._ready_pipeline(unit, launcher, failure)
         if pipeline.steps is None or not suits_tables(folder):
             return link_with_driver(self._probe, pipeline, bitcode, launcher, folder, failure)
-        runner = StepRunner(self._probe, launcher, folder, failure)
+        runner = StepRunner(self._probe, launcher, folder, failure, pipeline.is_for_this_processor)
         jobs = runner.split(pipeline.steps, self._libraries, bitcode)
         content = runner.finish(pipeline.steps, jobs)
         return content, pipeline.warnings + runner.messages

@@ -8,6 +8,7 @@ from syclink.errors import ToolError
 from syclink.formats import elf, markers
 from syclink.formats.elf_writer import NewSection, write_object
 from syclink.scratch import write_file
+from syclink.toolchain import launched_jobs
 from syclink.toolchain.fatbinary import write_respelling_script
 from syclink.toolchain.pipeline import Pipeline
 from syclink.toolchain.probe import Probe
@@ -34,9 +35,12 @@ def link_with_driver(
     flags = pipeline.flags
     if pipeline.fatbinary:
         flags = [f"-B{write_respelling_script(pipeline.fatbinary, folder)}/", *flags]
-    command = [*launcher, probe.path, *flags, source, "-o", output]
-    environment = probe.environment | ({} if launcher else {"TMPDIR": folder})
-    result = process.capture(command, environment).check(failure)
+    command = [probe.path, *flags, source, "-o", output]
+    if launcher:
+        job = launched_jobs.Job([command], folder, pipeline.is_for_this_processor)
+        result = launched_jobs.run(job, launcher, probe.environment, failure)
+    else:
+        result = process.capture(command, probe.environment | {"TMPDIR": folder}).check(failure)
     if not os.path.isfile(output):
         raise ToolError(f"{failure}: {command[0]} wrote no output\n{result.messages}".strip())
     with open(output, "rb") as file:

@@ -5,12 +5,13 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from syclink.cache.keys import key_of, tool_digests
+from syclink.cache.keys import key_of
 from syclink.errors import ToolError
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget
-from syclink.toolchain import fatbinary, spelling
+from syclink.toolchain import fatbinary, processor, spelling
 from syclink.toolchain.device_flags import BACKEND, DeviceFlags, TargetFlag
 from syclink.toolchain.driver_line import Argument, flatten
+from syclink.toolchain.ingredients import ingredients_of
 from syclink.toolchain.library_paths import libraries_of, with_real_libraries
 from syclink.toolchain.probe import Probe, environment_with
 from syclink.toolchain.steps import Steps, recognise
@@ -33,7 +34,6 @@ _BACKEND_VARIABLES = (
     "SOURCE_DATE_EPOCH",
     "SYCL_TRANSLATOR_",
 )
-_FOLDER_DEPENDENT = ("-fdebug-compilation-dir", "-fcoverage-compilation-dir", "-main-file-name")
 
 
 class Pipeline(NamedTuple):
@@ -54,6 +54,8 @@ class Pipeline(NamedTuple):
     """The driver's own, about its flags."""
     fatbinary: str
     """That tool's path, if the driver would call it in a way that newer toolkits refuse."""
+    is_for_this_processor: bool
+    """Whether its backend compiles for the machine that it runs on."""
 
 
 def pipeline_for(
@@ -86,26 +88,18 @@ def pipeline_for(
             raise ToolError(f"{failure}: its driver would unbundle nothing")
         kept = [argument for argument in arguments if argument[0] not in run.dropped]
         files = tool_files(probe, run, kept)
-        words = (w for c in run.commands for w in c if not w.startswith(_FOLDER_DEPENDENT))
         outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
-        ingredients = {
-            "the compiler's version": [run.producer],
-            "the driver's commands": [key_of(*words)],
-            # What -B does shows in the commands, and most often it only chooses the host's linker.
-            "flag": [" ".join(flag) for flag in (*kept, *run.added) if flag[0][:2] != "-B"],
-        }
-        for path, digest in zip(files.read, tool_digests(files.read, probe.cache), strict=True):
-            ingredients.setdefault(f"the toolchain's {os.path.basename(path)}", []).append(digest)
         pipeline = Pipeline(
             flags=flatten([*kept, *run.added]),
             bundle_id=bundle_ids[0],
             libraries=libraries_of(run),
             missing_tools=files.missing_tools,
-            ingredients=ingredients,
+            ingredients=ingredients_of(probe, run, [*kept, *run.added], files),
             identity="",
             steps=recognise([list(map(fatbinary.respell, command)) for command in run.commands]),
             warnings=run.warnings,
             fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
+            is_for_this_processor=target == CPU and not processor.is_named(tool_commands(run)),
         )
         return pipeline, files.read + files.watched
 
@@ -116,8 +110,8 @@ def pipeline_for(
     question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
     pipeline = Pipeline(*probe.remember(question, find))
     ingredients = pipeline.ingredients | {"variable": environment_with(_BACKEND_VARIABLES)}
-    if target == CPU:
-        ingredients["the processor"] = [key_of(_processor_features())]
+    if pipeline.is_for_this_processor:
+        ingredients["the processor"] = [key_of(processor.description())]
     identity = key_of(json.dumps(ingredients, sort_keys=True))
     steps = Steps(*pipeline.steps) if pipeline.steps else None  # JSON made a list of it
     return pipeline._replace(ingredients=ingredients, identity=identity, steps=steps)
@@ -131,9 +125,3 @@ def unit_flags(target: DeviceTarget, split: str, imports: bool, exports: bool) -
     if exports and (target == SPIR64_GEN or target.family == INTEL_GPU):
         flags.append("-ftarget-export-symbols")
     return flags
-
-
-def _processor_features() -> str:
-    """Return this processor's features, for which opencl-aot compiles unless told otherwise."""
-    with open("/proc/cpuinfo") as file:
-        return next((line for line in file if line.startswith("flags")), "")

@@ -8,7 +8,7 @@ from typing import Any
 
 from syclink import __version__, log, process
 from syclink.cache.keys import file_stamp, key_of
-from syclink.cache.store import TOOLCHAINS, Cache
+from syclink.cache.store import REMOTE_VARIABLE, TOOLCHAINS, Cache
 from syclink.errors import ToolError
 from syclink.formats.elf_writer import write_object
 from syclink.linkline import response
@@ -38,7 +38,7 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
-_ANSWERS = "6"  # changes with the form of any stored answer, or with the files that it depends on
+_ANSWERS = "7"  # changes with the form of any stored answer, or with the files that it depends on
 PROBE_OBJECT = "probe.o"
 
 
@@ -62,7 +62,9 @@ class Probe:
     def __init__(self, path: str, cache: Cache) -> None:
         self.path = path
         self.cache = cache
-        self.environment = own_environment()
+        # No tool needs the remote cache's credentials, and a scheduler would keep them on disk.
+        variables = own_environment().items()
+        self.environment = {n: value for n, value in variables if not n.startswith(REMOTE_VARIABLE)}
         self._remembered: dict[str, Any] = {}
 
     def remember(self, question: Sequence[str], find: Callable[[], tuple[Any, list[str]]]) -> Any:

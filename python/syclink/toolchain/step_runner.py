@@ -1,13 +1,13 @@
 """Runs the steps of a device link, here or through a launcher."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from syclink import process
 from syclink.errors import ToolError
 from syclink.scratch import new_folder, write_file
+from syclink.toolchain import launched_jobs
 from syclink.toolchain.device_libraries import DeviceLibraries
 from syclink.toolchain.dry_run import TEMPORARY, tool_of
 from syclink.toolchain.probe import Probe
@@ -35,8 +35,16 @@ def suits_tables(folder: str) -> bool:
 class StepRunner:
     """Builds one object in `folder`. `failure` opens the message if a tool fails."""
 
-    def __init__(self, probe: Probe, launcher: Sequence[str], folder: str, failure: str) -> None:
+    def __init__(
+        self,
+        probe: Probe,
+        launcher: Sequence[str],
+        folder: str,
+        failure: str,
+        needs_this_processor: bool = False,
+    ) -> None:
         self._environment = probe.environment
+        self._needs_this_processor = needs_this_processor
         self._launcher = launcher
         self._folder = folder
         self._failure = failure
@@ -85,16 +93,8 @@ class StepRunner:
         if not self._launcher or not commands:
             self._run_here(commands)
             return
-        # The last output is named on the launcher's line, so that a list of jobs tells them apart.
-        *earlier, last = commands
-        place = last.index("-o")
-        lines = ["set -e", *map(shlex.join, earlier)]
-        lines.append(f'{shlex.join(last[:place])} "$@" {shlex.join(last[place + 2 :])}\n')
-        for command in commands:
-            process.log_command("script", command)
-        script = write_file(self._folder, "steps.sh", os.fsencode("\n".join(lines)))
-        launched = [*self._launcher, "/bin/sh", script, *last[place : place + 2]]
-        self._keep(process.capture(launched, self._environment).check(self._failure))
+        job = launched_jobs.Job(commands, self._folder, self._needs_this_processor)
+        self._keep(launched_jobs.run(job, self._launcher, self._environment, self._failure))
 
     def _expect(self, path: str) -> None:
         if not os.path.isfile(path):

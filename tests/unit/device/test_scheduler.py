@@ -72,3 +72,10 @@ def test_cache_evicts_what_was_used_longest_ago(monkeypatch, tmp_path):
     store.get(cache.UNITS, "aa")
     store.trim()
     assert [key for key in ("aa", "bb", "cc") if store.has(cache.UNITS, key)] == ["aa", "cc"]
+
+
+def test_task_that_is_not_ready_holds_up_no_other():
+    recorder = Recorder()
+    awaited = recorder.task(9)._replace(is_ready=lambda: len(recorder.order) == 2)
+    run_all([awaited, recorder.task(1), recorder.task(2)], 1, 100, None)
+    assert recorder.order == [2, 1, 9]

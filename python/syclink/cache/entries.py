@@ -1,0 +1,24 @@
+"""An entry as it is stored, in any cache: a checksum of its key and content, then the content."""
+
+import hashlib
+import os
+
+LAYOUT = "v1"
+CHECKSUM_SIZE = 32
+
+
+def path_of(folder: str, kind: str, key: str) -> str:
+    """Return where a cache's folder keeps an entry."""
+    return os.path.join(folder, LAYOUT, kind, key[:2], key)
+
+
+def checksum(key: str, content: bytes) -> bytes:
+    digest = hashlib.sha256(key.encode())
+    digest.update(content)
+    return digest.digest()
+
+
+def verified(key: str, stored: bytes) -> bytes | None:
+    """Return an entry's content, or None if it is damaged or another key's."""
+    content = stored[CHECKSUM_SIZE:]
+    return content if stored[:CHECKSUM_SIZE] == checksum(key, content) else None
