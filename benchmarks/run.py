@@ -7,6 +7,7 @@ import statistics
 from pathlib import Path
 
 import plot
+import remote
 import shapes
 import uneven
 import workload
@@ -120,6 +121,7 @@ PARTS = {
     part.__name__: part
     for part in (
         uneven.uneven,
+        remote.remote,
         cold_and_edits,
         ten_programs,
         jit_alone,

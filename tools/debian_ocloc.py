@@ -52,7 +52,7 @@ def install(prefix: Path, mirror: str) -> None:
         folder = Path(name)
         root, wrapper = folder / "prefix/root", folder / "prefix/bin/ocloc"
         wrapper.parent.mkdir(parents=True)
-        for package in _download(folder, mirror):
+        for package in download(folder, mirror, "sid", _PACKAGES):
             subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
         program = min((root / "usr/bin").glob("ocloc*"))  # its name may end in its version
         wrapper.write_text(_WRAPPER.replace("PROGRAM", str(program.relative_to(root))))
@@ -61,16 +61,16 @@ def install(prefix: Path, mirror: str) -> None:
         (folder / "prefix").rename(prefix)
 
 
-def _download(folder: Path, mirror: str) -> list[Path]:
+def download(folder: Path, mirror: str, suite: str, packages: tuple[str, ...]) -> list[Path]:
     """Download the packages and all that they need, since this apt believes none is installed."""
     for name in ("lists/partial", "archives/partial", "empty"):
         (folder / name).mkdir(parents=True)
     (folder / "status").touch()
-    source = f"deb [arch=amd64 signed-by={_KEYRING}] {mirror} sid main\n"
+    source = f"deb [arch=amd64 signed-by={_KEYRING}] {mirror} {suite} main\n"
     (folder / "sources.list").write_text(source)
     (folder / "apt.conf").write_text(_APT_SETTINGS.format(folder=folder))
     apt = ["apt-get", "-qq", "--config-file", str(folder / "apt.conf")]
     subprocess.run([*apt, "update"], check=True)
     options = ["--download-only", "--no-install-recommends"]
-    subprocess.run([*apt, "install", *options, *_PACKAGES], check=True)
+    subprocess.run([*apt, "install", *options, *packages], check=True)
     return sorted((folder / "archives").glob("*.deb"))

@@ -146,7 +146,6 @@ def main(words: list[str]) -> int:
             return _run("env", "PYTHONPATH=tests", PYTHON, "-m", "generated", *rest, check=False)
         if arguments.command == "bench":
             install_ocloc_if_possible()
-            toolchains.install_cache_servers(PYTHON)
             return _run(PYTHON, "benchmarks/run.py", *rest, check=False)
         return demo()
     except subprocess.CalledProcessError as error:

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import debian_ocloc
+import debian_slurm
 
 NEWEST = "2025.3.2"
 COMPILERS = ("2024.2.1", "2025.1.0", "2025.2.0", NEWEST)
@@ -107,7 +108,11 @@ def install_cache_servers(python: Path) -> None:
 
 
 def install_slurm(python: Path) -> None:
-    _install(home() / "slurm", ("slurm=22.05",), python)
+    """Install Slurm once, where apt has a Debian source."""
+    prefix = home() / "slurm"
+    if not prefix.exists() and (mirror := debian_ocloc.find_mirror()):
+        print(f"Installing Slurm from Debian into {prefix}.", flush=True)
+        debian_slurm.install(prefix, mirror, python.with_name("patchelf"))
 
 
 def environment(version: str, python_environment: Path) -> dict[str, str]:

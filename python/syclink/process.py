@@ -153,9 +153,18 @@ def parent_of(process: int) -> int | None:
     return None if state == b"Z" else int(parent)
 
 
+def _namespace() -> str | None:
+    """Name the container in which our process numbers hold, if /proc shows those."""
+    try:
+        is_ours = os.readlink("/proc/self") == str(os.getpid())
+        return os.readlink("/proc/self/ns/pid") if is_ours else None
+    except OSError:
+        return None
+
+
 def own_name() -> str:
-    """Name this process for `stop_with`. Its number means nothing in another container."""
-    return f"{os.getpid()} {os.readlink('/proc/self/ns/pid')}"
+    """Name this process for `stop_with`."""
+    return f"{os.getpid()} {_namespace() or ''}"
 
 
 def stop_with(name: str) -> None:
@@ -170,7 +179,7 @@ def stop_with(name: str) -> None:
             time.sleep(_WATCH_SECONDS)
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
-    if number.isdecimal() and namespace == os.readlink("/proc/self/ns/pid"):
+    if number.isdecimal() and namespace == _namespace():
         threading.Thread(target=watch, daemon=True).start()
 
 

@@ -16,7 +16,7 @@ from syclink.toolchain.tool_files import ToolFiles
 # These flags choose files, which the commands then name, or act only where source is compiled.
 _PLACE_FLAGS = (
     *("-B", "--sysroot", "--gcc-toolchain", "--gcc-install-dir", "--config"),
-    *("--cuda-path=", "--ptxas-path", "--rocm-path", "--rocm-device-lib-path", "--hip-path"),
+    *("--cuda-path", "--ptxas-path", "--rocm-path", "--rocm-device-lib-path", "--hip-path"),
     *("--hip-device-lib-path", "-I", "-isystem", "-L", "-Wl,"),
     *("-ffile-prefix-map", "-fdebug-prefix-map", "-fmacro-prefix-map", "-fcoverage-prefix-map"),
     *("-ffile-compilation-dir", "-fdebug-compilation-dir", "-fcoverage-compilation-dir"),

@@ -61,6 +61,7 @@ class RemoteCache:
         self._reads, self._writes = True, address.writes
         self._lock = threading.Condition()
         self._queue: deque[Callable[[Transport], None]] = deque()
+        self._deferred: list[Callable[[Transport], None]] = []
         self._workers = self._waits = self._unconfirmed_bytes = 0
         self._seconds_left, self._waiting_since = _PATIENCE_SECONDS, 0.0
 
@@ -116,11 +117,16 @@ class RemoteCache:
 
         if self._writes and len(content) > limits.REMOTE_ENTRY_BYTES:
             log.write("remote", f"not stored {kind}/{key}: it is too large")
+        elif self._writes and kind != UNITS:
+            # The link may yet fork to parse modules, which is unsafe while a thread imports.
+            self._deferred.append(work)
         elif self._writes and self._is_open():
             self._submit(work)
 
     def finish(self) -> None:
         """Wait for what is still being stored, within the time that is left."""
+        while self._deferred and self._writes and self._is_open():
+            self._submit(self._deferred.pop())
         self._count_wait(1)
         with self._lock:
             while self._workers and self._writes and self._has_patience():
