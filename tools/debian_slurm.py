@@ -13,8 +13,7 @@ _LIBRARIES = (
     "usr/lib/x86_64-linux-gnu",
     "lib/x86_64-linux-gnu",
 )
-_PROGRAMS = ("sbin/slurmctld", "sbin/slurmd", "sbin/slurmstepd")
-_PROGRAMS += ("bin/srun", "bin/squeue", "bin/sinfo", "bin/scancel")
+_PROGRAMS = "sbin/slurmctld sbin/slurmd sbin/slurmstepd bin/srun bin/squeue bin/sinfo bin/scancel"
 
 
 def install(prefix: Path, mirror: str, patchelf: Path) -> None:
@@ -26,7 +25,7 @@ def install(prefix: Path, mirror: str, patchelf: Path) -> None:
             if not package.name.startswith(_FROM_THE_SYSTEM):
                 subprocess.run(["dpkg-deb", "--extract", package, staged / "root"], check=True)
         run_path = ":".join(f"$ORIGIN/../root/{folder}" for folder in _LIBRARIES)
-        for program in map(Path, _PROGRAMS):
+        for program in map(Path, _PROGRAMS.split()):
             edit = ["--force-rpath", "--set-rpath", run_path, "--output"]
             real = min((staged / "root/usr").glob(f"{program}*"))  # its name may end in -wlm
             copy = staged / "bin" / program.name

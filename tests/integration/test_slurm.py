@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, run
-from support.objects import NVIDIA
+from support.objects import JIT, NVIDIA
 from support.servers import HOST, free_ports, running, wait_until
 
 pytestmark = [pytest.mark.slurm, pytest.mark.usefixtures("cache", "cluster")]
