@@ -26,6 +26,7 @@ from syclink.toolchain.compiler import Compiler
 def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
+    earlier = read_earlier_builds(_compatible_with(command, settings))
     with (
         cache,
         progress.shown(output),
@@ -36,9 +37,10 @@ def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Ca
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
-        line = complete_line(command.linker, inputs, selection, device, settings, folder)
+        kept = kept_guards(earlier, selection.plan)
+        line = complete_line(command.linker, inputs, selection, device, kept, settings, folder)
         with progress.span(HOST_LINK):
-            run_linker(command, line, written)
+            run_linker(command, line, written, [build.path for build in earlier])
         if written != output:
             settings.enforce(verify_output(written, inputs, selection, device))
             settings.enforce(incompatibilities(earlier, selection.plan, written, output))

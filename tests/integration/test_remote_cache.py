@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ def test_reader_writes_nothing_and_a_writer_shares_what_it_had(servers):
     def requests():
         found = (servers.folder / "access.log").read_text().splitlines()
         (servers.folder / "access.log").write_text("")
-        return [line for line in found if not line.endswith("499")]
+        return found
 
     url = url_of("basic", servers)
     requests()
@@ -191,6 +192,21 @@ def test_launcher_and_tools_get_no_credential(servers):
     options = f"--launcher='sh {os.getcwd()}/launcher'"
     assert linked(url_of("basic", servers), SYCLINK_OPTIONS=options) == (1, 0, [])
     assert "w0rd" not in Path("seen").read_text()
+
+
+def test_prelink_shares_its_units(servers):
+    variables = {"SYCLINK_REMOTE_CACHE": url_of("folder", servers), "SYCLINK_REMOTE_CACHE_WRITE": 1}
+    command = ["syclink", "prelink", "--summary", archive("lib.a", o.first(JIT)), "-o"]
+    assert "1 built" in run(*command, "one.a", env=variables).stderr
+    forget()
+    assert "fetched 1" in run(*command, "two.a", env=variables).stderr
+    assert Path("one.a").read_bytes() == Path("two.a").read_bytes()
+
+
+def test_s3_without_its_library(monkeypatch):
+    monkeypatch.delitem(sys.modules, "syclink.cache.remote.s3_transport", raising=False)
+    monkeypatch.setitem(sys.modules, "botocore.session", None)
+    assert "syclink[s3]" in problem_of(monkeypatch, f"s3://{s.BUCKET}")
 
 
 def test_wrong_url_stops_the_link_with_a_message():

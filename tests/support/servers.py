@@ -31,7 +31,7 @@ daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {{}}
 http {{
   log_format short '$request_method $status';
-  access_log access.log short;
+  access_log off;
   client_body_temp_path temp; proxy_temp_path temp;
   fastcgi_temp_path temp; scgi_temp_path temp; uwsgi_temp_path temp;
   client_max_body_size 257m;
@@ -40,7 +40,10 @@ http {{
     listen {host}:{http}; listen {host}:{https} ssl;
     ssl_certificate certificate.pem; ssl_certificate_key key.pem;
     location /open/ {{ proxy_pass {files}; }}
-    location /basic/ {{ auth_basic team; auth_basic_user_file users; proxy_pass {files}; }}
+    location /basic/ {{
+      auth_basic team; auth_basic_user_file users; access_log access.log short;
+      proxy_pass {files};
+    }}
     location /bearer/ {{
       if ($http_authorization != "Bearer {token}") {{ return 401; }}
       proxy_pass {files};
