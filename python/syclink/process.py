@@ -24,6 +24,9 @@ _WATCH_SECONDS = 0.1
 _stopping = False
 
 
+_QUERY, _NO_RANDOM_ADDRESSES = -1, 0x40000  # for personality(2)
+
+
 class Interrupted(BaseException):
     """A signal asked us to stop."""
 
@@ -141,6 +144,15 @@ def capture(
         raise
     log.write("exit", f"{child.returncode} from {command[0]}")
     return Result(child.returncode, os.fsdecode(output), os.fsdecode(messages))
+
+
+def fix_addresses() -> None:
+    """Have the programs that this thread starts load at fixed addresses, where that is permitted."""
+    import ctypes
+
+    personality = ctypes.CDLL(None).personality
+    if (current := personality(_QUERY)) >= 0:
+        personality(current | _NO_RANDOM_ADDRESSES)
 
 
 def parent_of(process: int) -> int | None:

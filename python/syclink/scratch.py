@@ -20,7 +20,8 @@ class Scratch:
 
     def __enter__(self) -> str:
         _sweep(self._parent)
-        self._path = new_folder(self._parent, f"{_PREFIX}{os.getpid()}-")
+        # Of one length in every run, since even that can show in a tool's output.
+        self._path = new_folder(self._parent, f"{_PREFIX}{os.getpid():07}-")
         self._descriptor = os.open(self._path, os.O_RDONLY)
         _try_lock(self._descriptor)
         return self._path

@@ -87,7 +87,14 @@ def test_architecture_names_real_files():
 def test_only_toolchain_knows_the_compiler():
     """Other layers go through its interface, and spell no compiler flag, tool or library."""
     public = ("compiler", "discovery", "driver_line", "driver_options", "device_flags")
-    public += ("runtime_names", "supplied", "linker_wrapper", "private_names", "compile_line", "launched_jobs")
+    public += (
+        "runtime_names",
+        "supplied",
+        "linker_wrapper",
+        "private_names",
+        "compile_line",
+        "launched_jobs",
+    )
     public = tuple(f"toolchain.{name}" for name in public)
     knowledge = re.compile(r"-f\S*sycl\S*|-X\S+|llvm-\S+|icpx|(lib)?(sycl|svml|intlc)(\.so)?")
     for file in (file for file in SOURCES if layer_of(file) != "toolchain"):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from syclink import process
 from syclink.cache.keys import key_of
 from syclink.cache.store import UNITS, Cache
 from syclink.device.extraction import Extractor
@@ -222,6 +223,9 @@ class Builder:
         first = batch[0]
         if first.finished:
             return self._summaries.content(first.code.slices[0].module), ""
+        if not launcher:
+            # The SPIR-V translator chooses among several sources' debug information by their addresses.
+            process.fix_addresses()
         files = some_of(piece.module.label for unit in batch for piece in unit.code.slices)
         targets = " and ".join(str(unit.code.target) for unit in batch)
         failure = f"unit {first.name} ({files}) failed to link for {targets}"

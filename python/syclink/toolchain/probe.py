@@ -66,6 +66,7 @@ class Probe:
         variables = own_environment().items()
         self.environment = {n: value for n, value in variables if not n.startswith(REMOTE_VARIABLE)}
         self._remembered: dict[str, Any] = {}
+        self._dry_runs: dict[tuple[object, ...], tuple[DryRun, str]] = {}
 
     def remember(self, question: Sequence[str], find: Callable[[], tuple[Any, list[str]]]) -> Any:
         """Return the cached answer to a question, or else call `find`.
@@ -110,9 +111,11 @@ class Probe:
             probe = write_file(folder, name, content)
 
             def ask(given: list[Argument]) -> tuple[DryRun, str]:
-                command = [self.path, "-###", *flatten(given), probe, "-o", f"{folder}/out"]
-                said = process.capture(command, self.environment | {"TMPDIR": folder}).messages
-                return parse_dry_run(said, folder), said
+                if (question := (name, *given)) not in self._dry_runs:
+                    command = [self.path, "-###", *flatten(given), probe, "-o", f"{folder}/out"]
+                    said = process.capture(command, self.environment | {"TMPDIR": folder}).messages
+                    self._dry_runs[question] = parse_dry_run(said, folder), said
+                return self._dry_runs[question]
 
             run, said = ask([*flags])
             dropped = _refused(flags, said) if forgiving else []

@@ -14,11 +14,18 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
 
+_answers: dict[tuple[str, ...], list[str]] = {}
+"""A link asks its driver this for the linker, and most often the same program for the backends."""
+
+
 def program_prefixes(driver: Sequence[str], environment: Mapping[str, str]) -> list[str]:
     """Ask a driver, given with its flags, for all that it may put before a program's name."""
     untranslated = {**environment, "LC_ALL": "C"}
-    listing = process.capture([*driver, "-print-search-dirs"], untranslated).output
-    machine = process.capture([*driver, "-dumpmachine"], untranslated).output.strip()
+    question = (os.path.realpath(process.find_program(driver[0]) or driver[0]), *driver[1:])
+    if question not in _answers:
+        flags = ("-print-search-dirs", "-dumpmachine")
+        _answers[question] = [process.capture([*driver, f], untranslated).output for f in flags]
+    listing, machine = _answers[question][0], _answers[question][1].strip()
     own = (line for line in listing.splitlines() if line.startswith("programs: ="))
     places = [place for line in own for place in line.partition("=")[2].split(":")]
     folders = [*places, *environment.get("COMPILER_PATH", "").split(":")]
