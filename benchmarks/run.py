@@ -31,6 +31,7 @@ from measure import (
 )
 
 EDITED = 3
+LIBRARY_SOURCES = 8
 
 
 def program_objects(folder, flags, sources):
@@ -75,9 +76,10 @@ def cold_and_edits(sources):
 
 
 def ten_programs(sources):
+    members = min(sources, LIBRARY_SOURCES)
     Path("libwork.a").unlink(missing_ok=True)
-    timed("ar", "qcs", "libwork.a", *program_objects("aot", AOT, sources)[1:])
-    texts = {f"main{number}": workload.main_text(sources, number) for number in range(10)}
+    timed("ar", "qcs", "libwork.a", *program_objects("aot", AOT, sources)[1 : 1 + members])
+    texts = {f"main{number}": workload.main_text(members, number) for number in range(10)}
     spent = {"plain": 0, "syclink": 0}
     mains = workload.compile_all(WORK / "mains", AOT, texts, CORES)
     empty_cache()

@@ -147,7 +147,7 @@ def capture(
 
 
 def fix_addresses() -> None:
-    """Have the programs that this thread starts load at fixed addresses, where that is permitted."""
+    """Have the programs that this thread starts load at fixed addresses, if that is allowed."""
     import ctypes
 
     personality = ctypes.CDLL(None).personality

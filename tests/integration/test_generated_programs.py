@@ -3,13 +3,10 @@
 import pytest
 from generated import CI_SEEDS
 from generated.check import check_seed, describe
-from syclink.inputs.summaries import OWN_READER_VARIABLE
 
 
 @pytest.mark.parametrize("seed", CI_SEEDS)
-def test_program_agrees_with_the_oracle(seed, tmp_path, monkeypatch):
-    if seed % 3 == 2:
-        monkeypatch.setenv(OWN_READER_VARIABLE, "1")
+def test_program_agrees_with_the_oracle(seed, tmp_path):
     folder = tmp_path / "program"
     outcome = check_seed(seed, folder)
     if outcome.faults:

@@ -224,7 +224,7 @@ class Builder:
         if first.finished:
             return self._summaries.content(first.code.slices[0].module), ""
         if not launcher:
-            # The SPIR-V translator chooses among several sources' debug information by their addresses.
+            # With debug information of several sources, the translator's output depends on these.
             process.fix_addresses()
         files = some_of(piece.module.label for unit in batch for piece in unit.code.slices)
         targets = " and ".join(str(unit.code.target) for unit in batch)
