@@ -5,7 +5,7 @@ import sys
 
 import syclink
 
-_DEPENDENCIES = ("llvmlite", "elftools", "zstandard")
+_DEPENDENCIES = ("llvmlite", "elftools", "zstandard", "msgpack", "yaml", "urllib3", "botocore")
 
 
 def _folders() -> list[str]:
