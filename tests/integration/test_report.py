@@ -95,7 +95,9 @@ def test_other_nvidia_architectures_and_toolkits(cuda, sm):
 
 @pytest.mark.parametrize("target", [AMD, "amd_gpu_gfx1100"])
 def test_amd(target):
-    remarks = plain_link(target, "-Rpass-analysis=kernel-resource-usage")
+    # In partitions, which is the default, the remarks come from several threads at once.
+    remarks = plain_link(target, "-Rpass-analysis=kernel-resource-usage", "-flto-partitions=1")
+    plain_link(target)
     printed = {block.split()[0]: block for block in remarks.split("Function Name: ")[1:]}
     found = rows("lib.so")
     assert set(map(short, found)) == KERNELS

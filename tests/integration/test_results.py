@@ -38,6 +38,17 @@ def test_undefined_reserved_name_is_found_in_the_image_and_from_the_cache(target
     assert "error[undefined-device-symbol]: __helper has no" in check("plain.so", status=1)
 
 
+@pytest.mark.every_compiler
+@pytest.mark.parametrize("target", [NVIDIA, o.AMD, PVC])
+def test_symbols_that_only_debug_information_names_are_not_missed(target):
+    if target == PVC:
+        o.needs_ocloc()
+    flags = ["-O0", "-g"]
+    inputs = [o.caller("scale", target, *flags), o.function("scale", "3*x", target, *flags)]
+    assert "syclink" not in link(*flags, o.main(), *inputs, quiet=False).stderr
+    check("app", "--strict", status=0)
+
+
 def test_reserved_name_may_be_defined_by_the_program():
     definition = o.from_text("helper", RESERVED + "int __helper(int x) { return SIDE(3 * x, -1); }")
     link(o.main(), o.returning("__helper(x)", RESERVED), archive("lib.a", definition))

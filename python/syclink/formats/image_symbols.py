@@ -8,6 +8,8 @@ from syclink.formats.images import Image
 
 _ELF_64 = elf.MAGIC + b"\x02\x01"
 
+_SHT_REL = 9
+
 _SPIRV_HEADER_WORDS = 5
 _OP_DECORATE, _LINKAGE_ATTRIBUTES, _IMPORT = 71, 41, 1
 _SPIRV_DECLARATIONS = range(19, 60)  # types, constants, functions and variables
@@ -75,14 +77,17 @@ def _undefined_in_elf(file: elf.Elf) -> set[str] | None:
 
 
 def _undefined_in_symbol_tables(file: elf.Elf) -> set[str]:
-    tables = {s.type: s for s in file.sections() if s.type in (elf.SHT_SYMTAB, elf.SHT_DYNSYM)}
+    """Find the undefined symbols that relocations need. Those of debug information do not count."""
     undefined = set()
-    for section in tables.values():
-        table, names = file.content(section), file.content(file.section(section.link))
-        rows = table.read(0, table.size - table.size % elf.SYMBOL.size)
-        for name, info, _, home, _, _ in elf.SYMBOL.iter_unpack(rows):
-            if name and not home and info >> 4 != elf.STB_WEAK:
-                undefined.add(names.string(name))
+    for kind, row_words in ((_SHT_REL, 4), (elf.SHT_RELA, 6)):
+        for section in (each for each in file.of_type(kind) if "debug" not in each.name):
+            rows, table = file.content(section), file.section(section.link)
+            words = memoryview(rows.read(0, rows.size - rows.size % 4)).cast("I")
+            for index in set(words[3::row_words]) - {0}:
+                symbol = file.content(table).read(index * elf.SYMBOL.size, elf.SYMBOL.size)
+                name, info, _, home, _, _ = elf.SYMBOL.unpack(symbol)
+                if name and not home and info >> 4 != elf.STB_WEAK:
+                    undefined.add(file.content(file.section(table.link)).string(name))
     return undefined
 
 
