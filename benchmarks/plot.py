@@ -1,12 +1,21 @@
 """Draws the chart in docs/performance.md."""
 
-_SHOWN = ("cold", "edited")
+_LABELS = {
+    "uneven, cold": "uneven: cold cache",
+    "uneven, one kernel edited": "uneven: one kernel edited",
+    "remote, warm": "uneven: all from a remote cache",
+    "cold cache": "even: cold cache",
+    "one kernel edited": "even: one kernel edited",
+    "only host code edited": "even: only host code edited",
+    "ten programs on one static library, cold": "even: ten programs, one static library",
+    "spir64 alone, cold": "even: spir64 alone, cold cache",
+}
 
 
 def draw(results, path):
     from matplotlib.figure import Figure
 
-    rows = {name: row for name, row in results.items() if any(word in name for word in _SHOWN)}
+    rows = {label: results[name] for name, label in _LABELS.items() if name in results}
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
     for shift, key, label, colour in (
