@@ -2,7 +2,17 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import ROOT, images_of, kernels_of, link, output_of, plan, run, shared
+from support.commands import (
+    ROOT,
+    images_of,
+    kernels_of,
+    link,
+    notes_of,
+    output_of,
+    plan,
+    run,
+    shared,
+)
 from support.images import assert_complete
 from support.objects import AMD, CPU, JIT, NVIDIA
 
@@ -131,7 +141,7 @@ def test_ballot_groups_link_for_amd(target):
         note = (
             f"{target} lacks __spirv_GroupNonUniformBallotBitCount, so Syclink's fallback is linked"
         )
-        assert plan(*inputs)["notes"] == [note]
+        assert notes_of(plan(*inputs)) == [note]
 
 
 @pytest.mark.every_compiler
@@ -139,7 +149,7 @@ def test_group_ballot_by_triple_and_backend_option():
     backend = ["-Xsycl-target-backend", "--offload-arch=gfx1032"]
     inputs = [o.main(), o.compiled("ballot.cpp", "amdgcn-amd-amdhsa", *backend)]
     words = ["-fsycl", "-fsycl-targets=amdgcn-amd-amdhsa", *backend, *inputs]
-    assert plan(*words)["notes"] == []
+    assert notes_of(plan(*words)) == []
     link(*words)
     assert_complete("app", WAVE32, "_ZTSZ5firstE4Poll")
 

@@ -2,7 +2,17 @@
 
 import pytest
 from support import objects as o
-from support.commands import archive, inspect, kernels_of, link, output_of, plan, run, shared
+from support.commands import (
+    archive,
+    inspect,
+    kernels_of,
+    link,
+    notes_of,
+    output_of,
+    plan,
+    run,
+    shared,
+)
 from support.objects import CPU, JIT, NVIDIA
 from support.projects import wheels
 
@@ -59,7 +69,7 @@ def test_sanitized_program_is_one_unit():
     inputs = [*flags, o.main(), *kernels]
     document = plan(*inputs)
     assert len(document["units"]) == 1
-    assert document["notes"] == ["spir64 is one unit: it uses a device sanitizer"]
+    assert notes_of(document) == ["spir64 is one unit: it uses a device sanitizer"]
     link(*inputs)
     result = run("./app")
     assert "DeviceSanitizer" in result.stderr

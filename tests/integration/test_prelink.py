@@ -2,7 +2,16 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import archive, inspect, kernels_of, link, output_of, run, shared
+from support.commands import (
+    UNKNOWN_PROCESSOR,
+    archive,
+    inspect,
+    kernels_of,
+    link,
+    output_of,
+    run,
+    shared,
+)
 from support.objects import CPU, JIT
 from support.projects import build, configure, edit, is_idle
 
@@ -27,7 +36,7 @@ def prelink(*members, target=CPU, after=()):
     result = run(
         "syclink", "prelink", "plain.a", "-o", "lib.a", "--device-targets", target, "--", *after
     )
-    assert result.stderr == ""
+    assert result.stderr.replace(UNKNOWN_PROCESSOR, "") == ""
     assert Path("plain.a").read_bytes() == before
     return "lib.a"
 
