@@ -8,7 +8,7 @@ from syclink.formats.summary import KernelPrint, Summary, Symbol
 from syclink.formats.symbols import is_reserved
 
 _MODULE_ID = "sycl-module-id"
-_INDIRECT = ("indirectly-callable", "referenced-indirectly")
+_INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
 _COMPILE_OPTIONS = ("sycl-optlevel", "target-features")
 _WORK_GROUP_MEMORY = 3
@@ -47,13 +47,13 @@ def _symbol(each: Global, body: Body) -> Symbol:
         kind=summary.KERNEL if is_kernel else kind,
         linkage=linkage,
         digest=body.digest,
-        mentions=(*body.mentions, *shares),
+        mentions=body.mentions + shares,
         weight=body.instructions,
         state="" if each.aliasee else _state(each),
         marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
         strength=_strength(linkage, each.in_comdat),
         hidden=each.hidden,
-        indirect=each.defined and any(key in each.attributes for key in _INDIRECT),
+        indirect=each.defined and not _INDIRECT.isdisjoint(each.attributes),
         is_alias=bool(each.aliasee),
         aspects=body.aspects,
         source=each.attributes.get(_MODULE_ID, ""),
@@ -81,7 +81,9 @@ def _state(each: Global) -> str:
 def _with_locals_folded(symbols: dict[str, Symbol], table: Table) -> dict[str, Symbol]:
     """Extend each digest over the local symbols that it reaches, whose names move with edits."""
     local = {name for name, symbol in symbols.items() if symbol.linkage in summary.LOCAL}
-    children = {name: [m for m in s.mentions if m in local] for name, s in symbols.items()}
+    children = {
+        name: [m for m in s.mentions if m in local] if local else [] for name, s in symbols.items()
+    }
 
     def label(name: str) -> str:
         each, symbol = table.symbols[name], symbols[name]
@@ -101,16 +103,18 @@ def _with_locals_folded(symbols: dict[str, Symbol], table: Table) -> dict[str, S
         new = [user for user in users.get(name, ()) if user not in holders]
         holders.update(new)
         stateful += new
-    return {
-        name: symbol._replace(digest=digests[name], has_local_state=name in holders)
-        for name, symbol in symbols.items()
-    }
+    columns = summary.columns_of(symbols.values())
+    columns["digest"] = map(digests.__getitem__, symbols)
+    columns["has_local_state"] = map(holders.__contains__, symbols)
+    return summary.symbols_of(columns)
 
 
 def _kernel_prints(symbols: dict[str, Symbol], options: str) -> dict[str, KernelPrint]:
     """Fold each kernel with what its module defines for good: a weak definition may give way."""
     settled = {summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR}
     kernels = [name for name, symbol in symbols.items() if symbol.kind == summary.KERNEL]
+    if not kernels:
+        return {}
     children = {
         name: [each for each in symbol.mentions if symbols[each].linkage in settled]
         for name, symbol in symbols.items()
@@ -144,5 +148,5 @@ def summarize_images(kernels: list[str], identity: str) -> Summary:
 def _unsplittable(table: Table) -> str:
     if any(name.startswith(_SANITIZER_PREFIXES) for name in table.symbols):
         return summary.SANITIZER
-    keys = {key for each in table.symbols.values() for key in each.attributes}
+    keys = set[str]().union(*(each.attributes for each in table.symbols.values()))
     return summary.VIRTUAL_FUNCTIONS if keys & {*_INDIRECT, "calls-indirectly"} else ""

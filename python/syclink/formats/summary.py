@@ -2,10 +2,14 @@
 
 import json
 import sys
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 DIGEST_SCHEME = "2"
 """Raise it when the same bitcode would get another summary: caches and libraries store digests."""
+ENCODING = "2"
+"""Raise it when `encode` writes another form. Only caches store that."""
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
@@ -26,6 +30,8 @@ WEAK_RANK, UNMARKED_RANK, STRONG_RANK = range(3)
 """The middle one is strong in the source. Without SYCL_EXTERNAL the compiler links it as inline."""
 
 STATE, IMAGE_STATE = "state", "image state"
+
+_REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling")
 
 
 class Symbol(NamedTuple):
@@ -102,30 +108,46 @@ class Summary(NamedTuple):
         return [name for name, symbol in self.symbols.items() if symbol.linkage in linkages]
 
 
+Columns = dict[str, Iterable[Any]]
+"""For each field of Symbol, its value in every symbol. Whole columns convert many times faster."""
+
+
+def columns_of(symbols: Iterable[Symbol]) -> Columns:
+    return dict.fromkeys(Symbol._fields, ()) | dict(
+        zip(Symbol._fields, zip(*symbols, strict=True), strict=False)
+    )
+
+
+def symbols_of(columns: Columns) -> dict[str, Symbol]:
+    rows = zip(*map(columns.__getitem__, Symbol._fields), strict=True)
+    return {symbol.name: symbol for symbol in map(partial(tuple.__new__, Symbol), rows)}
+
+
 def encode(summary: Summary) -> bytes:
     """Write a summary as one line of JSON, with each mention as a symbol's place."""
-    places: dict[object, int] = {name: place for place, name in enumerate(summary.symbols)}
-    rows = [
-        (name, kind, linkage, digest, [places[each] for each in mentions], *rest)
-        for name, kind, linkage, digest, mentions, *rest in summary.symbols.values()
-    ]
-    return json.dumps([rows, *summary[1:]], separators=(",", ":")).encode()
+    places = {name: place for place, name in enumerate(summary.symbols)}
+    columns = columns_of(summary.symbols.values())
+    columns["mentions"] = [[places[each] for each in names] for names in columns["mentions"]]
+    for field in _REPETITIVE:
+        values = {value: place for place, value in enumerate(dict.fromkeys(columns[field]))}
+        columns[field] = [[*values], [*map(values.__getitem__, columns[field])]]
+    return json.dumps([columns, *summary[1:]], separators=(",", ":")).encode()
 
 
 def decode(data: bytes) -> Summary:
-    rows, prints, *rest = json.loads(data)
+    columns, prints, *rest = json.loads(data)
     shared = sys.intern  # thousands of modules repeat the same few words
-    names = [shared(row[0]) for row in rows]
-    symbols = {}
-    for name, (_, kind, linkage, digest, mentions, *more, aspects, source, spelling) in zip(
-        names, rows, strict=True
-    ):
-        first = (name, shared(kind), shared(linkage), digest, tuple([names[m] for m in mentions]))
-        symbols[name] = Symbol._make(
-            (*first, *more, tuple(aspects), shared(source), shared(spelling))
-        )
+    names = columns["name"] = list(map(shared, columns["name"]))
+    columns["mentions"] = [
+        tuple([names[place] for place in places]) if places else ()
+        for places in columns["mentions"]
+    ]
+    for field in _REPETITIVE:
+        values, places = columns[field]
+        values = list(map(tuple if field == "aspects" else shared, values))
+        columns[field] = map(values.__getitem__, places)
     kernels = {
         shared(name): KernelPrint(digest, shared(options), tuple(calls))
         for name, (digest, options, calls) in prints.items()
     }
-    return Summary(symbols, kernels, *rest)
+    return Summary(symbols_of(columns), kernels, *rest)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 _LONGEST_DEMANGLED = 4096  # the demangler recurses, and can be made to run for minutes
+_GLOBAL_FUNCTION = re.compile(r"_Z([1-9][0-9]{0,3})")
 _WRAPPER = re.compile(
     r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
 )
@@ -14,7 +15,7 @@ _WRAPPER = re.compile(
 @functools.cache
 def base_name(symbol: str) -> str:
     """Strip a global function's name of its mangling. Any other name is returned unchanged."""
-    match = re.match(r"_Z([1-9][0-9]{0,3})", symbol)
+    match = _GLOBAL_FUNCTION.match(symbol)
     return symbol[match.end() : match.end() + int(match[1])] if match else symbol
 
 

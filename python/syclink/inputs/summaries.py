@@ -50,7 +50,7 @@ class Summaries:
         spec = importlib.util.find_spec("llvmlite") if self._tries_llvmlite else None
         folders = (spec and spec.submodule_search_locations) or []
         versions = (file_digest(f"{folder}/_version.py") for folder in folders)
-        return key_of(__version__, summary.DIGEST_SCHEME, *versions)
+        return key_of(__version__, summary.DIGEST_SCHEME, summary.ENCODING, *versions)
 
     def _stored(self, module: Module) -> bytes:
         """Read a module as it lies in its file. Raises if an earlier read saw other bytes."""

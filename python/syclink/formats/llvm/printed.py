@@ -6,6 +6,7 @@ They never see what a literal or a quoted name holds: each is first replaced by 
 
 import os
 import re
+from typing import NamedTuple
 
 from syclink.formats.llvm.code import Body, ModuleCode, digest, without_numbers
 from syclink.formats.llvm.graph import Graph, Node
@@ -63,6 +64,16 @@ def _unescape(literal: str) -> str:
     return os.fsdecode(raw)
 
 
+class _Header(NamedTuple):
+    """A symbol's first line, less what its digest leaves out."""
+
+    label: str
+    tokens: list[str]
+    binding: str
+    aspects: tuple[str, ...]
+    has_kernel_convention: bool
+
+
 class _Module:
     def __init__(self, text: str, table: Table) -> None:
         self._table = table
@@ -78,10 +89,13 @@ class _Module:
         self._settings: list[str] = []
         self._texts: dict[str, str] = {}
         self._notes: dict[str, list[str]] = {}
-        pieces = _FUNCTION.split('"'.join(pieces))
+        self._headers: dict[str, _Header] = {}
+        """Many symbols differ only in name, so each first line is read once."""
+        text = _DEBUG_ATTACHMENT.sub("", _DEBUG_LINE.sub("", _COMMENT.sub("", '"'.join(pieces))))
+        pieces = _FUNCTION.split(text)
         for function in pieces[1::2]:
             self._add_symbol(function)
-        for line in "".join(pieces[::2]).split("\n"):
+        for line in filter(None, "".join(pieces[::2]).split("\n")):
             self._read_line(line)
         self._read_named_metadata()
 
@@ -96,7 +110,7 @@ class _Module:
         found = _SYMBOL.search(text)
         if found is None:
             raise ValueError("a function has no name")
-        self._texts[self._symbol_name(found[0])] = text
+        self._texts[self._symbol_name(found[0])] = text.replace(found[0], "@name", 1)
 
     def _read_line(self, line: str) -> None:
         if line.startswith(("@", "declare ")):
@@ -180,34 +194,37 @@ class _Module:
             if not symbol.name.startswith("llvm."):
                 raise ValueError(f"{symbol.name} is not in the printed module")
             return Body(digest("upgraded"), "", (), 0, (), annotated_kernel=False)
-        text = _DEBUG_ATTACHMENT.sub("", _DEBUG_LINE.sub("", _COMMENT.sub("", text)))
-        header, newline, code = text.partition("\n")
-        header, binding = _anonymous(_COMDAT.sub("", _HEADER_ATTACHMENT.sub("", header)))
-        # They are printed in the order in which the module first used each kind.
-        header = _ATTACHMENTS.sub(lambda found: " !".join(sorted(_KIND.split(found[0]))), header)
-        notes = self._notes.get(symbol.name, [])
-        label, tokens = self._split("".join((header, newline, code, *notes)))
-        places = {token: str(place) for place, token in enumerate(dict.fromkeys(tokens))}
-        uses = ",".join(map(places.__getitem__, tokens))
-        outline = self._graph.outline(f"{uses} {label}", list(places))
-        aspects = _ASPECTS.search(header)
+        line, newline, code = text.partition("\n")
+        header = self._headers.get(line) or self._read_header(line)
+        notes = self._notes.get(symbol.name, ())
+        label, tokens = self._split("".join((newline, code, *notes)))
+        places: dict[str, str] = {}
+        uses = [places.setdefault(token, str(len(places))) for token in header.tokens + tokens]
+        outline = self._graph.outline(f"{','.join(uses)} {header.label}{label}", list(places))
+        # llvmlite turns the annotation into a calling convention, where it knows the target.
+        is_kernel = header.has_kernel_convention or any(map(self._marks_kernel, notes))
         return Body(
-            digest=outline.digest,
-            spelling=f"{symbol.linkage} {symbol.hidden} {binding}",
-            mentions=outline.mentions,
-            instructions=text.count("\n  ") - text.count("\n   ") - text.count("\n  ]"),
-            aspects=tuple(self.strings(aspects[1])) if aspects else (),
-            annotated_kernel=not symbol.is_kernel and self._is_kernel(header, notes),
+            outline.digest,
+            f"{symbol.linkage} {symbol.hidden} {header.binding}",
+            outline.mentions,
+            text.count("\n  ") - text.count("\n   ") - text.count("\n  ]"),
+            header.aspects,
+            is_kernel and not symbol.is_kernel,
         )
 
-    def _is_kernel(self, header: str, notes: list[str]) -> bool:
-        """Return whether a function is annotated as a kernel.
+    def _read_header(self, line: str) -> _Header:
+        text, binding = _anonymous(_COMDAT.sub("", _HEADER_ATTACHMENT.sub("", line)))
+        # They are printed in the order in which the module first used each kind.
+        text = _ATTACHMENTS.sub(lambda found: " !".join(sorted(_KIND.split(found[0]))), text)
+        found = _ASPECTS.search(text)
+        aspects = tuple(self.strings(found[1])) if found else ()
+        header = _Header(*self._split(text), binding, aspects, " ptx_kernel " in text)
+        self._headers[line] = header
+        return header
 
-        llvmlite turns the annotation into a calling convention, where it knows the target.
-        """
+    def _marks_kernel(self, note: str) -> bool:
         marker = f'!"{self._numbers.get("kernel")}", i32 1'
-        annotations = (note for note in notes if note.startswith("\n!nvvm.annotations,"))
-        return " ptx_kernel " in header or any(marker in note for note in annotations)
+        return note.startswith("\n!nvvm.annotations,") and marker in note
 
 
 def _anonymous(header: str) -> tuple[str, str]:
