@@ -11,7 +11,7 @@ from syclink.errors import ToolError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 else:
     import _signal as signal  # `signal` imports enum, a tenth of what a link without SYCL may cost
 
@@ -121,6 +121,13 @@ def capture(
     seconds: float | None = None,
 ) -> Result:
     """Run a command and keep what it prints. It is killed if it takes longer than `seconds`."""
+    return start(command, environment)(seconds)
+
+
+def start(
+    command: Sequence[str], environment: Mapping[str, str] | None = None
+) -> Callable[..., Result]:
+    """Start a command. Return a function that waits for it, as `capture` does."""
     import subprocess
 
     if _stopping:
@@ -133,17 +140,21 @@ def capture(
         )
     except OSError as error:
         raise _cannot_run(command, error) from None
-    try:
-        output, messages = child.communicate(timeout=seconds)
-    except subprocess.TimeoutExpired:
-        child.kill()
-        child.wait()
-        output = messages = b""
-    except Interrupted:
-        stop_descendants()
-        raise
-    log.write("exit", f"{child.returncode} from {command[0]}")
-    return Result(child.returncode, os.fsdecode(output), os.fsdecode(messages))
+
+    def wait(seconds: float | None = None) -> Result:
+        try:
+            output, messages = child.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+            output = messages = b""
+        except Interrupted:
+            stop_descendants()
+            raise
+        log.write("exit", f"{child.returncode} from {command[0]}")
+        return Result(child.returncode, os.fsdecode(output), os.fsdecode(messages))
+
+    return wait
 
 
 def fix_addresses() -> None:

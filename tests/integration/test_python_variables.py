@@ -79,7 +79,7 @@ def test_installation_that_only_pythonpath_finds(foreign):
     (ours,) = Path("module").absolute().glob("lib/*/site-packages")
     Path("others").mkdir()
     for package in Path(sysconfig.get_path("purelib")).iterdir():
-        if package.name.startswith(("llvmlite", "elftools", "zstandard")):
+        if package.name.startswith(("llvmlite", "elftools", "xxhash", "zstandard")):
             Path("others", package.name).symlink_to(package)
     path = {"PYTHONPATH": f"{ours}:{os.getcwd()}/others:{foreign['PYTHONPATH']}"}
     command = ["icpx", o.main(), o.first(o.JIT), "-o", "app"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import link, output_of, run
-from syclink.cache.keys import file_digest, tool_digests
+from syclink.cache.keys import tool_digests
 from syclink.cache.store import Cache
 from syclink.linkline.handover import COMPILE_HOOK_FLAG, LINK_HOOK_FLAG
 from syclink.targets.parse import parse_target
@@ -17,6 +17,7 @@ from syclink.toolchain.driver_line import DriverLine, group
 from syclink.toolchain.ocloc import loaded_files
 from syclink.toolchain.pipeline import pipeline_for
 from syclink.toolchain.probe import Probe
+from xxhash import xxh3_128_hexdigest
 
 
 def identity(target, *flags):
@@ -43,7 +44,7 @@ def test_large_tool_is_read_whole_and_once(cache, monkeypatch):
     monkeypatch.setenv("SYCLINK_LOG", "log")
     Path("tool").write_bytes(bytes(4 << 20))
     before = tool_digests(["tool"], Cache())
-    assert tool_digests(["tool"], Cache()) == before == [file_digest("tool")]
+    assert tool_digests(["tool"], Cache()) == before == [xxh3_128_hexdigest(bytes(4 << 20))]
     assert Path("log").read_text().count("cache: stored") == 1
     Path("new").write_bytes(bytes(2 << 20) + b"\1" + bytes((2 << 20) - 1))
     shutil.copystat("tool", "new")

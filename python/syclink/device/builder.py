@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _BASE_MEMORY = 400 << 20
 _MEMORY_PER_INSTRUCTION = 10 << 10
+
+Work = Callable[[], None]
 
 
 class Built(NamedTuple):
@@ -93,11 +95,13 @@ class Builder:
 
     def build_objects(self, plan: Plan) -> DeviceObjects:
         """Build all that a plan holds, print the backends' warnings, and report what is missing."""
-        built = self.build(plan.batches)
+        encoded: list[bytes] = []
+        beside = [lambda: encoded.append(self._interface(plan))] if plan.exports else []
+        built = self.build(plan.batches, beside)
         for messages in dict.fromkeys(result.messages for result in built):
             sys.stderr.write(messages)
         findings = [each for result in built for each in self._faults(result)]
-        return DeviceObjects(built, self._interface(plan) if plan.exports else b"", findings)
+        return DeviceObjects(built, b"".join(encoded), findings)
 
     def _faults(self, result: Built) -> Iterator[Finding]:
         summary_of = self._summaries.summary
@@ -112,8 +116,11 @@ class Builder:
         if result.unmerged:
             yield explain.unmerged_images(result.unmerged, result.batch)
 
-    def build(self, batches: Sequence[Batch]) -> list[Built]:
-        """Fetch each batch from the cache or build it. The results are in the same order."""
+    def build(self, batches: Sequence[Batch], beside: Sequence[Work] = ()) -> list[Built]:
+        """Fetch each batch from the cache or build it. The results are in the same order.
+
+        The work `beside` them gets the first job that no batch needs.
+        """
         self._progress.total += sum(map(len, batches))
         keys = list(map(self._key, batches))
         results: dict[int, Built] = {}
@@ -130,8 +137,10 @@ class Builder:
         self._cache.count(hits=len(results), misses=len(missing))
         if missing:
             missing.sort(key=lambda index: -_seconds(batches[index]))  # the dearest is asked first
-            built = self._obtain_all([(batches[index], keys[index]) for index in missing])
+            built = self._obtain_all([(batches[index], keys[index]) for index in missing], beside)
             results |= zip(missing, built, strict=True)
+        for work in () if missing else beside:
+            work()
         return [results[index] for index in range(len(batches))]
 
     def _shares(self, batch: Batch) -> bool:
@@ -141,7 +150,7 @@ class Builder:
     def _has_tools(self, batch: Batch) -> bool:
         return all(unit.finished or self._linker.has_tools(unit) for unit in batch)
 
-    def _obtain_all(self, missing: list[tuple[Batch, str]]) -> list[Built]:
+    def _obtain_all(self, missing: list[tuple[Batch, str]], beside: Sequence[Work]) -> list[Built]:
         """Fetch or build the batches that the local cache lacks under these keys."""
         from syclink.device import scheduler
         from syclink.device.cluster import Cluster
@@ -185,7 +194,8 @@ class Builder:
                 return plain._replace(is_ready=partial(remote.is_done, fetch))
             return plain
 
-        self._schedule([task(index, *pair) for index, pair in enumerate(missing)])
+        tasks = [task(index, *pair) for index, pair in enumerate(missing)]
+        self._schedule(tasks + [scheduler.Task(work, 0, _BASE_MEMORY) for work in beside])
         return [results[index] for index in range(len(missing))]
 
     def _schedule(self, tasks: "list[Task]") -> None:

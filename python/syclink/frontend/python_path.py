@@ -5,7 +5,7 @@ import sys
 
 import syclink
 
-_DEPENDENCIES = ("llvmlite", "elftools", "zstandard", "msgpack", "yaml", "urllib3", "botocore")
+_DEPENDENCIES = "llvmlite elftools xxhash zstandard msgpack yaml urllib3 botocore".split()
 
 
 def _folders() -> list[str]:

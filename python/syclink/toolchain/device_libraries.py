@@ -112,10 +112,11 @@ def _is_for_spirv(steps: Steps) -> bool:
 
 
 def _read_symbols(bitcode: bytes) -> _Symbols | None:
-    from syclink.formats.llvm.table import read_table
+    from syclink.formats.llvm import bitstream, module
 
     try:
-        symbols = read_table(View.of_bytes(bitcode, "bitcode")).symbols.values()
+        with bitstream.reading(View.of_bytes(bitcode, "bitcode")):
+            symbols = module.Module(bitcode).symbols.values()
     except InputError:  # llvm-link has the last word
         return None
     return _Symbols(

@@ -142,13 +142,13 @@ def real_program(line: DriverLine, name: str, cache: Cache) -> str:
         if state == state_of(places):
             return places[0]
         log.write("cache", f"stale {store.TOOLCHAINS}/{key}: a {name} has come, gone or changed")
-    answer = process.capture([*line.program, *flags, f"-print-prog-name={name}"], environment)
-    program = answer.check(f"{line.program[0]} could not say where {name} is").output.strip()
+    wait = process.start([*line.program, *flags, f"-print-prog-name={name}"], environment)
+    prefixes = program_prefixes([*line.program, *flags], environment)
+    program = wait().check(f"{line.program[0]} could not say where {name} is").output.strip()
     path = process.find_program(program)
     if path is None:
         raise ToolError(f"{line.program[0]} finds no {name}")
     if os.path.isabs(path):
-        prefixes = program_prefixes([*line.program, *flags], environment)
         places = [path, *(prefix + name for prefix in prefixes)]
         cache.put(store.TOOLCHAINS, key, os.fsencode("\0".join((state_of(places), *places))))
     return path

@@ -38,7 +38,7 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
-_ANSWERS = "7"  # changes with the form of any stored answer, or with the files that it depends on
+_ANSWERS = "8"  # changes with the form of any stored answer, or with the files that it depends on
 PROBE_OBJECT = "probe.o"
 
 
@@ -131,8 +131,16 @@ class Probe:
 
     @property
     def _basics(self) -> tuple[str, Layout, bool]:
+        return self.meet([SYCL])
+
+    def meet(self, flags: Sequence[Argument]) -> tuple[str, Layout, bool]:
+        """Return the compiler's version, its layout, and whether it has the new offload driver.
+
+        `flags` are those of any SYCL link. They change no answer, but may spare a later dry run.
+        """
+
         def find() -> tuple[tuple[str, Layout, bool], list[str]]:
-            run = self.dry_run([SYCL], f"{self.path} is not a working SYCL compiler")
+            run = self.dry_run(flags, f"{self.path} is not a working SYCL compiler")
             if (layout := layout_of(run)) is None:
                 raise ToolError(f"{self.path} is not a DPC++ compiler: it has no SYCL device link")
             files = [layout.post_link, layout.runtime, *run.configuration]

@@ -23,12 +23,13 @@ _RUNTIME_LINKING = {"spir64": False, "spirv64": False, "spir64_gen": True, INTEL
 def host_libraries(probe: Probe, shared: bool, given: Sequence[Argument]) -> list[str]:
     """Return the linker arguments that `-fsycl` and these flags would have put on the line."""
     choices = [flag for flag in given if driver_options.has(flag, driver_options.RUNTIME)]
-    flags = [SYCL, *([("-shared",)] if shared else []), *choices]
+    plain = [SYCL, *([("-shared",)] if shared else [])]
+    flags = [*plain, *choices]
 
     def find() -> tuple[list[str], list[str]]:
-        own_folder = probe.library_folder  # first, as it tells a compiler that is no SYCL one
+        probe.meet(plain)  # first, as it tells a compiler that is no SYCL one
         command = probe.dry_run(flags, f"{probe.path} cannot link").commands[-1]
-        return runtime_words(command, own_folder), []
+        return runtime_words(command, probe.library_folder), []
 
     words: list[str] = probe.remember(["runtime libraries", *flatten(flags)], find)
     # Vendor libraries call each other without recording it, so they must all be kept.

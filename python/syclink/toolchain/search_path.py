@@ -24,7 +24,8 @@ def program_prefixes(driver: Sequence[str], environment: Mapping[str, str]) -> l
     question = (os.path.realpath(process.find_program(driver[0]) or driver[0]), *driver[1:])
     if question not in _answers:
         flags = ("-print-search-dirs", "-dumpmachine")
-        _answers[question] = [process.capture([*driver, f], untranslated).output for f in flags]
+        started = [process.start([*driver, flag], untranslated) for flag in flags]
+        _answers[question] = [wait().output for wait in started]
     listing, machine = _answers[question][0], _answers[question][1].strip()
     own = (line for line in listing.splitlines() if line.startswith("programs: ="))
     places = [place for line in own for place in line.partition("=")[2].split(":")]
