@@ -43,11 +43,7 @@ def program_objects(folder, flags, sources):
 
 def cold_and_edits(sources):
     objects = program_objects("aot", AOT, sources)
-    empty_cache()
-    yield (
-        "cold cache",
-        {"plain": plain(AOT, objects), "syclink": ours(AOT, objects), "phases": phases()},
-    )
+    yield "cold cache", cold_pairs(AOT, objects)
     seen = {agreed_output()}
     runs = [[execute(program)[1] for program in ("plain", "ours")] for _ in range(5)]
     yield (
@@ -60,17 +56,13 @@ def cold_and_edits(sources):
         ("one kernel edited", "kernel_edit"),
         ("only host code edited", "host_edit"),
     ):
-        times = []
+        pairs = []
         for amount in range(1, REPEATS + 1):
             texts = {f"source{EDITED}": workload.source_text(EDITED, **{kind: amount})}
             workload.compile_all(WORK / "aot", AOT, texts, 1)
-            times.append(ours(AOT, objects))
-            seen.add(execute("ours")[0])
-        yield (
-            name,
-            {"plain": plain(AOT, objects), "syclink": statistics.median(times), "phases": phases()},
-        )
-        agreed_output()
+            pairs.append((plain(AOT, objects), ours(AOT, objects)))
+            seen.add(agreed_output())
+        yield name, medians(pairs) | {"phases": phases()}
     if len(seen) != 1 + 2 * REPEATS:
         raise SystemExit("An edit did not show in the output.")
 
