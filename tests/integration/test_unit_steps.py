@@ -1,6 +1,7 @@
 """A unit's steps, run by Syclink, against the same unit through the driver."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -71,6 +72,16 @@ def test_unit_that_needs_a_large_library_gets_it():
     assert content == routes.driver()[0]
     link(o.main(), kernels(JIT, INTEL_MATH=1))
     assert output_of() == "7"
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"]])
+def test_nvidia_unit_that_needs_no_builtin_does_not_open_their_library(flags, monkeypatch):
+    routes = Routes(o.first(NVIDIA, *flags), NVIDIA, *flags)
+    expected = routes.driver()
+    monkeypatch.setenv("SYCLINK_LOG", os.path.abspath("log"))
+    assert routes.steps() == expected
+    (command,) = re.findall(r"run: .* -only-needed \S*/unit.bc .*", Path("log").read_text())
+    assert "remainder.bc" in command and "libspirv" not in command
 
 
 @pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD, INTEL])

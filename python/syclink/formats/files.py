@@ -39,14 +39,18 @@ class View:
     def of_bytes(cls, data: bytes, label: str) -> View:
         return cls(data, 0, len(data), label)
 
-    def part(self, offset: int, size: int, label: str = "") -> View:
+    def _check(self, offset: int, size: int) -> None:
         if offset < 0 or size < 0 or offset + size > self.size:
             raise self.damaged("it points past its own end")
+
+    def part(self, offset: int, size: int, label: str = "") -> View:
+        self._check(offset, size)
         return View(self.buffer, self.start + offset, size, label or self.label, self.path)
 
     def read(self, offset: int = 0, size: int | None = None) -> bytes:
-        part = self.part(offset, self.size - offset if size is None else size)
-        return self.buffer[part.start : part.start + part.size]
+        size = self.size - offset if size is None else size
+        self._check(offset, size)
+        return self.buffer[self.start + offset : self.start + offset + size]
 
     def number(self, offset: int, size: int) -> int:
         return int.from_bytes(self.read(offset, size), "little")

@@ -1,6 +1,7 @@
 """Reads the device images that were linked into a program, a library or a wrapper object."""
 
 import bisect
+import functools
 import itertools
 import re
 from collections.abc import Iterable
@@ -60,6 +61,7 @@ class _Memory:
         loaded = (s for s in sections if s.flags & elf.SHF_ALLOC and s.type != elf.SHT_NOBITS)
         self._loaded = sorted((s for s in loaded if s.size), key=lambda s: self.bases[s.index])
         self._starts = [self.bases[s.index] for s in self._loaded]
+        self._content = functools.cache(lambda index: file.content(self._loaded[index]))
         self.pointers: dict[int, int] = {}
         for section in sections:
             if section.type == elf.SHT_RELA:
@@ -85,21 +87,24 @@ class _Memory:
                 if 0 < home < len(self.bases):
                     self.pointers[base + offset] = self.bases[home] + value + addend
 
-    def at(self, address: int) -> View:
-        """Return what lies from an address to the end of its section."""
+    def _locate(self, address: int) -> tuple[View, int]:
+        """Return the section that holds an address, and the address's offset in it."""
         index = bisect.bisect_right(self._starts, address) - 1
         if index < 0:
             raise self.file.view.damaged("a device image points outside the file")
-        content = self.file.content(self._loaded[index])
-        offset = address - self._starts[index]
+        return self._content(index), address - self._starts[index]
+
+    def at(self, address: int) -> View:
+        """Return what lies from an address to the end of its section."""
+        content, offset = self._locate(address)
         return content.part(offset, content.size - offset)
 
     def pointer(self, address: int) -> int:
-        return self.pointers.get(address) or self.at(address).number(0, 8)
+        return self.pointers.get(address) or View.number(*self._locate(address), 8)
 
     def text(self, address: int) -> str:
         target = self.pointer(address)
-        return self.at(target).string(0) if target else ""
+        return View.string(*self._locate(target)) if target else ""
 
     def span(self, address: int) -> View:
         """Return what lies between the two pointers stored at an address."""

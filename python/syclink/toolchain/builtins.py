@@ -3,13 +3,11 @@
 import functools
 import glob
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from syclink import process
 from syclink.cache.keys import file_digest, key_of
 from syclink.errors import InputError
-from syclink.formats import bundles, markers, summary
+from syclink.formats import bundles, markers
 from syclink.formats.files import View
 from syclink.formats.symbols import base_name
 from syclink.scratch import Scratch, write_file
@@ -17,10 +15,8 @@ from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain import spelling
 from syclink.toolchain.bitcode_tools import BitcodeTools
+from syclink.toolchain.library_symbols import LinkSymbols, library_symbols
 from syclink.toolchain.probe import Probe
-
-if TYPE_CHECKING:
-    from syclink.formats.llvm.table import Global
 
 _FALLBACK_FOLDER = os.path.join(os.path.dirname(__file__), "fallbacks")
 _AMD_FALLBACKS = {
@@ -70,26 +66,21 @@ def defined_by(probe: Probe, libraries: list[str], target: DeviceTarget) -> froz
 
     def find() -> tuple[list[str], list[str]]:
         modules = (module for path in libraries for module in _bitcode(path, target))
-        symbols = (each for module in modules for each in _symbols_of(probe, module))
-        names = {
-            each.name for each in symbols if each.defined and each.linkage not in summary.LOCAL
-        }
+        names = {name for module in modules for name in _symbols_of(probe, module).defined}
         return sorted(names), libraries
 
     return frozenset(probe.remember(["builtins", target.family, *libraries], find))
 
 
-def _symbols_of(probe: Probe, module: View) -> Iterable["Global"]:
+def _symbols_of(probe: Probe, module: View) -> LinkSymbols:
     """Read a library's symbols. NVIDIA's is so old that the compiler has to rewrite it first."""
-    from syclink.formats.llvm.table import read_table
-
     try:
-        return read_table(module).symbols.values()
+        return library_symbols(module.read())
     except InputError:
         with Scratch() as folder:
             tools = BitcodeTools(probe, folder, f"{module.label} cannot be read")
             rewritten = tools.join([module.read()])
-        return read_table(View.of_bytes(rewritten, module.label)).symbols.values()
+        return library_symbols(rewritten)
 
 
 def _bitcode(library: str, target: DeviceTarget) -> list[View]:

@@ -7,6 +7,7 @@ library, its *remainder* stands in: the metadata that is all that llvm-link woul
 
 import json
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 from syclink import __version__, process
@@ -15,24 +16,18 @@ from syclink.cache.store import TOOLCHAINS
 from syclink.errors import InputError
 from syclink.formats.files import View
 from syclink.scratch import Scratch, write_file
-from syclink.toolchain.dry_run import TEMPORARY, tool_of
+from syclink.toolchain.dry_run import TEMPORARY
+from syclink.toolchain.library_symbols import LinkSymbols, library_symbols, read_symbols
 from syclink.toolchain.probe import Probe
 from syclink.toolchain.steps import BITCODE, Command, Steps, fill
 
 _LARGE_BYTES = 200 << 10
 
 
-class _Symbols(NamedTuple):
-    defined: frozenset[str]
-    wanted: frozenset[str]
-    has_lists: bool
-    """It has one such as `llvm.used`, whose members are linked whether needed or not."""
-
-
 class _Library(NamedTuple):
     word: str
     """How the link's command names it."""
-    symbols: _Symbols | None
+    symbols: LinkSymbols | None
     """None if they were not read."""
     unbundled: bytes
     remainder: bytes
@@ -49,8 +44,10 @@ class DeviceLibraries:
     def link_command(self, steps: Steps, bitcode: bytes, folder: str, failure: str) -> Command:
         """Return `steps.link` as it suits this bitcode, and write what it reads into `folder`."""
         libraries = self.prepared(steps, failure)
-        unit = _read_symbols(bitcode) if any(each.remainder for each in libraries) else None
-        wanted = unit.wanted if unit else None
+        has_choice = any(each.remainder for each in libraries)
+        unit = _symbols_if_readable(read_symbols, bitcode) if has_choice else None
+        # A library's metadata may name its functions, and then applies to the unit's namesakes.
+        wanted = unit.wanted | unit.defined if unit else None
         paths = {}
         for word, symbols, unbundled, remainder in libraries:
             if wanted is None or symbols is None:
@@ -65,8 +62,6 @@ class DeviceLibraries:
 
     def prepared(self, steps: Steps, failure: str) -> list[_Library]:
         """Return the libraries of these steps, from memory, from the cache or afresh."""
-        if not steps.unbundle and not _is_for_spirv(steps):
-            return []
         words = [word for command in (*steps.unbundle, steps.link) for word in command]
         name = key_of(*words)
         with self._lock:
@@ -74,7 +69,7 @@ class DeviceLibraries:
                 stamps = (file_stamp(word.removeprefix("-input=")) for word in words)
                 entry = self._probe.cache.get_or_make(
                     TOOLCHAINS,
-                    key_of(__version__, "device libraries", name, *stamps),
+                    key_of(__version__, "device libraries 2", name, *stamps),
                     lambda: _encode(self._prepare(steps, failure)),
                     "the device libraries",
                 )
@@ -95,7 +90,7 @@ class DeviceLibraries:
                 if word.startswith("-"):
                     continue
                 content, remainder = View.of_file(path).read(), b""
-                symbols = _read_symbols(content) if _is_for_spirv(steps) else None
+                symbols = _symbols_if_readable(library_symbols, content)
                 if symbols and len(content) > _LARGE_BYTES:
                     empty, output = (write_file(folder, name, b"") for name in ("a.ll", "b.bc"))
                     run([steps.link[0], "-only-needed", empty, path, "-o", output])
@@ -106,24 +101,13 @@ class DeviceLibraries:
         return libraries
 
 
-def _is_for_spirv(steps: Steps) -> bool:
-    """Say whether remainders can pay: nearly all NVIDIA and AMD code needs the large libraries."""
-    return tool_of(steps.backend[0]) == "llvm-spirv"
-
-
-def _read_symbols(bitcode: bytes) -> _Symbols | None:
-    from syclink.formats.llvm import bitstream, module
-
+def _symbols_if_readable(
+    read: Callable[[bytes], LinkSymbols], bitcode: bytes
+) -> LinkSymbols | None:
     try:
-        with bitstream.reading(View.of_bytes(bitcode, "bitcode")):
-            symbols = module.Module(bitcode).symbols.values()
+        return read(bitcode)
     except InputError:  # llvm-link has the last word
         return None
-    return _Symbols(
-        frozenset(s.name for s in symbols if s.defined),
-        frozenset(s.name for s in symbols if not s.defined or s.linkage == "available_externally"),
-        any(s.linkage == "appending" for s in symbols),
-    )
 
 
 def _encode(libraries: list[_Library]) -> bytes:
@@ -138,6 +122,6 @@ def _decode(entry: bytes) -> list[_Library]:
     libraries, end = [], 0
     for word, lists, unbundled_size, remainder_size in json.loads(header):
         start, middle, end = end, end + unbundled_size, end + unbundled_size + remainder_size
-        symbols = _Symbols(frozenset(lists[0]), frozenset(lists[1]), lists[2]) if lists else None
+        symbols = LinkSymbols(frozenset(lists[0]), frozenset(lists[1]), lists[2]) if lists else None
         libraries.append(_Library(word, symbols, contents[start:middle], contents[middle:end]))
     return libraries
