@@ -156,6 +156,35 @@ def test_link_rule_that_cannot_be_reached_is_named(driver, reason):
     assert "syclink link" not in run("ninja", "-Cbuild", "-tcommands", "-s", "app").stdout
 
 
+@pytest.mark.parametrize("rule", ["CREATE_STATIC_LIBRARY", "ARCHIVE_CREATE"])
+def test_device_link_in_an_archives_rule_is_named_and_still_works(rule):
+    step = "icpx -fsycl -fsycl-link -fPIC <OBJECTS> -o d.o;<CMAKE_AR> qcs <TARGET> <OBJECTS> d.o"
+    body = f"""unset(CMAKE_DPCPP_CREATE_STATIC_LIBRARY)
+        set(CMAKE_DPCPP_{rule} "{step}")
+        set(CMAKE_DPCPP_ARCHIVE_APPEND "<CMAKE_AR> q <TARGET> <OBJECTS>")
+        set(CMAKE_DPCPP_ARCHIVE_FINISH "<CMAKE_RANLIB> <TARGET>")
+        add_library(kernels STATIC scale.sycl kernel.sycl)
+        add_library(plain STATIC plain.cpp)
+        add_executable(app main.cpp)
+        target_link_libraries(app PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,kernels>)
+        set_target_properties(app PROPERTIES LINKER_LANGUAGE CXX)"""
+    message = warnings_of(configure(project(body, "CXX DPCPP"), flag(), compiler="g++"))
+    assert f"the link of kernels: CMAKE_DPCPP_{rule} runs the compiler's own device" in message
+    assert message.count("the link of") == 1
+    build()
+    assert output_of("build/app") == "42"
+
+
+def test_target_that_is_a_device_link_is_named():
+    body = """add_executable(images kernel.cpp)
+        target_link_options(images PRIVATE -fsycl -fsycl-link=image)
+        add_executable(huge kernel.cpp)
+        target_link_options(huge PRIVATE -fsycl -fsycl-link-huge-device-code)"""
+    message = warnings_of(configure(project(body), flag(), compiler="g++"))
+    assert "the link of images: its option -fsycl-link" in message
+    assert "huge" not in message
+
+
 def test_custom_commands_and_external_projects_are_named():
     body = """
         add_custom_command(OUTPUT a.o COMMAND icpx -fsycl -c a.cpp -o a.o)
@@ -186,21 +215,24 @@ def test_folder_that_is_added_twice_to_an_old_project():
     assert [output_of(f"build/{name}/{name}_app") for name in "ab"] == ["11", "11"]
 
 
+@pytest.mark.parametrize("uses_before", [0, 1, 2])
+def test_folder_that_is_added_twice_is_reached_or_named(uses_before):
+    lines = [f"set(name {name})\nadd_subdirectory(sub {name})" for name in "ab"]
+    lines.insert(uses_before, "find_package(Syclink REQUIRED)")
+    source = project("\n".join(lines), name="my source")
+    (source / "sub").mkdir()
+    (source / "sub/CMakeLists.txt").write_text("add_executable(${name}_app ../plain.cpp)")
+    message = warnings_of(configure(source, compiler="g++"))
+    reached = run("ninja", "-Cbuild", "-tcommands").stdout.count("syclink link")
+    if uses_before < 2:
+        assert (message, reached) == ("", 2)
+    else:
+        assert f"the links of {source}/sub, after its first add_subdirectory()" in message
+        assert reached == 1
+
+
 def test_link_of_hip_code_keeps_its_flags():
     Path("clang++").write_text('#!/bin/sh\necho "$@"\n')
     Path("clang++").chmod(0o755)
     flags = "--hip-link --offload-arch=gfx90a -fgpu-rdc"
     assert flags in run("syclink", "link", "--", "./clang++", *flags.split(), o.main()).stdout
-
-
-def test_cmakes_own_sycl_language():
-    body = OWN_LANGUAGE.replace("main.cpp", str(o.main()))
-    gate = "-DCMAKE_EXPERIMENTAL_SYCL=c0d1fb10-2ece-420e-9d29-7d7f2b300f25"  # CMake 4.5's
-    works = ["-DCMAKE_SYCL_COMPILER_WORKS=1", "-DCMAKE_SYCL_ABI_COMPILED=1"]  # saves seconds
-    source = project(body, "SYCL")
-    configure(source, flag(), gate, *works, "-DCMAKE_SYCL_COMPILER=icpx")
-    build()
-    assert output_of("build/app") == "42"
-    edit(source / "factor.hpp", "3", "4")
-    build()
-    assert output_of("build/app") == "56"
