@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
+from support.adoption import flag, project
 from support.commands import link, output_of, run
 from support.objects import CPU, JIT
+from support.projects import build, configure, edit, is_idle
 
 
 @pytest.fixture
@@ -41,6 +43,23 @@ def test_flags_for_makefiles_with_the_new_offload_driver(new_driver):
     assert "device.hpp" in Path("a.d").read_text()
     run("icpx", *flags("--link"), o.main(), "a.o", "-o", "app", env=new_driver)
     assert output_of() == "11"
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_unchanged_project_tracks_device_headers_with_the_new_offload_driver(generator):
+    o.needs((2025, 1))
+    body = """add_executable(app main.cpp scale.cpp kernel.cpp)
+        target_link_options(app PRIVATE -fsycl --offload-new-driver)
+        set_source_files_properties(scale.cpp kernel.cpp PROPERTIES
+          COMPILE_OPTIONS "-fsycl;--offload-new-driver")"""
+    source = project(body, name="my source")
+    configure(source, flag(), f"-G{generator}")
+    build()
+    assert output_of("build/app") == "42"
+    edit(source / "factor.hpp", "3", "4")
+    assert "kernel.cpp.o" not in build()
+    assert output_of("build/app") == "56"
+    assert is_idle(build())
 
 
 def test_wrapper_still_runs_for_other_offloading(new_driver):

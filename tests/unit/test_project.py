@@ -92,6 +92,7 @@ def test_only_toolchain_knows_the_compiler():
         "supplied",
         "linker_wrapper",
         "private_names",
+        "integration_header",
         "compile_line",
         "launched_jobs",
     )

@@ -30,7 +30,7 @@ def compile_flags(probe: Probe, device: DeviceFlags) -> list[Argument]:
     targets = [spelling.with_default_architecture(probe, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
     flags = spelling.compile_flags(probe, targets, given) if targets else [SYCL]
-    # The new offload driver runs no bundler, and so not our hook for the dependency file.
+    # The new offload driver runs no bundler, so our hook could not make private names stable.
     return [*flags, *probe.old_driver_flags]
 
 
