@@ -25,6 +25,7 @@ _stopping = False
 
 
 _QUERY, _NO_RANDOM_ADDRESSES = -1, 0x40000  # for personality(2)
+_SET_CHILD_SUBREAPER = 36  # for prctl(2)
 
 
 class Interrupted(BaseException):
@@ -87,10 +88,9 @@ def call(command: Sequence[str], environment: Mapping[str, str] | None = None) -
             os.environ if environment is None else environment,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
         )
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except OSError as error:
         raise _cannot_run(command, error) from None
-    try:
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except Interrupted:
         stop_descendants()
         raise
@@ -140,6 +140,9 @@ def start(
         )
     except OSError as error:
         raise _cannot_run(command, error) from None
+    except Interrupted:
+        stop_descendants()
+        raise
 
     def wait(seconds: float | None = None) -> Result:
         try:
@@ -215,22 +218,34 @@ def _descendants(known: set[int]) -> set[int]:
     return {process for process in family if parents.get(process) is not None} - {os.getpid()}
 
 
+def _adopt_orphans() -> None:
+    """Keep a process below us when its parent ends, where it would otherwise go to init."""
+    import ctypes
+
+    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+
+
 def stop_descendants() -> None:
     """End every process below us. Compiler drivers do not pass signals on to their tools."""
     import time
 
     global _stopping
     _stopping = True
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    # A tool may start another between our look and our signal. Adopting any earlier would also
+    # take in the servers that tools such as sccache mean to leave running.
+    _adopt_orphans()
+    started = time.monotonic()
     asked: set[int] = set()
-    while living := _descendants(asked):
-        overdue = time.monotonic() > deadline
+    # One look misses the child of a process that forks and ends while we read /proc.
+    while living := _descendants(asked) or _descendants(asked):
+        waited = time.monotonic() - started
+        overdue = waited > _PATIENCE_SECONDS
         for process in living if overdue else living - asked:
             try:
                 os.kill(process, signal.SIGKILL if overdue else signal.SIGTERM)
             except OSError:
                 continue
-        if overdue:
+        if waited > 2 * _PATIENCE_SECONDS:  # stuck in the kernel, or not ours to kill
             return
         asked |= living
         time.sleep(0.02)

@@ -11,6 +11,7 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, run, shared
 from support.objects import CPU, JIT, NVIDIA
+from support.processes import survivors
 
 
 @pytest.fixture
@@ -44,17 +45,6 @@ def start_and_wait_for(flag_file, *words):
     return process
 
 
-def survivors(session):
-    found = []
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            state, _, _, its_session = status.read_text().rpartition(")")[2].split()[:4]
-        except OSError:
-            continue
-        found += [status] if int(its_session) == session and state != "Z" else []
-    return found
-
-
 def leftovers(temporary):
     return [*temporary.glob(".syclink*"), *Path().glob(".syclink*")]
 
@@ -72,6 +62,15 @@ def test_interrupt_leaves_no_process_and_no_file(temporary, driver, kill, number
     assert survivors(process.pid) == []
     assert [*temporary.iterdir(), *leftovers(temporary)] == []
     assert not Path("app").exists()
+
+
+def test_interrupt_ends_what_a_tool_starts_as_it_stops(temporary):
+    last_act = "trap 'sleep 60 >/dev/null 2>&1 & exit 1' TERM"
+    slow = script("ptxas", f"{last_act}; sleep 60 & touch {os.getcwd()}/started; wait")
+    process = start_and_wait_for("started", "icpx", f"--ptxas-path={slow}", o.main(), o.first())
+    process.terminate()
+    assert "Traceback" not in process.communicate()[1]
+    assert survivors(process.pid) == []
 
 
 def test_link_killed_while_the_linker_writes(temporary):

@@ -85,4 +85,5 @@ def main(words: list[str] | None = None) -> int:
     except MemoryError:
         return report(SyclinkError("out of memory"))
     except process.Interrupted as stop:
+        process.stop_descendants()  # those that nothing was waiting for
         return stop.exit_status
