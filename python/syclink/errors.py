@@ -2,6 +2,12 @@
 
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_MOST_LISTED = 5
+
 
 class SyclinkError(Exception):
     """Something stopped the work. The message says what, why and the fix."""
@@ -53,3 +59,10 @@ def did_you_mean(word: str, choices: "list[str]") -> str:
 
     closest = max(choices, key=likeness)
     return f"; did you mean '{closest}'?" if likeness(closest)[0] >= 0.6 else ""
+
+
+def some_of(names: "Iterable[str]") -> str:
+    """Join the first few names, for one line of a message."""
+    unique = list(dict.fromkeys(names))
+    more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
+    return ", ".join(unique[:_MOST_LISTED]) + more

@@ -20,7 +20,8 @@ from syclink.plan.model import Plan
 from syclink.progress import HOST_LINK, Progress
 from syclink.scratch import Scratch, is_scratch
 from syclink.settings import Settings
-from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.probe.compiler import Compiler
 
 
 def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
@@ -65,8 +66,8 @@ def _plan(
     with progress.span("read inputs"):
         inputs = read_inputs(command, settings, compiler, folder)
     summaries = Summaries(inputs.catalog.code, cache, lambda: compiler, settings.jobs, progress)
-    linker = compiler.device_linker(settings.device, foreign_driver=not command.has_sycl_driver)
-    facts = LinkFacts(inputs.catalog, summaries, compiler.capabilities(linker))
+    linker = DeviceLinker(compiler, settings.device, foreign_driver=not command.has_sycl_driver)
+    facts = LinkFacts(inputs.catalog, summaries, compiler, linker)
     selector = Selector(inputs.catalog, facts, settings, compiler, progress)
     builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
     return inputs, selector.select(command, inputs, folder), builder

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from syclink import log
 from syclink.display import Display
-from syclink.formats.symbols import demangle
+from syclink.errors import some_of
+from syclink.formats.symbol_names import demangle
 from syclink.linkline.options import LinkOptions
-from syclink.plan.findings import some_of
 from syclink.plan.model import Unit
 
 UNIT, HOST_LINK = "unit", "host link"

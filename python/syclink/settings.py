@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from syclink.cache.store import remote_address, size_limit
+from syclink.driver import flag_table
+from syclink.driver.device_flags import DeviceFlags, backend_flag, sort_flags
+from syclink.driver.line import Argument, is_option
 from syclink.errors import ReportedError, UsageError, did_you_mean
 from syclink.linkline import response
 from syclink.linkline.options import LinkOptions
@@ -13,9 +16,6 @@ from syclink.plan.findings import Finding, Policy
 from syclink.plan.model import COPY, RUNTIME
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain import driver_options
-from syclink.toolchain.device_flags import DeviceFlags, backend_flag, sort_flags
-from syclink.toolchain.driver_line import Argument, is_option
 
 
 class Settings(NamedTuple):
@@ -32,7 +32,7 @@ class Settings(NamedTuple):
 
     def has_flag(self, properties: int) -> bool:
         """Say whether any of the driver's flags has one of these properties."""
-        return any(driver_options.has(flag, properties) for flag in self.driver_flags)
+        return any(flag_table.has(flag, properties) for flag in self.driver_flags)
 
     def enforce(self, findings: Iterable[Finding]) -> None:
         """Print the findings that are not allowed, and stop if any is grave enough."""

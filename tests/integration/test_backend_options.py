@@ -10,9 +10,9 @@ from support.commands import archive, images_of, inspect, link, run
 from support.machine_code import marked, marks_in
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.projects import configure, copy_fixture, edit, meson_setup
+from syclink.driver.device_flags import backend_flag, sort_flags
+from syclink.driver.line import group
 from syclink.targets.parse import parse_targets
-from syclink.toolchain.device_flags import backend_flag, sort_flags
-from syclink.toolchain.driver_line import group
 
 
 def link_with(target, text, **keywords):

@@ -9,10 +9,11 @@ from llvmlite import binding
 from support import objects
 from support.commands import run
 from support.objects import AMD, JIT, NVIDIA
-from syclink.formats import bundles
 from syclink.formats.files import View
-from syclink.formats.llvm import edit, printed
+from syclink.formats.llvm import edit
 from syclink.formats.llvm.table import read_table
+from syclink.formats.objects import bundles
+from syclink.summary import printed
 
 OLDEST = "2024.2.1"
 C1, C2 = "_ZN5MeterC1Ei", "_ZN5MeterC2Ei"

@@ -6,10 +6,10 @@ import pytest
 from support import objects
 from support.bitcode import changed, read_direct, read_printed, view_of
 from support.objects import AMD, JIT, NVIDIA
-from syclink.formats import bundles
 from syclink.formats.files import View
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.table import read_table
+from syclink.formats.objects import bundles
 
 BUILDS = [
     (target, flags) for target in (JIT, NVIDIA, AMD) for flags in ("-O0", "-O2", "-O0 -g", "-O2 -g")

@@ -9,13 +9,14 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, plan, run
 from support.objects import CPU, JIT, NVIDIA
+from syclink import summary
 from syclink.cache.store import MODULES, Cache
 from syclink.errors import SyclinkError
-from syclink.formats import bitcode, summary
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
 from syclink.linkline.ld import LdLine
 from syclink.progress import Progress
+from syclink.summary import workers
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -188,7 +189,7 @@ def test_link_without_sycl_imports_no_planner():
     imported = link(
         "plain.cpp", driver="g++", env={"PYTHONPROFILEIMPORTTIME": 1}, quiet=False
     ).stderr
-    assert "syclink.frontend.launcher" in imported
+    assert "syclink.frontend.run_driver" in imported
     assert not re.search(
         r"\| +(syclink\.plan|syclink\.cache|subprocess|json|argparse|typing)$", imported, re.M
     )
@@ -202,13 +203,13 @@ def summaries_of(path):
 def test_module_that_changes_after_it_was_hashed_stores_no_summary(monkeypatch):
     shutil.copyfile(o.first(JIT), "a.o")
     summaries, module = summaries_of("a.o")
-    summarize_all = bitcode.summarize_all
+    summarize_all = workers.summarize_all
 
     def recompile_first(*arguments):
         shutil.copyfile(o.first(JIT, VALUE=12), "a.o")
         return summarize_all(*arguments)
 
-    monkeypatch.setattr(bitcode, "summarize_all", recompile_first)
+    monkeypatch.setattr(workers, "summarize_all", recompile_first)
     with pytest.raises(SyclinkError, match=r"a\.o: it changed during the link"):
         summaries.summary(module)
     assert Cache().files(MODULES) == []

@@ -10,11 +10,11 @@ from support.commands import output_of, run
 from support.cuda import RELEASES, cuda_path
 from support.fuzzing import ROUNDS, damage
 from syclink.errors import InputError
-from syclink.formats import fatbin
 from syclink.formats.elf import Elf
 from syclink.formats.files import View
-from syclink.formats.image_symbols import undefined_in
-from syclink.formats.images import read_images
+from syclink.formats.images import fatbin
+from syclink.formats.images.table import read_images
+from syclink.formats.images.undefined_symbols import undefined_in
 
 PTX = """.version {version}
 .target sm_{arch}

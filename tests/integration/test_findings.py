@@ -183,7 +183,7 @@ def test_users_own_builtin_wins():
 
 @pytest.mark.parametrize("lanes", [32, 64])
 def test_bit_count_agrees_with_the_cpu_devices_builtin(lanes):
-    fallbacks = ROOT / "python/syclink/toolchain/fallbacks"
+    fallbacks = ROOT / "python/syclink/toolchain/libraries/fallbacks"
     header = hash_of(fallbacks / "ballot_bits.hpp")
     link(
         o.main(),

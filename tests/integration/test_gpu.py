@@ -10,7 +10,7 @@ from support.commands import ROOT, inspect, link, shared
 from support.cuda import cuda_path
 from syclink.formats.elf import Elf
 from syclink.formats.files import View
-from syclink.formats.images import read_images
+from syclink.formats.images.table import read_images
 
 BINARY = ROOT / ".dev/gpu/app"
 CELLS, GROUP = 256, 64

@@ -10,10 +10,10 @@ from support.fuzzing import ROUNDS, damage
 from syclink.errors import InputError
 from syclink.formats.elf import Elf
 from syclink.formats.files import View
-from syclink.formats.image_symbols import undefined_in, undefined_symbols
-from syclink.formats.images import read_images
+from syclink.formats.images.table import read_images
+from syclink.formats.images.undefined_symbols import undefined_in, undefined_symbols
 from syclink.targets.parse import parse_target
-from syclink.toolchain.supplied import is_supplied, may_be_supplied
+from syclink.toolchain.libraries.supplied import is_supplied, may_be_supplied
 
 PVC, SEVERAL = "intel_gpu_pvc", "spir64_gen"
 COPY = "*(int*)__memcpy_chk(cell+8,cell,x,cell[1])"

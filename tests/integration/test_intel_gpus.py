@@ -7,9 +7,10 @@ from support import objects as o
 from support.commands import kernels_of, link, run, shared
 from support.machine_code import marked, marks_in
 from syclink.cache.store import Cache
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.device_flags import sort_flags
-from syclink.toolchain.driver_line import group
+from syclink.driver.device_flags import sort_flags
+from syclink.driver.line import group
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.intel_gpus import gen_devices
 
 GEN = "spir64_gen"
 
@@ -64,7 +65,7 @@ def test_gpu_outside_a_range_is_not_served():
 def test_ocloc_is_asked_what_the_tables_cannot_know():
     compiler = Compiler(shutil.which("icpx"), Cache())
     device = sort_flags(group(["-Xs", "-device 0x56a0,bmg"]), (), [])
-    assert [gpu.arch for gpu in compiler.gen_devices(device)] == ["acm_g10", "bmg"]
+    assert [gpu.arch for gpu in gen_devices(compiler, device)] == ["acm_g10", "bmg"]
 
 
 def test_spills_are_reported_from_the_cache_too(cache):

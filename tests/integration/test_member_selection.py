@@ -8,7 +8,7 @@ import pytest
 from support import objects as o
 from support.commands import archive, run
 from syclink.formats import elf
-from syclink.formats.elf_writer import NewSection, write_object
+from syclink.formats.elf.writer import NewSection, write_object
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.trial_link import Trial
 from syclink.linkline.ld import LdLine

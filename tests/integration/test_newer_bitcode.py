@@ -10,9 +10,10 @@ from support import objects as o
 from support.bitcode import sample
 from support.commands import archive, inspect, link, output_of, plan, run, shared
 from support.objects import CPU, JIT
-from syclink.formats import elf, markers
-from syclink.formats.elf_writer import NewSection, edit_object, write_object
+from syclink.formats import elf
+from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
+from syclink.formats.objects import markers
 from syclink.inputs.summaries import OWN_READER_VARIABLE
 
 BUNDLE = f"{markers.SYCL_BUNDLE}spir64-unknown-unknown"

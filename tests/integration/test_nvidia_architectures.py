@@ -6,7 +6,6 @@ import re
 import shutil
 import struct
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -14,13 +13,15 @@ from support import objects as o
 from support.commands import archive, inspect, kernels_of, link, plan, run
 from support.cuda import RELEASES, cuda_path
 from syclink.cache.store import Cache
-from syclink.formats import bundles, elf, fatbin
+from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.line import group
+from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.images import read_images
-from syclink.toolchain.device_flags import sort_flags
-from syclink.toolchain.device_linker import DeviceLinker
-from syclink.toolchain.driver_line import group
-from syclink.toolchain.probe import Probe
+from syclink.formats.images import fatbin
+from syclink.formats.images.table import read_images
+from syclink.formats.objects import bundles
+from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.probe.compiler import Compiler
 
 UNKNOWN_STEPS = "-fno-sycl-rdc"
 
@@ -43,12 +44,9 @@ def together(files, *flags, launcher=(), split="auto"):
     parts = []
     for file in files:
         (bundle,) = bundles.read_object(View.of_file(str(file))).bundles
-        code = SimpleNamespace(target=bundle.target)
-        parts.append(
-            (SimpleNamespace(code=code, split=split, imports=(), exports=()), bundle.code.read())
-        )
-    probe = Probe(shutil.which("icpx"), Cache())
-    linker = DeviceLinker(probe, sort_flags(group(flags), (), []), False)
+        parts.append((UnitKind(bundle.target, split), bundle.code.read()))
+    compiler = Compiler(shutil.which("icpx"), Cache())
+    linker = DeviceLinker(compiler, sort_flags(group(flags), (), []), False)
     folder = os.path.abspath(f"work{len(os.listdir())}")
     os.mkdir(folder)
     return linker.link_together(parts, launcher, folder, "failed")

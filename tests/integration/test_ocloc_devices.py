@@ -5,7 +5,7 @@ from support import objects as o
 from syclink.errors import ToolError
 from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.tables import INTEL_GPU_GENERATIONS
-from syclink.toolchain.ocloc import devices_named
+from syclink.toolchain.probe.ocloc import devices_named
 
 GENERATIONS = [name.replace("_", "-") for name in INTEL_GPU_GENERATIONS if name.startswith("xe")]
 RANGES = ["tgllp:pvc", "pvc:dg1", "dg1:dg2", "bmg:", "xe-hpg:xe-hpc", "xe2:", ":xe-hpg", "*"]

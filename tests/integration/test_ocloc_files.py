@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from support import objects as o
-from syclink.toolchain.ocloc import loaded_files
+from syclink.toolchain.probe.ocloc import loaded_files
 
 
 def named(paths, prefix):

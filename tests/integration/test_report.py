@@ -12,10 +12,11 @@ from support.commands import images_of, link, run
 from support.fuzzing import ROUNDS, damage
 from support.objects import AMD, CPU, JIT, NVIDIA
 from syclink.errors import InputError
-from syclink.formats import cubin, elf, fatbin
+from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.image_resources import kernel_resources
-from syclink.formats.images import read_images
+from syclink.formats.images import cubin, fatbin
+from syclink.formats.images.kernel_resources import kernel_resources
+from syclink.formats.images.table import read_images
 
 BMG = "intel_gpu_bmg_g21"
 KERNELS = {"Lean", "Spills", "Tile", "Stack", "Wide", "Callee"}

@@ -8,7 +8,7 @@ from support import objects as o
 from support.commands import ROOT, inspect, link, output_of, run
 from support.objects import CPU, JIT
 from support.projects import build, configure
-from syclink.formats import interface
+from syclink.formats.stored import interface
 from syclink.inputs.catalog import PRELINK_VERSION
 
 STORED = ROOT / "tests/stored"

@@ -9,21 +9,21 @@ from support import objects as o
 from support.commands import link, output_of, run
 from syclink.cache.keys import tool_digests
 from syclink.cache.store import Cache
+from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.discovery import real_program
+from syclink.driver.line import DriverLine, group
 from syclink.linkline.handover import COMPILE_HOOK_FLAG, LINK_HOOK_FLAG
 from syclink.targets.parse import parse_target
-from syclink.toolchain.device_flags import sort_flags
-from syclink.toolchain.discovery import real_program
-from syclink.toolchain.driver_line import DriverLine, group
-from syclink.toolchain.ocloc import loaded_files
-from syclink.toolchain.pipeline import pipeline_for
-from syclink.toolchain.probe import Probe
+from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.ocloc import loaded_files
 from xxhash import xxh3_128_hexdigest
 
 
 def identity(target, *flags):
-    probe = Probe(shutil.which("icpx"), Cache())
+    compiler = Compiler(shutil.which("icpx"), Cache())
     return pipeline_for(
-        probe, parse_target(target), sort_flags(group(flags), (), []), False
+        compiler, UnitKind(parse_target(target)), sort_flags(group(flags), (), []), False
     ).identity
 
 

@@ -4,22 +4,21 @@ import os
 import re
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from support import objects as o
 from support.commands import link, output_of
 from support.objects import AMD, CPU, JIT, NVIDIA
 from syclink.cache.store import Cache
-from syclink.formats import bundles
+from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.line import group
 from syclink.formats.files import View
+from syclink.formats.objects import bundles
 from syclink.targets.parse import parse_target
-from syclink.toolchain.device_flags import sort_flags
-from syclink.toolchain.device_linker import DeviceLinker
-from syclink.toolchain.driver_line import group
-from syclink.toolchain.driver_route import link_with_driver
-from syclink.toolchain.pipeline import pipeline_for, unit_flags
-from syclink.toolchain.probe import Probe
+from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.link.driver_route import link_with_driver
+from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.probe.compiler import Compiler
 
 pytestmark = pytest.mark.every_compiler
 INTEL = "intel_gpu_pvc"
@@ -35,21 +34,20 @@ class Routes:
 
     def __init__(self, file, target, *flags, split="auto"):
         self.bitcode = bundles.read_object(View.of_file(str(file))).bundles[0].code.read()
-        self.target, self.split = parse_target(target), split
-        self.probe = Probe(shutil.which("icpx"), Cache())
+        self.unit = UnitKind(parse_target(target), split)
+        self.compiler = Compiler(shutil.which("icpx"), Cache())
         self.flags = sort_flags(group(flags), (), [])
 
     def steps(self, name="steps", launcher=()):
-        code = SimpleNamespace(target=self.target)
-        unit = SimpleNamespace(code=code, split=self.split, imports=(), exports=())
-        linker = DeviceLinker(self.probe, self.flags, False)
-        return linker.link(unit, self.bitcode, launcher, folder(name), "failed")
+        linker = DeviceLinker(self.compiler, self.flags, False)
+        return linker.link(self.unit, self.bitcode, launcher, folder(name), "failed")
 
     def driver(self):
-        own = unit_flags(self.target, self.split, False, False)
-        pipeline = pipeline_for(self.probe, self.target, self.flags, False, own)
+        pipeline = pipeline_for(self.compiler, self.unit, self.flags, False)
         assert pipeline.steps is not None
-        return link_with_driver(self.probe, pipeline, self.bitcode, (), folder("driver"), "failed")
+        return link_with_driver(
+            self.compiler, pipeline, self.bitcode, (), folder("driver"), "failed"
+        )
 
 
 def kernels(target, *flags, **macros):

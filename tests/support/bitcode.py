@@ -2,9 +2,10 @@
 
 from llvmlite import binding
 from syclink.formats.files import View
-from syclink.formats.llvm import bodies, module, printed
+from syclink.formats.llvm import module
 from syclink.formats.llvm.bitstream import BLOCK, Block, Stream, Writer
 from syclink.formats.llvm.table import read_table
+from syclink.summary import bodies, printed
 
 from support.commands import ROOT
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from syclink.plan.findings import NOTE, Finding, some_of
+from syclink.errors import some_of
+from syclink.plan.findings import NOTE, Finding
 
 
 def grouped(findings: Sequence[Finding]) -> Iterator[Finding]:

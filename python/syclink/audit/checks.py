@@ -7,14 +7,15 @@ from syclink.audit.contents import LIBRARY, Contents, read_contents
 from syclink.audit.gather import Binary
 from syclink.audit.images import image_findings
 from syclink.cache.store import Cache
+from syclink.driver.runtime_names import is_compilers_or_systems
+from syclink.errors import some_of
+from syclink.formats.elf.symbols import Dependencies, read_dependencies
 from syclink.formats.files import View
-from syclink.formats.host_symbols import Dependencies, read_dependencies
-from syclink.formats.interface import guarded_function
-from syclink.formats.symbols import demangle, is_reserved
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.formats.stored.interface import guarded_function
+from syclink.formats.symbol_names import demangle, is_reserved
+from syclink.plan.findings import Finding, finding
 from syclink.targets.compat import best_for
 from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget, names
-from syclink.toolchain.runtime_names import is_compilers_or_systems
 
 
 class Checker:

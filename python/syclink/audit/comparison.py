@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from syclink.formats import interface
-from syclink.formats.dynamic_symbols import (
+from syclink.formats.elf.dynamic import (
     DynamicSymbols,
     Reference,
     open_library,
     read_dynamic_symbols,
 )
-from syclink.formats.host_symbols import read_dependencies
-from syclink.formats.images import read_images
-from syclink.formats.symbols import demangle, is_reserved
+from syclink.formats.elf.symbols import read_dependencies
+from syclink.formats.images.table import read_images
+from syclink.formats.stored import interface
+from syclink.formats.symbol_names import demangle, is_reserved
 from syclink.plan.model import COPY, RUNTIME
 from syclink.targets.target import DeviceTarget
 

@@ -6,19 +6,21 @@ from typing import NamedTuple
 from syclink.audit import provenance
 from syclink.audit.gather import Binary
 from syclink.cache.store import Cache
+from syclink.driver.runtime_names import LAUNCH_NAMES, SYCL_STEM
 from syclink.errors import InputError
-from syclink.formats import archive, compiled_symbols, elf, interface, markers
-from syclink.formats.dynamic_symbols import NO_SYMBOLS, DynamicSymbols, read_dynamic_symbols
+from syclink.formats import elf
+from syclink.formats.elf.dynamic import NO_SYMBOLS, DynamicSymbols, read_dynamic_symbols
 from syclink.formats.files import View
-from syclink.formats.images import Image, read_images
-from syclink.formats.summary import Summary
+from syclink.formats.images.table import Image, read_images
+from syclink.formats.objects import archive, compiled_symbols, markers
+from syclink.formats.stored import interface
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
 from syclink.linkline import ld
 from syclink.progress import Progress
+from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.runtime_names import LAUNCH_NAMES, SYCL_STEM
+from syclink.toolchain.probe.compiler import Compiler
 
 OBJECT, ARCHIVE, LIBRARY, PROGRAM = "object", "archive", "shared library", "program"
 MAGICS = (elf.MAGIC, markers.BITCODE_MAGIC, *markers.BINARY_BUNDLE_MAGICS, *archive.MAGICS)

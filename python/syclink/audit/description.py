@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from syclink import summary
 from syclink.audit.contents import Contents
-from syclink.formats import cpu_image, summary
 from syclink.formats.files import View
-from syclink.formats.images import Image
-from syclink.formats.interface import guarded_function
-from syclink.formats.symbols import demangle, is_reserved
+from syclink.formats.images import cpu_image
+from syclink.formats.images.table import Image
+from syclink.formats.stored.interface import guarded_function
+from syclink.formats.symbol_names import demangle, is_reserved
 from syclink.targets.target import CPU
 
 JSON_VERSION = 1

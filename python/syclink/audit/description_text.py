@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from syclink.audit import provenance
 from syclink.audit.description import SYMBOL_LISTS
 from syclink.audit.names import aligned, counted, cut, path_end, shortened
-from syclink.formats.symbols import wrapped_kernel
+from syclink.formats.symbol_names import wrapped_kernel
 
 _MOST_LISTED, _MOST_TEMPLATES, _MOST_FILES = 100, 8, 3
 _LINKERS = {

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from syclink import limits
 from syclink.errors import InputError, SyclinkError
-from syclink.formats import archive, compression, elf
+from syclink.formats import compression, elf
 from syclink.formats.files import View
+from syclink.formats.objects import archive
 from syclink.scratch import write_file
 
 _ZIP_MAGIC = b"PK"

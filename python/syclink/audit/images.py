@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from syclink.audit.contents import Contents
+from syclink.errors import some_of
+from syclink.formats.elf.symbols import read_symbols
 from syclink.formats.files import View
-from syclink.formats.host_symbols import read_symbols
-from syclink.formats.images import rival_images
-from syclink.formats.symbols import demangle
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.formats.images.table import rival_images
+from syclink.formats.symbol_names import demangle
+from syclink.plan.findings import Finding, finding
 from syclink.targets.compat import best_for
 from syclink.targets.target import names
-from syclink.toolchain import supplied
+from syclink.toolchain.libraries import supplied
 
 
 def image_findings(contents: Contents) -> Iterator[Finding]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from syclink.formats import elf, link_mark, markers
-from syclink.formats.images import Image
+from syclink.formats import elf
+from syclink.formats.images.table import Image
+from syclink.formats.objects import markers
+from syclink.formats.stored import link_mark
 
 SYCLINK, MIXED, OTHER = "syclink", "mixed", "other"
 

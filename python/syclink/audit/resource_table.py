@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from syclink.audit.contents import Contents
 from syclink.audit.names import aligned, cut, shortened
-from syclink.formats.image_resources import kernel_resources
-from syclink.formats.resources import Resources
-from syclink.formats.symbols import demangle, wrapped_kernel
+from syclink.formats.images.kernel_resources import kernel_resources
+from syclink.formats.images.resources import Resources
+from syclink.formats.symbol_names import demangle, wrapped_kernel
 from syclink.targets.target import DeviceTarget
 
 # Each column's heading and its figure, in the order in which they decide what is worst.

@@ -2,12 +2,13 @@
 
 from syclink import process
 from syclink.cache.store import OpenCache
+from syclink.compile import compile_line
+from syclink.driver.discovery import sycl_compiler_behind
+from syclink.driver.line import DriverLine, flatten
 from syclink.errors import UsageError
 from syclink.linkline import options, response
-from syclink.toolchain import compile_line
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.discovery import sycl_compiler_behind
-from syclink.toolchain.driver_line import DriverLine, flatten
+from syclink.toolchain import commands
+from syclink.toolchain.probe.compiler import Compiler
 
 _USAGE = "usage: syclink compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
 _ABOUT = """Runs a compile command. If it has -fsycl, the SYCL compiler takes the driver's place,
@@ -38,7 +39,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if not sycl_compiler_behind(line.program[-1]):
         line = compile_line.without_profiling(line)
     compiler = Compiler.find(open_cache(), chosen.compiler)
-    return process.call(launcher + compiler.command_in_place_of(line))
+    return process.call(launcher + commands.in_place_of(compiler, line.program[-1], line.arguments))
 
 
 def _command(launcher: list[str], line: DriverLine) -> list[str]:

@@ -10,6 +10,7 @@ import shlex
 from collections.abc import Iterator
 
 from syclink.cache.store import Cache, OpenCache
+from syclink.driver.discovery import has_compiler, sycl_compiler_behind
 from syclink.errors import SyclinkError, ToolError, UsageError
 from syclink.frontend import build_flags, link_rules, meson
 from syclink.inputs.catalog import Catalog
@@ -19,8 +20,10 @@ from syclink.settings import read_settings
 from syclink.targets.compat import common_targets
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import SPIR64, DeviceTarget, names
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.discovery import has_compiler, sycl_compiler_behind
+from syclink.toolchain.libraries.runtime import Runtime
+from syclink.toolchain.probe import spelling
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.intel_gpus import require_ocloc
 
 _VERSION = "1"
 _QUESTIONS = (
@@ -81,7 +84,9 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
     chosen = list(read_settings(asked).device.targets)
     link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
     if not link_only:
-        chosen = list(map(compiler.with_default_architecture, chosen)) or _inherited(asked, catalog)
+        chosen = [
+            spelling.with_default_architecture(compiler, target) for target in chosen
+        ] or _inherited(asked, catalog)
         option = options.BUILD_TARGETS if _MESON.is_in(asked.words) else options.DEVICE_TARGETS
         link_options = link_options.plus(option.word(",".join(map(str, chosen))))
     if _MESON.is_in(asked.words):
@@ -90,7 +95,7 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
     settings = read_settings(link_options.plus(options.NO_RPATH.word()))
     # A launcher's machines may have what this one lacks.
     if not settings.options.plus(*options.from_environment()).launcher:
-        compiler.require_backends(settings.device)
+        require_ocloc(compiler, settings.device)
 
     yield "compiler", compiler.path
     yield "driver-is-sycl", "yes" if sycl_compiler_behind(driver) else "no"
@@ -103,7 +108,7 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
     yield from (("compile-flag", flag) for flag in flags)
     yield from (("target", str(target)) for target in chosen)
     yield from (("prelink-option", word) for word in build_flags.link_options(compiler, settings))
-    yield from (("runtime-library", name) for name in compiler.runtime_library_names())
+    yield from (("runtime-library", name) for name in Runtime(compiler).library_names())
     yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(settings.options))
 
 

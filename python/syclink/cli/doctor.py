@@ -6,7 +6,10 @@ import json
 from syclink import __version__
 from syclink.cache.keys import key_of
 from syclink.cache.store import MODULES, OpenCache, remote_address
-from syclink.toolchain.compiler import Compiler
+from syclink.toolchain import health
+from syclink.toolchain.libraries.runtime import DYNAMIC_LINK_FUNCTION, Runtime
+from syclink.toolchain.probe import releases
+from syclink.toolchain.probe.compiler import Compiler
 
 _JSON_VERSION = 1
 _ANSWERS = {True: "yes", False: "no", None: "unknown, the query failed"}
@@ -35,7 +38,8 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     arguments = parser.parse_args(words)
     remote = _test_remote_cache()
     compiler = Compiler.find(open_cache(), arguments.compiler)
-    tested, backends, devices = compiler.is_tested, compiler.backends(), compiler.devices()
+    tested = releases.is_tested(compiler.producer)
+    backends, devices = health.backends(compiler), health.devices(compiler)
     if arguments.json:
         document = {
             "version": _JSON_VERSION,
@@ -67,7 +71,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
             print(f"  {'':<14} builds, but cannot run here: {backend.adapter_problem}")
             print(f"  {'':<14} to get it, {backend.adapter_fix}")
     print("\ndevices" if devices else "\ndevices   none found; linking needs none")
-    why = f" ({obstacle})" if (obstacle := compiler.dynamic_link_obstacle()) else ""
+    why = "" if Runtime(compiler).has_dynamic_link() else f" (no {DYNAMIC_LINK_FUNCTION})"
     for device in devices:
         print(f"  {device.id:<14} {device.name}")
         print(f"  {'':<14} links native code dynamically: {_ANSWERS[device.dynamic_link]}{why}")

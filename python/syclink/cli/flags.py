@@ -3,12 +3,12 @@
 import shlex
 
 from syclink.cache.store import OpenCache
+from syclink.driver.line import group, is_option
 from syclink.errors import UsageError
 from syclink.frontend import build_flags
 from syclink.linkline import options
 from syclink.settings import read_settings
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.driver_line import group, is_option
+from syclink.toolchain.probe.compiler import Compiler
 
 _USAGE = "flags --compile|--link [options] [-- DEVICE FLAGS...]"
 _ABOUT = """Prints flags for a Makefile, quoted for the shell. The link flags suit icpx and g++.

@@ -13,10 +13,10 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         return 1 if link_hook.run(words[0], words[1:], open_cache()) else 0
     if words[0].endswith("linker-wrapper"):
         from syclink import process
-        from syclink.toolchain import linker_wrapper
+        from syclink.driver import linker_wrapper
 
         command = linker_wrapper.command_in_place_of(words[1:], open_cache())
         return 1 if process.call(command) else 0
-    from syclink.frontend import compile_hook
+    from syclink.compile import hook
 
-    return 1 if compile_hook.run(words[0], words[1:], open_cache()) else 0
+    return 1 if hook.run(words[0], words[1:], open_cache()) else 0

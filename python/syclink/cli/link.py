@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from syclink import process
+from syclink.driver.line import DriverLine
 from syclink.errors import UsageError
-from syclink.frontend.launcher import check_usage, launch, try_without_hook
+from syclink.frontend.run_driver import check_usage, launch, try_without_hook
 from syclink.linkline import handover, options
-from syclink.toolchain.driver_line import DriverLine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 
 from syclink.cache.store import OpenCache
+from syclink.driver.line import DriverLine
 from syclink.errors import SyclinkError, UsageError, did_you_mean
 from syclink.frontend import build_trees, python_path
-from syclink.frontend.launcher import check_usage
 from syclink.frontend.link_rules import launched_command
 from syclink.frontend.plan_query import ask_for_plan
+from syclink.frontend.run_driver import check_usage
 from syclink.linkline import options
 from syclink.plan import render
-from syclink.toolchain.driver_line import DriverLine
 
 _USAGE = """plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS...
        syclink plan [--format ...] [options] -B FOLDER [--config NAME] TARGET"""

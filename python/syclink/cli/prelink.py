@@ -3,12 +3,12 @@
 import os
 
 from syclink.cache.store import OpenCache
+from syclink.driver.line import DriverLine, flatten, is_option
 from syclink.errors import InputError, UsageError
 from syclink.host.prelink import prelink
 from syclink.linkline import options, response
 from syclink.settings import read_settings
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.driver_line import DriverLine, flatten, is_option
+from syclink.toolchain.probe.compiler import Compiler
 
 _USAGE = "prelink [options] ARCHIVE -o ARCHIVE [-- FLAGS AND LIBRARIES...]"
 _ABOUT = """Does a static library's device link now, so that g++ or gfortran can link it with

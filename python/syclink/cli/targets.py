@@ -5,7 +5,8 @@ import contextlib
 from syclink.cache.store import OpenCache
 from syclink.errors import SyclinkError, UsageError
 from syclink.targets.parse import parse_targets
-from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.probe import spelling
+from syclink.toolchain.probe.compiler import Compiler
 
 _USAGE = "usage: syclink targets SPELLING..."
 _ABOUT = "Prints one canonical name a line. sm_80, --sm_80 and nvptx64-nvidia-cuda--sm_80 are one."
@@ -22,6 +23,6 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         complete = target
         if target.is_bare:
             with contextlib.suppress(SyclinkError):  # with no default to be had, it stays bare
-                complete = Compiler.find(open_cache()).with_default_architecture(target)
+                complete = spelling.with_default_architecture(Compiler.find(open_cache()), target)
         print(complete)
     return 0

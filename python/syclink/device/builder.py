@@ -13,14 +13,16 @@ from syclink import process
 from syclink.cache.keys import key_of
 from syclink.cache.store import UNITS, Cache
 from syclink.device.extraction import Extractor
-from syclink.formats import interface
+from syclink.errors import some_of
+from syclink.formats.stored import interface
 from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
-from syclink.plan.findings import Finding, some_of
+from syclink.plan.findings import Finding
 from syclink.plan.model import Batch, Plan
 from syclink.progress import UNIT, Progress
 from syclink.settings import Settings
-from syclink.toolchain.compiler import Compiler, DeviceLinker
+from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.probe.compiler import Compiler
 
 if TYPE_CHECKING:
     from syclink.device.cluster import Cluster
@@ -78,8 +80,7 @@ class Builder:
         self._summaries = summaries
         self._compiler = compiler
         self._linker = linker
-        self._capabilities = compiler.capabilities(linker)
-        self.extractor = Extractor(summaries, compiler, self._capabilities, cache)
+        self.extractor = Extractor(summaries, compiler, cache)
         self._settings = settings
         self._cache = cache
         self._folder = folder
@@ -87,7 +88,9 @@ class Builder:
 
     def _key(self, batch: Batch) -> str:
         codes = (self.extractor.key(unit.code) for unit in batch)
-        tools = (self._linker.identity(unit, self._folder) for unit in batch if not unit.finished)
+        tools = (
+            self._linker.identity(unit.kind, self._folder) for unit in batch if not unit.finished
+        )
         return key_of(*codes, *tools)
 
     def is_cached(self, batch: Batch) -> bool:
@@ -112,7 +115,7 @@ class Builder:
             for name in dropped:
                 yield explain.dropped_kernel(name, homes[name], unit, summary_of)
             for name in (name for name in undefined if name not in unit.may_lack):
-                yield explain.undefined_in_image(name, unit, summary_of, self._capabilities)
+                yield explain.undefined_in_image(name, unit, summary_of)
         if result.unmerged:
             yield explain.unmerged_images(result.unmerged, result.batch)
 
@@ -148,7 +151,9 @@ class Builder:
         return self._cache.remote is not None and not batch[0].finished and self._has_tools(batch)
 
     def _has_tools(self, batch: Batch) -> bool:
-        return all(unit.finished or self._linker.has_tools(unit) for unit in batch)
+        return all(
+            unit.finished or not self._linker.pipeline(unit.kind).missing_tools for unit in batch
+        )
 
     def _obtain_all(self, missing: list[tuple[Batch, str]], beside: Sequence[Work]) -> list[Built]:
         """Fetch or build the batches that the local cache lacks under these keys."""
@@ -239,7 +244,9 @@ class Builder:
         files = some_of(piece.module.label for unit in batch for piece in unit.code.slices)
         targets = " and ".join(str(unit.code.target) for unit in batch)
         failure = f"unit {first.name} ({files}) failed to link for {targets}"
-        parts = [(unit, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch]
+        parts = [
+            (unit.kind, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch
+        ]
         return self._linker.link_together(parts, launcher, folder, failure)[:2]
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:

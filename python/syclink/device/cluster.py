@@ -10,7 +10,7 @@ from syclink.plan.model import Batch
 from syclink.progress import Progress
 from syclink.scratch import new_folder, remove_folder
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain.launched_jobs import JobLostError, OtherProcessorError, delay_in
+from syclink.toolchain.link.launched_jobs import JobLostError, OtherProcessorError, delay_in
 
 _ATTEMPTS = 3
 _PAUSE_SECONDS = 1.0

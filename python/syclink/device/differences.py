@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from syclink.formats import summary
-from syclink.formats.symbols import demangle
-from syclink.plan.findings import some_of
+from syclink import summary
+from syclink.errors import some_of
+from syclink.formats.symbol_names import demangle
 
 _MOST_REASONS = 12
 

@@ -1,30 +1,28 @@
 """Follows the plan's recipes for bitcode: a unit's, a device interface's, a prelinked member's."""
 
-from syclink import __version__
+from syclink import __version__, summary
 from syclink.cache.keys import key_of
 from syclink.cache.store import MODULES, Cache
-from syclink.formats import summary
 from syclink.formats.files import View
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Code
 from syclink.scratch import Scratch
-from syclink.toolchain.compiler import Capabilities, Compiler
+from syclink.toolchain.libraries.fallbacks import fallback_bitcode, fallback_identity
+from syclink.toolchain.probe.bitcode_tools import BitcodeTools
+from syclink.toolchain.probe.compiler import Compiler
 
 
 class Extractor:
     """Cuts modules down to what a recipe keeps, and joins them."""
 
-    def __init__(
-        self, summaries: Summaries, compiler: Compiler, capabilities: Capabilities, cache: Cache
-    ) -> None:
+    def __init__(self, summaries: Summaries, compiler: Compiler, cache: Cache) -> None:
         self._summaries = summaries
         self._compiler = compiler
-        self._capabilities = capabilities
         self._cache = cache
 
     def key(self, code: Code) -> str:
         """Hash all that decides the images that a recipe's bitcode gives."""
-        fallbacks = self._capabilities.fallback_identity() if code.fallbacks else ""
+        fallbacks = fallback_identity() if code.fallbacks else ""
         return key_of(__version__, code.digest, fallbacks)
 
     def for_backend(self, code: Code, folder: str, failure: str) -> bytes:
@@ -60,9 +58,11 @@ class Extractor:
             edit.select(View.of_bytes(self._summaries.content(module), module.label), keep)
             for module, keep in (*code.slices, *code.copied)
         ]
-        fallback = self._capabilities.fallback_bitcode
-        fallbacks = [fallback(symbol, code.target, folder) for symbol in code.fallbacks]
-        joined = self._compiler.bitcode_tools(folder, failure).join(slices, fallbacks)
+        fallbacks = [
+            fallback_bitcode(self._compiler, symbol, code.target, folder)
+            for symbol in code.fallbacks
+        ]
+        joined = BitcodeTools(self._compiler, folder, failure).join(slices, fallbacks)
         called = {
             name
             for piece in code.copied

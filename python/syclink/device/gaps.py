@@ -2,9 +2,9 @@
 
 from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.images import read_images, rival_images
+from syclink.formats.images.table import read_images, rival_images
 from syclink.plan.model import Batch
-from syclink.toolchain.supplied import unsupplied
+from syclink.toolchain.libraries.supplied import unsupplied
 
 
 def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[str]], list[str]]:

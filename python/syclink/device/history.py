@@ -7,15 +7,14 @@ import json
 import os
 from typing import Any
 
-from syclink import __version__
+from syclink import __version__, summary
 from syclink.cache.keys import key_of
 from syclink.cache.store import RECORDS, UNITS, Cache
 from syclink.device import differences
 from syclink.device.differences import Record, SymbolRecord
-from syclink.formats import summary
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Batch, Slice
-from syclink.toolchain.compiler import DeviceLinker
+from syclink.toolchain.link.device_linker import DeviceLinker
 
 _BUILDS_KEPT = 8
 
@@ -64,7 +63,7 @@ class History:
                 context = self._summaries.summary(piece.module).context
                 contexts[file] = key_of(contexts.get(file, ""), context)[:16]
                 self._add_symbols(piece, file, symbols)
-            own = {} if unit.finished else self._linker.ingredients(unit, self._folder)
+            own = {} if unit.finished else self._linker.ingredients(unit.kind, self._folder)
             for name, values in own.items():
                 ingredients[name] = ingredients.get(name, []) + values
         return Record([str(unit.code.target) for unit in batch], symbols, contexts, ingredients)

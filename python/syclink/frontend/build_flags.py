@@ -1,19 +1,24 @@
 """Works out the flags for a build file, so that it need know nothing of triples or hooks."""
 
+from syclink.driver.line import SYCL, flatten
 from syclink.linkline import handover, options
 from syclink.settings import Settings
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.driver_line import SYCL, flatten
+from syclink.toolchain import commands
+from syclink.toolchain.probe import spelling
+from syclink.toolchain.probe.compiler import Compiler
 
 
 def compile_flags(compiler: Compiler, settings: Settings) -> list[str]:
     """Return the flags that compile SYCL sources, with our hook for the dependency file."""
-    return [*flatten(compiler.compile_flags(settings.device)), handover.COMPILE_HOOK_FLAG]
+    return [*flatten(commands.compile_flags(compiler, settings.device)), handover.COMPILE_HOOK_FLAG]
 
 
 def link_options(compiler: Compiler, settings: Settings) -> list[str]:
     """Return the link options, with the compiler and SDKs, so that the link needs no variables."""
-    flags = map(options.driver_flag, [SYCL, *compiler.sdk_flags(settings.device)])
+    flags = map(
+        options.driver_flag,
+        [SYCL, *spelling.sdk_flags(settings.device.targets, settings.device.common)],
+    )
     others = settings.options.without(options.COMPILER).words
     return [*others, options.COMPILER.word(compiler.path), *flags]
 

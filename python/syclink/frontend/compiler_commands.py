@@ -4,12 +4,13 @@ import os
 
 from syclink import process
 from syclink.cache.store import Cache
+from syclink.driver.line import Argument, DriverLine, flatten, is_language
 from syclink.errors import ReportedError
 from syclink.linkline import handover, response
 from syclink.linkline.options import LinkOptions
 from syclink.settings import read_settings
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.driver_line import Argument, DriverLine, flatten, is_language
+from syclink.toolchain import commands
+from syclink.toolchain.probe.compiler import Compiler
 
 
 def own_link(line: DriverLine, options: LinkOptions, cache: Cache) -> list[str]:
@@ -18,7 +19,7 @@ def own_link(line: DriverLine, options: LinkOptions, cache: Cache) -> list[str]:
         return response.fit(line.program, flatten(line.arguments))
     settings = read_settings(options, line.arguments)
     compiler = Compiler.find(cache, options.compiler, line.program[-1])
-    return compiler.own_link_command(line, settings.driver_flags, settings.device, options.rpath)
+    return commands.own_link(compiler, line, settings.driver_flags, settings.device, options.rpath)
 
 
 def compile_sources(
@@ -32,7 +33,7 @@ def compile_sources(
         source = arguments[index][0]
         output = os.path.join(folder, str(index), f"{os.path.basename(source)}.o")
         os.mkdir(os.path.dirname(output))
-        command = compiler.compile_command(line, device, source, language, output)
+        command = commands.compile_source(compiler, line, device, source, language, output)
         if process.call(command, os.environ | {"TMPDIR": folder}):
             raise ReportedError
         arguments[index] = (output,)

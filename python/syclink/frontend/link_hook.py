@@ -8,13 +8,13 @@ from __future__ import annotations
 import os
 
 from syclink import process
+from syclink.driver import discovery
+from syclink.driver.line import SYCL, DriverLine
+from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import SyclinkError
-from syclink.formats import markers
-from syclink.frontend.launcher import launched_driver, refuse_overwriting
+from syclink.formats.objects import markers
+from syclink.frontend.run_driver import launched_driver, refuse_overwriting
 from syclink.linkline import handover, ld, options, response
-from syclink.toolchain import discovery
-from syclink.toolchain.driver_line import SYCL, DriverLine
-from syclink.toolchain.runtime_names import WITHOUT_DEVICE_CODE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _link_device_code(
     from syclink import link
     from syclink.inputs.reading import LinkCommand
     from syclink.settings import read_settings
-    from syclink.toolchain.compiler import Compiler
+    from syclink.toolchain.probe.compiler import Compiler
 
     process.stop_with(os.environ.pop(process.LAUNCHER_VARIABLE, ""))
     command = LinkCommand(linker, line, caller)

@@ -2,10 +2,10 @@
 
 import os
 
+from syclink.driver.line import DriverLine
 from syclink.linkline import options, response
 from syclink.linkline.options import LinkOptions
 from syclink.process import find_program
-from syclink.toolchain.driver_line import DriverLine
 
 # These run a command that we would take for their own arguments.
 _RUNNERS = frozenset("sh bash dash zsh env cmake python perl".split())

@@ -7,12 +7,12 @@ import os
 import re
 from pathlib import Path
 
+from syclink.driver.line import DriverLine, flatten
+from syclink.driver.runtime_names import SYCL_LIBRARY
 from syclink.errors import UsageError
 from syclink.frontend.build_flags import consumer_flags
 from syclink.linkline import handover
 from syclink.linkline.options import COMPATIBLE_WITH, LinkOptions, driver_flag
-from syclink.toolchain.driver_line import DriverLine, flatten
-from syclink.toolchain.runtime_names import SYCL_LIBRARY
 
 _RUNTIME_LINK = re.compile(rf"/module/runtime[^/]*(/{re.escape(SYCL_LIBRARY)})?$")
 

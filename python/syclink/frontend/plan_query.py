@@ -5,13 +5,13 @@ import os
 from typing import NamedTuple
 
 from syclink.cache.store import OpenCache
+from syclink.driver.line import DriverLine
 from syclink.errors import ReportedError
-from syclink.frontend.launcher import launch
+from syclink.frontend.run_driver import launch
 from syclink.linkline.options import OUTPUT_NAME, PLAN, LinkOptions
 from syclink.plan import render
 from syclink.plan.model import Plan
 from syclink.scratch import Scratch
-from syclink.toolchain.driver_line import DriverLine
 
 
 class Answer(NamedTuple):

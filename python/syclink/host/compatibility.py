@@ -7,17 +7,17 @@ symbols, which hold those that an earlier build took over in its turn, and survi
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from syclink.errors import UsageError
+from syclink.errors import UsageError, some_of
 from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.interface import GUARD_PREFIX, guarded_function
-from syclink.formats.symbols import demangle
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
+from syclink.formats.symbol_names import demangle
+from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Plan
 
 # The readers are imported where they are used, so that a link without the option is no slower.
 if TYPE_CHECKING:
-    from syclink.formats.dynamic_symbols import Reference
+    from syclink.formats.elf.dynamic import Reference
 
 
 class EarlierBuild(NamedTuple):
@@ -29,8 +29,8 @@ class EarlierBuild(NamedTuple):
 
 
 def _read_build(path: str) -> EarlierBuild:
-    from syclink.formats.dynamic_symbols import open_library, read_dynamic_symbols
-    from syclink.formats.host_symbols import read_dependencies
+    from syclink.formats.elf.dynamic import open_library, read_dynamic_symbols
+    from syclink.formats.elf.symbols import read_dependencies
 
     file = open_library(path)
     guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
@@ -61,8 +61,8 @@ def incompatibilities(
     """Report the consumers of earlier builds that the linker's output does not serve."""
     if not builds:
         return
-    from syclink.formats.dynamic_symbols import read_dynamic_symbols
-    from syclink.formats.host_symbols import read_dependencies
+    from syclink.formats.elf.dynamic import read_dynamic_symbols
+    from syclink.formats.elf.symbols import read_dependencies
 
     view = View.of_file(written, output)
     offered = read_dynamic_symbols(elf.Elf(view), GUARD_PREFIX)

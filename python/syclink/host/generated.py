@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from syclink.formats import elf, link_mark, markers
-from syclink.formats.elf_writer import NewSection, write_object
+from syclink.formats import elf
+from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
+from syclink.formats.objects import markers
+from syclink.formats.stored import link_mark
 
 
 def guard_object(guards: Sequence[str]) -> bytes:

@@ -4,7 +4,9 @@ import os
 from collections.abc import Sequence
 
 from syclink.device.builder import DeviceObjects
-from syclink.formats import elf, markers
+from syclink.driver import flag_table
+from syclink.formats import elf
+from syclink.formats.objects import markers
 from syclink.host.generated import guard_object, interface_object, mark_object
 from syclink.host.version_scripts import export_guards
 from syclink.inputs.reading import Inputs
@@ -15,7 +17,6 @@ from syclink.plan.findings import finding
 from syclink.plan.model import RUNTIME
 from syclink.scratch import write_file
 from syclink.settings import Settings
-from syclink.toolchain import driver_options
 
 # Beyond this, images in the middle of a program push its code and data out of each other's reach.
 _HUGE_BYTES = 1500 << 20
@@ -44,10 +45,10 @@ def complete_line(
         objects.append(write_file(folder, "interface.o", content))
     line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
-    if not settings.has_flag(driver_options.PIE):
+    if not settings.has_flag(flag_table.PIE):
         line = _without_impossible_pie(line, selection)
     size = sum(each.size for each in device.objects)
-    if size > _HUGE_BYTES or settings.has_flag(driver_options.HUGE):
+    if size > _HUGE_BYTES or settings.has_flag(flag_table.HUGE):
         line = _with_images_last(linker, line, settings, folder)
     return line
 

@@ -2,14 +2,17 @@
 
 import os
 
+from syclink import summary
 from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
 from syclink.device.builder import Builder, Built
 from syclink.device.extraction import Extractor
+from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import InputError, SyclinkError
-from syclink.formats import archive, elf, markers, summary
-from syclink.formats.elf_writer import edit_object
+from syclink.formats import elf
+from syclink.formats.elf.writer import edit_object
 from syclink.formats.files import View
+from syclink.formats.objects import archive, markers
 from syclink.host.generated import guard_object
 from syclink.inputs.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
@@ -21,8 +24,8 @@ from syclink.plan.model import Code, Module, Slice
 from syclink.progress import Progress
 from syclink.scratch import Scratch, write_file
 from syclink.settings import Settings
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.runtime_names import WITHOUT_DEVICE_CODE
+from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.probe.compiler import Compiler
 
 # Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
 _IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
@@ -43,8 +46,8 @@ def prelink(
     own = [each for each in catalog.objects if os.path.samefile(each.origin.path, path)]
     settings.enforce(unusable_objects(own, can_use_lto=False))
     summaries = Summaries(catalog.code, cache, lambda: compiler, settings.jobs, progress)
-    linker = compiler.device_linker(settings.device, foreign_driver=True)
-    facts = LinkFacts(catalog, summaries, compiler.capabilities(linker))
+    linker = DeviceLinker(compiler, settings.device, foreign_driver=True)
+    facts = LinkFacts(catalog, summaries, compiler, linker)
     # Ungrouped, so that a program gets the kernels of only the members that it takes.
     selector = Selector(catalog, facts, settings, compiler, progress)
     plan = selector.plan(selector.request({})._replace(group=False), NoHostLink())
@@ -63,7 +66,7 @@ def prelink(
         )
         files = [write_file(folder, os.path.basename(name), content) for name, content in members]
         written = os.path.join(beside, "prelinked.a")
-        compiler.write_archive(written, files, f"{output} could not be written")
+        compiler.run_tool("llvm-ar", ["qcsD", written, *files], f"{output} could not be written")
         os.replace(written, output)
     progress.report(output, settings.options)
 

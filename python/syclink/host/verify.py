@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable
 
 from syclink.device.builder import DeviceObjects
-from syclink.errors import ToolError
-from syclink.formats import compiled_symbols, elf, interface, markers
+from syclink.errors import ToolError, some_of
+from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.images import read_entries
-from syclink.formats.symbols import demangle
+from syclink.formats.images.table import read_entries
+from syclink.formats.objects import compiled_symbols, markers
+from syclink.formats.stored import interface
+from syclink.formats.symbol_names import demangle
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.plan import explain
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.plan.findings import Finding, finding
 
 _LOSE_KERNELS = ("no-matching-target", "unsupported-target", "device-code-removed", "lto-object")
 

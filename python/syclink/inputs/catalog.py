@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from syclink.driver import runtime_names
 from syclink.errors import InputError
-from syclink.formats import archive, bundles, compiled_symbols, compression, elf, interface, markers
+from syclink.formats import compression, elf
 from syclink.formats.files import View
+from syclink.formats.objects import archive, bundles, compiled_symbols, markers
+from syclink.formats.stored import interface
 from syclink.linkline import ld
 from syclink.plan.model import Library, Module, Source, Turn
-from syclink.toolchain import runtime_names
 
 PRELINK_VERSION = 1
 PRELINK_ANCHOR = "__syclink_prelinked_v"

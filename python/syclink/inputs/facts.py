@@ -1,23 +1,38 @@
 """Answers the planner's questions about a link's files."""
 
+import contextlib
 from collections.abc import Collection, Container, Mapping
 
-from syclink.formats import elf, summary
+from syclink import summary
+from syclink.driver.device_flags import UnitKind
+from syclink.errors import SyclinkError
+from syclink.formats import elf
+from syclink.formats.elf.symbols import read_symbols
 from syclink.formats.files import View
-from syclink.formats.host_symbols import read_symbols
-from syclink.formats.summary import Summary
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Library, Module, Request
+from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget
-from syclink.toolchain.compiler import Capabilities
+from syclink.toolchain.libraries.device_libraries import DeviceLibraries
+from syclink.toolchain.libraries.runtime import Runtime
+from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.probe.compiler import Compiler
 
 
 class LinkFacts:
     """The planner's `Facts`, where the methods are described. Files are read on demand."""
 
-    def __init__(self, catalog: Catalog, summaries: Summaries, toolchain: Capabilities) -> None:
-        self.toolchain = toolchain
+    def __init__(
+        self, catalog: Catalog, summaries: Summaries, compiler: Compiler, linker: DeviceLinker
+    ) -> None:
+        self.producer = compiler.producer
+        self.runtime_abi = compiler.runtime_abi
+        self.runtime = Runtime(compiler)
+        self.device_libraries = DeviceLibraries(
+            compiler, lambda target: linker.pipeline(UnitKind(target)).libraries
+        )
+        self._linker = linker
         self._catalog = catalog
         self._summaries = summaries
         self._objects = {m: each for each in catalog.objects for m in each.source.modules}
@@ -26,15 +41,20 @@ class LinkFacts:
         self._host_symbols: dict[tuple[int, bool], frozenset[str]] = {}
 
     def prepare(self, request: Request) -> None:
-        """Summarize the modules that the planner is sure to ask about, and meet the compiler."""
+        """Summarize the modules that the planner is sure to ask about, and probe the compiler."""
         modules = [module for each in request.sources if each.taken for module in each.modules]
 
-        def meet_compiler() -> None:
+        def probe_compiler() -> None:
             named = request.targets
             launching = (m for m in modules if self._objects[m].compiled_kernels())
-            self.toolchain.prepare({m.target for m in launching if not named or m.target in named})
+            for target in {m.target for m in launching if not named or m.target in named}:
+                # The link reports a failure when it needs the answer.
+                with contextlib.suppress(SyclinkError):
+                    self._linker.prepare(target)
+                    if not target.is_spir:
+                        self.device_libraries.definitions(target)
 
-        self._summaries.load(modules, meet_compiler)
+        self._summaries.load(modules, probe_compiler)
 
     def summary(self, module: Module) -> Summary:
         return self._summaries.summary(module)
@@ -49,7 +69,7 @@ class LinkFacts:
         return View.of_file(self._catalog.file_of(library).path, library.label)
 
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
-        from syclink.formats.images import read_images
+        from syclink.formats.images.table import read_images
 
         if library.position not in self._image_exports:
             exports = self._image_exports[library.position] = {}

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from syclink import process
 from syclink.formats import elf
-from syclink.formats.elf_writer import NewSection, write_object
+from syclink.formats.elf.symbols import read_dependencies, read_symbols
+from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
-from syclink.formats.host_symbols import read_dependencies, read_symbols
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld

@@ -7,11 +7,13 @@ The device code is then found in the originals, which the driver's own command l
 import os
 from typing import NamedTuple
 
-from syclink.formats import elf, markers
+from syclink.driver.line import DriverLine
+from syclink.errors import some_of
+from syclink.formats import elf
 from syclink.formats.files import View
+from syclink.formats.objects import markers
 from syclink.linkline import ld, response
-from syclink.plan.findings import Finding, finding, some_of
-from syclink.toolchain.driver_line import DriverLine
+from syclink.plan.findings import Finding, finding
 
 
 class Originals(NamedTuple):

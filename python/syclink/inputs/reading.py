@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
+from syclink.driver import runtime_names
+from syclink.driver.discovery import sycl_compiler_behind
+from syclink.driver.line import DriverLine
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.original_objects import find_originals
 from syclink.linkline import ld
 from syclink.plan.findings import Finding
 from syclink.scratch import write_file
 from syclink.settings import Settings
-from syclink.toolchain import runtime_names
-from syclink.toolchain.compiler import Compiler
-from syclink.toolchain.discovery import sycl_compiler_behind
-from syclink.toolchain.driver_line import DriverLine
+from syclink.toolchain.libraries.runtime import Runtime
+from syclink.toolchain.probe.compiler import Compiler
 
 
 class LinkCommand(NamedTuple):
@@ -43,7 +44,9 @@ def read_inputs(
     command: LinkCommand, settings: Settings, compiler: Compiler, folder: str
 ) -> Inputs:
     """Find a link's files, the SYCL runtime's among them, and catalog their device code."""
-    runtime = ld.LdLine(compiler.runtime_libraries(command.line.shared, settings.driver_flags))
+    runtime = ld.LdLine(
+        Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
+    )
     # icpx has put most of its runtime on the line already, and the archives are large.
     present = runtime_names.INTEL.intersection(command.line.values("library"))
     missing = [option for option in runtime.options if option.value not in present]

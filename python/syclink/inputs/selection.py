@@ -3,20 +3,23 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from syclink.driver import flag_table
+from syclink.errors import some_of
 from syclink.inputs import trial_link
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
 from syclink.inputs.host_link import NoHostLink, TriedHostLink
 from syclink.inputs.reading import Inputs, LinkCommand
 from syclink.linkline import ld
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.plan.findings import Finding, finding
 from syclink.plan.model import HostLink, Plan, Request, Source, Turn
 from syclink.plan.planner import plan_link
 from syclink.progress import Progress
 from syclink.settings import Settings
 from syclink.targets.target import DeviceTarget, names
-from syclink.toolchain import driver_options
-from syclink.toolchain.compiler import Compiler
+from syclink.toolchain.probe import spelling
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.intel_gpus import gen_devices
 
 
 class Selection(NamedTuple):
@@ -45,7 +48,7 @@ class Selector(NamedTuple):
         A plan may need more members on the host. They may draw in others, so both steps repeat.
         """
         policy, objects = self.settings.policy, self.catalog.objects
-        can_use_lto = command.has_sycl_driver and self.settings.has_flag(driver_options.LTO)
+        can_use_lto = command.has_sycl_driver and self.settings.has_flag(flag_table.LTO)
         findings = [inputs.left_to_driver] if inputs.left_to_driver else []
         findings += unusable_objects((each for each in objects if each.lto_host), can_use_lto)
         is_doomed = policy.fails(policy.apply(findings))  # and so would the trial link be
@@ -96,7 +99,7 @@ class Selector(NamedTuple):
             sources=sources,
             libraries=self.catalog.libraries,
             targets=self._named_targets(sources),
-            gen_devices=self.compiler.gen_devices(self.settings.device),
+            gen_devices=gen_devices(self.compiler, self.settings.device),
             split=self.settings.device.split,
             shared_linking=self.settings.shared_linking,
             guard=self.settings.options.stale_guard,
@@ -116,7 +119,7 @@ class Selector(NamedTuple):
         targets = set()
         for target in self.settings.device.targets:
             found = {each for each in present if target.is_bare and each.family == target.family}
-            targets |= found or {self.compiler.with_default_architecture(target)}
+            targets |= found or {spelling.with_default_architecture(self.compiler, target)}
         return tuple(sorted(targets))
 
 

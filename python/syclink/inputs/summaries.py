@@ -6,18 +6,21 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
-from syclink import __version__
+from syclink import __version__, summary
 from syclink.cache.keys import file_digest, key_of
 from syclink.cache.store import MODULES, Cache
 from syclink.errors import InputError, ToolError
-from syclink.formats import compression, elf, markers, summary
+from syclink.formats import compression, elf
 from syclink.formats.files import View
-from syclink.formats.summary import Summary
+from syclink.formats.objects import markers
 from syclink.inputs.catalog import Blob
 from syclink.plan.model import Module
 from syclink.progress import Progress
 from syclink.scratch import Scratch
-from syclink.toolchain.compiler import Compiler
+from syclink.summary import Summary
+from syclink.toolchain.probe import releases
+from syclink.toolchain.probe.bitcode_tools import BitcodeTools
+from syclink.toolchain.probe.compiler import Compiler
 
 OWN_READER_VARIABLE = "SYCLINK_TEST_OWN_READER"
 """Set by the tests, to read every module as one that is newer than llvmlite."""
@@ -76,7 +79,7 @@ class Summaries:
         def convert() -> bytes:
             with Scratch() as folder:
                 failure = f"{module.label}: its SPIR-V cannot be read"
-                return self._compiler().bitcode_tools(folder, failure).from_spirv(stored)
+                return BitcodeTools(self._compiler(), folder, failure).from_spirv(stored)
 
         key = key_of("spirv", self._digests[module], self._compiler().producer)
         return self._cache.get_or_make(MODULES, key, convert, f"bitcode of {module.label}")
@@ -107,15 +110,15 @@ class Summaries:
             self._parse(missing, meanwhile)
 
     def _of_images(self, module: Module, stored: bytes) -> Summary:
-        from syclink.formats.images import read_images
-        from syclink.formats.summarize import summarize_images
+        from syclink.formats.images.table import read_images
+        from syclink.summary.summarize import summarize_images
 
         images = read_images(elf.Elf(View.of_bytes(stored, module.label)))
         kernels = [kernel for image in images for kernel in image.kernels]
         return summarize_images(kernels, self._digests[module])
 
     def _parse(self, missing: dict[str, list[Module]], meanwhile: Callable[[], None]) -> None:
-        from syclink.formats import bitcode
+        from syclink.summary import workers
 
         jobs = []
         for module, *_ in missing.values():
@@ -124,8 +127,8 @@ class Summaries:
             if blob.deflated or blob.view().startswith(markers.SPIRV_MAGIC):
                 content = read()  # for its true size, and so that a child runs no tool
                 size, read = len(content), partial(bytes, content)
-            jobs.append(bitcode.Job(module.label, size, read, self._tries_llvmlite))
-        results = bitcode.summarize_all(jobs, self._jobs, meanwhile)
+            jobs.append(workers.Job(module.label, size, read, self._tries_llvmlite))
+        results = workers.summarize_all(jobs, self._jobs, meanwhile)
         for (key, modules), encoded in zip(missing.items(), results, strict=True):
             decoded = summary.decode(encoded)
             if decoded.by_own_reader:
@@ -140,13 +143,13 @@ class Summaries:
         """Have the compiler judge bitcode that llvmlite refused, if one that can is at hand."""
         try:
             compiler = self._compiler()
-            if compiler.is_older_than(producer):
+            if releases.is_newer(producer, than=compiler.producer):
                 return
         except ToolError:
             return
         with Scratch() as folder:
             failure = f"{module.label}: its device code is corrupt; rebuild it"
-            compiler.bitcode_tools(folder, failure).verify(self.content(module))
+            BitcodeTools(compiler, folder, failure).verify(self.content(module))
 
     def summary(self, module: Module) -> Summary:
         if module not in self._summaries:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from syclink import process
+from syclink.formats.elf.symbols import read_symbols
 from syclink.formats.files import View
-from syclink.formats.host_symbols import read_symbols
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
 from syclink.plan.model import Source, Turn

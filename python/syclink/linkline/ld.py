@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import os
 
-from syclink.formats import archive, elf, markers
+from syclink.formats import elf
 from syclink.formats.files import View
+from syclink.formats.objects import archive, markers
 from syclink.linkline.response import TextBudget
 
 TYPE_CHECKING = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from syclink.formats import summary
+from syclink import summary
 from syclink.plan.libraries import HIDDEN, Libraries, Offered, Shared
 from syclink.plan.model import Definition, Facts, HostLink, Module, Request
 from syclink.plan.search import Search

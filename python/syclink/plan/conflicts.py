@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from syclink.formats.summary import KernelPrint
-from syclink.formats.symbols import demangle
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.errors import some_of
+from syclink.formats.symbol_names import demangle
+from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Facts, Module, Request
+from syclink.summary import KernelPrint
 from syclink.targets.target import DeviceTarget
+from syclink.toolchain.probe import releases
 
 
 class _Copy(NamedTuple):
@@ -61,7 +63,6 @@ def _may_be_one(one: _Copy, other: _Copy) -> bool:
 
 def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -> Iterator[Finding]:
     """Report inputs from a compiler that the linking one cannot work with."""
-    toolchain = facts.toolchain
     libraries = {module for library in request.libraries for module in library.modules}
     newer: dict[str, list[str]] = {}
     other_abi: dict[str, list[str]] = {}
@@ -69,12 +70,12 @@ def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -
         summary = facts.summary(module)
         # Device functions alone do not call the runtime.
         calls_runtime = bool(summary.kernels) and module not in libraries
-        if toolchain.is_older_than(summary.producer):
+        if releases.is_newer(summary.producer, than=facts.producer):
             newer.setdefault(summary.producer, []).append(module.label)
-        elif calls_runtime and toolchain.has_newer_runtime_than(summary.producer):
+        elif calls_runtime and releases.has_older_runtime(summary.producer, than=facts.producer):
             other_abi.setdefault(summary.producer, []).append(module.label)
     for library in request.libraries:
-        if toolchain.runtime_abi and library.runtime_abi not in ("", toolchain.runtime_abi):
+        if facts.runtime_abi and library.runtime_abi not in ("", facts.runtime_abi):
             other_abi.setdefault(library.runtime_abi, []).append(library.label)
 
     for producer, labels in newer.items():
@@ -83,15 +84,15 @@ def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -
             f"the device code in {some_of(labels)} is from a newer compiler than this link's",
             labels,
             built_by=producer,
-            linked_by=toolchain.producer,
+            linked_by=facts.producer,
             fix="link with that compiler (set SYCLINK_COMPILER), or rebuild with this one",
         )
     for origin, labels in other_abi.items():
         yield finding(
             "runtime-abi-mismatch",
-            f"{some_of(labels)} cannot share this link's SYCL runtime, {toolchain.runtime_abi}",
+            f"{some_of(labels)} cannot share this link's SYCL runtime, {facts.runtime_abi}",
             labels,
             built_for=origin,
-            linked_by=toolchain.producer,
+            linked_by=facts.producer,
             fix="rebuild with the compiler that links, or link with the one that built it",
         )

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple, TypeVar
 
-from syclink.formats import summary
-from syclink.formats.summary import Summary
-from syclink.formats.symbols import base_name, demangle
-from syclink.plan.findings import Finding, finding, some_of
-from syclink.plan.model import Batch, Definition, Facts, Module, Request, Toolchain, Unit
+from syclink import summary
+from syclink.errors import some_of
+from syclink.formats.symbol_names import base_name, demangle
+from syclink.plan.findings import Finding, finding
+from syclink.plan.model import Batch, Definition, Facts, Module, Request, Unit
+from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget, names
+from syclink.toolchain.libraries.builtins import feature_of
+from syclink.toolchain.libraries.supplied import advice_for
 
 Step = TypeVar("Step", bound=Hashable)
 _DEFINE_IT = "define it with SYCL_EXTERNAL in a SYCL source, and link that source or its library"
@@ -54,7 +57,7 @@ def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route
             if symbol in offer.exports:
                 elsewhere.setdefault(library.label, []).append(offered)
 
-    if advice := facts.toolchain.advice_for(symbol):
+    if advice := advice_for(symbol):
         found_in, fix = "", advice
     elif elsewhere:
         label, targets = next(iter(elsewhere.items()))
@@ -83,9 +86,7 @@ def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route
     )
 
 
-def undefined_in_image(
-    symbol: str, unit: Unit, summary_of: Callable[[Module], Summary], toolchain: Toolchain
-) -> Finding:
+def undefined_in_image(symbol: str, unit: Unit, summary_of: Callable[[Module], Summary]) -> Finding:
     """Report a symbol that a backend left undefined, though the plan expected it to be supplied."""
     route = _route_in(unit, symbol, summary_of)
     target = unit.code.target
@@ -95,7 +96,7 @@ def undefined_in_image(
         [route.file if route else unit.code.slices[0].module.label],
         needed_by=str(route) if route else f"the code that the compiler added to unit {unit.name}",
         why=f"it is undefined in the linked image, and nothing supplies it on {target}",
-        fix=toolchain.advice_for(symbol) or _DEFINE_IT,
+        fix=advice_for(symbol) or _DEFINE_IT,
     )
 
 
@@ -119,13 +120,13 @@ def _route_in(unit: Unit, goal: str, summary_of: Callable[[Module], Summary]) ->
     return Route(Definition(homes[start], summary_of(homes[start]).symbols[start]), tuple(chain))
 
 
-def host_only_call(target: DeviceTarget, toolchain: Toolchain, route: Route) -> Finding:
+def host_only_call(target: DeviceTarget, route: Route) -> Finding:
     return finding(
         "cpu-only-call",
         f"{route.end} has no device code, so this {target} code runs on the CPU device alone",
         [route.file],
         needed_by=str(route),
-        fix=toolchain.advice_for(route.chain[-1]),
+        fix=advice_for(route.chain[-1]),
     )
 
 
@@ -152,8 +153,11 @@ def duplicate(rivals: list[Definition], route: Route) -> Finding:
     )
 
 
-def missing_builtin(target: DeviceTarget, toolchain: Toolchain, route: Route) -> Finding:
-    feature, others = toolchain.describe_builtin(route.chain[-1])
+def missing_builtin(target: DeviceTarget, facts: Facts, route: Route) -> Finding:
+    feature, others = (
+        feature_of(route.chain[-1]),
+        facts.device_libraries.devices_with(route.chain[-1]),
+    )
     name = base_name(route.chain[-1])
     return finding(
         "missing-builtin",

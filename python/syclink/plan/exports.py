@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from syclink import summary
 from syclink.cache.keys import key_of
-from syclink.formats import summary
-from syclink.formats.interface import Offer, guard_symbol
-from syclink.formats.summary import KernelPrint
+from syclink.formats.stored.interface import Offer, guard_symbol
 from syclink.plan import units
 from syclink.plan.graph import CallGraph
 from syclink.plan.libraries import is_hidden_in_bitcode
 from syclink.plan.model import RUNTIME, Definition, Export, HostLink, Module, Request, Unit
 from syclink.plan.slices import code_of
+from syclink.summary import KernelPrint
 
 
 class Exports:
@@ -31,7 +31,7 @@ class Exports:
         self._nodes = nodes
         self.roots = list(nodes.values())
         is_asked = request.shared_linking == RUNTIME and bool(nodes)
-        obstacle = graph.facts.toolchain.runtime_linking_obstacle(graph.target) if is_asked else ""
+        obstacle = graph.facts.runtime.linking_obstacle(graph.target) if is_asked else ""
         self._at_run_time = is_asked and not obstacle
         self.note = obstacle and f"{graph.target} is exported for copying only: {obstacle}"
 

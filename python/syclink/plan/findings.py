@@ -44,7 +44,6 @@ KINDS = {
     "not-linked-by-syclink": (ERROR, "A file has device images that Syclink did not link"),
     "not-checked": (NOTE, "Something could not be checked"),
 }
-_MOST_LISTED = 5
 
 
 class Finding(NamedTuple):
@@ -80,13 +79,6 @@ def finding(name: str, message: str, files: Iterable[str], **details: str) -> Fi
     """Make a finding. Each keyword that has text becomes a labelled line."""
     lines = tuple((label.replace("_", " "), text) for label, text in details.items() if text)
     return Finding(name, message, lines, tuple(dict.fromkeys(files)))
-
-
-def some_of(names: Iterable[str]) -> str:
-    """Join the first few names, for one line of a message."""
-    unique = list(dict.fromkeys(names))
-    more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
-    return ", ".join(unique[:_MOST_LISTED]) + more
 
 
 class Policy(NamedTuple):

@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from syclink.formats import summary
-from syclink.formats.merkle import components, deep_digests
-from syclink.formats.summary import Symbol
-from syclink.formats.symbols import base_name, is_reserved
+from syclink import summary
+from syclink.formats.symbol_names import base_name, is_reserved
 from syclink.plan import explain
 from syclink.plan.binding import Binder
 from syclink.plan.findings import Finding
 from syclink.plan.libraries import Shared
 from syclink.plan.model import COPY, Call, Definition, Facts, Module, Request
+from syclink.summary import DeviceSymbol
+from syclink.summary.merkle import components, deep_digests
+from syclink.toolchain.libraries import supplied
+from syclink.toolchain.libraries.builtins import must_come_from_library
+from syclink.toolchain.libraries.fallbacks import has_fallback
 
 
 class Fault(NamedTuple):
@@ -35,7 +38,7 @@ class CallGraph:
         self.binder = binder
         self.facts = facts
         self.modules: list[Module] = []
-        self.symbols: list[Symbol] = []
+        self.symbols: list[DeviceSymbol] = []
         self.held: set[int] = set()
         self.state: set[int] = set()
         self.calls: dict[int, Call] = {}
@@ -194,20 +197,20 @@ class CallGraph:
 
     def _last_resort(self, node: int) -> Definition | Shared | None:
         """Meet a reference that has no visible definition, or record why that cannot be."""
-        name, toolchain = self.symbols[node].name, self.facts.toolchain
-        is_standard = not is_reserved(name) and toolchain.supplies(name, self.target)
+        name = self.symbols[node].name
+        is_standard = not is_reserved(name) and self._is_supplied(name)
         if not is_standard and (definition := self.binder.last_resort(name)):
             return definition
-        if toolchain.is_host_only(name, self.target):
-            self._fault(node, "host", explain.host_only_call, self.target, toolchain)
-        elif toolchain.supplies(name, self.target):
+        if supplied.runs_on_cpu_only(name, self.target) and not self._is_in_device_libraries(name):
+            self._fault(node, "host", explain.host_only_call, self.target)
+        elif self._is_supplied(name):
             pass
-        elif toolchain.has_fallback(name, self.target):
+        elif has_fallback(name, self.target):
             self.fallbacks.add(node)
             lacking = f"{self.target} lacks {base_name(name)}"
             self.notes[node] = f"{lacking}, so Syclink's fallback is linked"
-        elif toolchain.is_builtin(name, self.target):
-            self._fault(node, "builtin", explain.missing_builtin, self.target, toolchain)
+        elif must_come_from_library(name, self.target):
+            self._fault(node, "builtin", explain.missing_builtin, self.target, self.facts)
         elif found := self.binder.libraries.call_by_image(name):
             return found
         else:
@@ -216,8 +219,18 @@ class CallGraph:
             )
         return None
 
+    def _is_in_device_libraries(self, name: str) -> bool:
+        return name in self.facts.device_libraries.definitions(self.target)
 
-def _is_same_copy(ours: Symbol, winner: Symbol) -> bool:
+    def _is_supplied(self, name: str) -> bool:
+        """Say whether the device libraries define a symbol, or the backend may."""
+        is_left_to_backend = supplied.may_be_supplied(
+            name, self.target
+        ) and not must_come_from_library(name, self.target)
+        return is_left_to_backend or self._is_in_device_libraries(name)
+
+
+def _is_same_copy(ours: DeviceSymbol, winner: DeviceSymbol) -> bool:
     """Say whether a module's copy of an inline symbol can stand for the one that is bound.
 
     That keeps the winner's module out of the unit, and so out of the unit's key in the cache.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from syclink.formats import summary
-from syclink.formats.interface import Offer
+from syclink import summary
+from syclink.formats.stored.interface import Offer
 from syclink.plan.model import COPY, RUNTIME, Call, Definition, Facts, Library, Module, Request
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, DeviceTarget
@@ -99,7 +99,7 @@ class Libraries:
     def _obstacle(self, offered: Offered) -> str:
         """Say why the SYCL runtime cannot link a definition. Empty if it can."""
         module, symbol = offered.definition
-        if obstacle := self._facts.toolchain.runtime_linking_obstacle(self._target):
+        if obstacle := self._facts.runtime.linking_obstacle(self._target):
             return obstacle
         if not offered.offer.runtime or module.target != self._target:
             return f"{offered.library.label} was not linked with --shared-linking runtime"
@@ -113,7 +113,7 @@ class Libraries:
 
     def call_by_image(self, symbol: str) -> Shared | None:
         """Find a library without an interface whose images export a symbol to the runtime."""
-        if self._facts.toolchain.runtime_linking_obstacle(self._target):
+        if self._facts.runtime.linking_obstacle(self._target):
             return None
         for library in self._request.libraries:
             if symbol in self._facts.image_exports(library).get(self._target, ()):

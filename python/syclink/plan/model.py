@@ -1,13 +1,18 @@
 """What the planner is given, and what it gives back."""
 
 from collections.abc import Collection, Container, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from syclink.formats.interface import Interface, Offer
-from syclink.formats.summary import Summary, Symbol
+from syclink.driver.device_flags import UnitKind
+from syclink.formats.stored.interface import Interface, Offer
 from syclink.linkline import ld
 from syclink.plan.findings import Finding
+from syclink.summary import DeviceSymbol, Summary
 from syclink.targets.target import DeviceTarget
+
+if TYPE_CHECKING:
+    from syclink.toolchain.libraries.device_libraries import DeviceLibraries
+    from syclink.toolchain.libraries.runtime import Runtime
 
 COPY, RUNTIME = "copy", "runtime"
 
@@ -63,7 +68,7 @@ class Definition(NamedTuple):
     """A symbol as one module has it."""
 
     module: Module
-    symbol: Symbol
+    symbol: DeviceSymbol
 
 
 class Request(NamedTuple):
@@ -87,45 +92,6 @@ class Request(NamedTuple):
     """The positions within each --start-group."""
 
 
-class Toolchain(Protocol):
-    """What the planner asks about the compiler that links."""
-
-    @property
-    def producer(self) -> str:
-        """The compiler's name and version."""
-
-    @property
-    def runtime_abi(self) -> str:
-        """The soname of its SYCL runtime."""
-
-    def is_older_than(self, producer: str) -> bool:
-        """Say whether another compiler is a later release, whose bitcode this one may not read."""
-
-    def has_newer_runtime_than(self, producer: str) -> bool:
-        """Say whether another compiler's host code needs an earlier SYCL runtime."""
-
-    def runtime_linking_obstacle(self, target: DeviceTarget) -> str:
-        """Say why the SYCL runtime cannot link this target's images. Empty if it can."""
-
-    def supplies(self, symbol: str, target: DeviceTarget) -> bool:
-        """Say whether the device libraries define a symbol, or the backend may."""
-
-    def is_host_only(self, symbol: str, target: DeviceTarget) -> bool:
-        """Say whether a symbol is one of the C library's that only the CPU device can call."""
-
-    def advice_for(self, symbol: str) -> str:
-        """Say how to do without a host function that is often called by mistake, if it is one."""
-
-    def is_builtin(self, symbol: str, target: DeviceTarget) -> bool:
-        """Say whether a symbol is one that the device libraries ought to define."""
-
-    def has_fallback(self, symbol: str, target: DeviceTarget) -> bool:
-        """Say whether Syclink has a definition of its own for a builtin."""
-
-    def describe_builtin(self, symbol: str) -> tuple[str, list[str]]:
-        """Name the SYCL feature that uses a builtin, and the devices that have it."""
-
-
 class HostLink(Protocol):
     """What the host linker makes of the host code alone. A question may cost a trial link."""
 
@@ -145,8 +111,12 @@ class HostLink(Protocol):
 class Facts(Protocol):
     """What the planner asks about a link's files. These are too dear to gather beforehand."""
 
-    @property
-    def toolchain(self) -> Toolchain: ...
+    producer: str
+    """The name and version of the compiler that links."""
+    runtime_abi: str
+    """The soname of its SYCL runtime."""
+    runtime: "Runtime"
+    device_libraries: "DeviceLibraries"
 
     def summary(self, module: Module) -> Summary: ...
 
@@ -201,6 +171,10 @@ class Unit(NamedTuple):
     """Weak references, and those that the plan has a finding for."""
     finished: bool = False
     """Whether its one module is an object with linked images already."""
+
+    @property
+    def kind(self) -> UnitKind:
+        return UnitKind(self.code.target, self.split, bool(self.imports), bool(self.exports))
 
 
 Batch = tuple[Unit, ...]

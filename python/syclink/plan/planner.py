@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from syclink.formats import summary
+from syclink import summary
+from syclink.errors import some_of
 from syclink.plan import conflicts, serving, units
 from syclink.plan.binding import Binder
 from syclink.plan.exports import Exports
-from syclink.plan.findings import some_of
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import (
     Batch,

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Container, Sequence
 from typing import Any
 
-from syclink.formats.symbols import demangle
+from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding
 from syclink.plan.model import Plan
 

@@ -6,7 +6,7 @@ The trial link has shown which members the host takes. This adds those that lend
 from collections import deque
 from collections.abc import Iterator
 
-from syclink.formats import summary
+from syclink import summary
 from syclink.linkline import ld
 from syclink.plan.libraries import Libraries
 from syclink.plan.model import Facts, HostLink, Library, Module, Request, Source
@@ -192,7 +192,7 @@ class Search:
     def _definers(self, symbol: str) -> Iterator[int]:
         return (i for i in self._members_listing.get(symbol, ()) if self._found(i, symbol))
 
-    def _found(self, index: int, name: str) -> list[summary.Symbol]:
+    def _found(self, index: int, name: str) -> list[summary.DeviceSymbol]:
         """List a source's definitions of a symbol."""
         summaries = map(self._facts.summary, self._modules[index])
         return [each.symbols[name] for each in summaries if each.defines(name)]

@@ -1,7 +1,8 @@
 """Chooses which of each input's device targets are linked."""
 
-from syclink.formats.symbols import demangle
-from syclink.plan.findings import Finding, finding, some_of
+from syclink.errors import some_of
+from syclink.formats.symbol_names import demangle
+from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Facts, Module, Request, Source
 from syclink.targets.compat import best_for
 from syclink.targets.target import DeviceTarget, names

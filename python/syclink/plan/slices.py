@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Collection
 
+from syclink import summary
 from syclink.cache.keys import key_of
-from syclink.formats import summary
-from syclink.formats.llvm.code import without_numbers
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import Code, Slice
+from syclink.summary.code import without_numbers
 
 _LINKED_ON_DEMAND = frozenset((*summary.LOCAL, *summary.RETAINED))
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from syclink.formats import summary
-from syclink.formats.symbols import is_service_kernel, wrapped_kernel
+from syclink import summary
+from syclink.formats.symbol_names import is_service_kernel, wrapped_kernel
 from syclink.plan import grouping
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import RUNTIME, Module, Request, Unit

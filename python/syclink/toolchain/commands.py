@@ -4,37 +4,29 @@ import os
 from collections.abc import Sequence
 
 from syclink import process
+from syclink.driver import flag_table as table
+from syclink.driver.device_flags import BACKEND, DeviceFlags
+from syclink.driver.discovery import sycl_compiler_behind
+from syclink.driver.flag_table import has
+from syclink.driver.line import SYCL, Argument, DriverLine, flatten, group, is_language, is_option
 from syclink.linkline import handover, response
-from syclink.toolchain import driver_options as table
-from syclink.toolchain import spelling
-from syclink.toolchain.device_flags import BACKEND, DeviceFlags
-from syclink.toolchain.discovery import sycl_compiler_behind
-from syclink.toolchain.driver_line import (
-    SYCL,
-    Argument,
-    DriverLine,
-    flatten,
-    group,
-    is_language,
-    is_option,
-)
-from syclink.toolchain.driver_options import has
-from syclink.toolchain.probe import Probe
+from syclink.toolchain.probe import spelling
+from syclink.toolchain.probe.compiler import Compiler
 
 _MPI_WRAPPERS = ("mpi", "mpc")
 _QUIET = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-ignored-gch")
 
 
-def compile_flags(probe: Probe, device: DeviceFlags) -> list[Argument]:
+def compile_flags(compiler: Compiler, device: DeviceFlags) -> list[Argument]:
     """Return the flags that compile for the named targets."""
-    targets = [spelling.with_default_architecture(probe, target) for target in device.targets]
+    targets = [spelling.with_default_architecture(compiler, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
-    flags = spelling.compile_flags(probe, targets, given) if targets else [SYCL]
+    flags = spelling.compile_flags(compiler, targets, given) if targets else [SYCL]
     # The new offload driver runs no bundler, so our hook could not make private names stable.
-    return [*flags, *probe.old_driver_flags]
+    return [*flags, *compiler.old_driver_flags]
 
 
-def in_place_of(probe: Probe, original: str, arguments: Sequence[Argument]) -> list[str]:
+def in_place_of(compiler: Compiler, original: str, arguments: Sequence[Argument]) -> list[str]:
     """Return the SYCL compiler's command for arguments written for `original`, such as g++."""
     kept = [argument for argument in arguments if not has(argument, table.OWN_FORMAT)]
     if os.path.basename(original).startswith(_MPI_WRAPPERS):
@@ -46,23 +38,27 @@ def in_place_of(probe: Probe, original: str, arguments: Sequence[Argument]) -> l
     suspects = [a for a in kept if a[0].startswith(("-f", "-m", "-g")) and "sycl" not in a[0]]
 
     def find() -> tuple[Sequence[str], list[str]]:
-        failure = f"{probe.path} does not take these flags of {original}"
-        return probe.dry_run([*suspects, ("-c",)], failure, True, source=True).dropped, []
+        failure = f"{compiler.path} does not take these flags of {original}"
+        return compiler.dry_run([*suspects, ("-c",)], failure, True, source=True).dropped, []
 
-    unknown = probe.remember(["unknown flags", *flatten(suspects)], find)
+    unknown = compiler.remember(["unknown flags", *flatten(suspects)], find)
     words = flatten(argument for argument in kept if argument[0] not in unknown)
-    return response.fit([probe.path], [*words, *_QUIET])
+    return response.fit([compiler.path], [*words, *_QUIET])
 
 
-def _sycl_command(probe: Probe, line: DriverLine, arguments: list[Argument]) -> list[str]:
+def _sycl_command(compiler: Compiler, line: DriverLine, arguments: list[Argument]) -> list[str]:
     """Return a command of the line's own driver if that compiles SYCL, else of the compiler."""
     if sycl_compiler_behind(line.program[-1]):
         return response.fit(line.program, flatten(arguments))
-    return in_place_of(probe, line.program[-1], arguments)
+    return in_place_of(compiler, line.program[-1], arguments)
 
 
 def own_link(
-    probe: Probe, line: DriverLine, flags: Sequence[Argument], device: DeviceFlags, rpath: bool
+    compiler: Compiler,
+    line: DriverLine,
+    flags: Sequence[Argument],
+    device: DeviceFlags,
+    rpath: bool,
 ) -> list[str]:
     """Return the command that leaves a link's device code to the compiler.
 
@@ -77,12 +73,17 @@ def own_link(
         arguments += spelling.target_flags(device.targets, device.per_target, aliases=True)
         arguments += spelling.sdk_flags(device.targets, arguments)
     if rpath:
-        arguments += [("-Xlinker", "-rpath"), ("-Xlinker", probe.library_folder)]
-    return _sycl_command(probe, line, arguments)
+        arguments += [("-Xlinker", "-rpath"), ("-Xlinker", compiler.library_folder)]
+    return _sycl_command(compiler, line, arguments)
 
 
 def compile_source(
-    probe: Probe, line: DriverLine, device: DeviceFlags, source: str, language: str, output: str
+    compiler: Compiler,
+    line: DriverLine,
+    device: DeviceFlags,
+    source: str,
+    language: str,
+    output: str,
 ) -> list[str]:
     """Return the command that compiles one of the sources on a link line."""
     flags = [
@@ -93,6 +94,6 @@ def compile_source(
         and not (is_language(argument) or handover.is_ours(argument[0]))
         and not (device.targets and argument[0].startswith(BACKEND))
     ]
-    flags += [*compile_flags(probe, device), spelling.QUIET_IF_UNUSED]
+    flags += [*compile_flags(compiler, device), spelling.QUIET_IF_UNUSED]
     flags += [("-x", language or "none"), (source,), ("-c",), ("-o", output)]
-    return _sycl_command(probe, line, flags)
+    return _sycl_command(compiler, line, flags)

@@ -8,13 +8,13 @@ import sys
 from typing import NamedTuple
 
 from syclink import process
+from syclink.driver.device_flags import UnitKind, sort_flags
 from syclink.errors import ToolError
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64, DeviceTarget
-from syclink.toolchain import runtime
-from syclink.toolchain.device_flags import sort_flags
-from syclink.toolchain.intel_gpus import OCLOC_ADVICE
-from syclink.toolchain.pipeline import pipeline_for
-from syclink.toolchain.probe import Probe
+from syclink.toolchain.libraries import runtime
+from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.intel_gpus import OCLOC_ADVICE
 
 _PATIENCE_SECONDS = 60
 # A name, a target that stands for it, and how to get it.
@@ -54,33 +54,35 @@ class Device(NamedTuple):
     """None if the question could not be put."""
 
 
-def backends(probe: Probe) -> list[Backend]:
+def backends(compiler: Compiler) -> list[Backend]:
     """Ask the driver how it would link a target of each family."""
     found = []
     for name, target, fix in _BACKENDS:
         try:
-            missing = pipeline_for(probe, target, sort_flags([], (), []), False).missing_tools
+            missing = pipeline_for(
+                compiler, UnitKind(target), sort_flags([], (), []), False
+            ).missing_tools
             problem = f"no {os.path.basename(missing[0])}" if missing else ""
         except ToolError as error:
             problem = str(error).splitlines()[-1].partition("error: ")[2].partition(";")[0] or str(
                 error
             )
-        obstacle = runtime.linking_obstacle(probe, target)
-        adapter = ("", "") if problem else _missing_adapter(probe, target)
+        obstacle = runtime.Runtime(compiler).linking_obstacle(target)
+        adapter = ("", "") if problem else _missing_adapter(compiler, target)
         found.append(
             Backend(name, not problem, problem, fix if problem else "", obstacle, *adapter)
         )
     return found
 
 
-def _missing_adapter(probe: Probe, target: DeviceTarget) -> tuple[str, str]:
+def _missing_adapter(compiler: Compiler, target: DeviceTarget) -> tuple[str, str]:
     """Return the problem and the fix, if the runtime has no adapter for a target's devices."""
     if target.family not in _ADAPTERS:
         return "", ""
     api, vendor = _ADAPTERS[target.family]
     # The first is Unified Runtime's. The second is the plugin that icpx 2024 loads.
     names = (f"libur_adapter_{api.lower()}.so", f"libpi_{api.lower()}.so")
-    folders = [probe.library_folder]
+    folders = [compiler.library_folder]
     for variable in ("LD_LIBRARY_PATH", "UR_ADAPTERS_SEARCH_PATH"):
         folders += filter(None, re.split("[:,]", os.environ.get(variable, "")))
     files = [file for folder in folders for file in glob.glob(f"{glob.escape(folder)}/lib*.so*")]
@@ -91,7 +93,7 @@ def _missing_adapter(probe: Probe, target: DeviceTarget) -> tuple[str, str]:
         f"the SYCL runtime has no {api} adapter ({names[0]}), so it sees no {vendor} GPU",
         f"install Codeplay's oneAPI plugin for {vendor} GPUs if there is one for this release, or "
         f"build unified-runtime from github.com/intel/llvm with -DUR_BUILD_ADAPTER_{api}=ON; "
-        f"the adapter belongs in {probe.library_folder}",
+        f"the adapter belongs in {compiler.library_folder}",
     )
 
 
@@ -105,21 +107,21 @@ def _output_of(command: list[str]) -> str:
 
 def dynamic_link_support(loader: str) -> dict[str, bool] | None:
     """Ask a Unified Runtime loader which devices link native code. None if that fails."""
-    script = os.path.join(os.path.dirname(__file__), "dynamic_link_query.py")
+    script = os.path.join(os.path.dirname(__file__), "probe", "dynamic_link_query.py")
     lines = _output_of([sys.executable, "-I", script, loader]).splitlines()
     answer: dict[str, bool] | None = json.loads(lines[-1]) if lines else None
     return answer
 
 
-def devices(probe: Probe) -> list[Device]:
+def devices(compiler: Compiler) -> list[Device]:
     """List the devices that the SYCL runtime sees."""
-    folders = (os.path.dirname(os.path.realpath(probe.path)), *os.get_exec_path())
+    folders = (os.path.dirname(os.path.realpath(compiler.path)), *os.get_exec_path())
     lister = process.find_program("sycl-ls", folders)
     listed = re.findall(
         r"^\[[^]]*\]\[([^]]*)\] *(.*)", _output_of([lister]) if lister else "", re.M
     )
-    if not runtime.has_dynamic_link(probe):
+    if not runtime.Runtime(compiler).has_dynamic_link():
         return [Device(name, text, False) for name, text in listed]
-    loader = os.path.join(probe.library_folder, runtime.UNIFIED_RUNTIME_LOADER)
+    loader = os.path.join(compiler.library_folder, runtime.UNIFIED_RUNTIME_LOADER)
     answers = dynamic_link_support(loader) or {}
     return [Device(name, text, answers.get(name)) for name, text in listed]

@@ -4,9 +4,10 @@ import zlib
 import pytest
 import zstandard
 from syclink.errors import InputError
-from syclink.formats import archive, bundles, interface
 from syclink.formats.files import View
-from syclink.formats.symbols import demangle
+from syclink.formats.objects import archive, bundles
+from syclink.formats.stored import interface
+from syclink.formats.symbol_names import demangle
 from syclink.targets.target import SPIR64
 
 BITCODE = b"BC\xc0\xde" + struct.pack("<II", 0x35, 1) + b"body"

@@ -18,12 +18,15 @@ from syclink.audit.contents import read_contents
 from syclink.audit.gather import Binary
 from syclink.cache.store import Cache
 from syclink.errors import InputError, SyclinkError
-from syclink.formats import archive, bitcode, bundles, compression, elf, interface
-from syclink.formats.elf_writer import NewSection, write_object
+from syclink.formats import compression, elf
+from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
-from syclink.formats.images import read_images
+from syclink.formats.images.table import read_images
+from syclink.formats.objects import archive, bundles
+from syclink.formats.stored import interface
 from syclink.inputs.catalog import Catalog
 from syclink.linkline import ld
+from syclink.summary import workers
 
 LIBRARY = ROOT / "tests/stored/package-1/lib/libscale.so"
 MARKED = ROOT / "tests/stored/mark-1.so"
@@ -77,7 +80,7 @@ def test_bitcode():
     for _ in range(ROUNDS // 10):
         damaged = bytes(damage(content, generator))
         try:
-            bitcode.summarize_all([bitcode.Job("input", len(damaged), lambda d=damaged: d)], 1)
+            workers.summarize_all([workers.Job("input", len(damaged), lambda d=damaged: d)], 1)
         except SyclinkError as error:
             assert str(error).startswith("input: truncated or corrupt")
             refused += 1

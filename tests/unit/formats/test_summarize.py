@@ -2,10 +2,10 @@ import random
 
 import pytest
 from support.bitcode import assemble
-from syclink import limits
+from syclink import limits, summary
 from syclink.errors import InputError
-from syclink.formats import bitcode, summary
-from syclink.formats.merkle import components
+from syclink.summary import workers
+from syclink.summary.merkle import components
 
 MODULE = """target triple = "spir64-unknown-unknown"
 %struct.Pair.3 = type { i32, i32 }
@@ -54,8 +54,8 @@ attributes #2 = { "sycl-unique-id"="knob" }
 def summarize(request):
     def summarize(text=MODULE):
         content = assemble(text).read()
-        job = bitcode.Job("module", len(content), lambda: content, request.param)
-        found = summary.decode(*bitcode.summarize_all([job], 1))
+        job = workers.Job("module", len(content), lambda: content, request.param)
+        found = summary.decode(*workers.summarize_all([job], 1))
         assert found.by_own_reader != request.param
         return found
 
@@ -146,4 +146,4 @@ def test_running_out_of_time_is_not_called_damage(monkeypatch):
 
     monkeypatch.setattr(limits, "PARSE_SECONDS", 0.01)
     with pytest.raises(InputError, match=r"^slow: reading its device code took over"):
-        bitcode.summarize_all([bitcode.Job("slow", 0, endless)], 1)
+        workers.summarize_all([workers.Job("slow", 0, endless)], 1)

@@ -1,5 +1,5 @@
 import pytest
-from syclink.formats.symbols import demangle, wrapped_kernel
+from syclink.formats.symbol_names import demangle, wrapped_kernel
 
 
 @pytest.mark.parametrize(

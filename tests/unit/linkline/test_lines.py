@@ -3,12 +3,12 @@ import shlex
 from pathlib import Path
 
 import pytest
+from syclink.driver import device_flags, flag_table
+from syclink.driver import line as driver
 from syclink.errors import InputError, UsageError
-from syclink.formats.elf_writer import write_object
+from syclink.formats.elf.writer import write_object
 from syclink.linkline import ld, options, scripts
 from syclink.targets.parse import parse_target
-from syclink.toolchain import device_flags, driver_options
-from syclink.toolchain import driver_line as driver
 
 
 def line(text):
@@ -36,7 +36,7 @@ def test_a_link_is_known_by_its_arguments(command, links):
 
 
 def test_each_driver_option_has_one_row():
-    names = [name for name, _ in driver_options.ROWS]
+    names = [name for name, _ in flag_table.ROWS]
     assert len(names) == len(set(names))
 
 

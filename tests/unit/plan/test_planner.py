@@ -3,13 +3,13 @@
 import random
 
 import pytest
-from syclink.formats import summary
-from syclink.formats.summary import KernelPrint, Summary, Symbol
+from syclink import summary
 from syclink.inputs.host_link import NoHostLink
 from syclink.plan import grouping
 from syclink.plan.findings import Policy, finding
 from syclink.plan.model import Module, Request, Source, Turn
 from syclink.plan.planner import plan_link
+from syclink.summary import DeviceSymbol, KernelPrint, Summary
 from syclink.targets.parse import parse_targets
 
 TARGETS = parse_targets("spir64,sm_80")
@@ -23,12 +23,12 @@ class Program:
 
     def __init__(self, seed, files=8):
         generator = random.Random(seed)
-        self.toolchain = self
+        self.runtime = self.device_libraries = self
         functions, variables = [f"f{number}" for number in range(12)], ["g0", "g1", "g2"]
         kernels = [f"K{number}" for number in range(10)]
         homes = {name: generator.randrange(files) for name in (*functions, *variables)}
         self.symbols = {
-            name: Symbol(name, summary.VARIABLE, summary.STRONG, name, state=summary.STATE)
+            name: DeviceSymbol(name, summary.VARIABLE, summary.STRONG, name, state=summary.STATE)
             for name in variables
         }
         for name in (*functions, *kernels):
@@ -36,13 +36,15 @@ class Program:
             calls += ["absent"] * (generator.random() < 0.01)
             calls += [generator.choice(variables)] * (generator.random() < 0.1)
             kind = (summary.FUNCTION, summary.STRONG) if name in homes else KERNEL
-            self.symbols[name] = Symbol(name, *kind, name, calls, generator.choice((10, 30_000)))
+            self.symbols[name] = DeviceSymbol(
+                name, *kind, name, calls, generator.choice((10, 30_000))
+            )
         self.summaries, self.sources = {}, []
         for number in range(files):
             own = generator.sample(kernels, 2)
             names = [name for name, home in homes.items() if home == number] + own
             declared = (call for name in names for call in self.symbols[name].mentions)
-            symbols = {n: Symbol(n, summary.FUNCTION, summary.DECLARED, "") for n in declared}
+            symbols = {n: DeviceSymbol(n, summary.FUNCTION, summary.DECLARED, "") for n in declared}
             symbols |= {name: self.symbols[name] for name in names}
             modules = tuple(
                 Module(number, 2 * number + at, f"{number}.o", target)
@@ -65,13 +67,10 @@ class Program:
     def may_define(self, module):
         return self.symbols
 
-    def _no(self, *_):
-        return False
+    def definitions(self, target):
+        return frozenset()
 
-    supplies = is_host_only = advice_for = is_builtin = has_fallback = _no
-    is_older_than = has_newer_runtime_than = _no
-
-    def runtime_linking_obstacle(self, target):
+    def linking_obstacle(self, target):
         return "none here"
 
     def reached(self, name):

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 from syclink.targets.parse import parse_recorded, parse_target
-from syclink.toolchain.dry_run import parse_dry_run, uses_new_driver
-from syclink.toolchain.layout import layout_of
-from syclink.toolchain.library_paths import libraries_of, with_real_libraries
-from syclink.toolchain.runtime import runtime_words
-from syclink.toolchain.spelling import bundle_ids
-from syclink.toolchain.steps import recognise
+from syclink.toolchain.libraries.library_paths import libraries_of, with_real_libraries
+from syclink.toolchain.libraries.runtime import runtime_words
+from syclink.toolchain.link.steps import recognise
+from syclink.toolchain.probe.dry_run import parse_dry_run, uses_new_driver
+from syclink.toolchain.probe.layout import layout_of
+from syclink.toolchain.probe.spelling import bundle_ids
 
 AMD_TRIPLE = "amdgpu9.0a-amd-amdhsa"
 LOOP = "llvm-foreach --out-ext={2} --in-file-list={0} --in-replace={0} --out-file-list={1} --out-replace={1} --"

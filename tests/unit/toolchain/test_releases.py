@@ -1,5 +1,5 @@
 import pytest
-from syclink.toolchain.releases import TESTED_RELEASES, release_of
+from syclink.toolchain.probe.releases import TESTED_RELEASES, release_of
 
 
 @pytest.mark.parametrize(

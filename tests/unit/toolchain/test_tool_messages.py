@@ -1,5 +1,5 @@
 from syclink.process import Result
-from syclink.toolchain.tool_messages import warnings_of
+from syclink.toolchain.link.tool_messages import warnings_of
 
 
 def test_progress_goes_and_warnings_stay():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from syclink.formats.files import View
-from syclink.formats.markers import BITCODE_MAGIC
+from syclink.formats.objects.markers import BITCODE_MAGIC
 
 Record = tuple[int, list[int]]
 """A code and its operands. A blob is two last operands: its offset in the stream and its size."""

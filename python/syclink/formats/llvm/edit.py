@@ -10,7 +10,7 @@ from syclink.formats.files import View
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm import renumber
 from syclink.formats.llvm.bitstream import BLOCK, Block, Record, Writer, reading
-from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, Module, Symbol
+from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, GlobalRecord, Module
 
 _LINKAGE_CODES = {word: code for code, word in layout.LINKAGES.items()}
 _FIXED_LINKAGES = (*layout.LOCAL, "appending")
@@ -83,19 +83,19 @@ def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
         return _write(module, edited, stand_ins, _STALE_RECORDS, strings, types)
 
 
-def _with(symbol: Symbol, changes: Mapping[int, int]) -> Symbol:
+def _with(symbol: GlobalRecord, changes: Mapping[int, int]) -> GlobalRecord:
     operands = symbol.operands.copy()
     for place, operand in changes.items():
         operands[place] = operand
     return symbol._replace(operands=operands)
 
 
-def _without_comdat(symbol: Symbol) -> Symbol:
+def _without_comdat(symbol: GlobalRecord) -> GlobalRecord:
     place = FIELDS[symbol.code].comdat
     return _with(symbol, {place: 0}) if place and symbol.operands[place] else symbol
 
 
-def _with_linkage(symbol: Symbol, linkage: str) -> Symbol:
+def _with_linkage(symbol: GlobalRecord, linkage: str) -> GlobalRecord:
     fields = FIELDS[symbol.code]
     changes = {layout.LINKAGE: _LINKAGE_CODES[linkage]}
     if linkage in layout.LOCAL:
@@ -103,7 +103,7 @@ def _with_linkage(symbol: Symbol, linkage: str) -> Symbol:
     return _with(symbol, changes)
 
 
-def _in_place_of(alias: Symbol, target: Symbol) -> Symbol:
+def _in_place_of(alias: GlobalRecord, target: GlobalRecord) -> GlobalRecord:
     """Return a function or variable like the target, with the alias's name and binding."""
     if target is alias:
         return alias
@@ -115,7 +115,7 @@ def _in_place_of(alias: Symbol, target: Symbol) -> Symbol:
     return _with(target, changes)._replace(name=alias.name, place=alias.place)
 
 
-def _declaration(symbol: Symbol, types: list[layout.Type]) -> Symbol:
+def _declaration(symbol: GlobalRecord, types: list[layout.Type]) -> GlobalRecord:
     if symbol.code == ALIAS:
         symbol = _in_place_of(symbol, _blank(symbol, types))
     changes = {layout.LINKAGE: _LINKAGE_CODES["external"]}
@@ -126,7 +126,7 @@ def _declaration(symbol: Symbol, types: list[layout.Type]) -> Symbol:
     return _with(symbol, changes)._replace(body=None)
 
 
-def _blank(alias: Symbol, types: list[layout.Type]) -> Symbol:
+def _blank(alias: GlobalRecord, types: list[layout.Type]) -> GlobalRecord:
     """Return a function or variable with the type and address space of an alias."""
     type_id, space = alias.operands[layout.TYPE], alias.operands[layout.ALIAS_SPACE]
     if types[type_id].code == layout.FUNCTION_TYPE:
@@ -167,7 +167,7 @@ def _block_of(records: list[Record]) -> bytes:
 
 def _write(
     module: Module,
-    symbols: list[Symbol],
+    symbols: list[GlobalRecord],
     constants: Mapping[int, list[Record]],
     dropped_records: Container[int],
     strings: bytes = b"",

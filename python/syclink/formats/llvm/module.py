@@ -70,7 +70,7 @@ FIELDS = {
 }
 
 
-class Symbol(NamedTuple):
+class GlobalRecord(NamedTuple):
     name: str
     code: int
     operands: list[int]
@@ -111,7 +111,7 @@ class Module:
             raise DamageError("its bitcode has an unknown version")
         start, size = self.stream.records(strings[0])[0][1]
         self.strings = data[start : start + size]
-        self.symbols: dict[int, Symbol] = {}
+        self.symbols: dict[int, GlobalRecord] = {}
         """By value ID, in order."""
         self._read_symbols()
         self.unnamed = self._name_the_unnamed()
@@ -167,7 +167,7 @@ class Module:
                 operands += [0] * (FIELDS[code].partition + 2 - len(operands))
                 body = bodies.pop() if code == FUNCTION and not operands[IS_DECLARATION] else None
                 name = os.fsdecode(self.strings[start : start + size])
-                self.symbols[value] = Symbol(name, code, operands, place, body)
+                self.symbols[value] = GlobalRecord(name, code, operands, place, body)
                 value += 1
         if bodies:
             raise DamageError("its bitcode has a body that belongs to no function")

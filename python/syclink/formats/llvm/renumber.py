@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import Record
-from syclink.formats.llvm.code import without_numbers
-from syclink.formats.llvm.module import Module, Symbol
+from syclink.formats.llvm.module import GlobalRecord, Module
+from syclink.summary.code import without_numbers
 
 
 def _namer(taken: Iterable[str] = ()) -> Callable[[str], str]:
@@ -39,7 +39,9 @@ def renumbered_types(module: Module) -> list[Record]:
     ]
 
 
-def renumbered_symbols(module: Module, symbols: list[Symbol]) -> tuple[list[Symbol], bytes]:
+def renumbered_symbols(
+    module: Module, symbols: list[GlobalRecord]
+) -> tuple[list[GlobalRecord], bytes]:
     """Return the symbols with new names for the local ones, and a string table that has those."""
     is_local = [
         each.linkage in layout.LOCAL and each.operands[layout.NAME_SIZE] for each in symbols

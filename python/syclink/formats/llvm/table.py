@@ -7,7 +7,7 @@ from syclink.formats.files import View
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import DamageError, reading
-from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, Module, Symbol
+from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, GlobalRecord, Module
 
 _KERNEL_CONVENTIONS = (71, 76, 91)  # PTX, SPIR and AMDGPU
 _HIDDEN = 1
@@ -74,7 +74,10 @@ def _own_strings(groups: list[attributes.Group]) -> Mapping[str, str]:
 
 
 def _global(
-    symbol: Symbol, target: Symbol, strings: list[Mapping[str, str]], types: list[layout.Type]
+    symbol: GlobalRecord,
+    target: GlobalRecord,
+    strings: list[Mapping[str, str]],
+    types: list[layout.Type],
 ) -> Global:
     operands = target.operands
     is_function, constant = target.code == FUNCTION, False

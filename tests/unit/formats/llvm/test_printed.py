@@ -4,8 +4,8 @@ import pytest
 from llvmlite import binding
 from support.bitcode import assemble, read_direct
 from syclink.formats.files import View
-from syclink.formats.llvm import printed
 from syclink.formats.llvm.table import read_table
+from syclink.summary import printed
 
 LITERALS = """
 module asm "<module assembly>"

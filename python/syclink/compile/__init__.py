@@ -1,0 +1,1 @@
+"""What Syclink adds to a SYCL compile."""

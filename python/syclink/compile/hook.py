@@ -1,0 +1,35 @@
+"""Runs before the tool that packs a SYCL compile's device code, to mend what the compile writes.
+
+Each of a source's passes writes the same dependency file, and the host's pass comes last. So a
+header that only device code includes is missing from it, until we add it here.
+"""
+
+import os
+
+from syclink import process
+from syclink.cache.store import Cache
+from syclink.compile import integration_header
+from syclink.compile.private_names import make_prefix_stable
+from syclink.driver import discovery
+from syclink.driver.line import DriverLine, device_header_listing, is_bundling
+from syclink.linkline import depfile
+
+
+def run(name: str, arguments: list[str], cache: Cache) -> int:
+    """Complete the dependency file, make private names stable, and run the real tool."""
+    caller = discovery.calling_driver()
+    path = caller.dependency_file
+    if caller.sycl and not name.endswith("bundler"):  # the new offload driver's packager
+        if path and (header := integration_header.find(arguments, caller)):
+            integration_header.add_dependencies(header, _device_headers(caller))
+    elif caller.sycl and is_bundling(arguments):
+        make_prefix_stable(arguments, caller)
+        if path and os.path.isfile(path):
+            headers, phony = _device_headers(caller), caller.wants_phony_rules
+            depfile.write(path, depfile.with_prerequisites(depfile.read(path), headers, phony))
+    return process.call([discovery.real_program(caller, name, cache), *arguments])
+
+
+def _device_headers(caller: DriverLine) -> list[str]:
+    result = process.capture(device_header_listing(caller), discovery.own_environment())
+    return depfile.prerequisites(result.check("device headers could not be listed").output)

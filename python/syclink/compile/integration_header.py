@@ -1,0 +1,32 @@
+"""Makes a compile's host pass depend on more files, through the header that the device pass wrote.
+
+The new offload driver runs its host pass last, so nothing can complete the dependency file
+afterwards. But clang lists there each file that `__has_include` finds.
+"""
+
+import glob
+import os
+from collections.abc import Iterable
+
+from syclink.driver.line import DriverLine
+
+_IMAGE = "--image=file="
+
+
+def find(packager_arguments: list[str], caller: DriverLine) -> str | None:
+    """Return the header's path, among the driver's temporary files, if there can be no doubt."""
+    images = [word.removeprefix(_IMAGE) for word in packager_arguments if word.startswith(_IMAGE)]
+    sources = [caller.arguments[place][0] for place in caller.sources()]
+    if not images or len(sources) != 1:
+        return None
+    folder = os.path.dirname(images[0].partition(",triple=")[0])
+    stem = os.path.splitext(os.path.basename(sources[0]))[0]
+    found = glob.glob(glob.escape(os.path.join(folder, stem)) + "-header-*.h")
+    return found[0] if len(found) == 1 else None
+
+
+def add_dependencies(header: str, files: Iterable[str]) -> None:
+    paths = map(os.path.abspath, files)
+    names = (f"<{path}>" if '"' in path else f'"{path}"' for path in paths)
+    with open(header, "ab") as file:
+        file.write(os.fsencode("".join(f"\n#if __has_include({n})\n#endif\n" for n in names)))

@@ -1,0 +1,1 @@
+"""A compiler driver's command line, its options, and finding it. Every link imports this."""

@@ -1,0 +1,154 @@
+"""Finds the SYCL compiler, the driver that called a hook, and the tool that a hook replaces."""
+
+from __future__ import annotations
+
+import os
+
+from syclink import log, process
+from syclink.driver import flag_table as table
+from syclink.driver.line import GNU_DRIVERS, DriverLine, flatten
+from syclink.errors import ToolError
+from syclink.formats.files import View
+from syclink.linkline import handover, response
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import Cache
+
+# These start a clang behind the scenes, and it is that clang which calls the hook.
+_INTEL_DRIVERS = ("icpx", "icx", "icx-cc", "dpcpp")
+_MOST_GENERATIONS = 6
+CONFIGURATION_VARIABLES = ("ICPXCFG", "ICXCFG")
+
+
+def sycl_compiler_behind(program: str) -> str | None:
+    """Return the C++ driver of the toolchain that a program is part of, if that compiles SYCL."""
+    path = process.find_program(program) or program
+    return _cpp_driver_beside(path) or _cpp_driver_beside(os.path.realpath(path))
+
+
+def _cpp_driver_beside(path: str) -> str | None:
+    """Go by a driver's name. One with a version, as in `dpclang-7`, leads to the same version."""
+    folder, name = os.path.split(path)
+    stem = name.rstrip("-.0123456789")
+    if not folder:
+        return None
+    if stem in _INTEL_DRIVERS:
+        wanted = "icpx"
+    elif stem.startswith("dpclang"):
+        wanted = "dpclang++"
+    elif stem.startswith("clang") and process.find_program("sycl-post-link", [folder]):
+        wanted = "clang++"
+    else:
+        return None
+    versioned = process.find_program(wanted + name.removeprefix(stem), [folder])
+    return versioned or process.find_program(wanted, [folder])
+
+
+def find_compiler(named: str = "", driver: str = "") -> str:
+    """Return the SYCL compiler's path: the one named, SYCLINK_COMPILER, the driver's, or PATH's."""
+    chosen = named or os.environ.get("SYCLINK_COMPILER", "").strip()
+    if chosen:
+        path = process.find_program(os.path.expanduser(chosen))
+        if path is None:
+            origin = "--compiler" if named else "SYCLINK_COMPILER"
+            raise ToolError(f"{origin} names '{chosen}', which is not a program")
+    else:
+        path = sycl_compiler_behind(driver) if driver else None
+        path = path or process.find_program("icpx") or process.find_program("dpclang++")
+    if not path:
+        raise ToolError("no SYCL compiler: put icpx on PATH, or set SYCLINK_COMPILER")
+    return os.path.abspath(path)
+
+
+def has_compiler(named: str, driver: str) -> bool:
+    """Say whether `find_compiler` would find one."""
+    try:
+        return bool(find_compiler(named, driver))
+    except ToolError:
+        return False
+
+
+def is_script(program: str) -> bool:
+    path = process.find_program(program)
+    return path is not None and View.of_file(path).startswith(b"#!")
+
+
+def unwrapped_driver(line: DriverLine) -> str | None:
+    """Return the driver's real path, or None if a wrapper may change its command first."""
+    found = process.find_program(line.program[0]) if len(line.program) == 1 else None
+    if found is None or is_script(found):
+        return None
+    path = os.path.realpath(found)
+    name = os.path.basename(path)
+    is_gnu = name.rstrip("-.0123456789").rpartition("-")[2] in GNU_DRIVERS
+    return path if is_gnu or name in _INTEL_DRIVERS else None
+
+
+def _command_of(pid: int) -> tuple[str, list[str]] | None:
+    try:
+        with open(f"/proc/{pid}/cmdline", "rb") as file:
+            words = os.fsdecode(file.read()).split("\0")[1:-1]
+        return os.readlink(f"/proc/{pid}/exe"), response.expand(words)
+    except OSError:
+        return None
+
+
+def calling_driver() -> DriverLine:
+    """Read from /proc the command of the driver above this hook, which sees none of its flags."""
+    pid, found = os.getppid(), None
+    for _ in range(_MOST_GENERATIONS):
+        command = _command_of(pid)
+        if found:
+            if command and os.path.basename(command[0]) in _INTEL_DRIVERS:
+                found = command
+            break
+        if command and any(map(handover.is_hook_flag, command[1])):
+            found = command
+        pid = process.parent_of(pid) or 1
+    if found is None:
+        raise ToolError("the hook must be called by a compiler driver; see `syclink flags --help`")
+    log.write("hook", f"the driver's command read from /proc: {found[0]}")
+    return DriverLine([found[0]], found[1])
+
+
+def own_environment() -> dict[str, str]:
+    """Return the environment without the hook's folder, which g++ exports and icpx would honour."""
+    environment = dict(os.environ)
+    folders = environment.pop("COMPILER_PATH", "").split(":")
+    if "COLLECT_GCC" not in environment:
+        kept = [folder for folder in folders if folder and not handover.is_hook_flag(f"-B{folder}")]
+        environment |= {"COMPILER_PATH": ":".join(kept)} if kept else {}
+    return environment
+
+
+def real_program(line: DriverLine, name: str, cache: Cache) -> str:
+    """Ask a driver which program it runs as `name` when our hook is not in the way."""
+    from syclink.cache import keys, store  # the launcher imports this module, and needs no cache
+    from syclink.driver.search_path import program_prefixes
+
+    flags = [w for w in flatten(line.having(table.TOOLCHAIN)) if not handover.is_hook_flag(w)]
+    environment = own_environment()
+    paths = [environment.get(variable, "") for variable in ("PATH", "COMPILER_PATH")]
+    files = [environment.get(variable, "") for variable in CONFIGURATION_VARIABLES]
+    stamps = map(keys.file_stamp, (line.program[0], f"{line.program[0]}.cfg", *files))
+    key = keys.key_of("program", name, *line.program, *flags, *paths, *files, *stamps)
+
+    def state_of(places: list[str]) -> str:
+        return keys.key_of(*map(keys.file_stamp, places))
+
+    if stored := cache.get(store.TOOLCHAINS, key, f"the driver's {name}"):
+        state, *places = os.fsdecode(stored).split("\0")
+        if state == state_of(places):
+            return places[0]
+        log.write("cache", f"stale {store.TOOLCHAINS}/{key}: a {name} has come, gone or changed")
+    wait = process.start([*line.program, *flags, f"-print-prog-name={name}"], environment)
+    prefixes = program_prefixes([*line.program, *flags], environment)
+    program = wait().check(f"{line.program[0]} could not say where {name} is").output.strip()
+    path = process.find_program(program)
+    if path is None:
+        raise ToolError(f"{line.program[0]} finds no {name}")
+    if os.path.isabs(path):
+        places = [path, *(prefix + name for prefix in prefixes)]
+        cache.put(store.TOOLCHAINS, key, os.fsencode("\0".join((state_of(places), *places))))
+    return path

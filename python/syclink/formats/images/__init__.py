@@ -1,0 +1,1 @@
+"""Reads linked device images: the table that registers them, and each vendor's own format."""

@@ -1,0 +1,37 @@
+"""Reads the images that opencl-aot writes for spir64_x86_64."""
+
+from syclink.formats import elf
+from syclink.formats.elf.tables import read_symbols
+from syclink.formats.files import View
+from syclink.formats.images.resources import Resources
+
+OPENCL_EXECUTABLE = 0xFF04
+"""The ELF type in which opencl-aot, and ocloc before it wrote zebin, wrap their code."""
+OBJECT_SECTION = ".ocl.obj"
+
+_FLAGS_OFFSET = 48
+# By the flags in the image's header, and named as opencl-aot's -march names them.
+_INSTRUCTION_SETS = {
+    1: "sse4.2",
+    2: "avx",
+    3: "avx2",
+    4: "avx512",
+    5: "avx512 (clk)",
+    6: "avx512 (icl)",
+    7: "avx512 (icx)",
+    8: "avx512 (spr)",
+    9: "avx512 (gnr)",
+}
+
+
+def instruction_set(code: View) -> str | None:
+    """Name the least that the CPU device asks of a processor before it loads an image."""
+    if not elf.is_native(code) or code.number(16, 2) != OPENCL_EXECUTABLE:
+        return None
+    return _INSTRUCTION_SETS.get(code.number(_FLAGS_OFFSET, 4))
+
+
+def read_resources(file: elf.Elf) -> dict[str, Resources]:
+    """Return the size of each function. The image says no more."""
+    objects = (elf.Elf(file.content(section)) for section in file.named(OBJECT_SECTION))
+    return {each.name: Resources(each.size) for code in objects for each in read_symbols(code)}

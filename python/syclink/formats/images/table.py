@@ -1,0 +1,256 @@
+"""Reads the device images that were linked into a program, a library or a wrapper object."""
+
+import bisect
+import functools
+import itertools
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from syclink.errors import InputError
+from syclink.formats import compression, elf
+from syclink.formats.files import View
+from syclink.formats.images import fatbin
+from syclink.formats.objects import bundles, markers
+from syclink.formats.symbol_names import is_kernel_name
+from syclink.targets.parse import parse_recorded
+from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
+
+_R_X86_64_64, _R_X86_64_RELATIVE = 1, 8
+_SYCL_KIND = 4
+# Record version to the offset of its image pointer. Entries and properties follow that.
+_IMAGE_FIELD = {2: 48, 3: 32}
+_PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
+
+
+class Image(NamedTuple):
+    targets: tuple[DeviceTarget, ...]
+    """Every architecture in the image, oldest first. There is at least one."""
+    entries: tuple[str, ...]
+    """Kernels and exported functions alike."""
+    exports: tuple[str, ...]
+    imports: tuple[str, ...]
+    stored: View
+
+    @property
+    def target(self) -> DeviceTarget:
+        return self.targets[0]
+
+    @property
+    def kernels(self) -> list[str]:
+        entries = set(self.entries)
+        # NVIDIA and AMD images hold a twin of each kernel, for launches with an offset.
+        twins = {f"{name}_with_offset" for name in entries}
+        return sorted(filter(is_kernel_name, entries - twins - set(self.exports)))
+
+    @property
+    def compressed(self) -> bool:
+        return self.stored.startswith(markers.ZSTD_MAGIC)
+
+    def content(self) -> bytes:
+        return compression.unzstd(self.stored) if self.compressed else self.stored.read()
+
+
+class _Memory:
+    """The file as the loader would lay it out, with its pointers relocated."""
+
+    def __init__(self, file: elf.Elf) -> None:
+        self.file = file
+        sections = file.sections()
+        relocatable = file.type == elf.RELOCATABLE
+        # An object's sections have no addresses yet; their file offsets serve as well.
+        self.bases = [s.offset if relocatable else s.address for s in sections]
+        loaded = (s for s in sections if s.flags & elf.SHF_ALLOC and s.type != elf.SHT_NOBITS)
+        self._loaded = sorted((s for s in loaded if s.size), key=lambda s: self.bases[s.index])
+        self._starts = [self.bases[s.index] for s in self._loaded]
+        self._content = functools.cache(lambda index: file.content(self._loaded[index]))
+        self.pointers: dict[int, int] = {}
+        for section in sections:
+            if section.type == elf.SHT_RELA:
+                self._relocate(section, relocatable)
+
+    def _relocate(self, section: elf.Section, relocatable: bool) -> None:
+        table = self.file.content(section)
+        content = table.read(0, table.size - table.size % 24)
+        if not relocatable:
+            # A program may have a million of these, so no Python runs for each.
+            words = memoryview(content).cast("Q")
+            relative = map(_R_X86_64_RELATIVE.__eq__, words[1::3])
+            self.pointers.update(
+                itertools.compress(zip(words[::3], words[2::3], strict=True), relative)
+            )
+            return
+        rows = elf.RELOCATION.iter_unpack(content)
+        symbols = self.file.content(self.file.section(section.link))
+        base = self.file.section(section.info).offset
+        for offset, kind, symbol, addend in rows:
+            if kind == _R_X86_64_64:
+                home, value = elf.SYMBOL.unpack(symbols.read(symbol * 24, 24))[3:5]
+                if 0 < home < len(self.bases):
+                    self.pointers[base + offset] = self.bases[home] + value + addend
+
+    def _locate(self, address: int) -> tuple[View, int]:
+        """Return the section that holds an address, and the address's offset in it."""
+        index = bisect.bisect_right(self._starts, address) - 1
+        if index < 0:
+            raise self.file.view.damaged("a device image points outside the file")
+        return self._content(index), address - self._starts[index]
+
+    def at(self, address: int) -> View:
+        """Return what lies from an address to the end of its section."""
+        content, offset = self._locate(address)
+        return content.part(offset, content.size - offset)
+
+    def pointer(self, address: int) -> int:
+        return self.pointers.get(address) or View.number(*self._locate(address), 8)
+
+    def text(self, address: int) -> str:
+        target = self.pointer(address)
+        return View.string(*self._locate(target)) if target else ""
+
+    def span(self, address: int) -> View:
+        """Return what lies between the two pointers stored at an address."""
+        begin, end = self.pointer(address), self.pointer(address + 8)
+        return self.at(begin).part(0, end - begin) if begin != end else self.file.view.part(0, 0)
+
+    def rows(self, address: int, row_size: int) -> range:
+        begin = self.pointer(address)
+        return range(begin, begin + self.span(address).size, row_size)
+
+    def holders(self, values: set[int]) -> list[int]:
+        """List the addresses of the pointers to any of these addresses."""
+        found = set(
+            itertools.compress(self.pointers, map(values.__contains__, self.pointers.values()))
+        )
+        # Pointers with no relocation: a position-dependent program's, or packed relative ones.
+        holding = (".data", ".rodata") if self.file.type == elf.EXECUTABLE else (".data",)
+        for section, start in zip(self._loaded, self._starts, strict=True):
+            if self.file.type != elf.RELOCATABLE and section.name.startswith(holding):
+                content = self.file.content(section)
+                skip = -start % 8
+                size = max(0, content.size - skip) // 8 * 8
+                words = memoryview(content.read(skip, size) if size else b"").cast("Q")
+                addresses = itertools.count(start + skip, 8)
+                found.update(itertools.compress(addresses, map(values.__contains__, words)))
+        return sorted(found)
+
+
+def read_images(file: elf.Elf) -> list[Image]:
+    """Read a file's images, in the order in which it registers them with the runtime."""
+    return [_image_at(*place) for place in _records(file)]
+
+
+def rival_images(images: Iterable[Image]) -> dict[str, list[Image]]:
+    """Find the kernels that are in NVIDIA images for different architectures, with those images.
+
+    The runtime takes a kernel's last NVIDIA image, whatever the GPU.
+    """
+    holders: dict[str, list[Image]] = {}
+    for image in (each for each in images if each.target.family == NVIDIA_GPU):
+        for kernel in image.kernels:
+            holders.setdefault(kernel, []).append(image)
+    return {
+        kernel: found
+        for kernel, found in holders.items()
+        if not all(set(each.targets) <= set(found[-1].targets) for each in found)
+    }
+
+
+def read_entries(file: elf.Elf) -> set[str]:
+    """Read only the names of the kernels and functions in a file's images."""
+    return {name for memory, _, field in _records(file) for name in _entries(memory, field + 16)}
+
+
+def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
+    """Find the address of each image's record, and of the pointer to the image in that.
+
+    They are found through `.tgtimg`, which survives strip, and not through symbols, which do not.
+    """
+    tables = file.named(markers.IMAGE_TABLE)
+    if not tables:
+        return []
+    memory = _Memory(file)
+    in_tables = [
+        range(memory.bases[t.index], memory.bases[t.index] + file.content(t).size) for t in tables
+    ]
+    starts = (memory.pointer(row) for table in in_tables for row in table[::16])
+    images: dict[int, list[tuple[_Memory, int, int]]] = {start: [] for start in starts if start}
+    for field in memory.holders(set(images)):
+        if not any(field in table for table in in_tables):
+            images.get(memory.pointer(field), []).extend(_record_around(memory, field))
+    if any(not found and not _is_foreign(memory, start) for start, found in images.items()):
+        known = " and ".join(map(str, _IMAGE_FIELD))
+        problem = f"a device image's record is of an unknown version (Syclink reads {known})"
+        raise InputError(file.view.label, f"{problem}; update Syclink, or rebuild a damaged file")
+    return [image for found in images.values() for image in found]
+
+
+def _is_foreign(memory: _Memory, start: int) -> bool:
+    """Say whether an image lies in a section of OpenMP's or HIP's. The table lists those too."""
+    return any(
+        0 <= start - memory.bases[section.index] < section.size
+        for section in memory.file.named(markers.BUNDLE, markers.OFFLOADING)
+        if section.flags & elf.SHF_ALLOC and not section.name.startswith(markers.SYCL_BUNDLE)
+    )
+
+
+def _record_around(memory: _Memory, field: int) -> list[tuple[_Memory, int, int]]:
+    """Locate the image's record that has its start pointer at `field`, if that is in one."""
+    before = memory.at(field)
+    for version, offset in _IMAGE_FIELD.items():
+        head = before.buffer[max(0, before.start - offset) : before.start][:3]
+        if head == bytes([version, 0, _SYCL_KIND]):
+            return [(memory, field - offset, field)]
+    return []
+
+
+def _image_at(memory: _Memory, record: int, field: int) -> Image:
+    properties = {
+        memory.text(group): {
+            memory.text(row): row for row in memory.rows(group + 8, _PROPERTY_SIZE)
+        }
+        for group in memory.rows(field + 32, _PROPERTY_SET_SIZE)
+    }
+    triple = memory.text(record + 8)
+    image = Image(
+        targets=(parse_recorded(triple) or DeviceTarget(triple),),
+        entries=_entries(memory, field + 16),
+        exports=tuple(properties.get("SYCL/exported symbols", ())),
+        imports=tuple(properties.get("SYCL/imported symbols", ())),
+        stored=memory.span(field),
+    )
+    hints = memory.text(record + 16)
+    if row := properties.get("SYCL/device requirements", {}).get("compile_target"):
+        value = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
+        hints += " " + value.read(8).decode("latin-1")  # after a count of bits
+    return image._replace(targets=_architectures(image, hints) or image.targets)
+
+
+def _entries(memory: _Memory, field: int) -> tuple[str, ...]:
+    table = memory.span(field)
+    is_new_layout = table.size > 0 and table.number(8, 4) == 0x0008_0001
+    size, name = (56, 24) if is_new_layout else (32, 8)
+    return tuple(memory.text(row + name) for row in memory.rows(field, size))
+
+
+def _architectures(image: Image, hints: str) -> tuple[DeviceTarget, ...]:
+    """Find the architectures in an image or its options. Its record names only the triple."""
+    names = []
+    if image.target == SPIR64_GEN:
+        names = re.findall(r"intel_gpu_\w+", hints)[:1]
+    elif image.target.family == AMD_GPU:
+        code = View.of_bytes(image.content(), image.stored.label)
+        if code.startswith(markers.BINARY_BUNDLE_MAGICS):
+            hints = " ".join(name for name, _ in bundles.binary_bundle(code))
+        names = re.findall(r"gfx\S+", hints)
+    elif image.target.family == NVIDIA_GPU:
+        code = View.of_bytes(image.content(), image.stored.label)
+        if code.startswith(fatbin.MAGIC):
+            hints = " ".join(member.arch for member in fatbin.members(code))
+        names = re.findall(r"sm_\w+", hints)
+    return tuple(sorted(set(filter(None, map(parse_recorded, names))), key=_age))
+
+
+def _age(target: DeviceTarget) -> tuple[bool, DeviceTarget]:
+    """Return a sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
+    return re.match(r"sm_\d{3}|gfx1", target.arch) is not None, target

@@ -1,0 +1,1 @@
+"""Finds device code in what a compiler writes: objects, archives and offload bundles."""

@@ -1,0 +1,110 @@
+"""Runs a driver's link command so that the driver calls our hook, and not its own device link.
+
+Every link of a build may start here, so what only a SYCL link needs is imported when it is needed.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from syclink import process
+from syclink.driver import discovery
+from syclink.driver.line import SYCL, Argument, DriverLine, flatten
+from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
+from syclink.errors import UsageError
+from syclink.formats.objects import markers
+from syclink.linkline import handover, ld, options, response
+from syclink.linkline.options import LinkOptions
+from syclink.scratch import Scratch, write_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import OpenCache
+
+
+def launch(line: DriverLine, given: LinkOptions, open_cache: OpenCache) -> int:
+    """Run the driver with our hook in the linker's place, and return the exit status."""
+    combined = LinkOptions(handover.options_among(line.flags))
+    combined = combined.plus(*given.words, *options.from_environment())
+    refuse_overwriting(line.output, [*line.files, *combined.compatible_with])
+    # The driver's temporary files go here too: an interrupted icpx leaves them behind.
+    with Scratch() as folder:
+        arguments = line.arguments
+        if line.sycl and line.sources():
+            from syclink.frontend.compiler_commands import compile_sources
+
+            arguments = compile_sources(line, combined, open_cache(), folder)
+        words = _hooked(line, arguments, given)
+        if driver := discovery.unwrapped_driver(line):
+            known = write_file(folder, "command", os.fsencode("\0".join((driver, *words))))
+            words.append(handover.encode(options.DRIVER_COMMAND.word(known)))
+        environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable, "TMPDIR": folder}
+        environment[process.LAUNCHER_VARIABLE] = process.own_name()
+        return 1 if process.call(response.fit(line.program, words), environment) else 0
+
+
+def launched_driver(chosen: LinkOptions) -> DriverLine | None:
+    """Return, for the hook, the driver's command if `launch` knew it and handed it over."""
+    if chosen.driver_command is None:
+        return None
+    with open(chosen.driver_command, "rb") as file:
+        driver, *words = os.fsdecode(file.read()).split("\0")
+    return DriverLine([driver], words)
+
+
+def _hooked(line: DriverLine, arguments: list[Argument], given: LinkOptions) -> list[str]:
+    """Add the hook to a driver's arguments, and turn the device link's flags into our options."""
+    handed_over = [options.REQUIRED.word(), *given.words]
+    kept = []
+    for argument in arguments:
+        if linker := line.linker_named_by(argument):
+            handed_over.append(options.LINKER.word(linker))
+        elif line.is_for_device_link(argument):
+            if argument != SYCL or line.sycl:
+                handed_over.append(options.driver_flag(argument))
+        elif not handover.is_hook_flag(argument[0]):
+            kept.append(argument)
+    # The driver takes the linker from the first -B folder that has one.
+    place = next((i for i, argument in enumerate(kept) if argument[0].startswith("-B")), len(kept))
+    kept.insert(place, (handover.LINK_HOOK_FLAG,))
+    return [*flatten(kept), *map(handover.encode, handed_over)]
+
+
+def try_without_hook(command: list[str], line: DriverLine) -> int | None:
+    """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
+
+    Return None if it needs the hook after all, even if only its output shows that.
+    """
+    if discovery.is_script(line.program[-1]):  # it may add anything
+        return None
+    if line.offloads_openmp or any(map(line.is_for_device_link, line.arguments)):
+        return None
+    ours, words = handover.split(response.expand(line.linker_words()))
+    inputs = None if ours else ld.LdLine(words).inputs_if_all_found(WITHOUT_DEVICE_CODE)
+    if inputs is None or ld.has_device_code(inputs) or ld.has_device_interface(inputs):
+        return None
+    if process.call(command):
+        return 1
+    return None if markers.compiled_symbols(line.output) else 0
+
+
+def refuse_overwriting(output: str, inputs: list[str]) -> None:
+    """Raise if the output is one of the inputs."""
+    try:
+        written = os.stat(output)
+    except OSError:
+        return
+    if any(os.path.samestat(written, os.stat(path)) for path in filter(os.path.isfile, inputs)):
+        raise UsageError(f"{output} is both an input and the output")
+
+
+def check_usage(line: DriverLine, given: LinkOptions) -> None:
+    """Raise for a mistake in the options now, since a driver would hide the hook's exit status."""
+    chosen = given.plus(*options.from_environment())
+    values = (chosen.device_targets, chosen.shared_linking, chosen.jobs)
+    has_values = chosen.backend_options or chosen.allow or any(v is not None for v in values)
+    if has_values or line.names_device_targets:
+        from syclink.settings import read_settings
+
+        read_settings(chosen, line.arguments)

@@ -1,0 +1,153 @@
+"""What the planner knows of a device module: its symbols, and which mentions which."""
+
+import json
+import sys
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+DIGEST_SCHEME = "2"
+"""Raise it when the same bitcode would get another summary: caches and libraries store digests."""
+ENCODING = "2"
+"""Raise it when `encode` writes another form. Only caches store that."""
+
+KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
+VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
+
+# Linkages, in LLVM's words, and one of ours for a strong reference.
+STRONG, INTERNAL, PINNED, INLINE = "external", "internal", "appending", "linkonce_odr"
+BORROWED, OPTIONAL, DECLARED = "available_externally", "extern_weak", "declared"
+LOCAL = frozenset((INTERNAL, "private", PINNED))
+ODR = frozenset((INLINE, "weak_odr"))
+GLOBAL = frozenset((STRONG, *ODR, "weak", "linkonce", "common"))
+"""The linkages of definitions that other modules can use."""
+NEEDED = frozenset((DECLARED, BORROWED))
+"""The linkages of references for which a linker searches archives."""
+RETAINED = {INLINE: "weak_odr", "linkonce": "weak", BORROWED: "weak_odr"}
+"""For each linkage that LLVM drops when the module does not use the symbol, one that it keeps."""
+
+WEAK_RANK, UNMARKED_RANK, STRONG_RANK = range(3)
+"""The middle one is strong in the source. Without SYCL_EXTERNAL the compiler links it as inline."""
+
+STATE, IMAGE_STATE = "state", "image state"
+
+_REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling")
+
+
+class DeviceSymbol(NamedTuple):
+    """A function or variable that a module defines or declares."""
+
+    name: str
+    kind: str
+    linkage: str
+    digest: str
+    """Of its code and the local symbols that this reaches. Other symbols count by name alone.
+
+    Debug information, file names, numbering and the names of local constants are left out.
+    """
+    mentions: tuple[str, ...] = ()
+    weight: int = 0
+    """Its own instructions."""
+    state: str = ""
+    """STATE for a variable that outlives a kernel, or IMAGE_STATE for one with image scope."""
+    has_local_state: bool = False
+    """Whether its digest covers a variable of which each module has its own."""
+    marked: bool = False
+    """Whether it is meant for use from other files, as by SYCL_EXTERNAL."""
+    strength: int = 0
+    """How its definition ranks for a linker: WEAK_RANK, UNMARKED_RANK or STRONG_RANK."""
+    hidden: bool = False
+    indirect: bool = False
+    """Called through a pointer, so no reference shows who needs it."""
+    is_alias: bool = False
+    aspects: tuple[str, ...] = ()
+    source: str = ""
+    """The file by which the compiler splits images."""
+    spelling: str = ""
+    """What `digest` leaves out, but an image may show."""
+
+    @property
+    def exported(self) -> bool:
+        """Whether a shared library offers it. Whoever uses an inline function has a copy."""
+        is_inline = self.linkage == INLINE and self.strength == WEAK_RANK
+        return self.marked and not is_inline and not self.indirect
+
+
+class KernelPrint(NamedTuple):
+    """Enough of a kernel to tell whether another of its name is the same one."""
+
+    digest: str
+    """Of all that it reaches in its own module."""
+    options: str
+    """A digest of how it was compiled and read. Kernels compare only where this is equal."""
+    calls: tuple[str, ...] = ()
+    """The functions that it leaves to the link."""
+
+
+class Summary(NamedTuple):
+    """One module's symbols, in its own order, and what holds for all of them."""
+
+    symbols: dict[str, DeviceSymbol]
+    kernels: dict[str, KernelPrint]
+    context: str = ""
+    """A digest of all else that can change compiled code, debug information included."""
+    producer: str = ""
+    unsplittable: str = ""
+    """Why a program with this module cannot be split into units, if so."""
+    finished: bool = False
+    """Whether it is no bitcode, but an object with linked images, as -fno-sycl-rdc gives."""
+    by_own_reader: bool = False
+    """Whether llvmlite could not read it."""
+
+    def defines(self, name: str) -> bool:
+        """Say whether the module has a definition that other modules can use."""
+        return name in self.symbols and self.symbols[name].linkage in GLOBAL
+
+    def names(self, linkages: frozenset[str]) -> list[str]:
+        """List the symbols that have one of these linkages."""
+        return [name for name, symbol in self.symbols.items() if symbol.linkage in linkages]
+
+
+Columns = dict[str, Iterable[Any]]
+"""Maps each field of DeviceSymbol to its value in every symbol. Columns convert much faster."""
+
+
+def columns_of(symbols: Iterable[DeviceSymbol]) -> Columns:
+    return dict.fromkeys(DeviceSymbol._fields, ()) | dict(
+        zip(DeviceSymbol._fields, zip(*symbols, strict=True), strict=False)
+    )
+
+
+def symbols_of(columns: Columns) -> dict[str, DeviceSymbol]:
+    rows = zip(*map(columns.__getitem__, DeviceSymbol._fields), strict=True)
+    return {symbol.name: symbol for symbol in map(partial(tuple.__new__, DeviceSymbol), rows)}
+
+
+def encode(summary: Summary) -> bytes:
+    """Write a summary as one line of JSON, with each mention as a symbol's place."""
+    places = {name: place for place, name in enumerate(summary.symbols)}
+    columns = columns_of(summary.symbols.values())
+    columns["mentions"] = [[places[each] for each in names] for names in columns["mentions"]]
+    for field in _REPETITIVE:
+        values = {value: place for place, value in enumerate(dict.fromkeys(columns[field]))}
+        columns[field] = [[*values], [*map(values.__getitem__, columns[field])]]
+    return json.dumps([columns, *summary[1:]], separators=(",", ":")).encode()
+
+
+def decode(data: bytes) -> Summary:
+    columns, prints, *rest = json.loads(data)
+    shared = sys.intern  # thousands of modules repeat the same few words
+    names = columns["name"] = list(map(shared, columns["name"]))
+    columns["mentions"] = [
+        tuple([names[place] for place in places]) if places else ()
+        for places in columns["mentions"]
+    ]
+    for field in _REPETITIVE:
+        values, places = columns[field]
+        values = list(map(tuple if field == "aspects" else shared, values))
+        columns[field] = map(values.__getitem__, places)
+    kernels = {
+        shared(name): KernelPrint(digest, shared(options), tuple(calls))
+        for name, (digest, options, calls) in prints.items()
+    }
+    return Summary(symbols_of(columns), kernels, *rest)

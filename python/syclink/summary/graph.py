@@ -1,0 +1,87 @@
+"""Describes the types, constants and metadata that a symbol uses, whatever their numbers."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from syclink.summary.code import digest
+
+Key = TypeVar("Key", bound=Hashable)
+
+_LONGEST_LABEL = 64
+
+
+class Node(NamedTuple, Generic[Key]):
+    label: str
+    """All of its content but its children. It holds no NUL."""
+    children: Sequence[Key] = ()
+    distinct: bool = False
+    """Whether it differs from another node of equal content."""
+    is_symbol: bool = False
+    """If so, the label is its name."""
+
+
+class Outline(NamedTuple):
+    digest: str
+    mentions: tuple[str, ...]
+
+
+class Graph(Generic[Key]):
+    """Hashes all that a symbol's keys reach.
+
+    A node that reaches no symbol, distinct node or cycle is hashed once for the module. The others
+    are numbered afresh in each outline, since it matters which of them are the same.
+    """
+
+    def __init__(self, describe: Callable[[Key], Node[Key]]) -> None:
+        self._describe = describe
+        self._nodes: dict[Key, Node[Key]] = {}
+        self._hashed: dict[Key, str] = {}
+        self.steps = 0
+        """The work of all outlines so far, which sharing can make more than linear."""
+
+    def outline(self, label: str, children: Sequence[Key]) -> Outline:
+        parts = [label]
+        mentions: dict[str, int] = {}
+        places: dict[Key, str] = {}
+        hashed, nodes = self._hashed, self._nodes
+        stack = list(reversed(children))
+        while stack:
+            key = stack.pop()
+            if key not in nodes:
+                self._load(key)
+            if key in hashed:
+                meaning = hashed[key]
+            elif key in places:
+                meaning = places[key]
+            elif (node := nodes[key]).is_symbol:
+                meaning = f"@{mentions.setdefault(node.label, len(mentions))}"
+            else:
+                places[key] = f"^{len(places)}"
+                meaning = f"({len(node.children)} {node.label}"
+                stack += reversed(node.children)
+            parts.append(meaning)
+        self.steps += len(parts)
+        return Outline(digest(*parts), tuple(mentions))
+
+    def _load(self, root: Key) -> None:
+        """Describe all that the root reaches, and hash what can be, children first."""
+        hashed, nodes = self._hashed, self._nodes
+        stack = [(root, False)]
+        while stack:
+            key, has_children_loaded = stack.pop()
+            if has_children_loaded:
+                node = nodes[key]
+                if all(map(hashed.__contains__, node.children)):
+                    hashed[key] = digest(node.label, *map(hashed.__getitem__, node.children))
+            elif key not in nodes:
+                node = self._describe(key)
+                if len(node.label) > _LONGEST_LABEL and not node.is_symbol:
+                    node = node._replace(label=digest(node.label))
+                nodes[key] = node
+                if node.distinct or node.is_symbol:
+                    continue
+                if node.children:
+                    stack.append((key, True))
+                    stack += [(child, False) for child in node.children if child not in nodes]
+                else:
+                    hashed[key] = "=" + node.label

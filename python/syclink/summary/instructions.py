@@ -1,0 +1,242 @@
+"""Reads a function's instructions, replacing each number that the rest of the module can move."""
+
+from typing import NamedTuple
+
+from syclink.formats.llvm import module as layout
+from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError, Record
+from syclink.summary.metadata import Metadata
+from syclink.summary.pool import ATTRIBUTES, KINDS, TYPE, Pool, text_of
+
+_BLOCK_COUNT, _PHI, _CALL, _BUNDLE = 1, 16, 34, 55
+_DEBUG_RECORDS = frozenset((33, 35, 61, 62, 63, 64, 65, 66))
+_TERMINATORS = frozenset((10, 11, 12, 15))
+_RETIRED = frozenset((0, 4, 5, 9, 14, 17, 18, 21, 22, 24, 25, 30, 32, 37, 40, 42, 53, 54))
+"""Codes that no compiler of SYCL has ever written."""
+_KNOWN_BLOCKS = frozenset(
+    (layout.CONSTANTS, layout.VALUE_NAMES, layout.METADATA, layout.ATTACHMENTS, layout.USE_LISTS)
+)
+_HAS_TYPE, _HAS_MATH_FLAGS = 1 << 15, 1 << 17
+_VOID, _LABEL, _METADATA_TYPE = 2, 5, 16
+_VALUE_NAME = 1
+_WORD = 0xFFFFFFFF
+_METADATA_FOLLOWS = 1 << 31
+
+# For each code: its first operands, those that repeat, and whether it gives a value. A record with
+# more operands than this is not understood, since a new one may be a value.
+#   n  a number                  u  a value, counted back from this one
+#   t  a type                    v  as u, followed by its type if it is defined later
+#   b  a basic block             p  as u, with a sign
+#   A  a list of attributes      a  a value's own ID
+#   s  a synchronization scope   m  metadata, counted back as if it were a value
+#   g  a bundle's tag            |  the record may end here
+_SHAPES = {
+    2: ("vun|n", "", True),  # binary operator
+    3: ("vtn|n", "", True),  # cast
+    6: ("vv", "", True),  # extractelement
+    7: ("vuv", "", True),  # insertelement
+    8: ("vuv", "", True),  # shufflevector
+    10: ("|v", "", False),  # ret
+    11: ("b|bu", "", False),  # br
+    12: ("tub", "|ab", False),  # switch
+    15: ("", "", False),  # unreachable
+    19: ("ttan|n", "", True),  # alloca
+    20: ("vtnn", "", True),  # load
+    23: ("tut", "", True),  # va_arg
+    26: ("vn", "|n", True),  # extractvalue
+    27: ("vvn", "|n", True),  # insertvalue
+    28: ("vun|n", "", True),  # comparison
+    29: ("vuv|n", "", True),  # select
+    36: ("ns", "", False),  # fence
+    41: ("vtnnns", "", True),  # load atomic
+    43: ("ntv", "|v", True),  # getelementptr
+    44: ("vvnn", "", False),  # store
+    45: ("vvnnns", "", False),  # store atomic
+    46: ("vvunnsnnn", "", True),  # cmpxchg
+    56: ("vn|n", "", True),  # unary operator
+    58: ("v", "", True),  # freeze
+    59: ("vvnnnsn", "", True),  # atomicrmw
+    _BUNDLE: ("g", "|v", False),
+}
+
+
+class Code(NamedTuple):
+    text: str
+    """With an index into `keys` for each thing from outside; "" if an instruction is unknown."""
+    keys: list[int]
+    names: str
+    """Those of its values and basic blocks."""
+    instructions: int
+    attached: list[int]
+    """The function's own metadata, as pairs of a kind and a node."""
+
+
+class _Signature(NamedTuple):
+    shape: str
+    is_variadic: bool
+    gives_value: bool
+
+
+class FunctionReader:
+    def __init__(self, module: layout.Module, pool: Pool, metadata: Metadata) -> None:
+        self._stream, self._pool, self._metadata = module.stream, pool, metadata
+        self._scopes = [pool.text(text_of(name)) for _, name in module.contents(layout.SCOPES)]
+        self._tags = [pool.text(text_of(name)) for _, name in module.contents(layout.BUNDLE_TAGS)]
+        self._debug_intrinsics = {
+            value for value, symbol in module.symbols.items() if symbol.name.startswith("llvm.dbg.")
+        }
+        self._signatures: dict[int, _Signature] = {}
+
+    def read(self, body: Block, type_id: int) -> Code:
+        """Read a function's body. The keys hold until the next function is read."""
+        records = self._stream.records(body)
+        blocks: dict[int, list[Block]] = {}
+        for code, operands in records:
+            if code == BLOCK:
+                blocks.setdefault(operands[0], []).append(Block(*operands))
+
+        def contents(identifier: int) -> list[Record]:
+            return [r for block in blocks.get(identifier, ()) for r in self._stream.records(block)]
+
+        arguments = len(self.signature(type_id).shape)
+        self._pool.enter_function(arguments, blocks.get(layout.CONSTANTS, []))
+        self._metadata.enter_function(blocks.get(layout.METADATA, []))
+
+        attachments = [operands for _, operands in contents(layout.ATTACHMENTS)]
+        attached = [number for each in attachments if len(each) % 2 == 0 for number in each]
+        slots: dict[int, int] = {}
+        rewritten = self._rewrite(records, slots) if blocks.keys() <= _KNOWN_BLOCKS else None
+        if rewritten is None:
+            others = {BLOCK, _BLOCK_COUNT, _BUNDLE, *_DEBUG_RECORDS}
+            count = sum(code not in others for code, _ in records)
+            return Code("", [], "", count, attached)
+        lines, instructions = rewritten
+        for operands in attachments:
+            if len(operands) % 2:
+                line = instructions[operands[0]]
+                for _, *keys in self._metadata.attachments(operands[1:]) if line else ():
+                    line += [slots.setdefault(key, len(slots)) for key in keys]
+        names = self._names(contents(layout.VALUE_NAMES))
+        return Code(repr(lines), list(slots), names, sum(map(bool, instructions)), attached)
+
+    def _names(self, records: list[Record]) -> str:
+        first = len(self._pool.values)
+        for code, operands in records:
+            if code == _VALUE_NAME:
+                value = operands[0]
+                operands[0] = value - first if value >= first else ~(value - self._pool.shared)
+        return repr(sorted(records))
+
+    def signature(self, type_id: int) -> _Signature:
+        """Return what a call of a function of this type looks like."""
+        if type_id not in self._signatures:
+            types = self._pool.types
+            if types[type_id].code != layout.FUNCTION_TYPE:
+                raise DamageError("a function does not have a function's type")
+            is_variadic, result, *parameters = types[type_id].operands
+            letters = {_LABEL: "b", _METADATA_TYPE: "m"}
+            shape = "".join(letters.get(types[each].code, "u") for each in parameters)
+            gives_value = types[result].code != _VOID
+            self._signatures[type_id] = _Signature(shape, bool(is_variadic), gives_value)
+        return self._signatures[type_id]
+
+    def _rewrite(
+        self, records: list[Record], slots: dict[int, int]
+    ) -> tuple[list[list[int]], list[list[int]]] | None:
+        """Change operands in place, and give each key a slot in order of first use.
+
+        Return the records that are code, and the instructions as attachments count them, where
+        a call of a debug intrinsic is empty. Return None if a record is not understood.
+        """
+        values = self._pool.values
+        first = current = len(values)
+        highest = -1
+        lines: list[list[int]] = []
+        instructions: list[list[int]] = []
+        [[blocks]] = [operands for code, operands in records if code == _BLOCK_COUNT]
+        for code, operands in records:
+            count = len(operands)
+            if code in _SHAPES:
+                shape, repeated, gives_value = _SHAPES[code]
+                shape += repeated * count
+            elif code == _CALL:
+                head = "Annt" if operands[1] & _HAS_MATH_FLAGS else "Ant"
+                if not operands[1] & _HAS_TYPE:
+                    raise DamageError("a call has no type")
+                if current - operands[len(head)] in self._debug_intrinsics:
+                    instructions.append([])
+                    continue
+                shape, is_variadic, gives_value = self.signature(operands[len(head) - 1])
+                shape = f"{head}v{shape}{'|v' * count if is_variadic else ''}"
+            elif code == _PHI:
+                shape, gives_value = f"t{'pb' * ((count - 1) // 2)}|n", True
+            elif code in _DEBUG_RECORDS or code in (BLOCK, _BLOCK_COUNT):
+                continue
+            elif code in _RETIRED:
+                raise DamageError("an instruction has an impossible code")
+            else:
+                return None
+            at = 0
+            for letter in shape:
+                if letter == "n":
+                    at += 1
+                    continue
+                if letter == "|":
+                    if at >= count:
+                        break
+                    continue
+                operand = operands[at]
+                if letter == "v" or letter == "u":
+                    value = current - operand & _WORD
+                elif letter == "t":
+                    operands[at] = slots.setdefault(KINDS * operand + TYPE, len(slots))
+                    at += 1
+                    continue
+                elif letter == "a":
+                    value = operand
+                elif letter == "p":
+                    back = -(operand >> 1) if operand & 1 else operand >> 1
+                    value = current - back & _WORD
+                else:
+                    if letter != "b":
+                        key = self._key(letter, operand, current)
+                        operands[at] = slots.setdefault(key, len(slots))
+                    elif operand >= blocks:
+                        raise DamageError("an instruction names a block that its function lacks")
+                    at += 1
+                    continue
+                if value < first:
+                    operands[at] = ~slots.setdefault(values[value], len(slots))
+                elif value < current:
+                    operands[at] = value - first
+                elif code == _BUNDLE and operand == _METADATA_FOLLOWS:
+                    at += 1
+                    key = self._key("m", operands[at], current)
+                    operands[at] = slots.setdefault(key, len(slots))
+                else:
+                    operands[at], highest = value - first, max(highest, value)
+                    if letter == "v":
+                        at += 1
+                        operands[at] = slots.setdefault(KINDS * operands[at] + TYPE, len(slots))
+                at += 1
+            if at > count:
+                raise DamageError("an instruction has too few operands")
+            if at < count:
+                return None
+            operands[:0] = code, count
+            lines.append(operands)
+            if code != _BUNDLE:
+                instructions.append(operands)
+                current += gives_value
+        if highest >= current:
+            raise DamageError("an instruction uses a value that its function lacks")
+        ends = [line[0] in _TERMINATORS for line in lines]
+        if sum(ends) != blocks or not ends[-1]:
+            raise DamageError("a function does not have the blocks that it declares")
+        return lines, instructions
+
+    def _key(self, letter: str, operand: int, current: int) -> int:
+        if letter == "A":
+            return KINDS * operand + ATTRIBUTES
+        if letter == "m":
+            return self._metadata.key(current - operand & _WORD)
+        return self._scopes[operand] if letter == "s" else self._tags[operand]

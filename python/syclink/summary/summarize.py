@@ -1,0 +1,154 @@
+"""Makes a module's summary from its table of symbols and its code."""
+
+from syclink import summary
+from syclink.formats.llvm.table import Global, Table
+from syclink.formats.symbol_names import is_reserved
+from syclink.summary import DeviceSymbol, KernelPrint, Summary
+from syclink.summary.code import Body, ModuleCode, digest
+from syclink.summary.merkle import components, deep_digests
+
+_MODULE_ID = "sycl-module-id"
+_INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
+_SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
+_COMPILE_OPTIONS = ("sycl-optlevel", "target-features")
+_WORK_GROUP_MEMORY = 3
+
+
+def summarize(table: Table, code: ModuleCode, reader: str) -> Summary:
+    """Summarize a module. `reader` names what read the code, since digests differ with it."""
+    symbols = {name: _symbol(each, code.bodies[name]) for name, each in table.symbols.items()}
+    kernels = (table.symbols[s.name] for s in symbols.values() if s.kind == summary.KERNEL)
+    options = {
+        f"{key}={value}"
+        for kernel in kernels
+        for key, value in kernel.attributes.items()
+        if key in _COMPILE_OPTIONS or "fp-math" in key
+    }
+    how = (code.producer, str(bool(code.debug)), summary.DIGEST_SCHEME, reader)
+    symbols = _with_locals_folded(symbols, table)
+    return Summary(
+        symbols=symbols,
+        kernels=_kernel_prints(symbols, digest(*sorted(options), *how)),
+        context=digest(code.settings, code.debug, summary.DIGEST_SCHEME, reader),
+        producer=code.producer,
+        unsplittable=_unsplittable(table),
+    )
+
+
+def _symbol(each: Global, body: Body) -> DeviceSymbol:
+    linkage = each.linkage if each.defined or each.linkage == summary.OPTIONAL else summary.DECLARED
+    is_kernel = each.defined and not each.aliasee and (each.is_kernel or body.annotated_kernel)
+    kind = summary.FUNCTION if each.is_function else summary.VARIABLE
+    is_offered = linkage in summary.GLOBAL and not is_kernel and not is_reserved(each.name)
+    # An alias of a function may have the body to itself, but one of a variable shares its address.
+    shares = (each.aliasee,) if each.aliasee and not each.is_function else ()
+    return DeviceSymbol(
+        name=each.name,
+        kind=summary.KERNEL if is_kernel else kind,
+        linkage=linkage,
+        digest=body.digest,
+        mentions=body.mentions + shares,
+        weight=body.instructions,
+        state="" if each.aliasee else _state(each),
+        marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
+        strength=_strength(linkage, each.in_comdat),
+        hidden=each.hidden,
+        indirect=each.defined and not _INDIRECT.isdisjoint(each.attributes),
+        is_alias=bool(each.aliasee),
+        aspects=body.aspects,
+        source=each.attributes.get(_MODULE_ID, ""),
+        spelling=body.spelling,
+    )
+
+
+def _strength(linkage: str, in_comdat: bool) -> int:
+    if linkage == summary.INLINE and not in_comdat:  # what is truly inline has a comdat
+        return summary.UNMARKED_RANK
+    return summary.STRONG_RANK if linkage == summary.STRONG else summary.WEAK_RANK
+
+
+def _state(each: Global) -> str:
+    if each.is_function or not each.defined:
+        return ""
+    if "sycl-unique-id" in each.attributes:
+        is_scoped = "sycl-device-image-scope" in each.attributes
+        return summary.IMAGE_STATE if is_scoped else summary.STATE
+    transient = each.address_space == _WORK_GROUP_MEMORY or each.linkage == summary.PINNED
+    # Reserved names are the device libraries'.
+    return "" if each.constant or transient or is_reserved(each.name) else summary.STATE
+
+
+def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[str, DeviceSymbol]:
+    """Extend each digest over the local symbols that it reaches, whose names move with edits."""
+    local = {name for name, symbol in symbols.items() if symbol.linkage in summary.LOCAL}
+    children = {
+        name: [m for m in s.mentions if m in local] if local else [] for name, s in symbols.items()
+    }
+
+    def label(name: str) -> str:
+        each, symbol = table.symbols[name], symbols[name]
+        # Two variables with the same first value are still two.
+        identity = name if name in local and not (each.is_function or each.constant) else ""
+        names = ["" if each in local else each for each in symbol.mentions]
+        return "\0".join((symbol.digest, identity, str(len(names)), *names))
+
+    digests = deep_digests(symbols, children.__getitem__, label, str)
+    stateful = [name for name in local if symbols[name].state]
+    holders = set(stateful)
+    users: dict[str, list[str]] = {}
+    for name in children if stateful else ():
+        for child in children[name]:
+            users.setdefault(child, []).append(name)
+    for name in stateful:
+        new = [user for user in users.get(name, ()) if user not in holders]
+        holders.update(new)
+        stateful += new
+    columns = summary.columns_of(symbols.values())
+    columns["digest"] = map(digests.__getitem__, symbols)
+    columns["has_local_state"] = map(holders.__contains__, symbols)
+    return summary.symbols_of(columns)
+
+
+def _kernel_prints(symbols: dict[str, DeviceSymbol], options: str) -> dict[str, KernelPrint]:
+    """Fold each kernel with what its module defines for good: a weak definition may give way."""
+    settled = {summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR}
+    kernels = [name for name, symbol in symbols.items() if symbol.kind == summary.KERNEL]
+    if not kernels:
+        return {}
+    children = {
+        name: [each for each in symbol.mentions if symbols[each].linkage in settled]
+        for name, symbol in symbols.items()
+    }
+    digests = deep_digests(kernels, children.__getitem__, lambda name: symbols[name].digest, str)
+    left_open = sorted(n for n, s in symbols.items() if s.linkage not in settled)
+    left_open = [name for name in left_open if not is_reserved(name)]
+    # A bit for each open name, so that a union costs next to nothing.
+    bits = {name: 1 << place for place, name in enumerate(left_open)}
+    for component in components(kernels, children.__getitem__) if bits else ():
+        mask = 0
+        for name in component:
+            for mention in symbols[name].mentions:
+                mask |= bits.get(mention, 0)
+        bits.update(dict.fromkeys(component, mask))
+
+    def calls(kernel: str) -> tuple[str, ...]:
+        digits = f"{bits.get(kernel, 0):b}"[::-1]
+        return tuple(name for name, digit in zip(left_open, digits, strict=False) if digit == "1")
+
+    return {name: KernelPrint(digests[name], options, calls(name)) for name in kernels}
+
+
+def summarize_images(kernels: list[str], identity: str) -> Summary:
+    """Summarize an object of linked images. Its kernels compare with no others."""
+    symbols = {
+        name: DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity) for name in kernels
+    }
+    prints = dict.fromkeys(kernels, KernelPrint(identity, identity))
+    return Summary(symbols, prints, identity, finished=True)
+
+
+def _unsplittable(table: Table) -> str:
+    if any(name.startswith(_SANITIZER_PREFIXES) for name in table.symbols):
+        return summary.SANITIZER
+    keys = set[str]().union(*(each.attributes for each in table.symbols.values()))
+    return summary.VIRTUAL_FUNCTIONS if keys & {*_INDIRECT, "calls-indirectly"} else ""

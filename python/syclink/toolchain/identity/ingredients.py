@@ -1,0 +1,82 @@
+"""Lists what decides a pipeline's result by content, so that an installation's place does not.
+
+Only paths that are known not to matter are left out. Any other, as in a backend's options, stays.
+"""
+
+import os
+from collections.abc import Container, Iterable, Iterator, Sequence
+
+from syclink.cache.keys import key_of, tool_digests
+from syclink.driver.line import Argument, flatten, group
+from syclink.linkline import response
+from syclink.toolchain.identity.tool_files import ToolFiles
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.dry_run import DryRun
+
+# These flags choose files, which the commands then name, or act only where source is compiled.
+_PLACE_FLAGS = (
+    *("-B", "--sysroot", "--gcc-toolchain", "--gcc-install-dir", "--config"),
+    *("--cuda-path", "--ptxas-path", "--rocm-path", "--rocm-device-lib-path", "--hip-path"),
+    *("--hip-device-lib-path", "-I", "-isystem", "-L", "-Wl,"),
+    *("-ffile-prefix-map", "-fdebug-prefix-map", "-fmacro-prefix-map", "-fcoverage-prefix-map"),
+    *("-ffile-compilation-dir", "-fdebug-compilation-dir", "-fcoverage-compilation-dir"),
+)
+# The commands compile only bitcode, which needs no header and has its debug information already.
+_SOURCE_OPTIONS = (
+    *("-fdebug-compilation-dir=", "-fcoverage-compilation-dir=", "-fdebug-prefix-map="),
+    *("-fmacro-prefix-map=", "-fcoverage-prefix-map="),
+)
+_SOURCE_OPTIONS_WITH_VALUE = (
+    *("-main-file-name", "-resource-dir", "-dwarf-debug-flags", "-isysroot"),
+    *("-internal-isystem", "-internal-externc-isystem"),
+)
+
+
+def ingredients_of(
+    compiler: Compiler, run: DryRun, flags: Sequence[Argument], files: ToolFiles
+) -> dict[str, list[str]]:
+    """Return a dry run's version, flags, commands and files, by names that `--explain` shows."""
+    configuration = {*compiler.own_files()[1:], *run.configuration}
+    known = {*files.read, *files.missing_tools}
+    words = (word for command in run.commands for word in _without_places(command, known))
+    found = {
+        "the compiler's version": [run.producer],
+        "the driver's commands": [key_of(*words)],
+        "the compiler's configuration": [key_of(*_configured(compiler, run))],
+        "flag": [" ".join(flag) for flag in _placeless(flags)],
+    }
+    paths = [path for path in files.read if path not in configuration]
+    for path, digest in zip(paths, tool_digests(paths, compiler.cache), strict=True):
+        digests = found.setdefault(f"the toolchain's {os.path.basename(path)}", [])
+        digests += [] if digest in digests else [digest]
+    return found
+
+
+def _placeless(flags: Iterable[Argument]) -> list[Argument]:
+    return [flag for flag in flags if not flag[0].startswith(_PLACE_FLAGS)]
+
+
+def _configured(compiler: Compiler, run: DryRun) -> Iterator[str]:
+    """Yield the flags of the driver's configuration files, which may name its prefix."""
+    for path in dict.fromkeys(
+        map(os.path.realpath, (*compiler.own_files()[1:], *run.configuration))
+    ):
+        if os.path.isfile(path):
+            with open(path, errors="surrogateescape") as file:
+                text = "".join(line for line in file if not line.lstrip().startswith("#"))
+            yield from flatten(_placeless(group(response.split(text))))
+
+
+def _without_places(command: list[str], files: Container[str]) -> Iterator[str]:
+    """Yield a command's words, with only the name of each file whose content is known."""
+    words = iter(command)
+    for word in words:
+        option, equals, value = word.partition("=")
+        if word in _SOURCE_OPTIONS_WITH_VALUE:
+            next(words, None)
+        elif word in files:
+            yield os.path.basename(word)
+        elif equals and (value in files or option == "--device-lib-dir"):
+            yield f"{option}={os.path.basename(value)}"
+        elif not word.startswith(_SOURCE_OPTIONS):
+            yield word

@@ -1,0 +1,1 @@
+"""What the compiler's device libraries, its backends and the SYCL runtime supply."""

@@ -1,0 +1,35 @@
+"""Reads what a device library, or a unit that is linked against some, defines and needs."""
+
+import functools
+from typing import NamedTuple
+
+from syclink import summary
+from syclink.formats.files import View
+
+
+class LinkSymbols(NamedTuple):
+    """A module's names, without the local ones."""
+
+    defined: frozenset[str]
+    wanted: frozenset[str]
+    has_lists: bool
+    """It has one such as `llvm.used`, whose members are linked whether needed or not."""
+
+
+def read_symbols(bitcode: bytes) -> LinkSymbols:
+    """Read a module's symbols. Raise InputError if it is damaged, or too old."""
+    from syclink.formats.llvm import bitstream, module
+
+    with bitstream.reading(View.of_bytes(bitcode, "a device library")):
+        symbols = module.Module(bitcode).symbols.values()
+    return LinkSymbols(
+        frozenset(s.name for s in symbols if s.defined and s.linkage not in module.LOCAL),
+        frozenset(s.name for s in symbols if not s.defined or s.linkage == summary.BORROWED),
+        any(s.linkage == summary.PINNED for s in symbols),
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def library_symbols(bitcode: bytes) -> LinkSymbols:
+    """Read a library's symbols once, though both the planner and the units ask for them."""
+    return read_symbols(bitcode)

@@ -1,0 +1,97 @@
+"""The SYCL runtime: what the host link needs of it, and what it can link by itself."""
+
+import os
+from collections.abc import Sequence
+
+from syclink.driver import flag_table, runtime_names
+from syclink.driver.line import SYCL, Argument, flatten
+from syclink.formats.files import View
+from syclink.linkline import ld
+from syclink.targets.target import INTEL_GPU, DeviceTarget
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.dry_run import TEMPORARY
+
+IMAGE_DEPENDENCIES = "-fsycl-allow-device-image-dependencies"
+DYNAMIC_LINK_FUNCTION = "urProgramDynamicLinkExp"
+UNIFIED_RUNTIME_LOADER = "libur_loader.so.0"
+
+# The families whose images the runtime can link, and whether that takes Unified Runtime's
+# dynamic link, as native code does.
+_RUNTIME_LINKING = {"spir64": False, "spirv64": False, "spir64_gen": True, INTEL_GPU: True}
+
+
+class Runtime:
+    """The SYCL runtime that comes with one compiler."""
+
+    def __init__(self, compiler: Compiler) -> None:
+        self._compiler = compiler
+
+    def host_libraries(self, shared: bool, given: Sequence[Argument]) -> list[str]:
+        """Return the linker arguments that `-fsycl` and these flags would have put on the line."""
+        choices = [flag for flag in given if flag_table.has(flag, flag_table.RUNTIME)]
+        plain = [SYCL, *([("-shared",)] if shared else [])]
+        flags = [*plain, *choices]
+
+        def find() -> tuple[list[str], list[str]]:
+            self._compiler.identify(plain)  # first, as it tells a compiler that is no SYCL one
+            command = self._compiler.dry_run(flags, f"{self._compiler.path} cannot link").commands[
+                -1
+            ]
+            return runtime_words(command, self._compiler.library_folder), []
+
+        words: list[str] = self._compiler.remember(["runtime libraries", *flatten(flags)], find)
+        # Vendor libraries call each other without recording it, so they must all be kept.
+        state = "--no-as-needed" if choices else "--as-needed"
+        return ["--push-state", "-Bdynamic", "--no-whole-archive", state, *words, "--pop-state"]
+
+    def library_names(self) -> list[str]:
+        """List the `-l` names that a link by another compiler needs."""
+        options = ld.parse_options(self.host_libraries(shared=True, given=()))
+        names = (option.value for option in options if option.name == "library")
+        return list(dict.fromkeys(name for name in names if name not in ("c", "dl")))
+
+    def has_dynamic_link(self) -> bool:
+        """Say whether Unified Runtime can link native code. Its version number does not tell."""
+        loader = os.path.join(self._compiler.library_folder, UNIFIED_RUNTIME_LOADER)
+        name = f"\0{DYNAMIC_LINK_FUNCTION}\0".encode()
+        return os.path.isfile(loader) and View.of_file(loader).find(name) >= 0
+
+    def linking_obstacle(self, target: DeviceTarget) -> str:
+        """Say why the SYCL runtime cannot link this target's images. Empty if it can."""
+        if target.family not in _RUNTIME_LINKING:
+            return f"the SYCL runtime cannot link {target} images"
+        if not self._compiler.knows(IMAGE_DEPENDENCIES):
+            return "runtime linking needs icpx 2025.1 or later"
+        if _RUNTIME_LINKING[target.family] and not self.has_dynamic_link():
+            return f"this SYCL runtime lacks {DYNAMIC_LINK_FUNCTION}, which came in 2026.0"
+        return ""
+
+
+def runtime_words(host_link: list[str], own_folder: str) -> list[str]:
+    """Pick the runtime libraries, and their folders, from a dry run's command for the linker."""
+    options = ld.parse_options(list(map(_by_name, host_link[1:])))
+    last_object = max(i for i, o in enumerate(options) if not o.name and TEMPORARY in o.value)
+    libraries = [
+        option
+        for place, option in enumerate(options)
+        if (place > last_object or (option.name == "library" and option.value.startswith("sycl")))
+        and option.name != "library-path"
+        and option.value not in runtime_names.GCC_SUPPORT
+        and not os.path.basename(option.value).startswith("crt")
+    ]
+    wanted = [f"lib{o.value}.so" for o in libraries if o.value.startswith(("mkl", "tbb"))]
+    folders = [own_folder] + [
+        os.path.realpath(option.value)
+        for option in options
+        if option.name == "library-path"
+        and any(os.path.exists(os.path.join(option.value, name)) for name in wanted)
+    ]
+    words = [word for option in libraries for word in option.words]
+    return [*(f"-L{folder}" for folder in dict.fromkeys(folders)), *words]
+
+
+def _by_name(word: str) -> str:
+    """Spell the SYCL runtime as `-l` does, which build systems take and by which links know it."""
+    name = os.path.basename(word)
+    is_runtime = os.path.isabs(word) and name.startswith(runtime_names.SYCL_STEM)
+    return f"-l{name[3:-3]}" if is_runtime and name.endswith(".so") else word

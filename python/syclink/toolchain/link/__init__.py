@@ -1,0 +1,1 @@
+"""Runs the compiler's device link for one unit."""

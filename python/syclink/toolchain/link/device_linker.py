@@ -1,0 +1,103 @@
+"""Runs the compiler's device link."""
+
+import os
+from collections.abc import Sequence
+
+from syclink.driver.device_flags import DeviceFlags, UnitKind
+from syclink.errors import ToolError, some_of
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.link.driver_route import join_objects, link_with_driver
+from syclink.toolchain.link.pipeline import Pipeline, pipeline_for
+from syclink.toolchain.link.prepared_libraries import PreparedLibraries
+from syclink.toolchain.link.step_runner import StepRunner, suits_tables
+from syclink.toolchain.probe.compiler import Compiler
+
+
+class DeviceLinker:
+    """The compiler with one link's flags."""
+
+    def __init__(self, compiler: Compiler, flags: DeviceFlags, foreign_driver: bool) -> None:
+        self._compiler = compiler
+        self._flags = flags
+        self._foreign_driver = foreign_driver
+        self._pipelines: dict[UnitKind, Pipeline] = {}
+        self._libraries = PreparedLibraries(compiler)
+
+    def pipeline(self, unit: UnitKind) -> Pipeline:
+        """Return how the compiler links units of this kind."""
+        if unit not in self._pipelines:
+            self._pipelines[unit] = pipeline_for(
+                self._compiler, unit, self._flags, self._foreign_driver
+            )
+        return self._pipelines[unit]
+
+    def _ready_pipeline(self, unit: UnitKind, launcher: Sequence[str], failure: str) -> Pipeline:
+        """Return a unit's pipeline, or raise if it lacks a tool. A launcher's machines may not."""
+        pipeline = self.pipeline(unit)
+        if pipeline.missing_tools and not launcher:
+            tools = some_of(map(os.path.basename, pipeline.missing_tools))
+            raise ToolError(f"{failure}: {tools} is not installed; see `syclink doctor`")
+        return pipeline
+
+    def prepare(self, target: DeviceTarget) -> None:
+        """Do the work that all of a target's units share."""
+        if steps := self.pipeline(UnitKind(target)).steps:
+            self._libraries.prepared(steps, f"the device libraries for {target} cannot be read")
+
+    def identity(self, unit: UnitKind, folder: str = "") -> str:
+        """Hash all that decides what a unit is built into in a folder, its code aside."""
+        return self.pipeline(unit).identity + ("" if suits_tables(folder) else " by the driver")
+
+    def ingredients(self, unit: UnitKind, folder: str) -> dict[str, list[str]]:
+        """List what `identity` hashes, by the names that `--explain` shows."""
+        route = {} if suits_tables(folder) else {"the driver's own link": ["used"]}
+        return self.pipeline(unit).ingredients | route
+
+    def link(
+        self, unit: UnitKind, bitcode: bytes, launcher: Sequence[str], folder: str, failure: str
+    ) -> tuple[bytes, str]:
+        """Link a unit's bitcode. Return an object with its images, and the tools' warnings."""
+        pipeline = self._ready_pipeline(unit, launcher, failure)
+        if pipeline.steps is None or not suits_tables(folder):
+            return link_with_driver(self._compiler, pipeline, bitcode, launcher, folder, failure)
+        runner = StepRunner(
+            self._compiler, launcher, folder, failure, pipeline.is_for_this_processor
+        )
+        jobs = runner.split(pipeline.steps, self._libraries, bitcode)
+        content = runner.finish(pipeline.steps, jobs)
+        return content, pipeline.warnings + runner.messages
+
+    def link_together(
+        self,
+        parts: Sequence[tuple[UnitKind, bytes]],
+        launcher: Sequence[str],
+        folder: str,
+        failure: str,
+    ) -> tuple[bytes, str, bool]:
+        """Link units, each with its bitcode, that hold the same kernels for NVIDIA architectures.
+
+        Return one object, the tools' warnings, and whether each kernel is in one image that has
+        every architecture. A kernel that is not has its oldest architecture's image last, which is
+        the one that the runtime takes.
+        """
+        from syclink.toolchain.link import nvidia_images
+
+        if len(parts) == 1:
+            return *self.link(*parts[0], launcher, folder, failure), True
+        parts = sorted(parts, key=lambda part: nvidia_images.age(part[0].target))
+        pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
+        steps = [p.steps for p in pipelines if p.steps and nvidia_images.can_merge(p.steps)]
+        if len(steps) < len(parts) or not suits_tables(folder):
+            linked = [self.link(*part, launcher, folder, failure) for part in reversed(parts)]
+            content = join_objects(self._compiler, [each for each, _ in linked], folder, failure)
+            return content, "".join(dict.fromkeys(messages for _, messages in linked)), False
+        runner = StepRunner(self._compiler, launcher, folder, failure)
+        architectures = [
+            runner.split(each, self._libraries, bitcode)
+            for each, (_, bitcode) in zip(steps, parts, strict=True)
+        ]
+        runner.start([job for jobs in architectures for job in jobs])
+        jobs, is_whole = nvidia_images.merge(architectures)
+        content = runner.finish(steps[0], jobs)
+        warnings = "".join(dict.fromkeys(pipeline.warnings for pipeline in pipelines))
+        return content, warnings + runner.messages, is_whole

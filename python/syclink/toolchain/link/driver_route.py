@@ -1,0 +1,58 @@
+"""Has the driver link a unit, where its steps are not ones that we know."""
+
+import os
+from collections.abc import Sequence
+
+from syclink import process
+from syclink.errors import ToolError
+from syclink.formats import elf
+from syclink.formats.elf.writer import NewSection, write_object
+from syclink.formats.objects import markers
+from syclink.scratch import write_file
+from syclink.toolchain.link import launched_jobs
+from syclink.toolchain.link.fatbinary import write_respelling_script
+from syclink.toolchain.link.pipeline import Pipeline
+from syclink.toolchain.link.tool_messages import warnings_of
+from syclink.toolchain.probe.compiler import Compiler
+
+_HOST_BUNDLE = "host-x86_64-unknown-linux-gnu"
+
+
+def link_with_driver(
+    compiler: Compiler,
+    pipeline: Pipeline,
+    bitcode: bytes,
+    launcher: Sequence[str],
+    folder: str,
+    failure: str,
+) -> tuple[bytes, str]:
+    """Put bitcode through `-fsycl-link`. Return the object, and the tools' warnings."""
+    bundles = [
+        NewSection(markers.BUNDLE + pipeline.bundle_id, elf.SHF_EXCLUDE, bitcode),
+        NewSection(markers.BUNDLE + _HOST_BUNDLE, elf.SHF_EXCLUDE, b"\0"),
+    ]
+    source = write_file(folder, "device.o", write_object(bundles))
+    output = os.path.join(os.path.dirname(source), "unit.o")
+    flags = pipeline.flags
+    if pipeline.fatbinary:
+        flags = [f"-B{write_respelling_script(pipeline.fatbinary, folder)}/", *flags]
+    command = [compiler.path, *flags, source, "-o", output]
+    if launcher:
+        job = launched_jobs.Job([command], folder, pipeline.is_for_this_processor)
+        result = launched_jobs.run(job, launcher, compiler.environment, failure)
+    else:
+        result = process.capture(command, compiler.environment | {"TMPDIR": folder}).check(failure)
+    if not os.path.isfile(output):
+        raise ToolError(f"{failure}: {command[0]} wrote no output\n{result.messages}".strip())
+    with open(output, "rb") as file:
+        return file.read(), warnings_of(result, folder)
+
+
+def join_objects(compiler: Compiler, objects: Sequence[bytes], folder: str, failure: str) -> bytes:
+    """Return one object that registers the images of these, in this order."""
+    inputs = [write_file(folder, "part.o", content) for content in objects]
+    output = write_file(folder, "joined.o", b"")
+    linker = process.find_program(compiler.tool("ld.lld")) or "ld"
+    process.capture([linker, "-r", *inputs, "-o", output], compiler.environment).check(failure)
+    with open(output, "rb") as file:
+        return file.read()

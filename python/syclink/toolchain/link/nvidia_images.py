@@ -1,0 +1,114 @@
+"""Merges the images that hold the same kernels for several NVIDIA architectures.
+
+The SYCL runtime takes a kernel's last NVIDIA image, whatever the GPU. The CUDA driver does choose
+well, but only within one image's fat binary.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.link import fatbinary, kernel_arguments
+from syclink.toolchain.link.step_runner import ImageJob
+from syclink.toolchain.link.steps import Steps
+
+_DROPPED_ARGUMENTS = "[SYCL/kernel param opt]"
+Properties = dict[str, dict[str, str]]
+
+
+class _Image(NamedTuple):
+    job: ImageJob
+    ptx: str
+    kernels: frozenset[str]
+    symbols: list[str]
+    properties: Properties
+
+    @property
+    def key(self) -> tuple[frozenset[str], frozenset[str]]:
+        """What its counterparts have too. Beside kernels, other functions may come and go."""
+        return self.kernels, frozenset(() if self.kernels else self.symbols)
+
+
+def age(target: DeviceTarget) -> tuple[int, str]:
+    """Return a sort key that puts sm_90 before sm_90a, and that before sm_100."""
+    return int(target.arch.removeprefix("sm_").rstrip("af")), target.arch
+
+
+def can_merge(steps: Steps) -> bool:
+    """Say whether the backend writes PTX, assembles it and packs a fat binary, in that order."""
+    is_known = len(steps.backend) == 3 and steps.backend_outputs[0].endswith(".s")
+    return is_known and fatbinary.is_fatbinary(steps.backend[-1])
+
+
+def merge(architectures: Sequence[Sequence[ImageJob]]) -> tuple[list[ImageJob], bool]:
+    """Merge what can be of each architecture's images, oldest first, once their PTX is written.
+
+    Return the jobs that are left, in the order in which to register their images, and whether each
+    kernel is in only one, with every architecture.
+    """
+    rest = [[_read(job) for job in jobs] for jobs in architectures]
+    merged = []
+    for oldest in list(rest[0]):
+        group = [image for images in rest for image in _first_like(oldest, images)]
+        if len(group) == len(rest) and (job := _merge_group(group)):
+            merged.append(job)
+            for images, image in zip(rest, group, strict=True):
+                images.remove(image)
+    is_whole = not any(image.kernels for images in rest for image in images)
+    # Without kernels, a newer architecture's image is only one that an older GPU cannot load.
+    left = (image.job for images in (rest[:1] if is_whole else rest[::-1]) for image in images)
+    return [*merged, *(job._replace(commands=job.commands[1:]) for job in left)], is_whole
+
+
+def _first_like(wanted: _Image, images: list[_Image]) -> list[_Image]:
+    return [image for image in images if image.key == wanted.key][:1]
+
+
+def _merge_group(group: list[_Image]) -> ImageJob | None:
+    """Rewrite the files of one image of each architecture. Return None if they do not agree."""
+    oldest = group[0]
+    others: list[Properties] = [image.properties | {_DROPPED_ARGUMENTS: {}} for image in group]
+    masks = [image.properties.get(_DROPPED_ARGUMENTS, {}) for image in group]
+    if any(each != others[0] for each in others):
+        return None
+    if (agreed := kernel_arguments.harmonise(masks, [image.ptx for image in group])) is None:
+        return None
+    common, codes = agreed
+    for image, code in zip(group, codes, strict=True):
+        if code != image.ptx:
+            _write_text(image.job.outputs[0], code)
+    if common != masks[0]:
+        lines = []
+        for title, values in (oldest.properties | {_DROPPED_ARGUMENTS: common}).items():
+            lines += [title, *map("=".join, values.items())]
+        _write_text(oldest.job.row["Properties"], "\n".join(lines) + "\n")
+    shared = set(oldest.symbols).intersection(*(image.symbols for image in group))
+    _write_text(oldest.job.row["Symbols"], "".join(f"{s}\n" for s in oldest.symbols if s in shared))
+    assemblies = [image.job.commands[1] for image in group]
+    packing = fatbinary.joined([image.job.commands[2] for image in group])
+    return oldest.job._replace(commands=[*assemblies, packing])
+
+
+def _read(job: ImageJob) -> _Image:
+    ptx = _read_text(job.outputs[0])
+    properties: Properties = {}
+    values: dict[str, str] = {}
+    for line in filter(None, _read_text(job.row["Properties"]).split("\n")):
+        if line.startswith("["):
+            values = properties.setdefault(line, {})
+        else:
+            name, _, value = line.partition("=")
+            values[name] = value
+    symbols = list(filter(None, _read_text(job.row["Symbols"]).split("\n")))
+    return _Image(job, ptx, kernel_arguments.kernels_in(ptx), symbols, properties)
+
+
+def _read_text(path: str) -> str:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read())
+
+
+def _write_text(path: str, text: str) -> None:
+    with open(path, "wb") as file:
+        file.write(os.fsencode(text))

@@ -1,0 +1,126 @@
+"""Finds out how the compiler links one target: with which flags, tools and libraries."""
+
+import json
+import os
+from typing import NamedTuple
+
+from syclink.cache.keys import key_of
+from syclink.driver.device_flags import BACKEND, DeviceFlags, TargetFlag, UnitKind
+from syclink.driver.line import Argument, flatten
+from syclink.errors import ToolError
+from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN
+from syclink.toolchain.identity.ingredients import ingredients_of
+from syclink.toolchain.identity.tool_files import tool_files
+from syclink.toolchain.libraries.library_paths import libraries_of, with_real_libraries
+from syclink.toolchain.libraries.runtime import IMAGE_DEPENDENCIES
+from syclink.toolchain.link import fatbinary
+from syclink.toolchain.link.steps import Steps, recognise
+from syclink.toolchain.probe import processor, spelling
+from syclink.toolchain.probe.compiler import Compiler, environment_with
+from syclink.toolchain.probe.dry_run import tool_commands
+
+# What the backends read for themselves, which no command line shows.
+_BACKEND_VARIABLES = (
+    "CL_CONFIG_",
+    "DPCPP_CPU_",
+    "VOLCANO_",
+    "IGC_",
+    "NEOReadDebugKeys",
+    "OverrideDefaultFP64Settings",
+    "PTXAS_",
+    "AMD_COMGR_",
+    "COMPRESSED_BUNDLE_FORMAT_VERSION",
+    "OFFLOAD_BUNDLER_",
+    "SOURCE_DATE_EPOCH",
+    "SYCL_TRANSLATOR_",
+)
+
+
+class Pipeline(NamedTuple):
+    """The compiler's own device link for one target."""
+
+    flags: list[str]
+    bundle_id: str
+    libraries: list[str]
+    """The device libraries that it links against."""
+    missing_tools: list[str]
+    ingredients: dict[str, list[str]]
+    """All that decides the result, the unit's code aside, by the names that `--explain` shows."""
+    identity: str
+    """A digest of those."""
+    steps: Steps | None
+    """None if only the driver can run it."""
+    warnings: str
+    """The driver's own, about its flags."""
+    fatbinary: str
+    """That tool's path, if the driver would call it in a way that newer toolkits refuse."""
+    is_for_this_processor: bool
+    """Whether its backend compiles for the machine that it runs on."""
+
+
+def pipeline_for(
+    compiler: Compiler, unit: UnitKind, flags: DeviceFlags, forgiving: bool
+) -> Pipeline:
+    """Ask the driver how it links a unit. If `forgiving`, flags that it refuses are dropped."""
+    target = unit.target
+    options = flags.for_target(target)
+    if target == SPIR64_GEN and not flags.gen_device_list:
+        gpus = [named.arch for named in flags.targets if named.family == INTEL_GPU]
+        options += [TargetFlag(BACKEND, target, f"-device {','.join(gpus)}")] if gpus else []
+    arguments: list[Argument] = [
+        *[(flag,) for flag in ("-fsycl", "-fsycl-link", "-fPIC")],
+        spelling.QUIET_IF_UNUSED,
+        *spelling.target_flags([target], options),
+        *spelling.sdk_flags([target], flags.common),
+        *flags.common,
+        *[(flag,) for flag in _unit_flags(unit)],
+    ]
+
+    def find() -> tuple[Pipeline, list[str]]:
+        failure = f"{compiler.path} cannot link for {target}; see `syclink doctor`"
+        run = compiler.dry_run(arguments, failure, forgiving)
+        run = with_real_libraries(run, compiler.library_folder)
+        spelling.check_backend_options(run, target, options)
+        bundle_ids = spelling.bundle_ids(run)
+        if not bundle_ids:
+            raise ToolError(f"{failure}: its driver would unbundle nothing")
+        kept = [argument for argument in arguments if argument[0] not in run.dropped]
+        files = tool_files(compiler, run, kept)
+        outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
+        pipeline = Pipeline(
+            flags=flatten([*kept, *run.added]),
+            bundle_id=bundle_ids[0],
+            libraries=libraries_of(run),
+            missing_tools=files.missing_tools,
+            ingredients=ingredients_of(compiler, run, [*kept, *run.added], files),
+            identity="",
+            steps=recognise([list(map(fatbinary.respell, command)) for command in run.commands]),
+            warnings=run.warnings,
+            fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
+            is_for_this_processor=target == CPU and not processor.is_named(tool_commands(run)),
+        )
+        return pipeline, files.read + files.watched
+
+    words = flatten(arguments)
+    relative = any(
+        "/" in word and "=/" not in word and not word.startswith(("/", "-B/")) for word in words
+    )
+    question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
+    pipeline = Pipeline(*compiler.remember(question, find))
+    ingredients = pipeline.ingredients | {"variable": environment_with(_BACKEND_VARIABLES)}
+    if pipeline.is_for_this_processor:
+        ingredients["the processor"] = [key_of(processor.description())]
+    identity = key_of(json.dumps(ingredients, sort_keys=True))
+    steps = Steps(*pipeline.steps) if pipeline.steps else None  # JSON made a list of it
+    return pipeline._replace(ingredients=ingredients, identity=identity, steps=steps)
+
+
+def _unit_flags(unit: UnitKind) -> list[str]:
+    """Return the flags for what the plan decided about one unit."""
+    target, split, imports, exports = unit
+    flags = [] if split == "auto" else [f"-fsycl-device-code-split={split}"]
+    if imports or exports:
+        flags.append(IMAGE_DEPENDENCIES)
+    if exports and (target == SPIR64_GEN or target.family == INTEL_GPU):
+        flags.append("-ftarget-export-symbols")
+    return flags

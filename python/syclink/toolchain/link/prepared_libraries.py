@@ -1,0 +1,127 @@
+"""Prepares the device libraries once, so that each unit pays as little as it can for them.
+
+Older releases ship them in fat objects, which have to be unbundled. And llvm-link spends most of
+its time on opening large libraries that few kernels use. For a unit that needs nothing from such a
+library, its *remainder* stands in: the metadata that is all that llvm-link would take from it.
+"""
+
+import json
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from syclink import __version__, process
+from syclink.cache.keys import file_stamp, key_of
+from syclink.cache.store import TOOLCHAINS
+from syclink.errors import InputError
+from syclink.formats.files import View
+from syclink.scratch import Scratch, write_file
+from syclink.toolchain.libraries.library_symbols import LinkSymbols, library_symbols, read_symbols
+from syclink.toolchain.link.steps import BITCODE, Command, Steps, fill
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.dry_run import TEMPORARY
+
+_LARGE_BYTES = 200 << 10
+
+
+class _Library(NamedTuple):
+    word: str
+    """How the link's command names it."""
+    symbols: LinkSymbols | None
+    """None if they were not read."""
+    unbundled: bytes
+    remainder: bytes
+
+
+class PreparedLibraries:
+    """Serves all the units of one link, from any thread."""
+
+    def __init__(self, compiler: Compiler) -> None:
+        self._compiler = compiler
+        self._prepared: dict[str, list[_Library]] = {}
+        self._lock = threading.Lock()
+
+    def link_command(self, steps: Steps, bitcode: bytes, folder: str, failure: str) -> Command:
+        """Return `steps.link` as it suits this bitcode, and write what it reads into `folder`."""
+        libraries = self.prepared(steps, failure)
+        has_choice = any(each.remainder for each in libraries)
+        unit = _symbols_if_readable(read_symbols, bitcode) if has_choice else None
+        # A library's metadata may name its functions, and then applies to the unit's namesakes.
+        wanted = unit.wanted | unit.defined if unit else None
+        paths = {}
+        for word, symbols, unbundled, remainder in libraries:
+            if wanted is None or symbols is None:
+                wanted = None
+            elif symbols.has_lists or not wanted.isdisjoint(symbols.defined):
+                wanted |= symbols.wanted
+            elif remainder:
+                paths[word] = write_file(folder, "remainder.bc", remainder)
+            if word.startswith(TEMPORARY) and word not in paths:
+                paths[word] = write_file(folder, "library.bc", unbundled)
+        return [paths.get(word, word) for word in steps.link]
+
+    def prepared(self, steps: Steps, failure: str) -> list[_Library]:
+        """Return the libraries of these steps, from memory, from the cache or afresh."""
+        words = [word for command in (*steps.unbundle, steps.link) for word in command]
+        name = key_of(*words)
+        with self._lock:
+            if name not in self._prepared:
+                stamps = (file_stamp(word.removeprefix("-input=")) for word in words)
+                entry = self._compiler.cache.get_or_make(
+                    TOOLCHAINS,
+                    key_of(__version__, "device libraries 2", name, *stamps),
+                    lambda: _encode(self._prepare(steps, failure)),
+                    "the device libraries",
+                )
+                self._prepared[name] = _decode(entry)
+            return self._prepared[name]
+
+    def _prepare(self, steps: Steps, failure: str) -> list[_Library]:
+        inputs = steps.link[steps.link.index(BITCODE) + 1 : steps.link.index("-o")]
+        libraries = []
+        with Scratch() as folder:
+
+            def run(command: Command) -> None:
+                process.capture(command, self._compiler.environment).check(failure)
+
+            for command in steps.unbundle:
+                run(fill(command, {TEMPORARY: folder}))
+            for word, path in zip(inputs, fill(inputs, {TEMPORARY: folder}), strict=True):
+                if word.startswith("-"):
+                    continue
+                content, remainder = View.of_file(path).read(), b""
+                symbols = _symbols_if_readable(library_symbols, content)
+                if symbols and len(content) > _LARGE_BYTES:
+                    empty, output = (write_file(folder, name, b"") for name in ("a.ll", "b.bc"))
+                    run([steps.link[0], "-only-needed", empty, path, "-o", output])
+                    remainder = View.of_file(output).read()
+                libraries.append(
+                    _Library(word, symbols, content if word != path else b"", remainder)
+                )
+        return libraries
+
+
+def _symbols_if_readable(
+    read: Callable[[bytes], LinkSymbols], bitcode: bytes
+) -> LinkSymbols | None:
+    try:
+        return read(bitcode)
+    except InputError:  # llvm-link has the last word
+        return None
+
+
+def _encode(libraries: list[_Library]) -> bytes:
+    """Return a line of JSON, and then the libraries' bytes."""
+    rows = [[word, symbols, len(code), len(rest)] for word, symbols, code, rest in libraries]
+    contents = b"".join(each.unbundled + each.remainder for each in libraries)
+    return json.dumps(rows, default=sorted).encode() + b"\n" + contents
+
+
+def _decode(entry: bytes) -> list[_Library]:
+    header, _, contents = entry.partition(b"\n")
+    libraries, end = [], 0
+    for word, lists, unbundled_size, remainder_size in json.loads(header):
+        start, middle, end = end, end + unbundled_size, end + unbundled_size + remainder_size
+        symbols = LinkSymbols(frozenset(lists[0]), frozenset(lists[1]), lists[2]) if lists else None
+        libraries.append(_Library(word, symbols, contents[start:middle], contents[middle:end]))
+    return libraries

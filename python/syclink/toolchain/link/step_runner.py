@@ -1,0 +1,110 @@
+"""Runs the steps of a device link, here or through a launcher."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from syclink import process
+from syclink.errors import ToolError
+from syclink.scratch import new_folder, write_file
+from syclink.toolchain.link import launched_jobs
+from syclink.toolchain.link.prepared_libraries import PreparedLibraries
+from syclink.toolchain.link.steps import BITCODE, CODE, IMAGE, OBJECT, TABLE, Command, Steps, fill
+from syclink.toolchain.link.tool_messages import warnings_of
+from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
+
+Row = dict[str, str]
+"""One image's files, by their columns in sycl-post-link's table: Code, Properties and Symbols."""
+
+
+class ImageJob(NamedTuple):
+    """One image on its way through the backend."""
+
+    row: Row
+    """With the finished image as its Code."""
+    commands: list[Command]
+    outputs: list[str]
+
+
+def suits_tables(folder: str) -> bool:
+    """Say whether a folder's name can stand in the tools' tables and lists."""
+    return not set(folder) & set(",|\n")
+
+
+class StepRunner:
+    """Builds one object in `folder`. `failure` opens the message if a tool fails."""
+
+    def __init__(
+        self,
+        compiler: Compiler,
+        launcher: Sequence[str],
+        folder: str,
+        failure: str,
+        needs_this_processor: bool = False,
+    ) -> None:
+        self._environment = compiler.environment
+        self._needs_this_processor = needs_this_processor
+        self._launcher = launcher
+        self._folder = folder
+        self._failure = failure
+        self._columns = ["Code"]
+        self.messages = ""
+
+    def split(self, steps: Steps, libraries: PreparedLibraries, bitcode: bytes) -> list[ImageJob]:
+        """Link the device libraries and split the code, here. Return what is left to do."""
+        source = write_file(self._folder, "unit.bc", bitcode)
+        files = {TEMPORARY: os.path.dirname(source), BITCODE: source}
+        link = libraries.link_command(steps, bitcode, files[TEMPORARY], self._failure)
+        self._run_here([fill(link, files), fill(steps.split, files)])
+        with open(fill([steps.split_table], files)[0], "rb") as file:
+            titles, *lines = os.fsdecode(file.read()).removesuffix("\n").split("\n")
+        self._columns = titles.strip("[]").split("|")
+        jobs = []
+        for line in lines:
+            row = dict(zip(self._columns, line.split("|"), strict=True))
+            own = files | {IMAGE: new_folder(self._folder), CODE: row["Code"]}
+            outputs = fill(steps.backend_outputs, own)
+            commands = [fill(command, own) for command in steps.backend]
+            jobs.append(ImageJob(row | {"Code": outputs[-1]}, commands, outputs))
+        return jobs
+
+    def start(self, jobs: Sequence[ImageJob]) -> None:
+        """Run only the first command of each job."""
+        self._run([job.commands[0] for job in jobs])
+        for job in jobs:
+            self._expect(job.outputs[0])
+
+    def finish(self, steps: Steps, jobs: Sequence[ImageJob]) -> bytes:
+        """Run the jobs, and return an object that registers their images in this order."""
+        lines = [f"[{'|'.join(self._columns)}]"]
+        lines += ["|".join(job.row[column] for column in self._columns) for job in jobs]
+        table = write_file(self._folder, "images.table", os.fsencode("\n".join(lines) + "\n"))
+        output = os.path.join(os.path.dirname(table), "unit.o")
+        files = {TEMPORARY: os.path.dirname(table), TABLE: table, OBJECT: output}
+        commands = [command for job in jobs for command in job.commands]
+        self._run([*commands, *(fill(command, files) for command in steps.wrap)])
+        self._expect(output)
+        with open(output, "rb") as file:
+            return file.read()
+
+    def _run(self, commands: list[Command]) -> None:
+        """Run commands in order, as one job of the launcher's if there is one."""
+        if not self._launcher or not commands:
+            self._run_here(commands)
+            return
+        job = launched_jobs.Job(commands, self._folder, self._needs_this_processor)
+        self._keep(launched_jobs.run(job, self._launcher, self._environment, self._failure))
+
+    def _expect(self, path: str) -> None:
+        if not os.path.isfile(path):
+            program = self._launcher[0] if self._launcher else "the compiler"
+            raise ToolError(f"{self._failure}: {program} wrote no output\n{self.messages}".strip())
+
+    def _run_here(self, commands: list[Command]) -> None:
+        for command in commands:
+            result = process.capture(command, self._environment | {"TMPDIR": self._folder})
+            self._keep(result.check(f"{self._failure}, in {tool_of(command)}"))
+
+    def _keep(self, result: process.Result) -> None:
+        self.messages += warnings_of(result, self._folder)

@@ -1,0 +1,150 @@
+"""Recognises the steps of a device link in a dry run, so that they can run without the driver.
+
+The driver unbundles its input, links the device libraries, splits the result into images, takes
+each image through the backend, and wraps the images in an object. Anything else is left to it.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
+
+Command = list[str]
+
+# What the commands say in place of files. IMAGE is a folder of one image's own.
+BITCODE, IMAGE, CODE = "<bitcode>", "<image>", "<code>"
+TABLE, OBJECT = "<table>", "<object>"
+_NAME = re.compile(rf"{TEMPORARY}/\d+[.\w-]*")
+_PLACEHOLDER = re.compile("|".join((TEMPORARY, BITCODE, IMAGE, CODE, TABLE, OBJECT)))
+_LOOP_OPTIONS = {"--in-file-list", "--in-replace", "--out-file-list", "--out-replace"}
+_LOOP_OPTIONS |= {"--out-ext", "--out-dir", "--jobs"}
+_WORKING_FOLDER = ("-fdebug-compilation-dir=", "-fcoverage-compilation-dir=")
+
+
+class Steps(NamedTuple):
+    """The commands of one target's device link, with placeholders for its files."""
+
+    unbundle: list[Command]
+    """Takes device libraries out of fat objects, which is the same for every unit."""
+    link: Command
+    """Links BITCODE with the device libraries."""
+    split: Command
+    """Writes `split_table`, which has a row for each image."""
+    split_table: str
+    backend: list[Command]
+    """Compiles one image's CODE."""
+    backend_outputs: list[str]
+    """What each of those commands writes. The last is the image."""
+    wrap: list[Command]
+    """Makes OBJECT of the images in TABLE."""
+
+
+class _UnknownStepError(Exception):
+    pass
+
+
+def fill(command: Command, files: Mapping[str, str]) -> Command:
+    """Replace the placeholders that `files` has."""
+    return [_PLACEHOLDER.sub(lambda found: files.get(found[0], found[0]), w) for w in command]
+
+
+def recognise(commands: list[Command]) -> Steps | None:
+    """Sort a dry run's commands into steps. Return None if any is not as expected."""
+    try:
+        return _recognise([[w for w in c if not w.startswith(_WORKING_FOLDER)] for c in commands])
+    except (_UnknownStepError, IndexError, KeyError, ValueError):
+        return None
+
+
+def _expect(condition: object) -> None:
+    if not condition:
+        raise _UnknownStepError
+
+
+def _values(command: Command, option: str) -> list[str]:
+    return [word.partition("=")[2] for word in command if word.startswith(f"{option}=")]
+
+
+def _output(command: Command) -> str:
+    """Return the temporary file after `-o`. sycl-post-link's may follow a target and a comma."""
+    _expect(command.count("-o") == 1)
+    name = command[command.index("-o") + 1].rpartition(",")[2]
+    _expect(_NAME.fullmatch(name))
+    return name
+
+
+def _rename(command: Command, names: Mapping[str, str]) -> Command:
+    return [_NAME.sub(lambda name: names.get(name[0], name[0]), word) for word in command]
+
+
+def _take(pending: list[Command], tool: str) -> Command:
+    _expect(tool_of(pending[0]) == tool)
+    return pending.pop(0)
+
+
+def _recognise(pending: list[Command]) -> Steps:
+    unbundle, link = _read_linking(pending)
+    split = _take(pending, "sycl-post-link")
+    table = _output(split)
+    _expect(_output(link) in split)
+
+    extract = _take(pending, "file-table-tform")
+    _expect(extract[1:] == ["-extract=Code", "-drop_titles", "-o", _output(extract), table])
+    lists, backend, last_list = {_output(extract): CODE}, [], ""
+    while tool_of(pending[0]) == "llvm-foreach":
+        command, last_list = _read_loop(pending.pop(0), lists)
+        backend.append(command)
+    replace = _take(pending, "file-table-tform")
+    _expect(replace[1:] == ["-replace=Code,Code", "-o", _output(replace), table, last_list])
+
+    wrapper, compiler = pending
+    _expect(tool_of(wrapper) == "clang-offload-wrapper" and _output(replace) in wrapper)
+    wrapped = _values(wrapper, "-o") or [_output(wrapper)]
+    _expect(wrapped[0] in compiler)
+    names = {_output(replace): TABLE, _output(compiler): OBJECT}
+    wrap = [_rename(wrapper, names), _rename(compiler, names)]
+    # A missing library may be elsewhere when the driver really runs.
+    files = (w for c in (link, *backend) for w in c if w.endswith(".bc") and os.path.isabs(w))
+    _expect(all(map(os.path.isfile, files)))
+    return Steps(unbundle, link, split, table, backend, list(lists.values())[1:], wrap)
+
+
+def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
+    """Take the commands before the split. Return those for libraries, and the one link needed."""
+    unbundler = _take(pending, "clang-offload-bundler")
+    _expect("-unbundle" in unbundler)
+    _, code = _values(unbundler, "-output")
+    if tool_of(pending[0]) == "spirv-to-ir-wrapper":  # it only copies bitcode
+        _expect(code in pending[0])
+        code = _output(pending.pop(0))
+    link = _take(pending, "llvm-link")
+    _expect(
+        [word for word in link[1:] if word != "--suppress-warnings"] == [code, "-o", _output(link)]
+    )
+    unbundle = []
+    while tool_of(pending[0]) == "clang-offload-bundler":
+        (library,), (_,) = _values(pending[0], "-input"), _values(pending[0], "-output")
+        _expect("-unbundle" in pending[0] and os.path.isfile(library))
+        unbundle.append(pending.pop(0))
+    if tool_of(pending[0]) == "llvm-link":  # it reads its first input just as that link would
+        code, link = _output(link), pending.pop(0)
+        _expect(link[1:3] == ["-only-needed", code])
+    return unbundle, _rename(link, {code: BITCODE})
+
+
+def _read_loop(loop: Command, lists: dict[str, str]) -> tuple[Command, str]:
+    """Return what llvm-foreach runs for one image, and the list that it writes.
+
+    `lists` maps each list of files to one image's file in it, and gains the new list.
+    """
+    options, command = loop[1 : loop.index("--")], loop[loop.index("--") + 1 :]
+    _expect({option.partition("=")[0] for option in options} <= _LOOP_OPTIONS)
+    _expect(all(map(_NAME.fullmatch, _values(options, "--out-dir"))))
+    (written,), (extension,) = _values(options, "--out-file-list"), _values(options, "--out-ext")
+    read = _values(options, "--in-file-list")
+    _expect(_values(options, "--in-replace") == read)
+    _expect(_values(options, "--out-replace") == [written] and written not in lists)
+    lists[written] = f"{IMAGE}/step{len(lists)}.{extension}"
+    return _rename(command, {name: lists[name] for name in (*read, written)}), written

@@ -1,0 +1,1 @@
+"""Finds out what an installed compiler is, and what it would do."""

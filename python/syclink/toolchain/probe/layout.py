@@ -1,0 +1,34 @@
+"""Reads from a dry run of a SYCL link where a compiler keeps its tools and its runtime."""
+
+import os
+import re
+from typing import NamedTuple
+
+from syclink.driver.runtime_names import SYCL_LIBRARY
+from syclink.toolchain.probe.dry_run import DryRun, tool_of
+
+
+class Layout(NamedTuple):
+    """The files by which an installation is known."""
+
+    post_link: str
+    """sycl-post-link, which lies among the compiler's other LLVM tools."""
+    runtime: str
+    runtime_folder: str
+    runtime_abi: str
+
+
+def layout_of(run: DryRun) -> Layout | None:
+    """Return None if the driver has no SYCL device link, or no SYCL runtime."""
+    tools = [command[0] for command in run.commands if tool_of(command) == "sycl-post-link"]
+    host_link = run.commands[-1]
+    # Drivers after 2025.3 name the runtime by its path, and need not pass its folder.
+    candidates = [word for word in host_link if word.endswith(f"/{SYCL_LIBRARY}")]
+    candidates += [f"{word[2:]}/{SYCL_LIBRARY}" for word in host_link if word.startswith("-L")]
+    runtime = next(filter(os.path.exists, candidates), None)
+    if not tools or not runtime:
+        return None
+    abi = re.match(r"[^.]+\.so\.\d+", os.path.basename(os.path.realpath(runtime)))
+    return Layout(
+        tools[0], runtime, os.path.realpath(os.path.dirname(runtime)), abi[0] if abi else ""
+    )
