@@ -7,7 +7,6 @@ from support.commands import (
     images_of,
     kernels_of,
     link,
-    notes_of,
     output_of,
     plan,
     run,
@@ -141,7 +140,7 @@ def test_ballot_groups_link_for_amd(target):
         note = (
             f"{target} lacks __spirv_GroupNonUniformBallotBitCount, so Syclink's fallback is linked"
         )
-        assert notes_of(plan(*inputs)) == [note]
+        assert plan(*inputs)["notes"] == [note]
 
 
 @pytest.mark.every_compiler
@@ -149,7 +148,7 @@ def test_group_ballot_by_triple_and_backend_option():
     backend = ["-Xsycl-target-backend", "--offload-arch=gfx1032"]
     inputs = [o.main(), o.compiled("ballot.cpp", "amdgcn-amd-amdhsa", *backend)]
     words = ["-fsycl", "-fsycl-targets=amdgcn-amd-amdhsa", *backend, *inputs]
-    assert notes_of(plan(*words)) == []
+    assert plan(*words)["notes"] == []
     link(*words)
     assert_complete("app", WAVE32, "_ZTSZ5firstE4Poll")
 

@@ -7,7 +7,6 @@ from support.commands import (
     inspect,
     kernels_of,
     link,
-    notes_of,
     output_of,
     plan,
     run,
@@ -69,7 +68,7 @@ def test_sanitized_program_is_one_unit():
     inputs = [*flags, o.main(), *kernels]
     document = plan(*inputs)
     assert len(document["units"]) == 1
-    assert notes_of(document) == ["spir64 is one unit: it uses a device sanitizer"]
+    assert document["notes"] == ["spir64 is one unit: it uses a device sanitizer"]
     link(*inputs)
     result = run("./app")
     assert "DeviceSanitizer" in result.stderr

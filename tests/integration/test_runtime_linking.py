@@ -1,6 +1,6 @@
 import pytest
 from support import objects as o
-from support.commands import inspect, link, notes_of, output_of, plan, run, shared
+from support.commands import inspect, link, output_of, plan, run, shared
 from support.objects import CPU, JIT
 
 pytestmark = pytest.mark.every_compiler
@@ -56,7 +56,7 @@ def test_intel_gpus_fall_back_while_the_runtime_lacks_the_dynamic_link(capable):
 
 def test_library_linked_for_copying_is_copied():
     inputs = [o.main(), o.caller(), *shared("scale", o.function())]
-    (note,) = notes_of(plan(*inputs, options=[*RUNTIME, *ONLY_JIT]))
+    (note,) = plan(*inputs, options=[*RUNTIME, *ONLY_JIT])["notes"]
     assert ("was not linked with" if o.release() >= (2025, 1) else "needs icpx 2025.1") in note
     link(*inputs, options=[*RUNTIME, *ONLY_JIT])
     assert output_of() == "42"

@@ -5,8 +5,6 @@ import os
 import subprocess
 from pathlib import Path
 
-from syclink.inputs.summaries import OWN_READER_VARIABLE
-
 ROOT = Path(__file__).resolve().parents[2]
 # icpx 2024's CPU backend says this on a processor newer than itself, whoever runs it.
 UNKNOWN_PROCESSOR = "SYCL CPU RT Warning: Unknown host CPU.\n"
@@ -59,12 +57,6 @@ def archive(name, *members, flags="qcs"):
 def plan(*arguments, options=(), driver="icpx", status=0):
     command = ["syclink", "plan", "--format", "json", *options, "--", driver, *arguments]
     return json.loads(run(*command, "-o", "app", status=status).stdout)
-
-
-def notes_of(document):
-    """A plan's notes, less the one that every plan has in a run that forces our own reader."""
-    forced = os.environ.get(OWN_READER_VARIABLE)
-    return [note for note in document["notes"] if not (forced and "own reader did" in note)]
 
 
 def output_of(program="./app", *arguments, env=None):

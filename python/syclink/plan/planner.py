@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from syclink import summary
-from syclink.errors import some_of
 from syclink.plan import conflicts, serving, units
 from syclink.plan.binding import Binder
 from syclink.plan.exports import Exports
@@ -49,11 +48,6 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     }
     exports = {part.graph.target: export for part in parts if (export := part.export())}
     notes = [note for part in parts for note in part.notes()]
-    if unread := [module.label for module in sorted(used) if facts.summary(module).by_own_reader]:
-        notes.append(
-            f"llvmlite cannot read {some_of(unread)}, so Syclink's own reader did: where that "
-            "meets an unknown instruction, any edit rebuilds all of the source's units"
-        )
     return Plan(
         targets=tuple(part.graph.target for part in parts if part.linked or part.finished),
         sources=tuple(s for s in request.sources if s.taken or not used.isdisjoint(s.modules)),
