@@ -18,6 +18,8 @@ PYTHON = VENV / "bin/python"
 REQUIREMENTS = ROOT / "tools/requirements.txt"
 _PYTEST = ("pytest", "--numprocesses=auto", "--dist=worksteal")
 _PRODUCT = ("pyproject.toml", "python", "cmake", "meson")
+# The commands that run a package of tests/.
+_TEST_PACKAGES = {"programs": "generated", "features": "features"}
 
 
 def _run(*command: object, version: str = toolchains.NEWEST, check: bool = True) -> int:
@@ -120,6 +122,7 @@ def main(words: list[str]) -> int:
     tests.add_argument("--all-compilers", action="store_true", help="on four releases of icpx")
     commands.add_parser("bench", add_help=False, help="time Syclink beside plain icpx")
     commands.add_parser("programs", add_help=False, help="hold generated programs against g++")
+    commands.add_parser("features", add_help=False, help="run programs that use SYCL's features")
     runner = commands.add_parser("run", add_help=False, help="run a command with the toolchain")
     runner.add_argument("--icpx", choices=toolchains.COMPILERS, default=toolchains.NEWEST)
     runner.add_argument("words", nargs=argparse.REMAINDER)
@@ -141,9 +144,10 @@ def main(words: list[str]) -> int:
             )
             return test(older, arguments.all_compilers, rest)
         set_up([])
-        if arguments.command == "programs":
+        if arguments.command in _TEST_PACKAGES:
             toolchains.install_test_tools(PYTHON)
-            return _run("env", "PYTHONPATH=tests", PYTHON, "-m", "generated", *rest, check=False)
+            package = _TEST_PACKAGES[arguments.command]
+            return _run("env", "PYTHONPATH=tests", PYTHON, "-m", package, *rest, check=False)
         if arguments.command == "bench":
             install_ocloc_if_possible()
             return _run(PYTHON, "benchmarks/run.py", *rest, check=False)

@@ -5,7 +5,7 @@ import sys
 
 import syclink
 
-_DEPENDENCIES = "llvmlite elftools xxhash zstandard msgpack yaml urllib3 botocore".split()
+_DEPENDENCIES = "llvmlite lz4 elftools xxhash zstandard msgpack yaml urllib3 botocore".split()
 
 
 def _folders() -> list[str]:
