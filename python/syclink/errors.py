@@ -57,7 +57,7 @@ def did_you_mean(word: str, choices: "list[str]") -> str:
         ratio = difflib.SequenceMatcher(None, word, choice).ratio()
         return ratio, sum(a == b for a, b in zip(word, choice, strict=False))
 
-    closest = max(choices, key=likeness)
+    closest = max(choices, key=likeness, default="")
     return f"; did you mean '{closest}'?" if likeness(closest)[0] >= 0.6 else ""
 
 

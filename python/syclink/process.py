@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # `signal` imports enum, a tenth of what a link without SYCL may cost
 
-LAUNCHER_VARIABLE = "_SYCLINK_LAUNCHER"
+COMMAND_PROCESS_VARIABLE = "_SYCLINK_COMMAND_PROCESS"
 """Holds the `own_name` of the `syclink` command that started a link's driver."""
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

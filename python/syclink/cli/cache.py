@@ -14,7 +14,6 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         "SYCLINK_CACHE_SIZE caps it.",
     )
     parser.add_argument("action", nargs="?", choices=("show", "clear", "dir"), default="show")
-    parser.add_argument("--clear", action="store_true", help="the same as `clear`")
     parser.add_argument("--json", action="store_true", help="print JSON")
     arguments = parser.parse_args(words)
     store, limit = open_cache(), size_limit()
@@ -22,7 +21,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         print(store.folder)
         return 0
     address = remote_address()
-    if arguments.action == "clear" or arguments.clear:
+    if arguments.action == "clear":
         store.clear()
     files = {kind: store.files(kind) for kind in KINDS}
     size = sum(size for found in files.values() for _, size, _ in found)

@@ -10,21 +10,22 @@ from syclink.linkline import options, response
 from syclink.toolchain import commands
 from syclink.toolchain.probe.compiler import Compiler
 
-_USAGE = "usage: syclink compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
+_USAGE = "compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
 _ABOUT = """Runs a compile command. If it has -fsycl, the SYCL compiler takes the driver's place,
 and flags that only the driver knows are left out. CMake and Meson use this where the project's
 compiler is g++."""
 _DRIVER = options.Option("--driver", "PATH")
-_KEEP_DRIVER = options.Option("--keep-driver")  # it compiles SYCL itself
+_KEEP_DRIVER = options.Option("--keep-driver")  # the driver compiles SYCL itself
+_OPTIONS = (options.COMPILER, _DRIVER, _KEEP_DRIVER)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] in (["-h"], ["--help"]):
-        print(f"{_USAGE}\n\n{_ABOUT}")
+        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
         return 0
-    chosen, command = options.parse(words, [_DRIVER, _KEEP_DRIVER])
+    chosen, command = options.parse(words, _OPTIONS)
     if not command:
-        raise UsageError(f"no compile command; {_USAGE}")
+        raise UsageError(f"no compile command; usage: syclink {_USAGE}")
     # A launcher may have options of its own, so the build file says which word is the driver.
     start = command.index(named) if (named := _DRIVER.last(chosen.words) or "") in command else 0
     line = DriverLine.of_command(command[start:])

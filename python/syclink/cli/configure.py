@@ -42,9 +42,11 @@ _QUESTIONS = (
 def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] != [_VERSION]:
         raise SyclinkError("this build module is from a later Syclink; upgrade the syclink package")
-    asked, stray = options.parse(words[1:], _QUESTIONS)
+    asked, stray = options.parse(
+        words[1:], (*_QUESTIONS, *options.LINK_OPTIONS, options.DRIVER_FLAG)
+    )
     profile = (_PROFILE.last(asked.words) or "").partition("=")[2]
-    more, more_stray = options.parse(response.split(profile))
+    more, more_stray = options.parse(response.split(profile), options.LINK_OPTIONS)
     if stray or more_stray:
         raise UsageError(f"'{(stray or more_stray)[0]}' is no option")
     if _MEND_PKGCONFIG.is_in(asked.words):
@@ -94,7 +96,7 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
         yield from (("link-input", path) for path in link_options.compatible_with)
     settings = read_settings(link_options.plus(options.NO_RPATH.word()))
     # A launcher's machines may have what this one lacks.
-    if not settings.options.plus(*options.from_environment()).launcher:
+    if not options.merge(settings.options.words).launcher:
         require_ocloc(compiler, settings.device)
 
     yield "compiler", compiler.path
@@ -107,7 +109,8 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
     yield "compile-line", shlex.join(flags)
     yield from (("compile-flag", flag) for flag in flags)
     yield from (("target", str(target)) for target in chosen)
-    yield from (("prelink-option", word) for word in build_flags.link_options(compiler, settings))
+    for_archives = build_flags.link_options(compiler, settings).without(*options.FINAL_LINK_OPTIONS)
+    yield from (("prelink-option", word) for word in for_archives.words)
     yield from (("runtime-library", name) for name in Runtime(compiler).library_names())
     yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(settings.options))
 

@@ -15,20 +15,22 @@ _ABOUT = """Prints flags for a Makefile, quoted for the shell. The link flags su
 Flags after -- go to the device link alone, so they may be ones that g++ would refuse."""
 _COMPILE = options.Option("--compile", "", "flags for compiling SYCL sources")
 _LINK = options.Option("--link", "", "flags for linking")
-_EXTRA = (_COMPILE, _LINK)
+_OPTIONS = (_COMPILE, _LINK, *options.LINK_OPTIONS)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     if "-h" in words or "--help" in words:
-        print(options.describe(_USAGE, _ABOUT, _EXTRA))
+        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
         return 0
-    chosen, device_flags = options.parse(words, _EXTRA)
+    chosen, device_flags = options.parse(words, _OPTIONS)
     if _COMPILE.is_in(chosen.words) == _LINK.is_in(chosen.words):
         raise UsageError(f"give one of --compile and --link; usage: syclink {_USAGE}")
     arguments = group(device_flags)
     if stray := [a[0] for a in arguments if not is_option(a)]:
         raise UsageError(f"'{stray[0]}' is no flag; usage: syclink {_USAGE}")
-    settings = read_settings(chosen.without(*_EXTRA).plus(*map(options.driver_flag, arguments)))
+    settings = read_settings(
+        chosen.without(_COMPILE, _LINK).plus(*map(options.driver_flag, arguments))
+    )
     compiler = Compiler.find(open_cache(), chosen.compiler)
     if _COMPILE.is_in(chosen.words):
         print(shlex.join(build_flags.compile_flags(compiler, settings) + device_flags))

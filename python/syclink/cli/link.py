@@ -5,7 +5,7 @@ from __future__ import annotations
 from syclink import process
 from syclink.driver.line import DriverLine
 from syclink.errors import UsageError
-from syclink.frontend.run_driver import check_usage, launch, try_without_hook
+from syclink.frontend.run_driver import check_usage, run_with_hook, try_without_hook
 from syclink.linkline import handover, options
 
 TYPE_CHECKING = False
@@ -17,21 +17,24 @@ _ABOUT = """Runs a link command with its device link planned. Any other command 
 so this also serves as CMAKE_CXX_LINKER_LAUNCHER."""
 
 
+_OPTIONS = (*options.LINK_OPTIONS, options.ONLY_UNIT)
+
+
 def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] in (["-h"], ["--help"]):
-        print(options.describe(_USAGE, _ABOUT))
+        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
         return 0
-    chosen, command = options.parse(words)
+    given, command = options.parse(words, _OPTIONS)
     if not command:
         raise UsageError(f"no link command; usage: syclink {_USAGE}")
     line = DriverLine.of_command(command)
-    if not line.links or ("link" in command and _has_our_launcher(command)):
+    if not line.links or ("link" in command and _runs_syclink_link(command)):
         return process.replace_with(command)
+    chosen = options.merge(handover.options_among(line.flags), given.words)
     if options.is_disabled():
         from syclink.frontend.compiler_commands import own_link
 
-        combined = options.LinkOptions(handover.options_among(line.flags)).plus(*chosen.words)
-        return process.call(own_link(line, combined, open_cache()))
+        return process.call(own_link(line, chosen, open_cache()))
     if chosen.only_units:
         from syclink.frontend.plan_query import ask_for_plan
 
@@ -39,11 +42,11 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         return 0
     check_usage(line, chosen)
     status = try_without_hook(command, line)
-    return launch(line, chosen, open_cache) if status is None else status
+    return run_with_hook(line, chosen, open_cache) if status is None else status
 
 
-def _has_our_launcher(command: list[str]) -> bool:
-    """Say whether a command starts `syclink link` itself, as it does behind a user's launcher."""
-    from syclink.frontend.link_rules import launched_command
+def _runs_syclink_link(command: list[str]) -> bool:
+    """Say whether a command starts `syclink link` itself, as behind a user's linker launcher."""
+    from syclink.frontend.link_rules import split_syclink_link
 
-    return launched_command(command) is not None
+    return split_syclink_link(command) is not None

@@ -9,10 +9,10 @@ from syclink.cache.store import OpenCache
 from syclink.driver.line import DriverLine
 from syclink.errors import SyclinkError, UsageError, did_you_mean
 from syclink.frontend import build_trees, python_path
-from syclink.frontend.link_rules import launched_command
+from syclink.frontend.link_rules import split_syclink_link
 from syclink.frontend.plan_query import ask_for_plan
 from syclink.frontend.run_driver import check_usage
-from syclink.linkline import options
+from syclink.linkline import handover, options
 from syclink.plan import render
 
 _USAGE = """plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS...
@@ -22,12 +22,13 @@ _FORMATS = ["text", "json", "ninja", "dot"]
 _FORMAT = options.Option("--format", "|".join(_FORMATS), "how to print it (default: text)")
 _TREE = options.Option("-B", "FOLDER", "plan a target of this build tree of CMake or Meson")
 _CONFIG = options.Option("--config", "NAME", "the configuration, for Ninja Multi-Config")
-_EXTRA = (_FORMAT, _TREE, _CONFIG)
+_OWN = (_FORMAT, _TREE, _CONFIG)
+_OPTIONS = (*_OWN, *options.LINK_OPTIONS)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] in (["-h"], ["--help"]):
-        print(options.describe(_USAGE, _ABOUT, _EXTRA))
+        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
         return 0
     chosen, command = _parse(words)
     style = ("text", *_FORMAT.values(chosen.words))[-1].strip().lower()
@@ -39,9 +40,10 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         raise UsageError("--config goes with -B")
     if not command or not (line := DriverLine.of_command(command)).links:
         raise UsageError(f"no link command; usage: syclink {_USAGE}")
-    link_options = chosen.without(*_EXTRA).words
-    check_usage(line, chosen)
-    answer = ask_for_plan(line, options.LinkOptions(link_options), open_cache)
+    link_options = chosen.without(*_OWN).words
+    merged = options.merge(handover.options_among(line.flags), link_options)
+    check_usage(line, merged)
+    answer = ask_for_plan(line, merged, open_cache)
     if style == "json":
         print(json.dumps(answer.plan, indent=2))
     elif style == "ninja":
@@ -60,10 +62,10 @@ def _parse(words: list[str]) -> tuple[options.LinkOptions, list[str]]:
     """Return the options and the other words. With -B, options may also follow the target."""
     if words and words[0].startswith("-B") and words[0][2:3] not in ("", "="):
         words = ["-B", words[0][2:], *words[1:]]
-    chosen, rest = options.parse(words, _EXTRA)
+    chosen, rest = options.parse(words, _OPTIONS)
     if not _TREE.is_in(chosen.words):
         return chosen, rest
-    more, stray = options.parse(rest[1:], _EXTRA)
+    more, stray = options.parse(rest[1:], _OPTIONS)
     if not rest or stray:
         raise UsageError(f"-B takes a folder and one target; usage: syclink {_USAGE}")
     return chosen.plus(*more.words), rest[:1]
@@ -76,7 +78,7 @@ def _enter_build_tree(
     tree, target = Path(_TREE.last(chosen.words) or "."), targets[0]
     step = build_trees.link_step(tree, target, _CONFIG.last(chosen.words) or "")
     os.chdir(step.folder)
-    found = [launched_command(each) or (options.LinkOptions(), each) for each in step.commands]
+    found = [split_syclink_link(each) or (options.LinkOptions(), each) for each in step.commands]
     links = [each for each in found if each[1] and DriverLine.of_command(each[1]).links]
     if not links:
         raise UsageError(

@@ -14,21 +14,19 @@ _USAGE = "prelink [options] ARCHIVE -o ARCHIVE [-- FLAGS AND LIBRARIES...]"
 _ABOUT = """Does a static library's device link now, so that g++ or gfortran can link it with
 only the compiler's runtime libraries. After -- come device flags, and the libraries that its
 kernels call."""
-_EXTRA = (
-    _O := options.Option("-o", "ARCHIVE", "where to write the result"),
-    _OUTPUT := options.Option("--output", "ARCHIVE"),
-)
+_OUTPUT = options.Option("-o", "ARCHIVE", "where to write the result")
+_OPTIONS = (_OUTPUT, *options.PRELINK_OPTIONS, options.BUILD_TARGETS, options.DRIVER_FLAG)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     if "-h" in words or "--help" in words:
-        print(options.describe(_USAGE, _ABOUT, _EXTRA))
+        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
         return 0
     end = words.index("--") if "--" in words else len(words)
-    before, rest = options.parse(words[:end], _EXTRA)
-    after, stray = options.parse(rest[1:], _EXTRA)
-    chosen = before.plus(*after.words, *options.from_environment())
-    output = _O.last(chosen.words) or _OUTPUT.last(chosen.words)
+    before, rest = options.parse(words[:end], _OPTIONS)
+    after, stray = options.parse(rest[1:], _OPTIONS)
+    chosen = options.merge((), [*before.words, *after.words])
+    output = _OUTPUT.last(chosen.words)
     if not rest or stray or not output:
         raise UsageError(f"give one archive and -o; usage: syclink {_USAGE}")
     line = DriverLine([], response.expand(words[end + 1 :]))

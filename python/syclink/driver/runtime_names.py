@@ -27,11 +27,6 @@ _OWN_FILES = tuple(f"lib{name}.so" for name in (_SYCL, *_INTEL_SHARED))
 _SYSTEM_FILES = (*(f"lib{name}.so" for name in _SYSTEM_SHARED), "ld-linux-x86-64.so")
 
 
-def is_compilers(file_name: str) -> bool:
-    """Say whether a shared library, with or without a version, comes with the SYCL compiler."""
-    return file_name.startswith(_OWN_FILES)
-
-
 def is_compilers_or_systems(file_name: str) -> bool:
     """Say whether a shared library comes with the SYCL compiler or with the system."""
     return file_name.startswith((*_OWN_FILES, *_SYSTEM_FILES))

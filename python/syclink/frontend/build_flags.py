@@ -13,19 +13,20 @@ def compile_flags(compiler: Compiler, settings: Settings) -> list[str]:
     return [*flatten(commands.compile_flags(compiler, settings.device)), handover.COMPILE_HOOK_FLAG]
 
 
-def link_options(compiler: Compiler, settings: Settings) -> list[str]:
+def link_options(compiler: Compiler, settings: Settings) -> options.LinkOptions:
     """Return the link options, with the compiler and SDKs, so that the link needs no variables."""
     flags = map(
         options.driver_flag,
         [SYCL, *spelling.sdk_flags(settings.device.targets, settings.device.common)],
     )
-    others = settings.options.without(options.COMPILER).words
-    return [*others, options.COMPILER.word(compiler.path), *flags]
+    return settings.options.without(options.COMPILER).plus(
+        options.COMPILER.word(compiler.path), *flags
+    )
 
 
 def link_flags(compiler: Compiler, settings: Settings) -> list[str]:
     """Return the flags that make any driver link through our hook, with those options."""
-    return [handover.LINK_HOOK_FLAG, *map(handover.encode, link_options(compiler, settings))]
+    return [handover.LINK_HOOK_FLAG, *map(handover.encode, link_options(compiler, settings).words)]
 
 
 def consumer_flags(given: options.LinkOptions) -> list[str]:

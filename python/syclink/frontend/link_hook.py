@@ -13,7 +13,7 @@ from syclink.driver.line import SYCL, DriverLine
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import SyclinkError
 from syclink.formats.objects import markers
-from syclink.frontend.run_driver import launched_driver, refuse_overwriting
+from syclink.frontend.run_driver import handed_over_command, refuse_overwriting
 from syclink.linkline import handover, ld, options, response
 
 TYPE_CHECKING = False
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 def run(name: str, arguments: list[str], cache: Cache) -> int:
     """Do the work of the linker that the driver wanted, such as `ld.lld`. Return its status."""
     ours, words = handover.split(response.expand(arguments))
-    chosen, _ = options.parse([*ours, *options.from_environment()])
-    caller = launched_driver(chosen) or discovery.calling_driver()
+    handed_over, _ = options.parse(ours, (*options.LINK_OPTIONS, *options.HOOK_OPTIONS))
+    chosen = options.merge(handed_over.words)
+    caller = handed_over_command(chosen) or discovery.calling_driver()
     linker = chosen.linker or discovery.real_program(caller, name, cache)
     line = ld.LdLine(words)
     # A driver that offloads makes trial links of its own.
@@ -85,7 +86,7 @@ def _link_device_code(
     from syclink.settings import read_settings
     from syclink.toolchain.probe.compiler import Compiler
 
-    process.stop_with(os.environ.pop(process.LAUNCHER_VARIABLE, ""))
+    process.stop_with(os.environ.pop(process.COMMAND_PROCESS_VARIABLE, ""))
     command = LinkCommand(linker, line, caller)
     settings = read_settings(chosen, caller.arguments)
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])

@@ -12,11 +12,11 @@ _RUNNERS = frozenset("sh bash dash zsh env cmake python perl".split())
 _LINKERS = frozenset("ld lld mold".split())
 
 
-def launched_command(command: list[str]) -> tuple[LinkOptions, list[str]] | None:
+def split_syclink_link(command: list[str]) -> tuple[LinkOptions, list[str]] | None:
     """Return the options and the command of the last `syclink link` in a command, if it has one."""
     for index in reversed(range(len(command) - 1)):
         if command[index + 1] == "link" and _is_syclink(command[index]):
-            return options.parse(command[index + 2 :])
+            return options.parse(command[index + 2 :], (*options.LINK_OPTIONS, options.ONLY_UNIT))
     return None
 
 

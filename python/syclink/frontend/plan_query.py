@@ -7,7 +7,7 @@ from typing import NamedTuple
 from syclink.cache.store import OpenCache
 from syclink.driver.line import DriverLine
 from syclink.errors import ReportedError
-from syclink.frontend.run_driver import launch
+from syclink.frontend.run_driver import run_with_hook
 from syclink.linkline.options import OUTPUT_NAME, PLAN, LinkOptions
 from syclink.plan import render
 from syclink.plan.model import Plan
@@ -29,7 +29,9 @@ def ask_for_plan(line: DriverLine, options: LinkOptions, open_cache: OpenCache) 
         path = os.path.join(folder, "plan.json")
         # A driver deletes its output when the linker fails, so give it one that does not matter.
         decoy = line.with_output(os.path.join(folder, "output"))
-        if launch(decoy, options.plus(PLAN.word(path), OUTPUT_NAME.word(line.output)), open_cache):
+        if run_with_hook(
+            decoy, options.plus(PLAN.word(path), OUTPUT_NAME.word(line.output)), open_cache
+        ):
             raise ReportedError
         named = list(filter(os.path.isfile, line.files))
         if not os.path.exists(path):

@@ -23,29 +23,31 @@ if TYPE_CHECKING:
     from syclink.cache.store import OpenCache
 
 
-def launch(line: DriverLine, given: LinkOptions, open_cache: OpenCache) -> int:
-    """Run the driver with our hook in the linker's place, and return the exit status."""
-    combined = LinkOptions(handover.options_among(line.flags))
-    combined = combined.plus(*given.words, *options.from_environment())
-    refuse_overwriting(line.output, [*line.files, *combined.compatible_with])
+def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) -> int:
+    """Run the driver with our hook in the linker's place, and return the exit status.
+
+    `chosen` comes from `options.merge`. The hook gets exactly these options.
+    """
+    refuse_overwriting(line.output, [*line.files, *chosen.compatible_with])
     # The driver's temporary files go here too: an interrupted icpx leaves them behind.
     with Scratch() as folder:
         arguments = line.arguments
         if line.sycl and line.sources():
             from syclink.frontend.compiler_commands import compile_sources
 
-            arguments = compile_sources(line, combined, open_cache(), folder)
-        words = _hooked(line, arguments, given)
+            arguments = compile_sources(line, chosen, open_cache(), folder)
+        words = _hooked(line, arguments, chosen)
         if driver := discovery.unwrapped_driver(line):
             known = write_file(folder, "command", os.fsencode("\0".join((driver, *words))))
             words.append(handover.encode(options.DRIVER_COMMAND.word(known)))
         environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable, "TMPDIR": folder}
-        environment[process.LAUNCHER_VARIABLE] = process.own_name()
+        environment.pop(options.VARIABLE, None)
+        environment[process.COMMAND_PROCESS_VARIABLE] = process.own_name()
         return 1 if process.call(response.fit(line.program, words), environment) else 0
 
 
-def launched_driver(chosen: LinkOptions) -> DriverLine | None:
-    """Return, for the hook, the driver's command if `launch` knew it and handed it over."""
+def handed_over_command(chosen: LinkOptions) -> DriverLine | None:
+    """Return, for the hook, the driver's command if `run_with_hook` knew it and handed it over."""
     if chosen.driver_command is None:
         return None
     with open(chosen.driver_command, "rb") as file:
@@ -63,7 +65,7 @@ def _hooked(line: DriverLine, arguments: list[Argument], given: LinkOptions) -> 
         elif line.is_for_device_link(argument):
             if argument != SYCL or line.sycl:
                 handed_over.append(options.driver_flag(argument))
-        elif not handover.is_hook_flag(argument[0]):
+        elif not handover.is_ours(argument[0]):
             kept.append(argument)
     # The driver takes the linker from the first -B folder that has one.
     place = next((i for i, argument in enumerate(kept) if argument[0].startswith("-B")), len(kept))
@@ -99,9 +101,8 @@ def refuse_overwriting(output: str, inputs: list[str]) -> None:
         raise UsageError(f"{output} is both an input and the output")
 
 
-def check_usage(line: DriverLine, given: LinkOptions) -> None:
+def check_usage(line: DriverLine, chosen: LinkOptions) -> None:
     """Raise for a mistake in the options now, since a driver would hide the hook's exit status."""
-    chosen = given.plus(*options.from_environment())
     values = (chosen.device_targets, chosen.shared_linking, chosen.jobs)
     has_values = chosen.backend_options or chosen.allow or any(v is not None for v in values)
     if has_values or line.names_device_targets:

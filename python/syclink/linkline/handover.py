@@ -49,7 +49,8 @@ def options_among(flags: list[str]) -> list[str]:
 
 
 def _carries_option(flag: str) -> bool:
-    return flag.startswith(f"-Wl,{MARK}")
+    """Say whether a flag is one of our options alone. `encode` escapes every comma."""
+    return flag.startswith(f"-Wl,{MARK}") and flag.count(",") == 1
 
 
 def is_hook_flag(flag: str) -> bool:

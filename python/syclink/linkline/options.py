@@ -1,4 +1,4 @@
-"""Syclink's link options. One table serves the command line, SYCLINK_OPTIONS and the hook.
+"""Syclink's link options: one table for the command line, SYCLINK_OPTIONS and the link hook.
 
 argparse is not used here: importing it would take half of what a link without SYCL may cost.
 """
@@ -13,6 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Final
+
+
+VARIABLE = "SYCLINK_OPTIONS"
 
 
 class Option:
@@ -71,16 +74,22 @@ LINK_OPTIONS = (
     TRACE := Option("--trace", "FILE", "write a Chrome trace of the link, or add it to one"),
     COMPILER := Option(
         "--compiler", "PATH", "the SYCL compiler (default: SYCLINK_COMPILER, the driver, icpx)"),
-    REQUIRED := Option("--required"),  # only marks a link that must not run without us
+)
+# Only Syclink itself passes these, to the link hook.
+HOOK_OPTIONS = (
+    REQUIRED := Option("--required"),  # makes a link fail if it bypasses the hook
     BUILD_TARGETS := Option("--build-targets", "LIST"),  # what a Meson dependency compiles for
-    DRIVER_FLAG := Option("--driver-flag", "FLAG"),  # for the device link alone
-    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # what the launcher ran
+    DRIVER_FLAG := Option("--driver-flag", "FLAG"),  # a driver's flag for the device link alone
+    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # holds what `syclink link` ran
     LINKER := Option("--linker", "PATH"),
-    PLAN := Option("--plan", "FILE"),  # describe the link there, and do not perform it
+    PLAN := Option("--plan", "FILE"),  # write the plan to this file, and link nothing
     ONLY_UNIT := Option("--only-unit", "NAME"),
     OUTPUT_NAME := Option("--output-name", "FILE"),
 )
 # fmt: on
+# These concern a program or a shared library, so they mean nothing for an archive.
+FINAL_LINK_OPTIONS = (NO_DEVICE_INTERFACE, NO_HIDDEN_EXPORTS, COMPATIBLE_WITH, NO_RPATH)
+PRELINK_OPTIONS = tuple(option for option in LINK_OPTIONS if option not in FINAL_LINK_OPTIONS)
 
 
 class LinkOptions:
@@ -126,12 +135,12 @@ def driver_flag(argument: tuple[str, ...]) -> str:
     return DRIVER_FLAG.word("\n".join(argument))
 
 
-def parse(words: Sequence[str], extra: Sequence[Option] = ()) -> tuple[LinkOptions, list[str]]:
-    """Read link options and a command's `extra` ones, up to `--` or the first other word.
+def parse(words: Sequence[str], accepted: Sequence[Option]) -> tuple[LinkOptions, list[str]]:
+    """Read a command's options, up to `--` or the first word that is not an option.
 
-    Return them and the words that follow.
+    Return them and the words that follow. Raise UsageError for an option that is not `accepted`.
     """
-    table = {option.name: option for option in (*LINK_OPTIONS, *extra)}
+    table = {option.name: option for option in accepted}
     parsed = []
     index = 0
     while index < len(words) and words[index].startswith("-"):
@@ -139,10 +148,12 @@ def parse(words: Sequence[str], extra: Sequence[Option] = ()) -> tuple[LinkOptio
         index += 1
         if name == "--":
             break
-        if name.startswith("-j") and name not in table:
+        if name.startswith("-j") and JOBS in accepted:
             name, equals, value = JOBS.name, name[2:], name[2:]
         if name not in table:
-            public = [option.name for option in table.values() if option.about]
+            public = [option.name for option in accepted if option.about]
+            if any(name == option.name for option in LINK_OPTIONS):
+                raise UsageError(f"this command does not take {name}; it takes {', '.join(public)}")
             raise UsageError(f"unknown option '{name}'{did_you_mean(name, public)}")
         option = table[name]
         if equals and not option.placeholder:
@@ -156,17 +167,20 @@ def parse(words: Sequence[str], extra: Sequence[Option] = ()) -> tuple[LinkOptio
     return LinkOptions(parsed), list(words[index:])
 
 
-def from_environment() -> list[str]:
-    """Return the options in SYCLINK_OPTIONS, as words."""
-    text = os.environ.get("SYCLINK_OPTIONS")
-    if not text:
-        return []
-    from syclink.linkline import response
+def merge(from_build: Iterable[str], from_command: Iterable[str] = ()) -> LinkOptions:
+    """Return the options in force: a build file's, then the command's, then SYCLINK_OPTIONS.
 
-    options, rest = parse(response.split(text))
-    if rest:
-        raise UsageError(f"SYCLINK_OPTIONS holds '{rest[0]}', which is no option")
-    return options.words
+    Where an option is given twice, the later one wins.
+    """
+    from_environment: list[str] = []
+    if text := os.environ.get(VARIABLE):
+        from syclink.linkline import response
+
+        parsed, rest = parse(response.split(text), LINK_OPTIONS)
+        if rest:
+            raise UsageError(f"{VARIABLE} holds '{rest[0]}', which is not an option")
+        from_environment = parsed.words
+    return LinkOptions([*from_build, *from_command, *from_environment])
 
 
 def is_disabled() -> bool:
@@ -175,8 +189,8 @@ def is_disabled() -> bool:
     return value.strip().lower() not in ("", "0", "no", "off", "false")
 
 
-def describe(usage: str, about: str, extra: Sequence[Option] = ()) -> str:
-    """Return the help of a command that takes the link options."""
-    public = (option for option in (*extra, *LINK_OPTIONS) if option.about)
+def describe(usage: str, about: str, accepted: Sequence[Option]) -> str:
+    """Return the help text of a command that takes these options."""
+    public = (option for option in accepted if option.about)
     lines = [f"  {f'{o.name} {o.placeholder}':<34}{o.about}" for o in public]
     return "\n".join((f"usage: syclink {usage}", "", about, "", "options:", *lines))

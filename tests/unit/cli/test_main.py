@@ -1,8 +1,11 @@
 import os
+import re
 import signal
 
 import pytest
 from syclink.cli.main import main
+from syclink.errors import UsageError
+from syclink.linkline import options
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +37,12 @@ def test_targets(capfd):
         ("flags", "one of --compile and --link"),
         ("prelink a.a", "give one archive and -o"),
         ("targets", "no target"),
+        ("compile --device-targets sm_80 -- cc -c a.cpp", "does not take --device-targets"),
+        ("compile -j2 -- cc -c a.cpp", "unknown option '-j2'"),
+        ("prelink --no-rpath a.a -o b.a", "does not take --no-rpath"),
+        ("link --format=json -- cc a.o", "unknown option '--format'"),
+        ("link --plan=p.json -- cc a.o", "unknown option '--plan'"),
+        ("flags --link --linker=ld", "unknown option '--linker'"),
     ],
 )
 def test_wrong_usage(capfd, words, complaint):
@@ -50,3 +59,21 @@ def test_other_machines_are_refused(capfd, monkeypatch):
     monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", "", "", "", "aarch64")))
     assert main(["targets", "spir64"]) == 1
     assert "only on Linux for x86-64" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["compile", "prelink", "flags", "plan", "link"])
+def test_help_lists_just_the_link_options_that_a_command_takes(capfd, command):
+    assert main([command, "--help"]) == 0
+    listed = re.findall(r"^  (-\S+)", capfd.readouterr().out, re.M)
+    for option in (option for option in options.LINK_OPTIONS if option.about):
+        assert main([command, option.word("1")]) == 2  # the command itself is missing
+        assert ("does not take" not in capfd.readouterr().err) == (option.name in listed)
+
+
+def test_each_source_of_options_wins_over_the_one_before(monkeypatch):
+    monkeypatch.setenv("SYCLINK_OPTIONS", "--jobs 3")
+    merged = options.merge(["--jobs=1", "--trace=a", "--strict"], ["--jobs=2", "--trace=b"])
+    assert (merged.jobs, merged.trace, merged.strict) == ("3", "b", True)
+    monkeypatch.setenv("SYCLINK_OPTIONS", "--plan=elsewhere")
+    with pytest.raises(UsageError, match="unknown option"):
+        options.merge([])

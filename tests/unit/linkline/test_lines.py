@@ -110,7 +110,8 @@ def test_version_scripts(script, amended):
 
 def test_options():
     parsed, rest = options.parse(
-        "--device-targets --sm_80 -j4 --allow=a --allow b --strict -- cc".split()
+        "--device-targets --sm_80 -j4 --allow=a --allow b --strict -- cc".split(),
+        options.LINK_OPTIONS,
     )
     assert parsed.words == [
         "--device-targets=--sm_80",
@@ -126,4 +127,4 @@ def test_options():
         ("--strict=1", "takes no value"),
     ):
         with pytest.raises(UsageError, match=complaint):
-            options.parse(words.split())
+            options.parse(words.split(), options.LINK_OPTIONS)
