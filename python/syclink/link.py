@@ -5,36 +5,33 @@ import json
 import os
 from collections.abc import Iterator
 
-from syclink.cache.store import Cache
 from syclink.device.builder import Builder
+from syclink.device.device_link import DeviceLink
 from syclink.host.compatibility import incompatibilities, kept_guards, read_earlier_builds
 from syclink.host.line import complete_line
 from syclink.host.linker import run_linker
 from syclink.host.verify import verify_output
-from syclink.inputs.facts import LinkFacts
 from syclink.inputs.reading import Inputs, LinkCommand, read_inputs
-from syclink.inputs.selection import Selection, Selector
-from syclink.inputs.summaries import Summaries
+from syclink.inputs.selection import Selection
 from syclink.plan import render
 from syclink.plan.model import Plan
 from syclink.progress import HOST_LINK, Progress
 from syclink.scratch import Scratch, is_scratch
 from syclink.settings import Settings
-from syclink.toolchain.link.device_linker import DeviceLinker
 from syclink.toolchain.probe.compiler import Compiler
 
 
-def link(command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache) -> Plan:
+def link(command: LinkCommand, settings: Settings, compiler: Compiler) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
     earlier = read_earlier_builds(_compatible_with(command, settings))
     with (
-        cache,
+        compiler.cache,
         progress.shown(output),
         _staged(output) as written,
         _work_folder(written, settings) as folder,
     ):
-        inputs, selection, builder = _plan(command, settings, compiler, cache, folder, progress)
+        inputs, selection, builder = _plan(command, settings, compiler, folder, progress)
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
@@ -58,27 +55,22 @@ def _plan(
     command: LinkCommand,
     settings: Settings,
     compiler: Compiler,
-    cache: Cache,
     folder: str,
     progress: Progress,
 ) -> tuple[Inputs, Selection, Builder]:
     """Read a link's inputs and plan for them. Return those, and a builder for the plan's units."""
     with progress.span("read inputs"):
         inputs = read_inputs(command, settings, compiler, folder)
-    summaries = Summaries(inputs.catalog.code, cache, lambda: compiler, settings.jobs, progress)
-    linker = DeviceLinker(compiler, settings.device, foreign_driver=not command.has_sycl_driver)
-    facts = LinkFacts(inputs.catalog, summaries, compiler, linker)
-    selector = Selector(inputs.catalog, facts, settings, compiler, progress)
-    builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
-    return inputs, selector.select(command, inputs, folder), builder
+    device = DeviceLink(
+        inputs.catalog, settings, compiler, folder, progress, not command.has_sycl_driver
+    )
+    return inputs, device.selector.select(command, inputs, folder), device.builder
 
 
-def describe(
-    command: LinkCommand, settings: Settings, compiler: Compiler, cache: Cache, path: str
-) -> None:
+def describe(command: LinkCommand, settings: Settings, compiler: Compiler, path: str) -> None:
     """Plan a link and write the answer for `syclink plan` to `path`. Build only `--only-unit`."""
-    with cache, _work_folder(command.line.output, settings) as folder:
-        inputs, selection, builder = _plan(command, settings, compiler, cache, folder, Progress())
+    with compiler.cache, _work_folder(command.line.output, settings) as folder:
+        inputs, selection, builder = _plan(command, settings, compiler, folder, Progress())
         findings = settings.policy.apply(selection.findings)
         failed = settings.policy.fails(findings)
         batches, chosen = () if failed else selection.plan.batches, settings.options.only_units

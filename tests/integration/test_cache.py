@@ -10,7 +10,8 @@ from support import objects as o
 from support.commands import archive, link, output_of, plan, run
 from support.objects import CPU, JIT, NVIDIA
 from syclink import summary
-from syclink.cache.store import MODULES, Cache
+from syclink.cache.entries import MODULES
+from syclink.cache.store import Cache
 from syclink.errors import SyclinkError
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import random
 import resource
@@ -90,18 +91,31 @@ def test_link_killed_while_the_linker_writes(temporary):
 def test_link_killed_at_any_moment(temporary, cache):
     words = [o.main(), o.caller(), archive("lib.a", o.function())]
     command = ["syclink", "link", f"--device-targets={JIT}", "--", "icpx", *words, "-o", "app"]
-    moments = random.Random(1)
-    for _ in range(6):
-        shutil.rmtree(cache, ignore_errors=True)
-        process = subprocess.Popen(command, start_new_session=True)
-        time.sleep(moments.uniform(0.1, 1.5))
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    log = Path("log").absolute()
+    run(*command, env={"SYCLINK_LOG": log})
+    steps = log.read_text().count("\n")
+    # A moment is a line of the log, so that it falls inside the link on a machine of any speed.
+    landed = 0
+    for moment in random.Random(1).sample(range(1, steps), 20):
+        shutil.rmtree(cache)
+        Path("app").unlink()
+        log.write_text("")
+        environment = os.environ | {"SYCLINK_LOG": str(log)}
+        process = subprocess.Popen(command, start_new_session=True, env=environment)
+        while log.read_text().count("\n") < moment and process.poll() is None:
+            time.sleep(0.002)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        is_killed = process.wait() == -signal.SIGKILL
         if Path("app").exists():
             assert output_of() == "42"
+        else:
+            landed += is_killed
         run(*command)
         assert output_of() == "42"
-        Path("app").unlink()
+        if landed == 6:
+            break
+    assert landed == 6
 
 
 def test_crashing_backend(temporary):

@@ -49,7 +49,9 @@ def together(files, *flags, launcher=(), split="auto"):
     linker = DeviceLinker(compiler, sort_flags(group(flags), (), []), False)
     folder = os.path.abspath(f"work{len(os.listdir())}")
     os.mkdir(folder)
-    return linker.link_together(parts, launcher, folder, "failed")
+    content, messages = linker.link_together(parts, launcher, folder, "failed")
+    images = [image for image in images_in(content) if image.kernels]
+    return content, messages, all(len(image.targets) == len(files) for image in images)
 
 
 def images_in(content):

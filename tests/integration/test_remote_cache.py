@@ -13,9 +13,9 @@ from support import objects as o
 from support import servers as s
 from support.commands import archive, link, output_of, run
 from support.objects import CPU, JIT
+from syclink.cache.entries import UNITS
 from syclink.cache.remote.address import read_address
 from syclink.cache.remote.client import RemoteCache
-from syclink.cache.store import UNITS
 
 
 @pytest.fixture(scope="module")

@@ -69,3 +69,16 @@ def test_later_versions_get_a_clear_message():
     config.write_text(config.read_text().replace('PACKAGE_FORMAT "1"', 'PACKAGE_FORMAT "99"'))
     with pytest.raises(AssertionError, match=r"upgrade\s+Syclink"):
         test_installed_package(package.absolute())
+
+
+def test_flags_that_a_static_librarys_package_holds():
+    """Installed CMake packages and pkg-config files have these, as docs/formats.md says."""
+    stored = [
+        "-Wl,--syclink-required",
+        "-Wl,--syclink-allow=kernel-name-conflict%3ASa%2A.o",
+        "-Wl,--syclink-backend-options=spir64=-cl-mad-enable%20-cl-opt-disable",
+    ]
+    inputs = [o.main(), o.first(JIT, KERNEL="Same"), o.second(JIT, KERNEL="Same"), *stored]
+    assert "--syclink-required" in run("g++", *inputs, status="failure").stderr
+    link(*inputs, driver="g++", options=["--strict"])
+    assert b"-cl-mad-enable -cl-opt-disable" in Path("app").read_bytes()

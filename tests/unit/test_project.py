@@ -1,22 +1,20 @@
 """Keeps the docs, the layout and the versions true."""
 
 import ast
+import graphlib
 import re
 
 import pytest
 from support.commands import ROOT
-from syclink import __version__
 from syclink.linkline.options import LINK_OPTIONS
 from syclink.plan.findings import KINDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = ROOT / "python/syclink"
-SOURCES = [
-    file for file in PACKAGE.rglob("*.py") if file.name not in ("__init__.py", "__main__.py")
-]
+SOURCES = [file for file in PACKAGE.rglob("*.py") if file.parent != PACKAGE or file.stem[0] != "_"]
 LAYERS = """
-errors limits log process scratch cache targets formats linkline plan toolchain settings display
-trace progress inputs device host link frontend audit cli
+errors limits log process scratch cache targets formats summary linkline driver toolchain compile
+plan settings display trace progress inputs device host link prelink frontend audit cli
 """.split()
 
 
@@ -73,6 +71,23 @@ def test_imports_point_one_way():
         assert imported <= set(LAYERS[: LAYERS.index(layer_of(file)) + 1]), file
 
 
+@pytest.mark.parametrize("depth", [2, 3], ids=["subpackages", "modules"])
+def test_imports_inside_a_package_form_no_circle(depth):
+    def name_of(file):
+        return tuple(
+            part for part in file.with_suffix("").relative_to(PACKAGE).parts if part != "__init__"
+        )
+
+    modules, graph = set(map(name_of, SOURCES)), {}
+    for file in SOURCES:
+        for name in (tuple(each.split(".")) for each in imports_of(file.read_text())):
+            module = name if name in modules else name[:-1]
+            if module[:depth] != name_of(file)[:depth]:
+                graph.setdefault(name_of(file)[:depth], set()).add(module[:depth])
+    assert len(graph) > 50
+    graphlib.TopologicalSorter(graph).prepare()
+
+
 def test_architecture_lists_the_layers_in_order():
     rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/architecture.md").read_text(), re.M)
     assert re.findall(r"`(\w+)", " ".join(rows)) == LAYERS
@@ -84,28 +99,11 @@ def test_architecture_names_real_files():
     assert [name for name in named if not (PACKAGE / name).exists()] == []
 
 
-def test_only_toolchain_knows_the_compiler():
-    """Other layers go through its interface, and spell no compiler flag, tool or library."""
-    public = ("compiler", "discovery", "driver_line", "driver_options", "device_flags")
-    public += (
-        "runtime_names",
-        "supplied",
-        "linker_wrapper",
-        "private_names",
-        "integration_header",
-        "compile_line",
-        "launched_jobs",
-    )
-    public = tuple(f"toolchain.{name}" for name in public)
+def test_only_some_layers_know_the_compiler():
+    """The others spell no compiler flag, tool or library."""
     knowledge = re.compile(r"-f\S*sycl\S*|-X\S+|llvm-\S+|icpx|(lib)?(sycl|svml|intlc)(\.so)?")
-    for file in (file for file in SOURCES if layer_of(file) != "toolchain"):
-        text = file.read_text()
-        imported = (name for name in imports_of(text) if name.startswith("toolchain."))
-        assert [name for name in imported if not name.startswith(public)] == [], file
-        values = (n.value for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Constant))
-        assert [v for v in values if isinstance(v, str) and knowledge.fullmatch(v)] == [], file
-
-
-def test_cmake_package_has_our_version():
-    text = (ROOT / "cmake/SyclinkConfigVersion.cmake").read_text()
-    assert f"set(PACKAGE_VERSION {__version__})" in text
+    for file in SOURCES:
+        if layer_of(file) not in ("driver", "toolchain", "compile"):
+            nodes = ast.walk(ast.parse(file.read_text()))
+            values = (node.value for node in nodes if isinstance(node, ast.Constant))
+            assert [v for v in values if isinstance(v, str) and knowledge.fullmatch(v)] == [], file

@@ -9,7 +9,7 @@ from syclink.audit.images import image_findings
 from syclink.cache.store import Cache
 from syclink.driver.runtime_names import is_compilers_or_systems
 from syclink.errors import some_of
-from syclink.formats.elf.symbols import Dependencies, read_dependencies
+from syclink.formats.elf.metadata import Dependencies, read_dependencies
 from syclink.formats.files import View
 from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import demangle, is_reserved

@@ -9,7 +9,7 @@ from syclink.formats.elf.dynamic import (
     open_library,
     read_dynamic_symbols,
 )
-from syclink.formats.elf.symbols import read_dependencies
+from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.images.table import read_images
 from syclink.formats.stored import interface
 from syclink.formats.symbol_names import demangle, is_reserved

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from syclink.audit.contents import Contents
 from syclink.errors import some_of
-from syclink.formats.elf.symbols import read_symbols
+from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.formats.images.table import rival_images
 from syclink.formats.symbol_names import demangle
@@ -57,5 +57,5 @@ def _weak_references(contents: Contents) -> frozenset[str]:
     """Return the host code's weak references. SPIR-V has no mark for them."""
     if not contents.is_linked:
         return frozenset()
-    symbols = read_symbols(View.of_file(contents.file.path, contents.label), dynamic=True)
+    symbols = symbol_names(View.of_file(contents.file.path, contents.label), dynamic=True)
     return symbols.weak & symbols.undefined

@@ -3,8 +3,20 @@
 import hashlib
 import os
 
+from syclink import __version__
+
+UNITS, MODULES, TOOLCHAINS, RECORDS = "units", "modules", "toolchains", "records"
+KINDS = (UNITS, MODULES, TOOLCHAINS, RECORDS)
 LAYOUT = "v1"
 CHECKSUM_SIZE = 32
+
+
+def versioned(key: str) -> str:
+    """Return the key under which this version of Syclink stores an entry.
+
+    Both caches pass every key through here, so no version reads what another one wrote.
+    """
+    return hashlib.sha256(f"{__version__} {key}".encode()).hexdigest()
 
 
 def path_of(folder: str, kind: str, key: str) -> str:

@@ -9,34 +9,17 @@ from collections.abc import Callable
 
 from syclink import log
 from syclink.cache import counts, entries
+from syclink.cache.entries import KINDS
+from syclink.cache.environment import REMOTE_VARIABLE, size_limit
 from syclink.cache.folder import Folder, attempt
-from syclink.errors import SyclinkError, UsageError
+from syclink.errors import SyclinkError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from syclink.cache.remote.address import Address
     from syclink.cache.remote.client import RemoteCache
 
-REMOTE_VARIABLE = "SYCLINK_REMOTE_CACHE"
-UNITS, MODULES, TOOLCHAINS, RECORDS = "units", "modules", "toolchains", "records"
-KINDS = (UNITS, MODULES, TOOLCHAINS, RECORDS)
-_DEFAULT_SIZE = "5G"
-_SIZE_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _TRIM_TO = 0.8
-
-
-def size_limit() -> int:
-    """Return the cap on the cache's size in bytes, from SYCLINK_CACHE_SIZE."""
-    text = os.environ.get("SYCLINK_CACHE_SIZE") or _DEFAULT_SIZE
-    word = text.upper().replace(" ", "").removesuffix("B").removesuffix("I")
-    number = word.rstrip("KMGT")
-    try:
-        size = int(float(number) * _SIZE_UNITS[word[len(number) :]])
-    except (ValueError, KeyError, OverflowError):
-        size = -1
-    if size < 0:
-        raise UsageError(f"SYCLINK_CACHE_SIZE is '{text}', not a size such as 500M or 5G")
-    return size
 
 
 def remote_address() -> "Address | None":
@@ -96,7 +79,7 @@ class Cache:
         return counts.read(self._files)
 
     def _path(self, kind: str, key: str) -> str:
-        return entries.path_of(self.folder, kind, key)
+        return entries.path_of(self.folder, kind, entries.versioned(key))
 
     def has(self, kind: str, key: str) -> bool:
         return os.path.isfile(self._path(kind, key))
@@ -116,7 +99,7 @@ class Cache:
         except OSError as error:
             log.write("cache", f"miss {kind}/{key} {what}: {error.strerror}")
             return None
-        if checksum != entries.checksum(key, content):
+        if checksum != entries.checksum(entries.versioned(key), content):
             log.write("cache", f"miss {kind}/{key} {what}: the entry is damaged")
             return None
         log.write("cache", f"hit {kind}/{key} {what}")
@@ -127,7 +110,7 @@ class Cache:
         """Store an entry atomically."""
         path = self._path(kind, key)
         try:
-            self._files.write(path, entries.checksum(key, content), content)
+            self._files.write(path, entries.checksum(entries.versioned(key), content), content)
         except OSError as error:
             log.write("cache", f"not stored {kind}/{key}: {error.strerror}")
             self._write_error = error

@@ -4,7 +4,9 @@ import argparse
 import json
 
 from syclink.cache import counts
-from syclink.cache.store import KINDS, OpenCache, remote_address, size_limit
+from syclink.cache.entries import KINDS
+from syclink.cache.environment import size_limit
+from syclink.cache.store import OpenCache, remote_address
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:

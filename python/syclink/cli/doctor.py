@@ -4,8 +4,9 @@ import argparse
 import json
 
 from syclink import __version__
+from syclink.cache.entries import MODULES
 from syclink.cache.keys import key_of
-from syclink.cache.store import MODULES, OpenCache, remote_address
+from syclink.cache.store import OpenCache, remote_address
 from syclink.toolchain import health
 from syclink.toolchain.libraries.runtime import DYNAMIC_LINK_FUNCTION, Runtime
 from syclink.toolchain.probe import releases

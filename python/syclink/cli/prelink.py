@@ -5,8 +5,8 @@ import os
 from syclink.cache.store import OpenCache
 from syclink.driver.line import DriverLine, flatten, is_option
 from syclink.errors import InputError, UsageError
-from syclink.host.prelink import prelink
 from syclink.linkline import options, response
+from syclink.prelink import prelink
 from syclink.settings import read_settings
 from syclink.toolchain.probe.compiler import Compiler
 
@@ -36,7 +36,6 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     libraries = [a for a in line.arguments if not is_option(a) or a[0][:2] in ("-l", "-L")]
     settings = read_settings(chosen, line.arguments)
     compiler = Compiler.find(open_cache(), chosen.compiler)
-    with open_cache():
-        prelink(rest[0], output, flatten(libraries), settings, compiler, open_cache())
+    prelink(rest[0], output, flatten(libraries), settings, compiler)
     open_cache().trim()
     return 0

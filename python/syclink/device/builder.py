@@ -10,8 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from syclink import process
+from syclink.cache.entries import UNITS
 from syclink.cache.keys import key_of
-from syclink.cache.store import UNITS, Cache
 from syclink.device.extraction import Extractor
 from syclink.errors import some_of
 from syclink.formats.stored import interface
@@ -73,16 +73,15 @@ class Builder:
         compiler: Compiler,
         linker: DeviceLinker,
         settings: Settings,
-        cache: Cache,
         folder: str,
         progress: Progress,
     ) -> None:
         self._summaries = summaries
         self._compiler = compiler
         self._linker = linker
-        self.extractor = Extractor(summaries, compiler, cache)
+        self.extractor = Extractor(summaries, compiler)
         self._settings = settings
-        self._cache = cache
+        self._cache = compiler.cache
         self._folder = folder
         self._progress = progress
 
@@ -247,7 +246,7 @@ class Builder:
         parts = [
             (unit.kind, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch
         ]
-        return self._linker.link_together(parts, launcher, folder, failure)[:2]
+        return self._linker.link_together(parts, launcher, folder, failure)
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write an entry's object to our folder, since another link may trim the cache."""

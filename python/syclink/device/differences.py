@@ -6,6 +6,7 @@ from typing import NamedTuple
 from syclink import summary
 from syclink.errors import some_of
 from syclink.formats.symbol_names import demangle
+from syclink.toolchain.identity.ingredients import DERIVED, VERSION, WORDS, Ingredients
 
 _MOST_REASONS = 12
 
@@ -20,7 +21,7 @@ class Record(NamedTuple):
     symbols: dict[str, SymbolRecord]
     contexts: dict[str, str]
     """For each file, a digest of its compile options and debug information."""
-    ingredients: dict[str, list[str]]
+    ingredients: Ingredients
     """As `DeviceLinker.ingredients` gives them."""
 
     @property
@@ -56,19 +57,20 @@ def _between(old: Record, new: Record) -> list[str]:
     ]
 
 
-def _in_ingredients(old: dict[str, list[str]], new: dict[str, list[str]]) -> list[str]:
+def _in_ingredients(old: Ingredients, new: Ingredients) -> list[str]:
     reasons, consequences = [], []
     for name in sorted(old.keys() | new.keys()):
-        before, after = old.get(name, []), new.get(name, [])
+        kind, _ = new.get(name) or old[name]
+        before, after = (each.get(name, (kind, []))[1] for each in (old, new))
         if before == after:
             continue
-        if name in ("flag", "variable"):
+        if kind == WORDS:
             moves = [f"{name} {w} was added" for w in dict.fromkeys(after) if w not in before]
             moves += [f"{name} {w} was removed" for w in dict.fromkeys(before) if w not in after]
             reasons += moves or [f"the order of the {name}s changed"]
-        elif name.endswith("version"):
+        elif kind == VERSION:
             reasons.append(f"{name} changed from {some_of(before)} to {some_of(after)}")
-        elif name.endswith("commands"):
+        elif kind == DERIVED:
             consequences.append(f"{name} changed")
         elif before and after:
             reasons.append(f"{name} changed")

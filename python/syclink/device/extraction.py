@@ -1,8 +1,8 @@
 """Follows the plan's recipes for bitcode: a unit's, a device interface's, a prelinked member's."""
 
-from syclink import __version__, summary
+from syclink import summary
+from syclink.cache.entries import MODULES
 from syclink.cache.keys import key_of
-from syclink.cache.store import MODULES, Cache
 from syclink.formats.files import View
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Code
@@ -15,15 +15,14 @@ from syclink.toolchain.probe.compiler import Compiler
 class Extractor:
     """Cuts modules down to what a recipe keeps, and joins them."""
 
-    def __init__(self, summaries: Summaries, compiler: Compiler, cache: Cache) -> None:
+    def __init__(self, summaries: Summaries, compiler: Compiler) -> None:
         self._summaries = summaries
         self._compiler = compiler
-        self._cache = cache
 
     def key(self, code: Code) -> str:
         """Hash all that decides the images that a recipe's bitcode gives."""
         fallbacks = fallback_identity() if code.fallbacks else ""
-        return key_of(__version__, code.digest, fallbacks)
+        return key_of(code.digest, fallbacks)
 
     def for_backend(self, code: Code, folder: str, failure: str) -> bytes:
         """Return a unit's bitcode. It has no aliases, since the compiler would lose them."""
@@ -42,7 +41,7 @@ class Extractor:
                 failure = f"{what} could not be made for {code.target}"
                 return self._extract(code, folder, failure, for_backend=False)
 
-        return self._cache.get_or_make(MODULES, key, make, what)
+        return self._compiler.cache.get_or_make(MODULES, key, make, what)
 
     def _is_one_whole_module(self, code: Code) -> bool:
         if len(code.slices) != 1 or code.copied or code.fallbacks:

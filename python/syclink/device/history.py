@@ -7,13 +7,15 @@ import json
 import os
 from typing import Any
 
-from syclink import __version__, summary
+from syclink import summary
+from syclink.cache.entries import RECORDS, UNITS
 from syclink.cache.keys import key_of
-from syclink.cache.store import RECORDS, UNITS, Cache
+from syclink.cache.store import Cache
 from syclink.device import differences
 from syclink.device.differences import Record, SymbolRecord
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Batch, Slice
+from syclink.toolchain.identity.ingredients import Ingredients
 from syclink.toolchain.link.device_linker import DeviceLinker
 
 _BUILDS_KEPT = 8
@@ -56,7 +58,7 @@ class History:
     def _record(self, batch: Batch) -> Record:
         symbols: dict[str, SymbolRecord] = {}
         contexts: dict[str, str] = {}
-        ingredients = {"Syclink's version": [__version__]}
+        ingredients: Ingredients = {}
         for unit in batch:
             for piece in (*unit.code.slices, *unit.code.copied):
                 file = piece.module.label.rpartition("/")[2]
@@ -64,8 +66,8 @@ class History:
                 contexts[file] = key_of(contexts.get(file, ""), context)[:16]
                 self._add_symbols(piece, file, symbols)
             own = {} if unit.finished else self._linker.ingredients(unit.kind, self._folder)
-            for name, values in own.items():
-                ingredients[name] = ingredients.get(name, []) + values
+            for name, (kind, values) in own.items():
+                ingredients[name] = kind, ingredients.get(name, (kind, []))[1] + values
         return Record([str(unit.code.target) for unit in batch], symbols, contexts, ingredients)
 
     def _add_symbols(self, piece: Slice, file: str, found: dict[str, SymbolRecord]) -> None:
@@ -92,4 +94,4 @@ def _indexes(batch: Batch) -> list[str]:
     kernels = {module.label: name for name, module in sorted(first.kernels, reverse=True)}
     files = kernels or [piece.module.label for piece in first.code.slices]
     names = (*map(os.path.abspath, files), *kernels.values())
-    return [key_of(__version__, "builds", first.code.target.family, name) for name in names]
+    return [key_of("builds", first.code.target.family, name) for name in names]

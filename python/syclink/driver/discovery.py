@@ -124,7 +124,10 @@ def own_environment() -> dict[str, str]:
 
 def real_program(line: DriverLine, name: str, cache: Cache) -> str:
     """Ask a driver which program it runs as `name` when our hook is not in the way."""
-    from syclink.cache import keys, store  # the launcher imports this module, and needs no cache
+    from syclink.cache import (  # not at the top: most links that import this need no cache
+        entries,
+        keys,
+    )
     from syclink.driver.search_path import program_prefixes
 
     flags = [w for w in flatten(line.having(table.TOOLCHAIN)) if not handover.is_hook_flag(w)]
@@ -137,11 +140,11 @@ def real_program(line: DriverLine, name: str, cache: Cache) -> str:
     def state_of(places: list[str]) -> str:
         return keys.key_of(*map(keys.file_stamp, places))
 
-    if stored := cache.get(store.TOOLCHAINS, key, f"the driver's {name}"):
+    if stored := cache.get(entries.TOOLCHAINS, key, f"the driver's {name}"):
         state, *places = os.fsdecode(stored).split("\0")
         if state == state_of(places):
             return places[0]
-        log.write("cache", f"stale {store.TOOLCHAINS}/{key}: a {name} has come, gone or changed")
+        log.write("cache", f"stale {entries.TOOLCHAINS}/{key}: a {name} has come, gone or changed")
     wait = process.start([*line.program, *flags, f"-print-prog-name={name}"], environment)
     prefixes = program_prefixes([*line.program, *flags], environment)
     program = wait().check(f"{line.program[0]} could not say where {name} is").output.strip()
@@ -150,5 +153,5 @@ def real_program(line: DriverLine, name: str, cache: Cache) -> str:
         raise ToolError(f"{line.program[0]} finds no {name}")
     if os.path.isabs(path):
         places = [path, *(prefix + name for prefix in prefixes)]
-        cache.put(store.TOOLCHAINS, key, os.fsencode("\0".join((state_of(places), *places))))
+        cache.put(entries.TOOLCHAINS, key, os.fsencode("\0".join((state_of(places), *places))))
     return path

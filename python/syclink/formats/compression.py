@@ -6,6 +6,8 @@ from syclink import limits
 from syclink.errors import InputError
 from syclink.formats.files import View
 
+_LARGEST_LZ4_BLOCK = 0x7E000000
+
 
 def largest_allowed(compressed_size: int, most: int = limits.MODULE_BYTES) -> int:
     return min(most, max(limits.RATIO_FREE_BYTES, compressed_size * limits.COMPRESSION_RATIO))
@@ -43,3 +45,15 @@ def unzstd(view: View) -> bytes:
     except zstandard.ZstdError as error:
         raise view.damaged(str(error)) from None
     return bytes(data)
+
+
+def unlz4(view: View, size: int) -> bytes:
+    """Decompress one LZ4 block, which does not record its own decompressed `size`."""
+    from lz4 import block
+
+    if size > (allowed := min(largest_allowed(view.size), _LARGEST_LZ4_BLOCK)):
+        raise too_large(view.label, allowed)
+    try:
+        return bytes(block.decompress(view.read(), uncompressed_size=size))
+    except block.LZ4BlockError as error:
+        raise view.damaged(str(error)) from None

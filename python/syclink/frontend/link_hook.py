@@ -92,9 +92,9 @@ def _link_device_code(
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])
     try:
         if chosen.plan:
-            link.describe(command, settings, compiler, cache, chosen.plan)
+            link.describe(command, settings, compiler, chosen.plan)
             return
-        plan = link.link(command, settings, compiler, cache)
+        plan = link.link(command, settings, compiler)
     finally:
         cache.trim()
     if plan.exports and not plan.guards_exported:

@@ -30,7 +30,7 @@ class EarlierBuild(NamedTuple):
 
 def _read_build(path: str) -> EarlierBuild:
     from syclink.formats.elf.dynamic import open_library, read_dynamic_symbols
-    from syclink.formats.elf.symbols import read_dependencies
+    from syclink.formats.elf.metadata import read_dependencies
 
     file = open_library(path)
     guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
@@ -62,7 +62,7 @@ def incompatibilities(
     if not builds:
         return
     from syclink.formats.elf.dynamic import read_dynamic_symbols
-    from syclink.formats.elf.symbols import read_dependencies
+    from syclink.formats.elf.metadata import read_dependencies
 
     view = View.of_file(written, output)
     offered = read_dynamic_symbols(elf.Elf(view), GUARD_PREFIX)

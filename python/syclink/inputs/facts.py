@@ -7,7 +7,7 @@ from syclink import summary
 from syclink.driver.device_flags import UnitKind
 from syclink.errors import SyclinkError
 from syclink.formats import elf
-from syclink.formats.elf.symbols import read_symbols
+from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
@@ -87,5 +87,5 @@ class LinkFacts:
     def _defined_by(self, library: Library, dynamic: bool) -> frozenset[str]:
         key = library.position, dynamic
         if key not in self._host_symbols:
-            self._host_symbols[key] = read_symbols(self._view(library), dynamic=dynamic).defined
+            self._host_symbols[key] = symbol_names(self._view(library), dynamic=dynamic).defined
         return self._host_symbols[key]

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from syclink import process
 from syclink.formats import elf
-from syclink.formats.elf.symbols import read_dependencies, read_symbols
+from syclink.formats.elf.metadata import read_dependencies
+from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
@@ -45,7 +46,7 @@ class TriedHostLink:
 
     @cached_property
     def _imported(self) -> frozenset[str]:
-        return read_symbols(self._trial.output(), dynamic=True).undefined
+        return symbol_names(self._trial.output(), dynamic=True).undefined
 
     @cached_property
     def _needed(self) -> set[str]:
@@ -76,7 +77,7 @@ class TriedHostLink:
 
     def _hidden(self, each: HostObject) -> frozenset[str]:
         if each.label not in self._hidden_in:
-            symbols = None if each.lto_host else read_symbols(each.content.view(), dynamic=False)
+            symbols = None if each.lto_host else symbol_names(each.content.view(), dynamic=False)
             self._hidden_in[each.label] = symbols.hidden if symbols else frozenset()
         return self._hidden_in[each.label]
 
@@ -92,7 +93,7 @@ class TriedHostLink:
             command += [f"--version-script={script}" for script in scripts]
             command += ["--undefined-version"] if ld.flavour_of(linker) == ld.LLD else []
             process.capture(command).check("the host link failed")
-            exported = read_symbols(View.of_file(f"{probe}.so"), dynamic=True).defined
+            exported = symbol_names(View.of_file(f"{probe}.so"), dynamic=True).defined
             self._made_local[names] = names - exported
         return self._made_local[names]
 

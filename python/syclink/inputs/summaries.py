@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
 from syclink import __version__, summary
+from syclink.cache.entries import MODULES
 from syclink.cache.keys import file_digest, key_of
-from syclink.cache.store import MODULES, Cache
+from syclink.cache.store import Cache
 from syclink.errors import InputError, ToolError
 from syclink.formats import compression, elf
 from syclink.formats.files import View

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from syclink import process
-from syclink.formats.elf.symbols import read_symbols
+from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
@@ -64,7 +64,7 @@ class Trial:
     @cached_property
     def definitions(self) -> frozenset[str]:
         """The symbols that the output defines."""
-        return read_symbols(self.output(), dynamic=False).defined
+        return symbol_names(self.output(), dynamic=False).defined
 
     def turns(self, catalog: Catalog) -> dict[Source, Turn]:
         """Say when the link takes each object that it is seen to take. Empty if none is lazy."""
@@ -137,7 +137,7 @@ def _left_out(namesakes: list[HostObject], linked: frozenset[str]) -> Iterator[H
     """Tell apart members that share a name: one was taken if the trial has all its symbols."""
     supplied: set[str] = set()
     for each in namesakes:
-        defined = read_symbols(each.content.view(), dynamic=False).defined
+        defined = symbol_names(each.content.view(), dynamic=False).defined
         if defined <= linked and not defined <= supplied:
             supplied |= defined
         else:

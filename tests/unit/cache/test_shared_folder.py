@@ -5,7 +5,8 @@ import os
 import tempfile
 
 import pytest
-from syclink.cache.store import UNITS, Cache
+from syclink.cache.entries import UNITS
+from syclink.cache.store import Cache
 from syclink.errors import SyclinkError
 
 GROUP, FIRST, SECOND = 61000, 61001, 61002

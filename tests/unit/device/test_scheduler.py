@@ -3,15 +3,17 @@ import threading
 import time
 
 import pytest
-from syclink.cache import store as cache
 from syclink.device.jobserver import Jobserver
 from syclink.device.scheduler import Task, available_memory, run_all
 
 
 class Recorder:
-    def __init__(self):
+    """Makes tasks that each wait until `together` of them run, so a serial scheduler fails."""
+
+    def __init__(self, together=1):
         self.order, self.running, self.most = [], 0, 0
         self.lock = threading.Lock()
+        self.barrier = threading.Barrier(together, timeout=30)
 
     def task(self, seconds, memory=1):
         def work():
@@ -19,7 +21,8 @@ class Recorder:
                 self.order.append(seconds)
                 self.running += 1
                 self.most = max(self.most, self.running)
-            time.sleep(0.02)
+            self.barrier.wait()
+            time.sleep(0.02)  # long enough for one task too many to show
             with self.lock:
                 self.running -= 1
 
@@ -34,11 +37,28 @@ def test_longest_first():
 
 @pytest.mark.parametrize(("memory", "most"), [(25, 2), (5, 1)])
 def test_memory_limits_what_runs_at_once_but_never_stops_all(memory, most):
-    recorder = Recorder()
+    recorder = Recorder(together=most)
     run_all([recorder.task(1, memory=10) for _ in range(8)], 8, memory, None)
-    assert recorder.most <= most
+    assert recorder.most == most
     assert len(recorder.order) == 8
     assert available_memory() > 0
+
+
+@pytest.mark.parametrize("jobs", [2, 4])
+def test_runs_as_many_tasks_at_once_as_it_has_jobs(jobs):
+    recorder = Recorder(together=jobs)
+    run_all([recorder.task(1) for _ in range(12)], jobs, 100, None)
+    assert recorder.most == jobs
+
+
+def test_runs_one_task_more_than_the_jobserver_has_tokens():
+    reader, writer = os.pipe()
+    os.write(writer, b"ab")
+    tokens = Jobserver.connect({"MAKEFLAGS": f"-j3 --jobserver-auth={reader},{writer}"})
+    recorder = Recorder(together=3)
+    run_all([recorder.task(1) for _ in range(12)], 8, 100, tokens)
+    assert recorder.most == 3
+    assert sorted(os.read(reader, 10)) == list(b"ab")
 
 
 def test_failure_starts_nothing_more_and_gives_tokens_back():
@@ -59,19 +79,6 @@ def test_failure_starts_nothing_more_and_gives_tokens_back():
 )
 def test_jobserver_that_is_not_there(offer):
     assert Jobserver.connect({"MAKEFLAGS": offer}) is None
-
-
-def test_cache_evicts_what_was_used_longest_ago(monkeypatch, tmp_path):
-    monkeypatch.setenv("SYCLINK_CACHE_DIR", str(tmp_path))
-    monkeypatch.setenv("SYCLINK_CACHE_SIZE", "3K")
-    store = cache.Cache()
-    for key in ("aa", "bb", "cc"):
-        store.put(cache.UNITS, key, bytes(1000))
-    for _, _, path in store.files(cache.UNITS):
-        os.utime(path, (0, ord(path[-1])))
-    store.get(cache.UNITS, "aa")
-    store.trim()
-    assert [key for key in ("aa", "bb", "cc") if store.has(cache.UNITS, key)] == ["aa", "cc"]
 
 
 def test_task_that_is_not_ready_holds_up_no_other():

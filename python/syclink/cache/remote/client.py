@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 
 from syclink import limits, log
 from syclink.cache import counts, entries
+from syclink.cache.entries import UNITS
 from syclink.cache.remote.address import HTTP, S3, Address
 from syclink.cache.remote.transport import CONNECTIONS, Transport, TransportError
-from syclink.cache.store import UNITS
 
 # A link waits this long in all, and longer only for a server that delivers.
 _PATIENCE_SECONDS = 4.0
@@ -67,7 +67,7 @@ class RemoteCache:
 
     def fetch(self, kind: str, key: str, what: str) -> Fetch:
         """Start to fetch an entry."""
-        fetch = Fetch()
+        fetch, key = Fetch(), entries.versioned(key)
 
         def work(transport: Transport) -> None:
             try:
@@ -105,6 +105,7 @@ class RemoteCache:
 
     def store(self, kind: str, key: str, content: bytes, unless_present: bool = False) -> None:
         """Start to store an entry, if writing is on."""
+        key = entries.versioned(key)
 
         def work(transport: Transport) -> None:
             try:

@@ -1,18 +1,17 @@
 """Reads a linked file's dynamic symbols with their versions, and binds them as the loader does."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from syclink.errors import InputError
 from syclink.formats import elf
-from syclink.formats.elf.symbols import read_dependencies
+from syclink.formats.elf.metadata import FIRST_NAMED_VERSION, read_dependencies, read_versions
+from syclink.formats.elf.symbols import STB_GNU_UNIQUE, STB_LOCAL, STB_WEAK, read_table
 from syclink.formats.files import View
 
-_SHT_VERDEF, _SHT_VERNEED, _SHT_VERSYM = 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF
-_FIRST_NAMED_VERSION, _NOT_DEFAULT = 2, 0x8000
+_SHT_VERSYM = 0x6FFFFFFF
+_NOT_DEFAULT = 0x8000
 _SHN_ABS = 0xFFF1
-_STB_GNU_UNIQUE = 10
 
 
 class Reference(NamedTuple):
@@ -61,27 +60,24 @@ def open_library(path: str) -> elf.Elf:
 
 def read_dynamic_symbols(file: elf.Elf, prefix: str = "") -> DynamicSymbols:
     """Read the global dynamic symbols whose names start with `prefix`."""
-    own = dict(_defined_versions(file))
-    versions = own | dict(_needed_versions(file))
+    own, required = read_versions(file.view)
+    versions = own | required
     table = b"".join(file.content(section).read() for section in file.of_type(_SHT_VERSYM))
     defined, names, weak, needed = {}, set(), set(), []
     for section in file.of_type(elf.SHT_DYNSYM)[:1]:
-        rows, strings = file.content(section), file.content(file.section(section.link)).read()
-        whole_rows, start = rows.read(0, rows.size - rows.size % elf.SYMBOL.size), prefix.encode()
-        for index, (at, info, _, home, _, _) in enumerate(elf.SYMBOL.iter_unpack(whole_rows)):
-            if not (at and info >> 4 and strings.startswith(start, at)):
+        for index, row in enumerate(read_table(file, section)):
+            if not row.name or row.binding == STB_LOCAL or not row.name.startswith(prefix):
                 continue
-            name = os.fsdecode(strings[at : strings.find(0, at)])
             number = int.from_bytes(table[2 * index : 2 * index + 2], "little")
-            symbol = Reference(name, versions.get(number & ~_NOT_DEFAULT, ""))
-            if not home:
+            symbol = Reference(row.name, versions.get(number & ~_NOT_DEFAULT, ""))
+            if not row.section:
                 needed.append(symbol)
-            elif home != _SHN_ABS or name not in own.values():  # a version has a symbol too
+            elif row.section != _SHN_ABS or row.name not in own.values():  # versions have symbols
                 defined[symbol] = not number & _NOT_DEFAULT
-                if defined[symbol] or number == _NOT_DEFAULT | _FIRST_NAMED_VERSION:
-                    names.add(name)
-                if info >> 4 in (elf.STB_WEAK, _STB_GNU_UNIQUE):
-                    weak.add(name)
+                if defined[symbol] or number == _NOT_DEFAULT | FIRST_NAMED_VERSION:
+                    names.add(row.name)
+                if row.binding in (STB_WEAK, STB_GNU_UNIQUE):
+                    weak.add(row.name)
     return DynamicSymbols(
         defined,
         frozenset(names),
@@ -90,28 +86,3 @@ def read_dynamic_symbols(file: elf.Elf, prefix: str = "") -> DynamicSymbols:
         frozenset(own.values()),
         has_version_table=bool(table),
     )
-
-
-def _chain(table: View, offset: int, next_field: int) -> Iterator[int]:
-    """Yield the offsets of records that each hold the distance to the next."""
-    while True:
-        yield offset
-        if not (distance := table.number(offset + next_field, 4)):
-            return
-        offset += distance
-
-
-def _defined_versions(file: elf.Elf) -> Iterator[tuple[int, str]]:
-    for section in (each for each in file.of_type(_SHT_VERDEF) if each.size):
-        table, strings = file.content(section), file.content(file.section(section.link))
-        for at in _chain(table, 0, 16):
-            if (number := table.number(at + 4, 2)) >= _FIRST_NAMED_VERSION:
-                yield number, strings.string(table.number(at + table.number(at + 12, 4), 4))
-
-
-def _needed_versions(file: elf.Elf) -> Iterator[tuple[int, str]]:
-    for section in (each for each in file.of_type(_SHT_VERNEED) if each.size):
-        table, strings = file.content(section), file.content(file.section(section.link))
-        for library in _chain(table, 0, 12):
-            for at in _chain(table, library + table.number(library + 8, 4), 12):
-                yield table.number(at + 6, 2), strings.string(table.number(at + 8, 4))

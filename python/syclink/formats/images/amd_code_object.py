@@ -6,16 +6,17 @@ from typing import Any
 import msgpack
 
 from syclink.formats import elf
-from syclink.formats.elf.tables import read_notes, read_symbols
+from syclink.formats.elf.metadata import read_notes
+from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.images.resources import Resources, whole_number
 
-_METADATA = (b"AMDGPU", 32)
+_METADATA = ("AMDGPU", 32)
 _REGISTER_BYTES = 4  # for one work-item
 
 
 def read_resources(file: elf.Elf) -> dict[str, Resources]:
     """Return what the backend's resource remarks say of each kernel."""
-    sizes = {symbol.name: symbol.size for symbol in read_symbols(file)}
+    sizes = {symbol.name: symbol.size for symbol in all_symbols(file)}
     try:
         return {
             kernel[".name"]: _resources(kernel, sizes.get(kernel[".name"]))
@@ -27,8 +28,8 @@ def read_resources(file: elf.Elf) -> dict[str, Resources]:
 
 def _kernels(file: elf.Elf) -> Iterator[dict[str, Any]]:
     """Yield each kernel's record. A link in partitions leaves a note for each partition."""
-    for note in read_notes(file, *_METADATA):
-        yield from msgpack.unpackb(note.read()).get("amdhsa.kernels", ())
+    for note in read_notes(file.view, *_METADATA):
+        yield from msgpack.unpackb(note).get("amdhsa.kernels", ())
 
 
 def _resources(kernel: dict[str, Any], size: int | None) -> Resources:

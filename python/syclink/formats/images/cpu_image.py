@@ -1,7 +1,7 @@
 """Reads the images that opencl-aot writes for spir64_x86_64."""
 
 from syclink.formats import elf
-from syclink.formats.elf.tables import read_symbols
+from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.files import View
 from syclink.formats.images.resources import Resources
 
@@ -34,4 +34,4 @@ def instruction_set(code: View) -> str | None:
 def read_resources(file: elf.Elf) -> dict[str, Resources]:
     """Return the size of each function. The image says no more."""
     objects = (elf.Elf(file.content(section)) for section in file.named(OBJECT_SECTION))
-    return {each.name: Resources(each.size) for code in objects for each in read_symbols(code)}
+    return {each.name: Resources(each.size) for code in objects for each in all_symbols(code)}

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from syclink.formats import elf
-from syclink.formats.elf.tables import read_symbols
+from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.files import View
 from syclink.formats.images.resources import Resources
 
@@ -21,7 +21,7 @@ _RESERVED_SHARED_BYTES = 1024
 def read_resources(file: elf.Elf, sm: int) -> dict[str, Resources]:
     """Return what `ptxas -v` printed for each kernel. `sm` is the architecture's number."""
     sections = {section.name: section for section in file.sections()}
-    symbols = list(read_symbols(file))
+    symbols = all_symbols(file)
     figures: dict[tuple[str, int], int] = {}
     for kind, value in _attributes(file, sections.get(".nv.info")):
         if kind in (_STACK_SIZE, _REGISTERS) and value.number(0, 4) < len(symbols):

@@ -20,13 +20,17 @@ class Member(NamedTuple):
     """PTX, CUBIN, or the number of a kind that SYCL does not use."""
     flags: int
     stored: View
+    size: int
+    """Its size once decompressed, if it is compressed."""
 
     def content(self) -> bytes:
         """Return the member's bytes, decompressed. PTX comes without the zeros that end it."""
         if self.flags & _ZSTD:
             data = compression.unzstd(self.stored)
+        elif self.flags & _LZ4:
+            data = compression.unlz4(self.stored, self.size)
         else:
-            data = _unlz4(self.stored) if self.flags & _LZ4 else self.stored.read()
+            data = self.stored.read()
         return data.rstrip(b"\0") if self.kind == PTX else data
 
 
@@ -46,41 +50,7 @@ def members(view: View) -> list[Member]:
         if flags & (_LZ4 | _ZSTD):
             stored = stored.part(0, rest.number(16, 4))  # less its padding
         suffix = next((letter for flag, letter in _SUFFIXES.items() if flags & flag), "")
-        found.append(Member(f"sm_{rest.number(28, 4)}{suffix}", rest.number(0, 2), flags, stored))
+        arch = f"sm_{rest.number(28, 4)}{suffix}"
+        found.append(Member(arch, rest.number(0, 2), flags, stored, rest.number(56, 8)))
         rest = rest.part(header_size + size, rest.size - header_size - size)
     return found
-
-
-def _unlz4(view: View) -> bytes:
-    """Decompress one LZ4 block: runs of literals, each followed by a copy of earlier output."""
-    data, output, position = view.read(), bytearray(), 0
-    allowed = compression.largest_allowed(view.size)
-
-    def take(count: int) -> bytes:
-        nonlocal position
-        position += count
-        if position > len(data):
-            raise view.damaged("its compressed data ends early")
-        return data[position - count : position]
-
-    def length(nibble: int) -> int:
-        total, more = nibble, nibble == 15
-        while more:
-            (byte,) = take(1)
-            total, more = total + byte, byte == 255
-        return total
-
-    while True:
-        (token,) = take(1)
-        output += take(length(token >> 4))
-        if position == len(data):
-            return bytes(output)
-        distance = int.from_bytes(take(2), "little")
-        size = length(token & 15) + 4
-        if not 0 < distance <= len(output):
-            raise view.damaged("its compressed data points before its start")
-        if len(output) + size > allowed:
-            raise compression.too_large(view.label, allowed)
-        start = len(output) - distance
-        # A copy that overlaps its own output repeats.
-        output += (output[start : start + size] * (size // distance + 1))[:size]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from syclink.errors import InputError
 from syclink.formats import compression, elf
+from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.files import View
 from syclink.formats.images import fatbin
 from syclink.formats.objects import bundles, markers
@@ -64,6 +65,7 @@ class _Memory:
         self._loaded = sorted((s for s in loaded if s.size), key=lambda s: self.bases[s.index])
         self._starts = [self.bases[s.index] for s in self._loaded]
         self._content = functools.cache(lambda index: file.content(self._loaded[index]))
+        self._symbols = all_symbols(file) if relocatable else []
         self.pointers: dict[int, int] = {}
         for section in sections:
             if section.type == elf.SHT_RELA:
@@ -81,13 +83,13 @@ class _Memory:
             )
             return
         rows = elf.RELOCATION.iter_unpack(content)
-        symbols = self.file.content(self.file.section(section.link))
         base = self.file.section(section.info).offset
-        for offset, kind, symbol, addend in rows:
-            if kind == _R_X86_64_64:
-                home, value = elf.SYMBOL.unpack(symbols.read(symbol * 24, 24))[3:5]
-                if 0 < home < len(self.bases):
-                    self.pointers[base + offset] = self.bases[home] + value + addend
+        for offset, kind, index, addend in rows:
+            if kind == _R_X86_64_64 and index < len(self._symbols):
+                symbol = self._symbols[index]
+                if 0 < symbol.section < len(self.bases):
+                    target = self.bases[symbol.section] + symbol.value
+                    self.pointers[base + offset] = target + addend
 
     def _locate(self, address: int) -> tuple[View, int]:
         """Return the section that holds an address, and the address's offset in it."""

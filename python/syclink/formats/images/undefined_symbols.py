@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from syclink.formats import elf
+from syclink.formats.elf.symbols import STB_WEAK, read_table
 from syclink.formats.files import View
 from syclink.formats.images import cpu_image, fatbin
 from syclink.formats.images.table import Image
@@ -80,17 +81,18 @@ def _undefined_in_elf(file: elf.Elf) -> set[str] | None:
 
 def _undefined_in_symbol_tables(file: elf.Elf) -> set[str]:
     """Find the undefined symbols that relocations need. Those of debug information do not count."""
-    undefined = set()
+    used: dict[int, set[int]] = {}
     for kind, row_words in ((_SHT_REL, 4), (elf.SHT_RELA, 6)):
         for section in (each for each in file.of_type(kind) if "debug" not in each.name):
-            rows, table = file.content(section), file.section(section.link)
+            rows = file.content(section)
             words = memoryview(rows.read(0, rows.size - rows.size % 4)).cast("I")
-            for index in set(words[3::row_words]) - {0}:
-                symbol = file.content(table).read(index * elf.SYMBOL.size, elf.SYMBOL.size)
-                name, info, _, home, _, _ = elf.SYMBOL.unpack(symbol)
-                if name and not home and info >> 4 != elf.STB_WEAK:
-                    undefined.add(file.content(file.section(table.link)).string(name))
-    return undefined
+            used.setdefault(section.link, set()).update(words[3::row_words])
+    return {
+        symbol.name
+        for table, indexes in used.items()
+        for index, symbol in enumerate(read_table(file, file.section(table)))
+        if index in indexes and symbol.name and not symbol.section and symbol.binding != STB_WEAK
+    }
 
 
 def _undefined_in_patch_tokens(program: View) -> set[str]:

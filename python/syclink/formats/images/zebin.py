@@ -5,24 +5,26 @@ from typing import Any
 import yaml
 
 from syclink.formats import elf
-from syclink.formats.elf.tables import read_notes, read_symbols
+from syclink.formats.elf.metadata import read_notes
+from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.images.resources import Resources, whole_number
 
-_PRODUCT_VERSION = (b"IntelGT", 6)
+_PRODUCT_VERSION = ("IntelGT", 6)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DEEPEST = 16  # a real document nests 5 deep
 
 
 def product_version(file: elf.Elf) -> int | None:
     """Return the packed version of the GPU that the code is for, if it is recorded."""
-    return next((note.number(0, 4) for note in read_notes(file, *_PRODUCT_VERSION)), None)
+    notes = read_notes(file.view, *_PRODUCT_VERSION)
+    return int.from_bytes(notes[0][:4], "little") if notes else None
 
 
 def read_resources(file: elf.Elf) -> dict[str, Resources]:
     """Return each kernel's figures. There are none in ocloc's older format."""
     if not (text := file.read(".ze_info")):
         return {}
-    sizes = {symbol.name: symbol.size for symbol in read_symbols(file)}
+    sizes = {symbol.name: symbol.size for symbol in all_symbols(file)}
     try:
         _refuse_deep_nesting(text)
         kernels = yaml.load(text, _LOADER).get("kernels", ())

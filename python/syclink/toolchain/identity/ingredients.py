@@ -6,7 +6,9 @@ Only paths that are known not to matter are left out. Any other, as in a backend
 import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 
-from syclink.cache.keys import key_of, tool_digests
+from syclink.cache.entries import TOOLCHAINS
+from syclink.cache.keys import file_digest, file_stamp, key_of
+from syclink.cache.store import Cache
 from syclink.driver.line import Argument, flatten, group
 from syclink.linkline import response
 from syclink.toolchain.identity.tool_files import ToolFiles
@@ -32,22 +34,38 @@ _SOURCE_OPTIONS_WITH_VALUE = (
 )
 
 
+_SMALL_FILE_BYTES = 1 << 20
+
+
+# The kinds of ingredient, which decide how `--explain` describes a change.
+VERSION = "version"
+WORDS = "words"
+"""Flags or variables, each of which may have been added or removed."""
+CONTENT = "content"
+"""Digests, which can only be said to have changed."""
+DERIVED = "derived"
+"""Follows from other ingredients, so it is the reason only if nothing else changed."""
+
+Ingredients = dict[str, tuple[str, list[str]]]
+"""Maps the name that `--explain` shows to the ingredient's kind and values."""
+
+
 def ingredients_of(
     compiler: Compiler, run: DryRun, flags: Sequence[Argument], files: ToolFiles
-) -> dict[str, list[str]]:
+) -> Ingredients:
     """Return a dry run's version, flags, commands and files, by names that `--explain` shows."""
     configuration = {*compiler.own_files()[1:], *run.configuration}
     known = {*files.read, *files.missing_tools}
     words = (word for command in run.commands for word in _without_places(command, known))
-    found = {
-        "the compiler's version": [run.producer],
-        "the driver's commands": [key_of(*words)],
-        "the compiler's configuration": [key_of(*_configured(compiler, run))],
-        "flag": [" ".join(flag) for flag in _placeless(flags)],
+    found: Ingredients = {
+        "the compiler's version": (VERSION, [run.producer]),
+        "the driver's commands": (DERIVED, [key_of(*words)]),
+        "the compiler's configuration": (CONTENT, [key_of(*_configured(compiler, run))]),
+        "flag": (WORDS, [" ".join(flag) for flag in _placeless(flags)]),
     }
     paths = [path for path in files.read if path not in configuration]
     for path, digest in zip(paths, tool_digests(paths, compiler.cache), strict=True):
-        digests = found.setdefault(f"the toolchain's {os.path.basename(path)}", [])
+        _, digests = found.setdefault(f"the toolchain's {os.path.basename(path)}", (CONTENT, []))
         digests += [] if digest in digests else [digest]
     return found
 
@@ -80,3 +98,23 @@ def _without_places(command: list[str], files: Container[str]) -> Iterator[str]:
             yield f"{option}={os.path.basename(value)}"
         elif not word.startswith(_SOURCE_OPTIONS):
             yield word
+
+
+def tool_digests(paths: list[str], cache: Cache) -> list[str]:
+    """Hash a toolchain's files, and read a large one only once while its stamp holds.
+
+    They come to hundreds of megabytes, which XXH3 reads several times as fast as SHA-256.
+    """
+    from xxhash import xxh3_128
+
+    def digest(path: str) -> str:
+        def read() -> str:
+            return file_digest(path, xxh3_128)
+
+        if not os.path.isfile(path) or os.path.getsize(path) < _SMALL_FILE_BYTES:
+            return read()
+        key = key_of("XXH3", os.path.realpath(path), file_stamp(path))
+        what = f"the digest of {path}"
+        return cache.get_or_make(TOOLCHAINS, key, lambda: read().encode(), what).decode()
+
+    return list(map(digest, paths))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from syclink.driver.device_flags import DeviceFlags, UnitKind
 from syclink.errors import ToolError, some_of
 from syclink.targets.target import DeviceTarget
+from syclink.toolchain.identity.ingredients import CONTENT, Ingredients
 from syclink.toolchain.link.driver_route import join_objects, link_with_driver
 from syclink.toolchain.link.pipeline import Pipeline, pipeline_for
 from syclink.toolchain.link.prepared_libraries import PreparedLibraries
@@ -48,9 +49,9 @@ class DeviceLinker:
         """Hash all that decides what a unit is built into in a folder, its code aside."""
         return self.pipeline(unit).identity + ("" if suits_tables(folder) else " by the driver")
 
-    def ingredients(self, unit: UnitKind, folder: str) -> dict[str, list[str]]:
+    def ingredients(self, unit: UnitKind, folder: str) -> Ingredients:
         """List what `identity` hashes, by the names that `--explain` shows."""
-        route = {} if suits_tables(folder) else {"the driver's own link": ["used"]}
+        route = {} if suits_tables(folder) else {"the driver's own link": (CONTENT, ["used"])}
         return self.pipeline(unit).ingredients | route
 
     def link(
@@ -73,31 +74,30 @@ class DeviceLinker:
         launcher: Sequence[str],
         folder: str,
         failure: str,
-    ) -> tuple[bytes, str, bool]:
+    ) -> tuple[bytes, str]:
         """Link units, each with its bitcode, that hold the same kernels for NVIDIA architectures.
 
-        Return one object, the tools' warnings, and whether each kernel is in one image that has
-        every architecture. A kernel that is not has its oldest architecture's image last, which is
-        the one that the runtime takes.
+        Return one object, and the tools' warnings. If a kernel's images cannot be merged, the one
+        for its oldest architecture comes last, since the runtime takes the last.
         """
         from syclink.toolchain.link import nvidia_images
 
         if len(parts) == 1:
-            return *self.link(*parts[0], launcher, folder, failure), True
+            return self.link(*parts[0], launcher, folder, failure)
         parts = sorted(parts, key=lambda part: nvidia_images.age(part[0].target))
         pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
         steps = [p.steps for p in pipelines if p.steps and nvidia_images.can_merge(p.steps)]
         if len(steps) < len(parts) or not suits_tables(folder):
             linked = [self.link(*part, launcher, folder, failure) for part in reversed(parts)]
             content = join_objects(self._compiler, [each for each, _ in linked], folder, failure)
-            return content, "".join(dict.fromkeys(messages for _, messages in linked)), False
+            return content, "".join(dict.fromkeys(messages for _, messages in linked))
+
         runner = StepRunner(self._compiler, launcher, folder, failure)
         architectures = [
             runner.split(each, self._libraries, bitcode)
             for each, (_, bitcode) in zip(steps, parts, strict=True)
         ]
         runner.start([job for jobs in architectures for job in jobs])
-        jobs, is_whole = nvidia_images.merge(architectures)
-        content = runner.finish(steps[0], jobs)
+        content = runner.finish(steps[0], nvidia_images.merge(architectures))
         warnings = "".join(dict.fromkeys(pipeline.warnings for pipeline in pipelines))
-        return content, warnings + runner.messages, is_whole
+        return content, warnings + runner.messages

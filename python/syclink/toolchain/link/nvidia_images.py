@@ -41,11 +41,10 @@ def can_merge(steps: Steps) -> bool:
     return is_known and fatbinary.is_fatbinary(steps.backend[-1])
 
 
-def merge(architectures: Sequence[Sequence[ImageJob]]) -> tuple[list[ImageJob], bool]:
+def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
     """Merge what can be of each architecture's images, oldest first, once their PTX is written.
 
-    Return the jobs that are left, in the order in which to register their images, and whether each
-    kernel is in only one, with every architecture.
+    Return the jobs that are left, in the order in which to register their images.
     """
     rest = [[_read(job) for job in jobs] for jobs in architectures]
     merged = []
@@ -58,7 +57,7 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> tuple[list[ImageJob], 
     is_whole = not any(image.kernels for images in rest for image in images)
     # Without kernels, a newer architecture's image is only one that an older GPU cannot load.
     left = (image.job for images in (rest[:1] if is_whole else rest[::-1]) for image in images)
-    return [*merged, *(job._replace(commands=job.commands[1:]) for job in left)], is_whole
+    return [*merged, *(job._replace(commands=job.commands[1:]) for job in left)]
 
 
 def _first_like(wanted: _Image, images: list[_Image]) -> list[_Image]:

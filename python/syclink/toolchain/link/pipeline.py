@@ -9,7 +9,7 @@ from syclink.driver.device_flags import BACKEND, DeviceFlags, TargetFlag, UnitKi
 from syclink.driver.line import Argument, flatten
 from syclink.errors import ToolError
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN
-from syclink.toolchain.identity.ingredients import ingredients_of
+from syclink.toolchain.identity.ingredients import CONTENT, WORDS, Ingredients, ingredients_of
 from syclink.toolchain.identity.tool_files import tool_files
 from syclink.toolchain.libraries.library_paths import libraries_of, with_real_libraries
 from syclink.toolchain.libraries.runtime import IMAGE_DEPENDENCIES
@@ -44,7 +44,7 @@ class Pipeline(NamedTuple):
     libraries: list[str]
     """The device libraries that it links against."""
     missing_tools: list[str]
-    ingredients: dict[str, list[str]]
+    ingredients: Ingredients
     """All that decides the result, the unit's code aside, by the names that `--explain` shows."""
     identity: str
     """A digest of those."""
@@ -107,9 +107,9 @@ def pipeline_for(
     )
     question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
     pipeline = Pipeline(*compiler.remember(question, find))
-    ingredients = pipeline.ingredients | {"variable": environment_with(_BACKEND_VARIABLES)}
+    ingredients = pipeline.ingredients | {"variable": (WORDS, environment_with(_BACKEND_VARIABLES))}
     if pipeline.is_for_this_processor:
-        ingredients["the processor"] = [key_of(processor.description())]
+        ingredients["the processor"] = CONTENT, [key_of(processor.description())]
     identity = key_of(json.dumps(ingredients, sort_keys=True))
     steps = Steps(*pipeline.steps) if pipeline.steps else None  # JSON made a list of it
     return pipeline._replace(ingredients=ingredients, identity=identity, steps=steps)

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
-from syclink import __version__, process
+from syclink import process
+from syclink.cache.entries import TOOLCHAINS
 from syclink.cache.keys import file_stamp, key_of
-from syclink.cache.store import TOOLCHAINS
 from syclink.errors import InputError
 from syclink.formats.files import View
 from syclink.scratch import Scratch, write_file
@@ -69,7 +69,7 @@ class PreparedLibraries:
                 stamps = (file_stamp(word.removeprefix("-input=")) for word in words)
                 entry = self._compiler.cache.get_or_make(
                     TOOLCHAINS,
-                    key_of(__version__, "device libraries 2", name, *stamps),
+                    key_of("device libraries", name, *stamps),
                     lambda: _encode(self._prepare(steps, failure)),
                     "the device libraries",
                 )

@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from syclink import __version__, log, process
+from syclink import log, process
+from syclink.cache.entries import TOOLCHAINS
+from syclink.cache.environment import REMOTE_VARIABLE
 from syclink.cache.keys import file_stamp, key_of
-from syclink.cache.store import REMOTE_VARIABLE, TOOLCHAINS, Cache
+from syclink.cache.store import Cache
 from syclink.driver import flag_table as table
 from syclink.driver.discovery import CONFIGURATION_VARIABLES, find_compiler, own_environment
 from syclink.driver.line import OLD_DRIVER, SYCL, Argument, flatten
@@ -40,7 +42,6 @@ _DRIVER_VARIABLES = (
     "OPENCL_",
 )
 _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
-_ANSWERS = "8"  # changes with the form of any stored answer, or with the files that it depends on
 
 
 def environment_with(prefixes: tuple[str, ...]) -> list[str]:
@@ -80,7 +81,7 @@ class Compiler:
         `find` returns the answer, as JSON's types, and the files that it depends on. The answer is
         kept until one of those files or the driver's environment changes.
         """
-        key = key_of(__version__, _ANSWERS, self.path, *question)
+        key = key_of(self.path, *question)
         if key not in self._remembered:
             self._remembered[key] = self._recall(key, f"the compiler's {question[0]}", find)
         return self._remembered[key]
@@ -180,6 +181,10 @@ class Compiler:
         """Run one of the compiler's own LLVM tools. `failure` opens the message if it fails."""
         command = response.fit([self.tool(name)], arguments)
         return process.capture(command, self.environment).check(failure)
+
+    def write_archive(self, path: str, members: Sequence[str], failure: str) -> None:
+        """Write a static library whose bytes depend only on its members."""
+        self.run_tool("llvm-ar", ["qcsD", path, *members], failure)
 
     def knows(self, flag: str) -> bool:
         """Say whether the driver takes a flag."""

@@ -5,8 +5,8 @@ import glob
 import os
 
 from syclink import process
+from syclink.cache.entries import MODULES
 from syclink.cache.keys import file_digest, key_of
-from syclink.cache.store import MODULES
 from syclink.formats.files import View
 from syclink.formats.objects import bundles
 from syclink.formats.symbol_names import base_name

@@ -1,81 +1,31 @@
-"""Does a static library's device link ahead of time. docs/formats.md describes the result."""
+"""Makes the members of a prelinked archive. docs/formats.md describes the format."""
 
 import os
 
 from syclink import summary
 from syclink.cache.keys import key_of
-from syclink.cache.store import Cache
-from syclink.device.builder import Builder, Built
+from syclink.device.builder import Built
 from syclink.device.extraction import Extractor
-from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
-from syclink.errors import InputError, SyclinkError
+from syclink.errors import InputError
 from syclink.formats import elf
 from syclink.formats.elf.writer import edit_object
 from syclink.formats.files import View
 from syclink.formats.objects import archive, markers
 from syclink.host.generated import guard_object
 from syclink.inputs.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, HostObject
-from syclink.inputs.facts import LinkFacts
-from syclink.inputs.host_link import NoHostLink
-from syclink.inputs.selection import Selector, unusable_objects
 from syclink.inputs.summaries import Summaries
-from syclink.linkline import ld
 from syclink.plan.model import Code, Module, Slice
-from syclink.progress import Progress
-from syclink.scratch import Scratch, write_file
-from syclink.settings import Settings
-from syclink.toolchain.link.device_linker import DeviceLinker
-from syclink.toolchain.probe.compiler import Compiler
 
 # Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
 _IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
 
 
-def prelink(
-    path: str, output: str, others: list[str], settings: Settings, compiler: Compiler, cache: Cache
-) -> None:
-    """Write a prelinked copy of an archive. `others` name the libraries that its kernels call."""
-    view = View.of_file(path)
-    if not view.startswith(archive.MAGICS):
-        raise InputError(path, "not a static library")
-    if os.path.exists(output) and os.path.samefile(path, output):
-        raise SyclinkError(f"{output} is the input; give -o another name")
-    line = ld.LdLine(["--whole-archive", os.path.join(".", path), "--no-whole-archive", *others])
-    catalog, progress = Catalog(line.inputs(WITHOUT_DEVICE_CODE)), Progress()
-    own = [each for each in catalog.objects if os.path.samefile(each.origin.path, path)]
-    settings.enforce(unusable_objects(own, can_use_lto=False))
-    summaries = Summaries(catalog.code, cache, lambda: compiler, settings.jobs, progress)
-    linker = DeviceLinker(compiler, settings.device, foreign_driver=True)
-    facts = LinkFacts(catalog, summaries, compiler, linker)
-    # Ungrouped, so that a program gets the kernels of only the members that it takes.
-    selector = Selector(catalog, facts, settings, compiler, progress)
-    plan = selector.plan(selector.request({})._replace(group=False), NoHostLink())
-    if plan.host_needs:
-        needed = plan.host_needs[0].label
-        raise SyclinkError(f"{path} shares a device_global with {needed}; put both in one archive")
-    settings.enforce(plan.findings)
-    with Scratch(os.path.dirname(output) or ".") as beside, Scratch() as temporary:
-        folder = beside if settings.launcher else temporary
-        builder = Builder(summaries, compiler, linker, settings, cache, folder, progress)
-        with progress.shown(output):
-            device = builder.build_objects(plan)
-        settings.enforce(device.findings)
-        members = _Prelinker(catalog, summaries, builder.extractor, own).members(
-            view, device.objects
-        )
-        files = [write_file(folder, os.path.basename(name), content) for name, content in members]
-        written = os.path.join(beside, "prelinked.a")
-        compiler.run_tool("llvm-ar", ["qcsD", written, *files], f"{output} could not be written")
-        os.replace(written, output)
-    progress.report(output, settings.options)
-
-
 def _anchor(*identity: str) -> str:
     return f"{PRELINK_ANCHOR}{PRELINK_VERSION}_{key_of(*identity)[:24]}"
 
 
-class _Prelinker:
+class PrelinkedArchive:
     """Makes the members of the new archive.
 
     Images define no symbol that a linker would look for, so anchor symbols tie them to members.

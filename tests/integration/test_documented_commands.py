@@ -1,7 +1,4 @@
-"""The commands, options and variables of release 0.1.0 that no other test holds.
-
-Every later release keeps these working, so add to the test_released_* files and change nothing.
-"""
+"""The documented commands, options and variables that no other test covers."""
 
 import json
 import os

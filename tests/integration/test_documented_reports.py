@@ -1,4 +1,4 @@
-"""The JSON keys and the findings of release 0.1.0. A later release may add to them."""
+"""The documented JSON keys and findings. A later release may add to them."""
 
 import json
 

@@ -1,10 +1,9 @@
-"""The CMake variables, Meson options and `syclink configure 1` of release 0.1.0.
+"""The CMake variables, Meson options and Meson exchange that the docs describe.
 
 test_cmake.py, test_meson.py and test_packages.py hold the keywords and the other options.
 """
 
 import os
-import shlex
 import shutil
 from pathlib import Path
 
@@ -154,16 +153,3 @@ def test_reply_to_the_meson_subproject():
     runtime = [f"-L{folder}", f"-Wl,-rpath,{folder}", *libraries, "-ldl"]
     run("g++", o.main(), "lib.a", *runtime, "-o", "app")
     assert output_of() == "42"
-
-
-def test_reply_to_the_cmake_package():
-    """Its files may be a checkout's, older than the command."""
-    library = archive("lib.a", o.first(f"{JIT},{NVIDIA}"))
-    inherited = ["--driver=g++", "--inherit=scale=nvidia_gpu_sm_80", f"--library={library}"]
-    answers = reply(*inherited, "--allow=missing-target")
-    assert answers["target"] == [NVIDIA]
-    assert [shlex.split(line) for line in answers["compile-line"]] == [answers["compile-flag"]]
-    expected = {"-Wl,--syclink-required", "-Wl,--syclink-allow=missing-target"}
-    assert expected <= set(answers["consumer-flag"])
-    assert "link-flag" in reply("--link-only", *inherited)
-    assert "link-flag" not in reply("--link-only", "--driver=g++")
