@@ -80,7 +80,7 @@ class LinkFacts:
     def defines_on_host(self, library: Library, symbol: str) -> bool:
         return symbol in self._defined_by(library, dynamic=True)
 
-    def holds_on_host(self, library: Library, symbol: str) -> bool | None:
+    def has_host_code(self, library: Library, symbol: str) -> bool | None:
         defined = self._defined_by(library, dynamic=False)
         return symbol in defined if defined else None
 

@@ -1,1 +1,1 @@
-"""Makes a plan, with its findings, from records. It opens no file and runs no program."""
+"""Plans a device link from descriptions of its inputs. It opens no file and runs no program."""

@@ -1,4 +1,4 @@
-"""Binds each device symbol, once for a target, to what the host linker would give it."""
+"""Binds each device symbol, once per target, to the definition that the host linker would pick."""
 
 from collections.abc import Iterable
 
@@ -10,12 +10,12 @@ from syclink.targets.target import DeviceTarget
 
 
 def _preferred(definitions: list[Definition]) -> Definition:
-    """Choose the first of the strongest definitions."""
+    """Return the strongest definition, or the first of them if several are equally strong."""
     return max(definitions, key=lambda each: each.symbol.strength)
 
 
 class Binder:
-    """Binds for one target."""
+    """Resolves the device symbols of one target."""
 
     def __init__(
         self, target: DeviceTarget, request: Request, facts: Facts, host: HostLink
@@ -29,7 +29,7 @@ class Binder:
         self._definitions: dict[str, list[Definition]] = {}
         self._bound: dict[str, Definition | Shared | None] = {}
         self.modules = self._search.run()
-        """Those of the objects and members that the host takes, or that lend device code."""
+        """These modules take part: the host link takes their files, or device code needs them."""
         for module in self.modules:
             self._add(module)
 
@@ -38,8 +38,8 @@ class Binder:
             if symbol.linkage in summary.GLOBAL and symbol.kind != summary.KERNEL:
                 self._definitions.setdefault(name, []).append(Definition(module, symbol))
 
-    def rivals(self, symbol: str) -> list[Definition]:
-        """List the strong definitions in the host link of a symbol that has several definitions."""
+    def strong_definitions(self, symbol: str) -> list[Definition]:
+        """List a symbol's strong definitions in the host link. Empty if it is defined only once."""
         found = self._definitions.get(symbol, ())
         taken = self._taken(found) if len(found) > 1 else []
         return [each for each in taken if each.symbol.linkage == summary.STRONG]
@@ -52,9 +52,11 @@ class Binder:
         return self._bound[symbol]
 
     def last_resort(self, symbol: str) -> Definition | Shared | None:
-        """Find a definition for a strong reference that `bind` has none for."""
-        if lender := self._search.lender_of(symbol):  # for a library that calls its consumer
-            for module in lender:
+        """Resolve a strong reference that `bind` could not, from any member or a hidden export."""
+        if modules := self._search.first_member_defining(
+            symbol
+        ):  # a library may call back into its consumer
+            for module in modules:
                 self._add(module)
             self._bound.pop(symbol, None)
             return self.bind(symbol)
@@ -66,15 +68,15 @@ class Binder:
         return sorted(taken, key=lambda each: self._turns[each.module.serial])
 
     def _choose(self, definitions: list[Definition]) -> Definition | Shared:
-        """Choose among objects and members. Where host code has the symbol, its choice stands."""
+        """Choose among definitions in objects and members, following the host link if it chose."""
         if len(definitions) == 1 and definitions[0].module.serial in self._turns:
             return definitions[0]
         best, taken = _preferred(definitions), self._taken(definitions)
         name = best.symbol.name
         if taken:
-            hosts = _preferred(taken)
-            is_firm = hosts is best or hosts.symbol.strength != summary.WEAK_RANK
-            return hosts if is_firm or self._host.defines(name) else best
+            in_host = _preferred(taken)
+            is_final = in_host is best or in_host.symbol.strength != summary.WEAK_RANK
+            return in_host if is_final or self._host.defines(name) else best
         if self.libraries.visibly_offering(name) and self._host.imports(name):
             return self._from_library(name) or best
         return best
@@ -86,7 +88,7 @@ class Binder:
         return self.libraries.call_to(offered[0]) if offered else None
 
     def _rank(self, offered: Offered) -> tuple[int, bool, bool]:
-        """Order libraries as the loader would see them. Among equals, the first named wins."""
+        """Rank libraries in the loader's search order. Among equals, the first named wins."""
         library, name = offered.library, offered.definition.symbol.name
         fails_host = not self._facts.defines_on_host(library, name) and self._host.imports(name)
         return offered.visibility, fails_host, not self._search.is_kept(library)

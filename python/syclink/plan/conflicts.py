@@ -1,4 +1,4 @@
-"""Finds inputs that do not belong in one link."""
+"""Finds inputs that cannot be linked together: clashing kernel names, or mismatched compilers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class _Copy(NamedTuple):
     label: str
     kernel: KernelPrint
     defines: Callable[[str], bool]
-    """Says whether the kernel's own file defines a function."""
+    """Says whether the file that contains the kernel defines a given function."""
 
 
 def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
@@ -39,7 +39,7 @@ def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -
                 "kernel-name-conflict",
                 f"kernel {demangle(name)} has different bodies in {pair[0]} and {pair[1]}",
                 pair,
-                why="the runtime knows a kernel by its name alone, so both launch one of the two",
+                why="the runtime finds a kernel by name alone, so both files launch the same body",
                 fix="give each kernel a name of its own, or compile both with the same macros",
             )
     return list(findings.values())
@@ -49,26 +49,26 @@ def _differing(copies: list[_Copy]) -> tuple[str, str] | None:
     distinct = list({copy.kernel: copy for copy in reversed(copies)}.values())[::-1]
     for index, one in enumerate(distinct):
         for other in distinct[index + 1 :]:
-            if one.kernel.options == other.kernel.options and not _may_be_one(one, other):
+            if one.kernel.options == other.kernel.options and not _may_be_same(one, other):
                 return one.label, other.label
     return None
 
 
-def _may_be_one(one: _Copy, other: _Copy) -> bool:
-    """Say whether two bodies may differ only in that one file defines what the other calls."""
+def _may_be_same(one: _Copy, other: _Copy) -> bool:
+    """Say whether two kernels may differ only because one file defines what the other imports."""
     ours, theirs = set(one.kernel.calls), set(other.kernel.calls)
     is_explained = all(map(other.defines, ours - theirs)) and all(map(one.defines, theirs - ours))
     return ours != theirs and is_explained
 
 
 def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -> Iterator[Finding]:
-    """Report inputs from a compiler that the linking one cannot work with."""
+    """Report inputs built by a newer compiler than this link's, or for another SYCL runtime."""
     libraries = {module for library in request.libraries for module in library.modules}
     newer: dict[str, list[str]] = {}
     other_abi: dict[str, list[str]] = {}
     for module in sorted(used):
         summary = facts.summary(module)
-        # Device functions alone do not call the runtime.
+        # Only a module with kernels calls the SYCL runtime. Libraries are checked below.
         calls_runtime = bool(summary.kernels) and module not in libraries
         if releases.is_newer(summary.producer, than=facts.producer):
             newer.setdefault(summary.producer, []).append(module.label)

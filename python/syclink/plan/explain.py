@@ -1,4 +1,4 @@
-"""Words the findings about one device reference or kernel."""
+"""Writes the messages of the findings that concern one device reference or kernel."""
 
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple, TypeVar
@@ -18,7 +18,7 @@ _DEFINE_IT = "define it with SYCL_EXTERNAL in a SYCL source, and link that sourc
 
 
 def chain_to(end: Step, callers: Mapping[Step, Step | None]) -> tuple[Step, ...]:
-    """Follow each step's caller back to the start, and return the steps from there."""
+    """Return the call chain that ends at `end`, outermost caller first."""
     chain = [end]
     while (caller := callers[chain[-1]]) is not None:
         chain.append(caller)
@@ -87,7 +87,7 @@ def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route
 
 
 def undefined_in_image(symbol: str, unit: Unit, summary_of: Callable[[Module], Summary]) -> Finding:
-    """Report a symbol that a backend left undefined, though the plan expected it to be supplied."""
+    """Report a symbol that the plan expected the backend to supply, but the image lacks."""
     route = _route_in(unit, symbol, summary_of)
     target = unit.code.target
     return finding(
@@ -101,29 +101,31 @@ def undefined_in_image(symbol: str, unit: Unit, summary_of: Callable[[Module], S
 
 
 def _route_in(unit: Unit, goal: str, summary_of: Callable[[Module], Summary]) -> Route | None:
-    """Find how a unit reaches a symbol, following names through all of its modules."""
+    """Find a call chain from one of a unit's kernels or exports to the symbol `goal`."""
     mentions: dict[str, list[str]] = {}
     for piece in (*unit.code.slices, *unit.code.copied):
         for name, symbol in summary_of(piece.module).symbols.items():
             if name in piece.keep or symbol.linkage in summary.LOCAL:
                 mentions.setdefault(name, []).extend(symbol.mentions)
-    homes = dict(unit.kernels)
-    homes |= {n: p.module for p in unit.code.slices for n in unit.exports if n in p.keep}
-    callers: dict[str, str | None] = dict.fromkeys(homes)
-    for name in (queue := list(homes)):
+    origins = dict(unit.kernels)
+    origins |= {n: p.module for p in unit.code.slices for n in unit.exports if n in p.keep}
+    callers: dict[str, str | None] = dict.fromkeys(origins)
+    for name in (queue := list(origins)):
         fresh = [each for each in mentions.get(name, ()) if each not in callers]
         callers.update(dict.fromkeys(fresh, name))
         queue += fresh
     if goal not in callers:
         return None
     start, *chain = chain_to(goal, callers)
-    return Route(Definition(homes[start], summary_of(homes[start]).symbols[start]), tuple(chain))
+    return Route(
+        Definition(origins[start], summary_of(origins[start]).symbols[start]), tuple(chain)
+    )
 
 
 def host_only_call(target: DeviceTarget, route: Route) -> Finding:
     return finding(
         "cpu-only-call",
-        f"{route.end} has no device code, so this {target} code runs on the CPU device alone",
+        f"{route.end} has no device code, so this {target} code runs only on the CPU device",
         [route.file],
         needed_by=str(route),
         fix=advice_for(route.chain[-1]),
@@ -141,8 +143,8 @@ def hidden_function(library: str, route: Route) -> Finding:
     )
 
 
-def duplicate(rivals: list[Definition], route: Route) -> Finding:
-    labels = [rival.module.label for rival in rivals]
+def duplicate(definitions: list[Definition], route: Route) -> Finding:
+    labels = [each.module.label for each in definitions]
     return finding(
         "duplicate-device-symbol",
         f"{route.end} has more than one device definition",
@@ -177,7 +179,7 @@ def shared_state(library: str, onward: tuple[str, ...], route: Route) -> Finding
         f"{route.end} is mutable device state that belongs to {library}",
         [route.file, library],
         needed_by=str(route),
-        why="this kernel would get a second variable, apart from the library's",
+        why="this kernel would get its own copy of the variable, separate from the library's",
         fix="pass a pointer to the data instead, move the kernel into the library, or link "
         "both from plain objects",
     )
@@ -198,34 +200,34 @@ def hidden_guard(symbol: str, library: str) -> Finding:
 
 def unmerged_images(kernels: list[str], batch: Batch) -> Finding:
     targets = names(unit.code.target for unit in batch)
-    homes = dict(pair for unit in batch for pair in unit.kernels)
-    files = [homes[kernel].label for kernel in kernels if kernel in homes]
+    origins = dict(pair for unit in batch for pair in unit.kernels)
+    files = [origins[kernel].label for kernel in kernels if kernel in origins]
     return finding(
         "unmerged-images",
         f"the images of {some_of(files)} for {targets} cannot share a fat binary",
         files,
         kernels=some_of(map(demangle, kernels)),
-        why="the runtime takes one image for all NVIDIA GPUs, so each runs the oldest code",
+        why="the runtime uses one image for all NVIDIA GPUs, so all run the oldest architecture",
         fix="give the source the same kernels and kernel attributes for each architecture, or "
         "link for one architecture",
     )
 
 
 def dropped_kernel(
-    name: str, home: Module, unit: Unit, summary_of: Callable[[Module], Summary]
+    name: str, origin: Module, unit: Unit, summary_of: Callable[[Module], Summary]
 ) -> Finding:
     target = unit.code.target
     helpers = [
         summary_of(module).symbols[kept] for module, keep in unit.code.slices for kept in keep
     ]
-    aspects = summary_of(home).symbols[name].aspects or [
+    aspects = summary_of(origin).symbols[name].aspects or [
         aspect for each in helpers if each.kind != summary.KERNEL for aspect in each.aspects
     ]
     uses = f"the aspects that it uses ({some_of(aspects)})" if aspects else "what it requires"
     return finding(
         "kernel-dropped",
-        f"kernel {demangle(name)} ({home.label}) was left out for {target}",
-        [home.label],
+        f"kernel {demangle(name)} ({origin.label}) was left out for {target}",
+        [origin.label],
         why=f"{target} does not offer all of {uses}",
-        fix="avoid the feature, or launch the kernel only where it is offered and allow this",
+        fix="avoid the feature, or launch the kernel only where supported and allow this finding",
     )

@@ -1,4 +1,4 @@
-"""Plans what a shared library offers to its consumers' kernels, for one target."""
+"""Plans the device symbols that a shared library exports to its consumers, for one target."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,7 +14,7 @@ from syclink.summary import KernelPrint
 
 
 class Exports:
-    """The device symbols that a library exports. `modules` are those that it has for the target."""
+    """The device symbols that a library exports, given its own `modules` for the target."""
 
     def __init__(
         self, graph: CallGraph, modules: Sequence[Module], request: Request, host: HostLink
@@ -22,7 +22,7 @@ class Exports:
         self._graph = graph
         self._request = request
         own = self._exported_by(modules)
-        nodes = own | self._lent(own)
+        nodes = own | self._from_device_only_members(own)
         hidden = host.hides([graph.definition(node) for node in nodes.values()])
         self._hidden = frozenset(hidden).union(nodes.keys() & self._hidden_in_bitcode())
         if not request.hidden_exports:
@@ -36,7 +36,7 @@ class Exports:
         self.note = obstacle and f"{graph.target} is exported for copying only: {obstacle}"
 
     def _hidden_in_bitcode(self) -> Iterator[str]:
-        """Yield the symbols that any source hides, as its code for any target shows."""
+        """Yield the symbols with hidden visibility in any target's bitcode of a source in use."""
         present = set(self._graph.binder.modules)
         sources = (each for each in self._request.sources if not present.isdisjoint(each.modules))
         for module in (module for source in sources for module in source.modules):
@@ -45,7 +45,7 @@ class Exports:
                     yield name
 
     def _exported_by(self, modules: Sequence[Module]) -> dict[str, int]:
-        """Find the node of the definition that each of these modules' exports is bound to."""
+        """Map each symbol that these modules export to the node of the definition it binds to."""
         nodes = {}
         for module in modules:
             for name, symbol in self._graph.facts.summary(module).symbols.items():
@@ -54,19 +54,20 @@ class Exports:
                     nodes[name] = self._graph.node(found.module, name)
         return nodes
 
-    def _lent(self, own: Mapping[str, int]) -> dict[str, int]:
-        """Find the exports of members that only lend device code, as far as they are faultless.
+    def _from_device_only_members(self, own: Mapping[str, int]) -> dict[str, int]:
+        """Find the exports of the archive members that are linked only for their device code.
 
-        The host linker would export all of such a member, had it needed the member.
+        The host linker would export all of such a member's symbols if it took the member. Those
+        that reach a fault or device state are left out.
         """
         graph = self._graph
         taken = {m for source in self._request.sources if source.taken for m in source.modules}
-        lent = self._exported_by([m for m in graph.binder.modules if m not in taken])
-        flawed = graph.reaching(lent.values(), lambda n: n in graph.faults or n in graph.state)
-        return {name: node for name, node in lent.items() if name in own or node not in flawed}
+        found = self._exported_by([m for m in graph.binder.modules if m not in taken])
+        flawed = graph.reaching(found.values(), lambda n: n in graph.faults or n in graph.state)
+        return {name: node for name, node in found.items() if name in own or node not in flawed}
 
     def export(self, kernels: Mapping[str, KernelPrint]) -> Export | None:
-        """Return the interface, with the prints of the library's kernels. None if it is empty."""
+        """Return this target's part of the device interface, or None if it would be empty."""
         graph, roots = self._graph, self.roots
         if not roots and not kernels:
             return None
@@ -79,7 +80,7 @@ class Exports:
         return Export(Offer(guards, kernels, self._at_run_time, self._hidden), code)
 
     def runtime_units(self) -> list[Unit]:
-        """Return the unit that exports the functions to the SYCL runtime, if one is wanted."""
+        """Return the unit that exports the functions for run-time linking, if that is in use."""
         graph = self._graph
         if not self._at_run_time:
             return []

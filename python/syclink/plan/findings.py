@@ -1,4 +1,4 @@
-"""Defines the findings: what they are called, how grave each is, and how they read."""
+"""Defines the findings: their names, severities and printed form, and which stop a link."""
 
 import fnmatch
 import os
@@ -13,10 +13,7 @@ ERROR, WARNING, NOTE = "error", "warning", "note"
 KINDS = {
     "undefined-device-symbol": (ERROR, "A device call has no definition for its target"),
     "duplicate-device-symbol": (ERROR, "A device function has two different definitions"),
-    "hidden-device-function": (
-        WARNING,
-        "A device call is served by a symbol that its library hides",
-    ),
+    "hidden-device-function": (WARNING, "A device call binds to a symbol that its library hides"),
     "cpu-only-call": (WARNING, "Device code calls a function that only the CPU device has"),
     "no-matching-target": (ERROR, "An input serves none of the named targets"),
     "missing-target": (WARNING, "An input serves only some of the targets"),
@@ -28,13 +25,13 @@ KINDS = {
     "unused-backend-options": (WARNING, "Backend options are for a target that is not linked"),
     "shared-device-state": (ERROR, "Mutable device state would be copied out of its library"),
     "no-device-interface": (ERROR, "A kernel needs a shared library that exports no device code"),
-    "unguarded-copy": (WARNING, "The guard against stale copies cannot hold"),
+    "unguarded-copy": (WARNING, "The guard against stale copies cannot work"),
     "incompatible-library": (WARNING, "A consumer of an earlier build will not load"),
     "newer-bitcode": (ERROR, "Device code comes from a newer compiler than the one that links"),
     "runtime-abi-mismatch": (ERROR, "An input was built for another SYCL runtime"),
     "lto-object": (ERROR, "This link cannot use an object built with -flto"),
     "device-code-removed": (ERROR, "An input has kernels, but its device code is gone"),
-    "compiler-device-link": (WARNING, "The compiler did the device link in Syclink's place"),
+    "compiler-device-link": (WARNING, "The compiler did the device link instead of Syclink"),
     "images-too-large": (ERROR, "This linker cannot lay out so much device code"),
     "kernel-without-image": (ERROR, "A kernel in the host code has no device image"),
     "target-not-covered": (ERROR, "A kernel has no image for a required target"),
@@ -47,12 +44,12 @@ KINDS = {
 
 
 class Finding(NamedTuple):
-    """One fault or doubt to report. Its name is a key of KINDS."""
+    """One error, warning or note to report. Its name is a key of KINDS."""
 
     name: str
     message: str
     details: tuple[tuple[str, str], ...]
-    """Labelled lines. The last is the fix."""
+    """Each detail is a label and its text, printed below the message. The last is the fix."""
     files: tuple[str, ...]
     allowed: bool = False
 
@@ -76,17 +73,17 @@ class Finding(NamedTuple):
 
 
 def finding(name: str, message: str, files: Iterable[str], **details: str) -> Finding:
-    """Make a finding. Each keyword that has text becomes a labelled line."""
+    """Make a finding. Each keyword argument that is not empty becomes a labelled line."""
     lines = tuple((label.replace("_", " "), text) for label, text in details.items() if text)
     return Finding(name, message, lines, tuple(dict.fromkeys(files)))
 
 
 class Policy(NamedTuple):
-    """Which findings stop a link, by `--strict` and `--allow`."""
+    """Decides which findings stop a link, according to `--strict` and `--allow`."""
 
     strict: bool = False
     allowances: tuple[tuple[str, str], ...] = ()
-    """A finding's name, and a file or nothing."""
+    """Each pair is a finding's name and a file pattern. An empty pattern matches every file."""
 
     @classmethod
     def parse(cls, strict: bool, allow: Iterable[str]) -> "Policy":
@@ -110,13 +107,13 @@ class Policy(NamedTuple):
 
     def _allows(self, each: Finding) -> bool:
         return any(
-            name == each.name and (not file or any(_names(file, label) for label in each.files))
+            name == each.name and (not file or any(_matches(file, label) for label in each.files))
             for name, file in self.allowances
         )
 
 
-def _names(pattern: str, label: str) -> bool:
-    """Say whether a pattern names a file: for `libx.a(y.o)`, the whole, archive or member."""
+def _matches(pattern: str, label: str) -> bool:
+    """Say whether a pattern matches a file. `libx.a(y.o)` also matches as `libx.a` or `y.o`."""
     archive, _, member = label.removesuffix(")").rpartition("(")
     pattern = os.path.normpath(pattern)
     for path in map(os.path.normpath, filter(None, (label, archive, member))):

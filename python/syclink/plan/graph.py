@@ -1,4 +1,4 @@
-"""The graph of one target's references, across files, with each bound to its definition."""
+"""Builds one target's call graph across files, binding each reference to its definition."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -19,18 +19,18 @@ from syclink.toolchain.libraries.fallbacks import has_fallback
 
 
 class Fault(NamedTuple):
-    """A finding that holds if a kernel or an export reaches the node. It is made once a subject."""
+    """A finding to report if a kernel or an export reaches the node, at most once per subject."""
 
     subject: tuple[str, str]
     explain: Callable[[explain.Route], Finding]
 
 
 class CallGraph:
-    """Has a node for each symbol of each module, numbered in the module's order.
+    """A graph with a node for each symbol of each module, numbered in the module's order.
 
-    A node is *held* if the module's own definition is linked. Its children are then the symbols
-    that it mentions. Any other is a reference, whose one child, if it has one, is the definition.
-    Nodes are bound on demand, so the tables here cover only what has been walked.
+    A node is in `kept` if its module's own definition is linked, and its children are then the
+    symbols that it refers to. Any other node is a reference, whose only child, if it has one, is
+    the definition. Nodes are bound on demand, so the tables cover only what has been visited.
     """
 
     def __init__(self, binder: Binder, request: Request, facts: Facts) -> None:
@@ -39,18 +39,18 @@ class CallGraph:
         self.facts = facts
         self.modules: list[Module] = []
         self.symbols: list[DeviceSymbol] = []
-        self.held: set[int] = set()
+        self.kept: set[int] = set()
         self.state: set[int] = set()
         self.calls: dict[int, Call] = {}
         self.fallbacks: set[int] = set()
         self.faults: dict[int, list[Fault]] = {}
         self.notes: dict[int, str] = {}
         self.copied_from = {m.serial for library in request.libraries for m in library.modules}
-        """The serial numbers of the shared libraries' modules."""
+        """These are the serial numbers of the modules that come from shared libraries."""
         self._request = request
         self._prelinked = {m.serial for s in request.sources if s.prelinked for m in s.modules}
         self._nodes: dict[int, dict[str, int]] = {}
-        self._pinned: dict[int, list[int]] = {}
+        self._appending: dict[int, list[int]] = {}
         self._children: dict[int, Sequence[int]] = {}
         self._searched_for_state: set[tuple[int, str]] = set()
 
@@ -61,8 +61,10 @@ class CallGraph:
             self._nodes[module.serial] = dict(zip(symbols, nodes, strict=True))
             self.symbols += symbols.values()
             self.modules += [module] * len(symbols)
-            if pinned := [node for node in nodes if self.symbols[node].linkage == summary.PINNED]:
-                self._pinned[module.serial] = pinned
+            if appending := [
+                node for node in nodes if self.symbols[node].linkage == summary.PINNED
+            ]:
+                self._appending[module.serial] = appending
         return self._nodes[module.serial][name]
 
     def definition(self, node: int) -> Definition:
@@ -75,7 +77,7 @@ class CallGraph:
         return children
 
     def reached(self, roots: Iterable[int], known: set[int] | None = None) -> set[int]:
-        """Return the roots and all that they reach. A set of `known` nodes is extended."""
+        """Return the roots and every node that they reach. If given, `known` is extended."""
         found = set() if known is None else known
         fresh = set(roots) - found
         while fresh:
@@ -83,22 +85,22 @@ class CallGraph:
             fresh = set().union(*map(self.children, fresh)) - found
         return found
 
-    def pinned_with(self, nodes: set[int]) -> list[int]:
-        """List the nodes that LLVM links with any part of their module, and `nodes` still lacks."""
-        if not self._pinned:
+    def missing_appending(self, nodes: set[int]) -> list[int]:
+        """List missing appending variables: LLVM links them with any part of their module."""
+        if not self._appending:
             return []
         modules = sorted({self.modules[node].serial for node in nodes})
-        return [n for serial in modules for n in self._pinned.get(serial, ()) if n not in nodes]
+        return [n for serial in modules for n in self._appending.get(serial, ()) if n not in nodes]
 
     def linked_with(self, roots: Iterable[int]) -> set[int]:
-        """Return all that a link of these roots holds."""
+        """Return every node that is linked with these roots, including appending variables."""
         found = self.reached(roots)
-        while pinned := self.pinned_with(found):
-            self.reached(pinned, found)
+        while appending := self.missing_appending(found):
+            self.reached(appending, found)
         return found
 
     def reaching(self, roots: Iterable[int], is_goal: Callable[[int], bool]) -> set[int]:
-        """Return the nodes under the roots from which a goal can be reached."""
+        """Return the nodes that are reachable from the roots and can themselves reach a goal."""
         found: set[int] = set()
         for component in components(roots, self.children):
             if any(is_goal(n) or not found.isdisjoint(self.children(n)) for n in component):
@@ -106,13 +108,13 @@ class CallGraph:
         return found
 
     def deep_digests(self, roots: Sequence[int]) -> dict[int, str]:
-        """Digest each root with all the code that it reaches, whichever files that is in."""
+        """Compute a digest of each root and all the code that it reaches, across files."""
 
         def definitions(node: int) -> list[int]:
             found: list[int] = []
             for child in self.children(node):
                 behind = self.children(child)
-                found += [child] if child in self.held else behind
+                found += [child] if child in self.kept else behind
             return found
 
         def label(node: int) -> str:
@@ -123,38 +125,40 @@ class CallGraph:
     def _bind(self, node: int) -> Sequence[int]:
         module, symbol = self.definition(node)
         is_defined = symbol.linkage not in (summary.DECLARED, summary.OPTIONAL)
-        # A library's code keeps the callees that it had at the library's own link.
-        is_closed = is_defined and module.serial in self.copied_from
-        if is_closed or symbol.linkage in summary.LOCAL or symbol.kind == summary.KERNEL:
-            return self._hold(node)
+        # Code copied from a library keeps the bindings that it got when the library was linked.
+        is_copied = is_defined and module.serial in self.copied_from
+        if is_copied or symbol.linkage in summary.LOCAL or symbol.kind == summary.KERNEL:
+            return self._keep(node)
         if symbol.name.startswith("llvm."):
             return ()
         found = self.binder.bind(symbol.name)
         if found is None and is_defined:
-            return self._hold(node)
+            return self._keep(node)
         if found is None and symbol.linkage == summary.DECLARED:
             found = self._last_resort(node)
         if found is None:
             return ()
         if isinstance(found, Shared):
             return self._call(node, found)
-        rivals = self.binder.rivals(symbol.name)
-        if rivals and len({rival.symbol.digest for rival in rivals}) > 1:
-            self._fault(node, "duplicate", explain.duplicate, rivals)
+        strong = self.binder.strong_definitions(symbol.name)
+        if strong and len({each.symbol.digest for each in strong}) > 1:
+            self._fault(node, "duplicate", explain.duplicate, strong)
         if found.module == module or _is_same_copy(symbol, found.symbol):
-            return self._hold(node)
+            return self._keep(node)
         return [self.node(found.module, symbol.name)]
 
-    def _hold(self, node: int) -> Sequence[int]:
+    def _keep(self, node: int) -> Sequence[int]:
         module, symbol = self.definition(node)
-        self.held.add(node)
-        is_sealed = symbol.state == summary.IMAGE_STATE and module.serial in self._prelinked
-        if is_sealed or (symbol.state and module.serial in self.copied_from):
+        self.kept.add(node)
+        is_prelinked_state = (
+            symbol.state == summary.IMAGE_STATE and module.serial in self._prelinked
+        )
+        if is_prelinked_state or (symbol.state and module.serial in self.copied_from):
             self._fault(node, "state", explain.shared_state, module.label, ())
         elif symbol.state:
             self.state.add(node)
         children = list(map(self._nodes[module.serial].__getitem__, symbol.mentions))
-        if symbol.linkage == summary.PINNED:  # the compiler drops such a list of kernels
+        if symbol.linkage == summary.PINNED:  # the compiler drops kernels from such a list
             return [child for child in children if self.symbols[child].kind != summary.KERNEL]
         return children
 
@@ -182,7 +186,7 @@ class CallGraph:
         return ()
 
     def _chain_to_state(self, start: Definition) -> tuple[str, ...]:
-        """Find device state that a library's function reaches, and no earlier search has found."""
+        """Find a call chain from a library's function to device state that was not found yet."""
         symbols = self.facts.summary(start.module).symbols
         callers: dict[str, str | None] = {start.symbol.name: None}
         for name in (queue := [start.symbol.name]):
@@ -196,7 +200,7 @@ class CallGraph:
         return ()
 
     def _last_resort(self, node: int) -> Definition | Shared | None:
-        """Meet a reference that has no visible definition, or record why that cannot be."""
+        """Resolve a reference that has no visible definition, or record why that fails."""
         name = self.symbols[node].name
         is_standard = not is_reserved(name) and self._is_supplied(name)
         if not is_standard and (definition := self.binder.last_resort(name)):
@@ -223,7 +227,7 @@ class CallGraph:
         return name in self.facts.device_libraries.definitions(self.target)
 
     def _is_supplied(self, name: str) -> bool:
-        """Say whether the device libraries define a symbol, or the backend may."""
+        """Say whether the device libraries define a symbol, or the backend may supply it."""
         is_left_to_backend = supplied.may_be_supplied(
             name, self.target
         ) and not must_come_from_library(name, self.target)
@@ -231,9 +235,9 @@ class CallGraph:
 
 
 def _is_same_copy(ours: DeviceSymbol, winner: DeviceSymbol) -> bool:
-    """Say whether a module's copy of an inline symbol can stand for the one that is bound.
+    """Say whether a module's own copy of an inline symbol can replace the prevailing one.
 
-    That keeps the winner's module out of the unit, and so out of the unit's key in the cache.
+    That keeps the prevailing module out of the unit, and so out of the unit's cache key.
     """
     is_plain = not (ours.state or ours.has_local_state or ours.indirect)
     return ours.linkage in summary.ODR and ours.digest == winner.digest and is_plain

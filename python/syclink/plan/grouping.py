@@ -1,4 +1,4 @@
-"""Estimates what a unit costs, and cuts work into groups that stay the same under edits."""
+"""Estimates a unit's build time, and divides work into groups that stay stable under edits."""
 
 import hashlib
 import os
@@ -8,13 +8,13 @@ from typing import NamedTuple
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
 GROUP_SECONDS = 0.8
-"""The work of a group of sources. Larger wastes time after an edit, smaller on start-ups."""
+"""A group takes at most this long. Larger groups slow relinks, and smaller ones add start-ups."""
 START_SECONDS = 0.06
-"""What a unit costs before its first image."""
+"""Every unit takes this long to start, before it builds its first image."""
 _WORK_PER_START = 7
-"""The most that a piece of a source costs, over what one more unit and image would."""
+"""A source is split when its work exceeds this many times the overhead of a unit and an image."""
 _MOST_REPEATED = 0.08
-"""The share of work that may be done twice, because both halves of a source reach the same code."""
+"""A split may duplicate at most this share of the work, where both halves reach the same code."""
 
 
 class _Rates(NamedTuple):
@@ -23,7 +23,7 @@ class _Rates(NamedTuple):
     per_instruction: float
 
 
-# Rough, from icpx 2025.3. They steer order and grouping, never which code a kernel gets.
+# Rough seconds, from icpx 2025.3. They affect order and grouping, never which code a kernel gets.
 _JIT_RATES = _Rates(0.015, 0.001, 0.00001)
 _RATES = {
     CPU.family: _Rates(0.2, 0.02, 0.0003),
@@ -45,33 +45,33 @@ def seconds(target: DeviceTarget, sources: int, kernels: int, instructions: int)
 
 
 def largest_piece(target: DeviceTarget) -> float:
-    """Return the work above which a source is split. Code that is compiled at run time never is."""
+    """Return the build time above which a source is split. JIT targets are never split."""
     rates = _RATES.get(target.family)
     return _WORK_PER_START * (START_SECONDS + rates.per_source) if rates else float("inf")
 
 
 def stable_groups(labels: Sequence[str], costs: Sequence[float]) -> list[list[int]]:
-    """Group cheap items, by index, so that editing or adding one disturbs only its own group."""
+    """Group quick items, by index, so that editing or adding one changes only its own group."""
     hashes = [_hash(os.path.basename(label)) for label in labels]
 
-    def is_too_dear(whole: list[int], *_: list[int]) -> bool:
+    def is_too_slow(whole: list[int], *_: list[int]) -> bool:
         return sum(costs[index] for index in whole) > GROUP_SECONDS
 
-    cheap = [index for index, cost in enumerate(costs) if cost <= GROUP_SECONDS / 2]
-    dear = [[index] for index, cost in enumerate(costs) if cost > GROUP_SECONDS / 2]
-    groups = _halve(cheap, hashes, is_too_dear)
-    # Files of one name have one hash, so halving cannot part them.
-    return dear + [
-        g for each in groups for g in ([[i] for i in each] if is_too_dear(each) else [each])
+    quick = [index for index, cost in enumerate(costs) if cost <= GROUP_SECONDS / 2]
+    slow = [[index] for index, cost in enumerate(costs) if cost > GROUP_SECONDS / 2]
+    groups = _halve(quick, hashes, is_too_slow)
+    # Files with the same name have the same hash, so halving cannot separate them.
+    return slow + [
+        g for each in groups for g in ([[i] for i in each] if is_too_slow(each) else [each])
     ]
 
 
 def stable_pieces(
     labels: Sequence[str], cost: Callable[[list[int]], float], largest: float
 ) -> list[list[int]]:
-    """Cut a source's items, by index, into pieces that cost at most `largest`, where that pays.
+    """Split a source's items, by index, into pieces that cost at most `largest`.
 
-    Items with one label stay together.
+    A split that would duplicate too much work is skipped. Items with the same label stay together.
     """
 
     def pays(whole: list[int], *halves: list[int]) -> bool:
@@ -88,7 +88,7 @@ def _hash(label: str) -> int:
 def _halve(
     items: list[int], hashes: list[int], wanted: Callable[..., bool], bit: int = 0
 ) -> list[list[int]]:
-    """Part items by successive bits of their hashes, for as long as that is wanted.
+    """Split items in two by successive bits of their hashes, for as long as `wanted` says to.
 
     Packing them in order would let one change shift every later group.
     """

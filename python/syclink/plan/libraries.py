@@ -1,4 +1,4 @@
-"""Finds which shared libraries offer a device symbol, and how a kernel gets it from one."""
+"""Finds which shared libraries export a device symbol, and how a kernel gets it from one."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, DeviceTarget
 
 VISIBLE, UNCERTAIN, HIDDEN = range(3)
-"""How a library shows a symbol to host code, from the strongest claim to the weakest."""
+"""These rank a library's symbol by its visibility to host code, most visible first."""
 
 
 class Offered(NamedTuple):
@@ -23,24 +23,24 @@ class Offered(NamedTuple):
 
 
 class Shared(NamedTuple):
-    """A call that a shared library serves."""
+    """A device call that resolves to a shared library."""
 
     call: Call
     definition: Definition | None
-    """None for a library that the plain compiler built."""
+    """This is None for a library that was linked without Syclink."""
     note: str = ""
     is_hidden: bool = False
 
 
 def _usable(target: DeviceTarget, library: Library) -> Iterator[tuple[Module, Offer]]:
-    """Yield a library's modules whose code may join `target`'s, best first."""
+    """Yield a library's modules that can be linked into code for `target`, best match first."""
     modules = {module.target: module for module in library.modules}
     while library.interface and (best := best_for(target, modules)):
         yield modules.pop(best), library.interface.offers[best]
 
 
 class Libraries:
-    """A link's shared libraries, as one target sees them."""
+    """Looks up one target's device symbols in the shared libraries of a link."""
 
     def __init__(self, target: DeviceTarget, request: Request, facts: Facts) -> None:
         self._target = target
@@ -79,13 +79,13 @@ class Libraries:
             return VISIBLE
         if symbol.name in (offer.hidden or ()) or is_hidden_in_bitcode(definition):
             return HIDDEN
-        has_host_code = self._facts.holds_on_host(library, symbol.name)
+        has_host_code = self._facts.has_host_code(library, symbol.name)
         if has_host_code is None and offer.hidden is None:
-            return UNCERTAIN  # a version script hid it, or only the device has it
+            return UNCERTAIN  # either a version script hid it, or it exists only in device code
         return HIDDEN if has_host_code else VISIBLE
 
     def call_to(self, offered: Offered) -> Shared:
-        """Decide whether a definition is copied or left to the SYCL runtime."""
+        """Decide whether a definition is copied at link time or linked by the SYCL runtime."""
         library, offer, definition, visibility = offered
         name, note = definition.symbol.name, ""
         call = Call(name, self._target, library, COPY, offer.exports[name] * self._request.guard)
@@ -97,7 +97,7 @@ class Libraries:
         return Shared(call, definition, note, visibility == HIDDEN)
 
     def _obstacle(self, offered: Offered) -> str:
-        """Say why the SYCL runtime cannot link a definition. Empty if it can."""
+        """Return the reason why the SYCL runtime cannot link a definition, or "" if it can."""
         module, symbol = offered.definition
         if obstacle := self._facts.runtime.linking_obstacle(self._target):
             return obstacle
@@ -112,7 +112,7 @@ class Libraries:
         return ""
 
     def call_by_image(self, symbol: str) -> Shared | None:
-        """Find a library without an interface whose images export a symbol to the runtime."""
+        """Find a library with no device interface whose images export a symbol to the runtime."""
         if self._facts.runtime.linking_obstacle(self._target):
             return None
         for library in self._request.libraries:
@@ -122,5 +122,5 @@ class Libraries:
 
 
 def is_hidden_in_bitcode(definition: Definition) -> bool:
-    """Say whether the source hides a symbol. For AMD the compiler hides them all."""
+    """Say whether the source hides a symbol. AMD bitcode cannot tell: it hides every symbol."""
     return definition.symbol.hidden and definition.module.target.family != AMD_GPU

@@ -1,4 +1,4 @@
-"""What the planner is given, and what it gives back."""
+"""Defines the planner's inputs and outputs."""
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -18,23 +18,23 @@ COPY, RUNTIME = "copy", "runtime"
 
 
 class Module(NamedTuple):
-    """One piece of bitcode. Modules sort in link order."""
+    """A device module: one input's bitcode for one target. Modules sort in link order."""
 
     position: int
-    """Of its file on the link line; the first, if the file is named twice."""
+    """This is the position on the link line where the module's file is first named."""
     serial: int
     label: str
     target: DeviceTarget
 
 
 class Turn(NamedTuple):
-    """When the host link takes an object. Turns sort in that order."""
+    """The point in the host link at which an object is loaded. Turns sort in load order."""
 
     furthest: int
-    """The furthest position that the linker has reached by then."""
+    """This is the furthest position on the link line that the linker has reached by then."""
     number: int
     position: int
-    """Where it finds the object. That is an earlier one if it goes back, as in a group."""
+    """The object is found at this position. It is before `furthest` if the linker went back."""
 
 
 class Source(NamedTuple):
@@ -43,12 +43,12 @@ class Source(NamedTuple):
     label: str
     modules: tuple[Module, ...]
     taken: bool = True
-    """Whether the host link holds it."""
+    """This is true if the host link includes the object."""
     archive: str = ""
     positions: tuple[int, ...] = (0,)
     prelinked: bool = False
     lazy: bool = False
-    """Whether the linker takes it only if it is needed."""
+    """This is true if the linker takes the object only to resolve a reference."""
     turn: Turn = Turn(0, 0, 0)
 
 
@@ -60,68 +60,68 @@ class Library(NamedTuple):
     interface: Interface | None = None
     modules: tuple[Module, ...] = ()
     runtime_abi: str = ""
-    """The SYCL runtime that it needs, as in `libsycl.so.8`."""
+    """This is the soname of the SYCL runtime that the library needs, such as `libsycl.so.8`."""
     as_needed: bool = False
 
 
 class Definition(NamedTuple):
-    """A symbol as one module has it."""
+    """A symbol, together with the module that it is in."""
 
     module: Module
     symbol: DeviceSymbol
 
 
 class Request(NamedTuple):
-    """The inputs and choices of one link."""
+    """The inputs and options of one link."""
 
     sources: Sequence[Source]
     libraries: Sequence[Library] = ()
     targets: tuple[DeviceTarget, ...] = ()
-    """Those named. With none, each input is linked for all that it has."""
+    """The user named these targets. If there are none, each input is linked for all of its own."""
     gen_devices: tuple[DeviceTarget, ...] = ()
     split: str = "auto"
     shared_linking: str = COPY
     exports: bool = False
-    """Whether the output is a shared library that carries a device interface."""
+    """This is true if the output is a shared library that carries a device interface."""
     guard: bool = True
     group: bool = True
     hidden_exports: bool = True
-    """Whether the interface offers what the library hides from host code."""
+    """This is true if the device interface includes symbols that are hidden from host code."""
     linker: str = ld.BFD
     archive_groups: tuple[range, ...] = ()
-    """The positions within each --start-group."""
+    """Each range covers the positions between a --start-group and its --end-group."""
 
 
 class HostLink(Protocol):
-    """What the host linker makes of the host code alone. A question may cost a trial link."""
+    """Answers questions about a link of the host code alone. A question may run a trial link."""
 
     def defines(self, symbol: str) -> bool:
         """Say whether the output itself would define a symbol."""
 
     def imports(self, symbol: str) -> bool:
-        """Say whether the output would leave a symbol to the loader."""
+        """Say whether the output would leave a symbol for the dynamic loader to resolve."""
 
     def keeps(self, library: Library) -> bool:
-        """Say whether the output would load a library."""
+        """Say whether the output would list a library in DT_NEEDED."""
 
     def hides(self, exports: Sequence[Definition]) -> Collection[str]:
         """Return those of these symbols that a shared library would not export."""
 
 
 class Facts(Protocol):
-    """What the planner asks about a link's files. These are too dear to gather beforehand."""
+    """Answers questions about a link's files on demand, as reading all of them would be slow."""
 
     producer: str
-    """The name and version of the compiler that links."""
+    """This is the name and version of the compiler that performs the link."""
     runtime_abi: str
-    """The soname of its SYCL runtime."""
+    """This is the soname of that compiler's SYCL runtime."""
     runtime: "Runtime"
     device_libraries: "DeviceLibraries"
 
     def summary(self, module: Module) -> Summary: ...
 
     def may_define(self, module: Module) -> Collection[str]:
-        """List a module's definitions, and perhaps more, without reading it if that can be."""
+        """List a superset of a module's definitions, if possible without reading its bitcode."""
 
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         """Return what a library's images export to the SYCL runtime."""
@@ -129,25 +129,25 @@ class Facts(Protocol):
     def defines_on_host(self, library: Library, symbol: str) -> bool:
         """Say whether a library exports a symbol to host code."""
 
-    def holds_on_host(self, library: Library, symbol: str) -> bool | None:
+    def has_host_code(self, library: Library, symbol: str) -> bool | None:
         """Say whether a library has host code for a symbol, exported or not. None if stripped."""
 
 
 class Slice(NamedTuple):
-    """Some definitions of a module, with the local symbols that they reach."""
+    """A subset of a module's definitions, with the local symbols that they reach."""
 
     module: Module
     keep: Mapping[str, str]
-    """Each one's new linkage, or "" for its own. The module's other definitions are not linked."""
+    """This maps each definition that is linked to its new linkage, or to "" for no change."""
 
 
 class Code(NamedTuple):
-    """A recipe for one closed piece of bitcode."""
+    """Describes how to assemble one self-contained bitcode module from slices."""
 
     target: DeviceTarget
     slices: tuple[Slice, ...]
     copied: tuple[Slice, ...] = ()
-    """From device interfaces. Nothing of these is visible in the result."""
+    """These slices are copied from device interfaces, and become internal in the result."""
     fallbacks: tuple[str, ...] = ()
     digest: str = ""
 
@@ -160,17 +160,17 @@ class Unit(NamedTuple):
     kernels: tuple[tuple[str, Module], ...]
     split: str
     seconds: float
-    """An estimate, to order and group by."""
+    """This estimate of the build time is used to order and group units."""
     weight: int
     imports: tuple[str, ...] = ()
     exports: tuple[str, ...] = ()
     guards: tuple[str, ...] = ()
     state_owners: tuple[Module, ...] = ()
-    """The modules whose host code registers the device globals in it."""
+    """The host code of these modules registers the device globals that the unit uses."""
     may_lack: tuple[str, ...] = ()
-    """Weak references, and those that the plan has a finding for."""
+    """These symbols may stay undefined: they are weak, or the plan already reports them."""
     finished: bool = False
-    """Whether its one module is an object with linked images already."""
+    """This is true if the unit's only module is an object whose images are already linked."""
 
     @property
     def kind(self) -> UnitKind:
@@ -178,7 +178,7 @@ class Unit(NamedTuple):
 
 
 Batch = tuple[Unit, ...]
-"""Units that are built into one object: one alone, or the same kernels for NVIDIA architectures."""
+"""Units built into one object: a single unit, or the same kernels for several NVIDIA targets."""
 
 
 class Call(NamedTuple):
@@ -203,12 +203,12 @@ class Plan(NamedTuple):
 
     targets: tuple[DeviceTarget, ...]
     sources: tuple[Source, ...]
-    """Those whose device code is used, or whose host code is linked."""
+    """These are the sources whose device code is used or whose host code is linked."""
     batches: tuple[Batch, ...]
     calls: tuple[Call, ...]
     exports: Mapping[DeviceTarget, Export]
     host_needs: tuple[Source, ...]
-    """Members that the host link must take too, before this plan is final."""
+    """The host link must also take these archive members before the plan is final."""
     notes: tuple[str, ...]
     findings: tuple[Finding, ...]
 

@@ -51,7 +51,7 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     return Plan(
         targets=tuple(part.graph.target for part in parts if part.linked or part.finished),
         sources=tuple(s for s in request.sources if s.taken or not used.isdisjoint(s.modules)),
-        batches=_named_apart(sorted(batches, key=lambda batch: batch[0].code.target)),
+        batches=_with_unique_names(sorted(batches, key=lambda batch: batch[0].code.target)),
         calls=tuple(calls[key] for key in sorted(calls)),
         exports=exports,
         # A device global exists only if its owner's host code registers it.
@@ -64,7 +64,7 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
 
 
 def _kernel_batches(targets: Sequence["_TargetPlan"], request: Request) -> list[Batch]:
-    """Divide the kernels of these targets in the same way for each, with a batch for each part."""
+    """Divide the kernels in the same way for all of these targets, and make a batch per part."""
     kernels = [each.kernels for each in targets]
     if request.split == "off" or any(each.unsplittable for each in targets):
         parts = [list(dict.fromkeys(name for each in kernels for name in each.nodes))]
@@ -74,7 +74,7 @@ def _kernel_batches(targets: Sequence["_TargetPlan"], request: Request) -> list[
     return [batch for row in rows if (batch := tuple(filter(None, row)))]
 
 
-def _named_apart(batches: list[Batch]) -> tuple[Batch, ...]:
+def _with_unique_names(batches: list[Batch]) -> tuple[Batch, ...]:
     seen: Counter[str] = Counter()
 
     def named(unit: Unit) -> Unit:
@@ -85,7 +85,7 @@ def _named_apart(batches: list[Batch]) -> tuple[Batch, ...]:
 
 
 class _TargetPlan:
-    """Finds what one target's kernels and exports reach. `modules` are those that it owns."""
+    """Finds what one target's kernels and exports reach, starting from its chosen `modules`."""
 
     def __init__(
         self,
@@ -107,22 +107,22 @@ class _TargetPlan:
         self.kernels = units.Kernels(graph, owners)
 
         self.used = graph.reached(owners.values())
-        """All that kernels and exports can use."""
+        """These are the nodes that kernels and exports can reach."""
         own = {
             graph.modules[n] for n in self.used if graph.modules[n].serial not in graph.copied_from
         }
         self.unsplittable = sorted({facts.summary(module).unsplittable for module in own} - {""})
-        self._unseen = self._unseen_roots() if owners else []
+        self._implicit = self._implicit_roots() if owners else []
         self._exports = Exports(graph, self._modules, request, host) if request.exports else None
-        roots = [*owners.values(), *self._unseen, *(self._exports.roots if self._exports else ())]
+        roots = [*owners.values(), *self._implicit, *(self._exports.roots if self._exports else ())]
         graph.reached(roots, self.used)
         self.linked = graph.linked_with(self.used)
         self.findings = findings_under(graph, roots) if graph.faults else []
 
-    def _unseen_roots(self) -> list[int]:
-        """List what units must hold, though no reference from a kernel shows it.
+    def _implicit_roots(self) -> list[int]:
+        """List the symbols that must be linked even though no kernel refers to them.
 
-        The runtime finds a function that is called by pointer only in its caller's image. The host
+        The runtime looks for an indirectly called function only in its caller's image, and the host
         may copy to a device global that no kernel uses.
         """
         roots = []
@@ -137,18 +137,18 @@ class _TargetPlan:
         ]
 
     def kernel_units(self, parts: list[list[str]]) -> list[Unit | None]:
-        """Make a unit of each list of kernels' names, or None where this target has none."""
+        """Make a unit from each list of kernel names, or None if this target has none of them."""
         graph, split = self.graph, self._request.split
         if summary.VIRTUAL_FUNCTIONS in self.unsplittable and split == "auto":
             split = "off"
         roots = [self.kernels.among(part) for part in parts]
-        homes = {graph.modules[node]: each for each in roots for node in each}
-        for node in self._unseen:
-            homes.get(graph.modules[node], next(filter(None, roots))).append(node)
+        origins = {graph.modules[node]: each for each in roots for node in each}
+        for node in self._implicit:
+            origins.get(graph.modules[node], next(filter(None, roots))).append(node)
         return [units.unit_of(graph, each, split) if each else None for each in roots]
 
     def other_units(self) -> list[Unit]:
-        """Return the units of images that are linked already, and of exports to the runtime."""
+        """Return the units for already linked images, and for exports to the SYCL runtime."""
         found = []
         for module in self.finished:
             known = self._facts.summary(module)
@@ -159,11 +159,11 @@ class _TargetPlan:
         return found + (self._exports.runtime_units() if self._exports else [])
 
     def export(self) -> Export | None:
-        prints = {
+        fingerprints = {
             name: self._facts.summary(self.graph.modules[node]).kernels[name]
             for name, node in self.kernels.nodes.items()
         }
-        return self._exports.export(prints) if self._exports else None
+        return self._exports.export(fingerprints) if self._exports else None
 
     def notes(self) -> list[str]:
         notes = [note for node, note in sorted(self.graph.notes.items()) if node in self.linked]

@@ -1,4 +1,4 @@
-"""Presents a plan as JSON, and that document as text, dot or a Ninja file."""
+"""Converts a plan to a JSON document, and that document to text, dot or a Ninja file."""
 
 import os
 import shlex
@@ -20,7 +20,7 @@ def _symbol(name: str) -> dict[str, str]:
 def document(
     plan: Plan, output: str, cached: Container[str], findings: Sequence[Finding]
 ) -> Document:
-    """Return a plan as the JSON of docs/formats.md. `cached` holds names of units."""
+    """Return a plan as the JSON that docs/formats.md describes. `cached` has unit names."""
     return {
         "version": JSON_VERSION,
         "output": output,
@@ -37,7 +37,7 @@ def document(
             {
                 "name": unit.name,
                 "target": str(unit.code.target),
-                "kernels": [_symbol(name) | {"file": home.label} for name, home in unit.kernels],
+                "kernels": [_symbol(name) | {"file": m.label} for name, m in unit.kernels],
                 "inputs": list(dict.fromkeys(piece.module.label for piece in unit.code.slices)),
                 "libraries": list(dict.fromkeys(piece.module.label for piece in unit.code.copied)),
                 "fallbacks": list(map(_symbol, unit.code.fallbacks)),
@@ -104,10 +104,10 @@ def as_dot(plan: Document) -> str:
 def as_ninja(
     plan: Document, files: Sequence[str], folder: str, link: Sequence[str], command: Sequence[str]
 ) -> str:
-    """Write a Ninja file with an edge for each unit, to fill the cache, and one for the link.
+    """Return a Ninja file with an edge that builds each unit into the cache, and one that links.
 
-    Each edge plans afresh, so the file stays right when the inputs change after it was written.
-    `link` is `syclink link` with its options, and `folder` is where `command` is to run.
+    Each edge plans again, so the file stays correct if the inputs change after it was written.
+    `link` is `syclink link` with its options, and `folder` is the working directory of `command`.
     """
 
     def path(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Walks from kernels and exports to the faults that they reach, and says how each is reached."""
+"""Finds the faults that kernels and exports reach, and the call chain that leads to each."""
 
 import itertools
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ def findings_under(graph: CallGraph, roots: Iterable[int]) -> list[Finding]:
     callers: dict[int, int | None] = {}
     findings: dict[tuple[str, str], Finding] = {}
 
-    def walk(root: int, is_pinned: bool) -> None:
+    def walk(root: int, is_appending: bool) -> None:
         if root in callers:
             return
         callers[root] = None
@@ -23,20 +23,20 @@ def findings_under(graph: CallGraph, roots: Iterable[int]) -> list[Finding]:
                     callers[child] = node
                     queue.append(child)
             for subject, explain in graph.faults.get(node, ()):
-                # A module's list of its device globals is no use of them.
-                if subject not in findings and not (is_pinned and subject[0] == "state"):
+                # Appearing in a module's list of its device globals does not count as a use.
+                if subject not in findings and not (is_appending and subject[0] == "state"):
                     findings[subject] = explain(_route(graph, chain_to(node, callers)))
 
     for root in roots:
-        walk(root, is_pinned=False)
-    while pinned := graph.pinned_with(set(callers)):
-        for root in pinned:
-            walk(root, is_pinned=True)
+        walk(root, is_appending=False)
+    while appending := graph.missing_appending(set(callers)):
+        for root in appending:
+            walk(root, is_appending=True)
     return list(findings.values())
 
 
 def _route(graph: CallGraph, nodes: tuple[int, ...]) -> Route:
-    """Name the nodes of a path. A reference and its definition are one step."""
+    """Convert a path of nodes to a route, counting a reference and its definition as one step."""
     steps = itertools.pairwise(nodes)
-    names = (graph.symbols[node].name for caller, node in steps if caller in graph.held)
+    names = (graph.symbols[node].name for caller, node in steps if caller in graph.kept)
     return Route(graph.definition(nodes[0]), tuple(names))

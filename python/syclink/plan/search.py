@@ -1,6 +1,6 @@
-"""Replays the host linker's search of archives, as if host code needed all that device code does.
+"""Replays the host linker's archive search, with the references of device code added.
 
-The trial link has shown which members the host takes. This adds those that lend device code.
+The trial link shows which members the host takes. This adds those that only device code needs.
 """
 
 from collections import deque
@@ -17,13 +17,13 @@ _END_OF_LINE = 1 << 62
 
 
 def modules_for(target: DeviceTarget, source: Source) -> list[Module]:
-    """List a source's modules for the target of its own that suits `target` best."""
+    """List a source's modules for whichever of its targets serves `target` best."""
     best = best_for(target, {module.target for module in source.modules})
     return [module for module in source.modules if module.target == best]
 
 
 class Search:
-    """One target's search. Sources go by their places in the request."""
+    """The archive search for one target. Sources are identified by their index in the request."""
 
     def __init__(
         self,
@@ -39,11 +39,11 @@ class Search:
         self._loaded: dict[int, None] = {}
         self._defined: set[str] = set()
         self._wanted: dict[str, None] = {}
-        self._fresh: deque[str] = deque()
-        """Wanted symbols not yet looked for in the archives that the linker has passed."""
+        self._pending: deque[str] = deque()
+        """These undefined symbols are yet to be looked up in the archives already passed."""
         self._needed_libraries: set[int] = set()
         taken = [index for index, source in enumerate(sources) if source.taken]
-        self._hosts_turns = deque(sorted(taken, key=lambda index: sources[index].turn))
+        self._host_order = deque(sorted(taken, key=lambda index: sources[index].turn))
         self._taken_definitions = {name for index in taken for name in self._definitions(index)}
         self._at: dict[int, list[int]] = {}
         self._listed: dict[int, set[str]] = {}
@@ -57,34 +57,34 @@ class Search:
                     self._members_listing.setdefault(name, []).append(index)
 
     def run(self) -> list[Module]:
-        """Return the modules that take part, in the order in which the linker would prefer them."""
+        """Return the modules that take part in the link, in the linker's order of preference."""
         if self._request.linker == ld.MOLD:
             self._search_by_rank()
         else:
             for span in self._spans():
                 while self._scan(span) and len(span) > 1:
                     pass
-        for index in self._hosts_turns:
+        for index in self._host_order:
             self._load(index)
-        # The host's link would fail for these, since no later archive has them.
-        self._fresh.extend(self._wanted)
+        # A host link would fail on symbols that only an earlier archive defines. We resolve them.
+        self._pending.extend(self._wanted)
         self._look_back(_END_OF_LINE)
         order = sorted(self._loaded) if self._request.linker == ld.MOLD else self._loaded
         return [module for index in order for module in self._modules[index]]
 
-    def lender_of(self, symbol: str) -> list[Module]:
+    def first_member_defining(self, symbol: str) -> list[Module]:
         """Return the modules of the first member that defines a symbol, if there is one."""
         index = next(self._definers(symbol), None)
         return [] if index is None else self._modules[index]
 
     def is_kept(self, library: Library) -> bool:
-        """Say whether a library stays. GNU ld forgets one that is not needed where it is named."""
+        """Say whether a library stays linked. GNU ld drops --as-needed ones not yet needed."""
         if not library.as_needed or self._request.linker != ld.BFD:
             return True
         return library.position in self._needed_libraries or self._host.keeps(library)
 
     def _spans(self) -> Iterator[list[int]]:
-        """Yield the positions of each group together, and all others singly."""
+        """Yield the positions of each --start-group together, and every other position alone."""
         spans: dict[int, list[int]] = {}
         for position in sorted({*self._at, *(each.position for each in self._request.libraries)}):
             groups = (group for group in self._request.archive_groups if position in group)
@@ -92,7 +92,7 @@ class Search:
         yield from spans.values()
 
     def _scan(self, span: list[int]) -> bool:
-        """Pass once over some positions. Say whether that loaded anything."""
+        """Scan these positions once, and say whether that loaded anything."""
         before = len(self._loaded)
         for position in span:
             self._note_needed_library(position)
@@ -116,30 +116,29 @@ class Search:
                 # lld remembers the members of every archive that it has passed.
                 while self._request.linker == ld.LLD:
                     self._look_back(position)
-                    if not self._is_hosts_turn(position):
+                    if not self._host_is_due(position):
                         break
-                    self._load(self._hosts_turns[0])
+                    self._load(self._host_order[0])
         return len(self._loaded) > before
 
-    def _is_hosts_turn(self, position: int) -> bool:
-        """Say whether the host has taken its next source by the time that it is at a position."""
-        while self._hosts_turns and self._hosts_turns[0] in self._loaded:
-            self._hosts_turns.popleft()
+    def _host_is_due(self, position: int) -> bool:
+        """Say whether the host link finds its next source at or before this position."""
+        while self._host_order and self._host_order[0] in self._loaded:
+            self._host_order.popleft()
         return (
-            bool(self._hosts_turns)
-            and self._sources[self._hosts_turns[0]].turn.position <= position
+            bool(self._host_order) and self._sources[self._host_order[0]].turn.position <= position
         )
 
     def _is_taken_now(self, index: int, position: int) -> bool:
         if not self._sources[index].lazy:
             return True
-        if self._is_hosts_turn(position) and self._hosts_turns[0] == index:
+        if self._host_is_due(position) and self._host_order[0] == index:
             return True
         listed = self._wanted.keys() & self._listed[index]
         return any(self._is_sought(name, position) and self._found(index, name) for name in listed)
 
     def _is_sought(self, symbol: str, position: int) -> bool:
-        """Say whether a reference is still open for an archive at this position to meet."""
+        """Say whether a symbol is still undefined when the linker is at this position."""
         if symbol not in self._wanted:
             return False
         offered = self._libraries.visibly_offering(symbol)
@@ -148,15 +147,15 @@ class Search:
         return not self._is_bound_on_host(symbol)
 
     def _is_bound_on_host(self, symbol: str) -> bool:
-        """Say whether host code has a definition already, and device code can have the same."""
+        """Say whether the host link already binds a symbol, and device code can do the same."""
         if symbol in self._taken_definitions:
             return self._host.defines(symbol)
         return bool(self._libraries.visibly_offering(symbol)) and self._host.imports(symbol)
 
     def _look_back(self, position: int) -> None:
-        """Meet the fresh references from the archives up to a position."""
-        while self._fresh:
-            name = self._fresh.popleft()
+        """Resolve the pending references from the archives up to this position."""
+        while self._pending:
+            name = self._pending.popleft()
             if name in self._members_listing and self._is_sought(name, position):
                 index = next(self._definers(name), None)
                 if index is not None and self._sources[index].positions[0] <= position:
@@ -165,16 +164,16 @@ class Search:
     def _search_by_rank(self) -> None:
         """Search as mold does: a reference takes the first strong definition on the whole line.
 
-        Failing that it takes the first weak one. An object has no rank over an archive's member.
+        If there is none, it takes the first weak one. Objects do not outrank archive members.
         """
         in_objects: dict[str, list[int]] = {}
-        for index in self._hosts_turns:
+        for index in self._host_order:
             self._load(index)
             for name in () if self._sources[index].lazy else self._definitions(index):
                 in_objects.setdefault(name, []).append(index)
         sought = set()
-        while self._fresh:
-            name = self._fresh.popleft()
+        while self._pending:
+            name = self._pending.popleft()
             if name in sought or name not in self._members_listing:
                 continue
             sought.add(name)
@@ -211,4 +210,4 @@ class Search:
         for module in self._modules[index]:
             needs = self._facts.summary(module).names(summary.NEEDED)
             self._wanted.update((name, None) for name in needs if name not in self._defined)
-            self._fresh.extend(needs)
+            self._pending.extend(needs)

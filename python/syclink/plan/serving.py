@@ -7,7 +7,7 @@ from syclink.plan.model import Facts, Module, Request, Source
 from syclink.targets.compat import best_for
 from syclink.targets.target import DeviceTarget, names
 
-# Their device code is linked into the host program, or by a flow of its own.
+# Device code for these targets is linked into the host program, or by a separate tool flow.
 _UNSUPPORTED = ("native_cpu", "spir64_fpga")
 
 
@@ -16,15 +16,15 @@ def targets_of(source: Source) -> set[DeviceTarget]:
 
 
 def choose_modules(request: Request, facts: Facts) -> tuple[list[Module], list[Finding]]:
-    """Choose the modules whose kernels and exports this link owns, and report the gaps."""
+    """Choose the modules whose kernels and exports are linked, and report missing targets."""
     taken = [source for source in request.sources if source.taken]
-    stakes = {source.label: _stakes(source, request, facts) for source in taken}
+    provided = {source.label: _kernels_and_exports(source, request, facts) for source in taken}
     wanted = request.targets or sorted(
-        {target for source in taken if stakes[source.label][0] for target in targets_of(source)}
+        {target for source in taken if provided[source.label][0] for target in targets_of(source)}
     )
     chosen, findings = [], []
     for source in taken:
-        kernels, exports = stakes[source.label]
+        kernels, exports = provided[source.label]
         offered = targets_of(source)
         served = {target: best_for(target, offered, request.gen_devices) for target in wanted}
         linked = set(filter(None, served.values())) if request.targets else offered
@@ -38,8 +38,10 @@ def choose_modules(request: Request, facts: Facts) -> tuple[list[Module], list[F
     return chosen, findings
 
 
-def _stakes(source: Source, request: Request, facts: Facts) -> tuple[list[str], list[str]]:
-    """List the kernels and the exports that would be lost with this source."""
+def _kernels_and_exports(
+    source: Source, request: Request, facts: Facts
+) -> tuple[list[str], list[str]]:
+    """List the kernels and the exports that the output would lack without this source."""
     summaries = [facts.summary(module) for module in source.modules]
     kernels = [kernel for summary in summaries for kernel in summary.kernels]
     if not request.exports:

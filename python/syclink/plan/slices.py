@@ -1,4 +1,4 @@
-"""Turns some roots of a call graph into a recipe for their bitcode, with a digest for the cache."""
+"""Describes the bitcode that some roots of a call graph need, with a digest for the cache."""
 
 import itertools
 from collections.abc import Collection
@@ -15,9 +15,9 @@ _LINKED_ON_DEMAND = frozenset((*summary.LOCAL, *summary.RETAINED))
 def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
     """Slice the modules so that each symbol has one definition, the one that it is bound to.
 
-    `nodes` is all that the roots' link holds.
+    `nodes` must be everything that is linked with the roots.
     """
-    references = nodes - graph.held
+    references = nodes - graph.kept
     named_from_outside = set(roots).union(*map(graph.children, references))
     slices, digests = [], {}
     for module, group in itertools.groupby(sorted(nodes), graph.modules.__getitem__):
@@ -25,7 +25,7 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
         keep = {
             graph.symbols[node].name: _linkage(graph, node, node in named_from_outside, is_copy)
             for node in members
-            if node in graph.held and graph.symbols[node].linkage not in summary.LOCAL
+            if node in graph.kept and graph.symbols[node].linkage not in summary.LOCAL
         }
         slices.append(Slice(module, keep))
         context = graph.facts.summary(module).context
@@ -40,7 +40,7 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
 
 
 def _order_of_sources(graph: CallGraph, nodes: set[int]) -> list[str]:
-    """List the symbols by source. The compiler orders images by paths, which no digest has."""
+    """List symbols by source file, since paths decide the order of images but are in no digest."""
     by_source: dict[str, list[str]] = {}
     for node in nodes:
         if source := graph.symbols[node].source:
@@ -58,17 +58,17 @@ def _linkage(graph: CallGraph, node: int, is_named_from_outside: bool, is_copy: 
 
 
 def _description(graph: CallGraph, nodes: list[int], keep: dict[str, str]) -> list[str]:
-    """List all that a module's part in a unit can show in the images.
+    """List everything about a module's slice that can affect the unit's images.
 
-    LLVM links most functions as it meets their uses. The rest keep the order of their module.
+    LLVM links most functions in order of first use. Other symbols keep their order in the module.
     """
     parts, order = [], []
     for node in nodes:
         symbol = graph.symbols[node]
         linkage = keep.get(symbol.name) or symbol.linkage
         name = without_numbers(symbol.name) if symbol.linkage in summary.LOCAL else symbol.name
-        is_held = node in graph.held
-        parts.append(f"{name} {symbol.digest} {symbol.spelling} {linkage if is_held else ''}")
-        if symbol.kind == summary.VARIABLE or (is_held and linkage not in _LINKED_ON_DEMAND):
+        is_kept = node in graph.kept
+        parts.append(f"{name} {symbol.digest} {symbol.spelling} {linkage if is_kept else ''}")
+        if symbol.kind == summary.VARIABLE or (is_kept and linkage not in _LINKED_ON_DEMAND):
             order.append(parts[-1])
     return sorted(parts) + order

@@ -1,4 +1,4 @@
-"""Divides kernels, with what they reach, into units."""
+"""Divides kernels, with the code that they reach, into units."""
 
 import math
 from collections import Counter
@@ -16,7 +16,7 @@ _FEWEST_MEMBERS_TO_GROUP = 9
 
 
 class Kernels(NamedTuple):
-    """One target's kernels."""
+    """One target's kernels, as a map from name to node in its call graph."""
 
     graph: CallGraph
     nodes: Mapping[str, int]
@@ -30,20 +30,20 @@ def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
     used = graph.reached(roots)
     nodes = graph.linked_with(used)
     starts = [graph.definition(root) for root in roots]
-    homes = list(dict.fromkeys(module.label for module, _ in starts))
+    origins = list(dict.fromkeys(module.label for module, _ in starts))
     calls = [graph.calls[node] for node in nodes & graph.calls.keys()]
     imports = tuple(sorted({call.symbol for call in calls if call.linking == RUNTIME}))
     if imports and split != "per_kernel":
-        split = "off"  # or the compiler would turn calls within the program into imports too
-    open_references = (node for node in nodes - graph.held if not graph.children(node))
-    excused = {
+        split = "off"  # otherwise the compiler makes calls within the program imports too
+    open_references = (node for node in nodes - graph.kept if not graph.children(node))
+    may_lack = {
         graph.symbols[node].name
         for node in open_references
         if node in graph.faults or graph.symbols[node].linkage == summary.OPTIONAL
     }
     return Unit(
-        name=f"{graph.target}/{homes[0].rpartition('/')[2]}"
-        + (f"+{len(homes) - 1}" if len(homes) > 1 else ""),
+        name=f"{graph.target}/{origins[0].rpartition('/')[2]}"
+        + (f"+{len(origins) - 1}" if len(origins) > 1 else ""),
         code=code_of(graph, roots, nodes),
         kernels=tuple((s.name, module) for module, s in starts if s.kind == summary.KERNEL),
         split=split,
@@ -52,36 +52,36 @@ def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
         imports=imports,
         guards=tuple(sorted({call.guard for call in calls if call.guard})),
         state_owners=tuple(sorted({graph.modules[node] for node in used & graph.state})),
-        may_lack=tuple(sorted(excused)),
+        may_lack=tuple(sorted(may_lack)),
     )
 
 
 def _weight(graph: CallGraph, nodes: set[int]) -> int:
-    return sum(graph.symbols[node].weight for node in nodes & graph.held)
+    return sum(graph.symbols[node].weight for node in nodes & graph.kept)
 
 
 def _seconds(graph: CallGraph, roots: Sequence[int], used: set[int]) -> float:
-    homes = {graph.modules[root].serial for root in roots}
-    return grouping.seconds(graph.target, len(homes), len(roots), _weight(graph, used))
+    origins = {graph.modules[root].serial for root in roots}
+    return grouping.seconds(graph.target, len(origins), len(roots), _weight(graph, used))
 
 
 def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
-    """Divide kernels, by name, into the parts that become units. All the targets get the same.
+    """Divide kernels, by name, into the parts that become units, identically for all targets.
 
-    A part starts as one source's kernels, with those that share device state. A heavy one is then
-    cut up, and light ones are grouped.
+    A part starts as one source's kernels, plus any that share device state with them. Parts that
+    are slow to build are then split, and quick ones are grouped.
     """
-    homes: dict[str, Module] = {}
+    origins: dict[str, Module] = {}
     for graph, nodes in reversed(targets):
-        homes |= {name: graph.modules[node] for name, node in nodes.items()}
+        origins |= {name: graph.modules[node] for name, node in nodes.items()}
     archive_of = {module.serial: s.archive for s in request.sources for module in s.modules}
     limits = _grouping_limits(request) if request.group else {}
     pools: dict[tuple[str, tuple[bool, ...]], list[tuple[list[str], float]]] = {}
     result = []
-    for clusters in _sharing_state(targets, homes, request.split == "per_kernel"):
+    for clusters in _sharing_state(targets, origins, request.split == "per_kernel"):
         part = [name for cluster in clusters for name in cluster]
         seconds, imports = _cost(targets, part)
-        archive, *others = {archive_of[homes[name].serial] for name in part}
+        archive, *others = {archive_of[origins[name].serial] for name in part}
         if (
             request.split == "auto"
             and not imports
@@ -94,14 +94,14 @@ def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
         else:
             result.append(part)
     for pool in pools.values():
-        labels = [p[0] if request.split == "per_kernel" else homes[p[0]].label for p, _ in pool]
+        labels = [p[0] if request.split == "per_kernel" else origins[p[0]].label for p, _ in pool]
         for group in grouping.stable_groups(labels, [seconds for _, seconds in pool]):
             result.append([name for index in group for name in pool[index][0]])
     return result
 
 
 def _cost(targets: Sequence[Kernels], part: list[str]) -> tuple[float, bool]:
-    """Estimate a part's time for its dearest target, and say whether it imports at run time."""
+    """Estimate a part's time for its slowest target, and say whether it imports at run time."""
     costs, imports = [], False
     for kernels in targets:
         graph, roots = kernels.graph, kernels.among(part)
@@ -114,7 +114,7 @@ def _cost(targets: Sequence[Kernels], part: list[str]) -> tuple[float, bool]:
 def _pieces(
     targets: Sequence[Kernels], clusters: list[list[str]], seconds: float
 ) -> list[list[str]] | None:
-    """Cut a heavy part between its clusters of kernels. None if it is to stay whole."""
+    """Split a slow part into pieces, keeping each cluster whole. None means no split."""
     largest = grouping.largest_piece(targets[0].graph.target)
     if seconds <= largest or any(is_service_kernel(n) for each in clusters for n in each):
         return None
@@ -129,17 +129,17 @@ def _pieces(
             for graph, roots in starts
         )
 
-    # A kernel and its wrapper change together, and the runtime launches either for the other.
+    # A kernel and its wrapper change together, and the runtime may launch either one.
     labels = [wrapped_kernel(min(cluster)) for cluster in clusters]
     pieces = grouping.stable_pieces(labels, work, largest)
     return list(map(names, pieces)) if len(pieces) > 1 else None
 
 
 def _grouping_limits(request: Request) -> dict[str, float]:
-    """Give the cost up to which an archive's members may be grouped, with "" for plain objects.
+    """Map each archive to the highest cost of a member that may be grouped. "" is plain objects.
 
-    Programs that take different members would each compile their own groups. So unless all are
-    taken, only those are grouped that cost less than a unit of their own would add.
+    Programs that take different members would form different groups, and could not share them. So
+    unless all are taken, a member is grouped only if it costs less than starting a unit does.
     """
     taken = Counter(source.archive for source in request.sources if source.taken)
     partial = {source.archive for source in request.sources if not source.taken}
@@ -152,11 +152,11 @@ def _grouping_limits(request: Request) -> dict[str, float]:
 
 
 def _sharing_state(
-    targets: Sequence[Kernels], homes: Mapping[str, Module], per_kernel: bool
+    targets: Sequence[Kernels], origins: Mapping[str, Module], per_kernel: bool
 ) -> list[list[list[str]]]:
-    """Cluster the kernels that reach the same device state, and list the clusters of each source.
+    """Cluster the kernels that reach the same device state, and list each source's clusters.
 
-    Sources that share a cluster count as one. With `per_kernel` each cluster stands alone.
+    Sources that share a cluster count as one. With `per_kernel`, each cluster is listed separately.
     """
     leaders: dict[Hashable, Hashable] = {}
 
@@ -177,7 +177,7 @@ def _sharing_state(
             if node in stateful:
                 leaders[leader(name)] = leader((number, node))
     clusters: dict[Hashable, list[str]] = {}
-    for name in sorted(homes, key=homes.__getitem__):
+    for name in sorted(origins, key=origins.__getitem__):
         clusters.setdefault(leader(name), []).append(name)
     for graph, nodes in () if per_kernel else targets:
         for name, node in nodes.items():
