@@ -1,4 +1,4 @@
-"""The whole of a link that has device code, from the linker's arguments to the finished file."""
+"""Performs a link that has device code, from the linker's arguments to the finished file."""
 
 import contextlib
 import json
@@ -47,7 +47,7 @@ def link(command: LinkCommand, settings: Settings, compiler: Compiler) -> Plan:
 
 
 def _compatible_with(command: LinkCommand, settings: Settings) -> tuple[str, ...]:
-    """Name the earlier builds of the output. They mean nothing to a program's link."""
+    """Return the paths of the output's earlier builds. Only a shared library has any."""
     return settings.options.compatible_with if command.line.shared else ()
 
 
@@ -58,7 +58,7 @@ def _plan(
     folder: str,
     progress: Progress,
 ) -> tuple[Inputs, Selection, Builder]:
-    """Read a link's inputs and plan for them. Return those, and a builder for the plan's units."""
+    """Read the inputs and plan the link. Also return a builder for the plan's units."""
     with progress.span("read inputs"):
         inputs = read_inputs(command, settings, compiler, folder)
     device = DeviceLink(
@@ -68,7 +68,7 @@ def _plan(
 
 
 def describe(command: LinkCommand, settings: Settings, compiler: Compiler, path: str) -> None:
-    """Plan a link and write the answer for `syclink plan` to `path`. Build only `--only-unit`."""
+    """Write a link's plan to `path` for `syclink plan`. Only `--only-unit` units are built."""
     with compiler.cache, _work_folder(command.line.output, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, folder, Progress())
         findings = settings.policy.apply(selection.findings)
@@ -92,10 +92,10 @@ def describe(command: LinkCommand, settings: Settings, compiler: Compiler, path:
 
 @contextlib.contextmanager
 def _staged(output: str) -> Iterator[str]:
-    """Give a path beside the output, and rename it to the output if all goes well.
+    """Yield a temporary path next to the output, and rename it to the output on success.
 
-    So a link that is killed leaves nothing that looks finished. A device such as /dev/null is
-    written in place.
+    A link that is killed then leaves nothing that looks finished. A special file such as /dev/null
+    is written directly.
     """
     if os.path.exists(output) and not os.path.isfile(output):
         yield output
@@ -107,5 +107,5 @@ def _staged(output: str) -> Iterator[str]:
 
 
 def _work_folder(written: str, settings: Settings) -> Scratch:
-    """Choose the folder for temporary files. A launcher's machines see only the build tree."""
+    """Choose the temporary folder. A job launcher's machines can see only the build tree."""
     return Scratch(os.path.dirname(written) if settings.launcher and is_scratch(written) else "")

@@ -1,4 +1,4 @@
-"""Does a static library's device link ahead of time, for `syclink prelink`."""
+"""Performs a static library's device link ahead of time, for `syclink prelink`."""
 
 import os
 
@@ -32,10 +32,10 @@ def prelink(
     own = [each for each in catalog.objects if os.path.samefile(each.origin.path, path)]
     settings.enforce(unusable_objects(own, can_use_lto=False))
 
-    with compiler.cache, Scratch(os.path.dirname(output) or ".") as beside, Scratch() as temporary:
-        folder = beside if settings.launcher else temporary
+    with compiler.cache, Scratch(os.path.dirname(output) or ".") as staging, Scratch() as temporary:
+        folder = staging if settings.launcher else temporary
         link = DeviceLink(catalog, settings, compiler, folder, progress, foreign_driver=True)
-        # Members are not grouped, so that a program gets the kernels of only those that it takes.
+        # Do not group members, so that a program gets only the kernels of those that it takes.
         plan = link.selector.plan(link.selector.request({})._replace(group=False), NoHostLink())
         if plan.host_needs:
             other = plan.host_needs[0].label
@@ -49,7 +49,7 @@ def prelink(
         result = PrelinkedArchive(catalog, link.summaries, link.builder.extractor, own)
         members = result.members(view, device.objects)
         files = [write_file(folder, os.path.basename(name), content) for name, content in members]
-        written = os.path.join(beside, "prelinked.a")
+        written = os.path.join(staging, "prelinked.a")
         compiler.write_archive(written, files, f"{output} could not be written")
         os.replace(written, output)
     progress.report(output, settings.options)

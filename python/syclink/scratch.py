@@ -1,6 +1,6 @@
-"""Temporary folders that go away even after a link was killed.
+"""Creates temporary folders, and cleans up those that a killed link left behind.
 
-Every link makes one, so tempfile and shutil, which are slow to import, are not used up front.
+Every link needs one, so this avoids tempfile and imports shutil late: both are slow to import.
 """
 
 import fcntl
@@ -20,7 +20,7 @@ class Scratch:
 
     def __enter__(self) -> str:
         _sweep(self._parent)
-        # Of one length in every run, since even that can show in a tool's output.
+        # Pad the pid to a fixed width, since even a path's length can affect a tool's output.
         self._path = new_folder(self._parent, f"{_PREFIX}{os.getpid():07}-")
         self._descriptor = os.open(self._path, os.O_RDONLY)
         _try_lock(self._descriptor)
@@ -66,13 +66,13 @@ def write_file(folder: str, name: str, content: bytes) -> str:
 def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:  # held, or a network file system that cannot lock a folder
+    except OSError:  # already locked, or a network file system that cannot lock a folder
         return False
     return True
 
 
 def _sweep(parent: str) -> None:
-    """Remove the folders of links that are gone: no such process here, and no lock anywhere."""
+    """Remove abandoned folders: those whose process is gone, and that no machine has locked."""
     for name in os.listdir(parent):
         owner = name.removeprefix(_PREFIX).partition("-")[0]
         if name.startswith(_PREFIX) and owner.isdecimal() and parent_of(int(owner)) is None:

@@ -1,4 +1,4 @@
-"""Checks a link's options and its driver's flags, and turns them into values."""
+"""Validates a link's options and its driver's flags, and parses them into settings."""
 
 import os
 import sys
@@ -20,11 +20,11 @@ from syclink.targets.target import DeviceTarget
 
 
 class Settings(NamedTuple):
-    """All that a link was told. Nothing changes it once it is read."""
+    """The parsed options and flags of one link. They never change once they are read."""
 
     options: LinkOptions
     driver_flags: tuple[Argument, ...]
-    """The driver's own, and those that reached us as options."""
+    """These are the flags on the driver's command line, and those passed on in our options."""
     device: DeviceFlags
     shared_linking: str
     jobs: int
@@ -36,7 +36,7 @@ class Settings(NamedTuple):
         return any(flag_table.has(flag, properties) for flag in self.driver_flags)
 
     def enforce(self, findings: Iterable[Finding]) -> None:
-        """Print the findings that are not allowed, and stop if any is grave enough."""
+        """Print the findings that are not allowed, and raise if any of them stops the link."""
         judged = self.policy.apply(findings)
         for each in judged:
             if not each.allowed:
@@ -49,7 +49,7 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
     """Check our options and the driver's arguments. Raises UsageError for a mistake in either."""
     flags = (*filter(is_option, arguments), *options.driver_flags)
     backend = list(map(backend_flag, dict.fromkeys(options.backend_options)))
-    size_limit()  # a mistake in it should not wait for the end of a long link
+    size_limit()  # validate these two now, rather than at the end of a long link
     remote_address()
     return Settings(
         options=options,
@@ -65,7 +65,7 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
 def _named_targets(options: LinkOptions) -> tuple[DeviceTarget, ...]:
     if options.device_targets is not None:
         return parse_targets(options.device_targets)
-    # Meson gives a link the flags of its static libraries too. Where they differ, none rules.
+    # Meson passes on the flags of static libraries too. If the target lists differ, use none.
     lists = set(map(parse_targets, options.build_targets))
     return lists.pop() if len(lists) == 1 else ()
 

@@ -42,13 +42,13 @@ class Built(NamedTuple):
     path: str
     size: int
     messages: str
-    """The backend's warnings, kept so that a cached unit repeats them."""
+    """These are the backend's warnings, stored so that a cached unit prints them again."""
     dropped: list[list[str]]
-    """For each unit, the kernels that are in none of its images."""
+    """This lists, for each unit, the kernels that are in none of its images."""
     undefined: list[list[str]]
-    """For each unit, what its images need, and nothing supplies."""
+    """This lists, for each unit, the symbols that its images need and nothing supplies."""
     unmerged: list[str]
-    """The kernels that are in several NVIDIA images."""
+    """These kernels are in separate NVIDIA images for different architectures."""
 
 
 class DeviceObjects(NamedTuple):
@@ -56,7 +56,7 @@ class DeviceObjects(NamedTuple):
 
     objects: list[Built]
     interface: bytes
-    """Empty unless the output is a shared library that offers device code."""
+    """This is empty unless the output is a shared library that exports device code."""
     findings: list[Finding]
 
 
@@ -65,7 +65,7 @@ def _seconds(batch: Batch) -> float:
 
 
 class Builder:
-    """Builds into `folder`. With a launcher, its machines must share that folder."""
+    """Builds units into `folder`. A job launcher's machines must be able to see that folder."""
 
     def __init__(
         self,
@@ -96,10 +96,10 @@ class Builder:
         return self._cache.has(UNITS, self._key(batch))
 
     def build_objects(self, plan: Plan) -> DeviceObjects:
-        """Build all that a plan holds, print the backends' warnings, and report what is missing."""
+        """Build a plan's units and interface, print backend warnings, and report missing code."""
         encoded: list[bytes] = []
-        beside = [lambda: encoded.append(self._interface(plan))] if plan.exports else []
-        built = self.build(plan.batches, beside)
+        extra = [lambda: encoded.append(self._interface(plan))] if plan.exports else []
+        built = self.build(plan.batches, extra)
         for messages in dict.fromkeys(result.messages for result in built):
             sys.stderr.write(messages)
         findings = [each for result in built for each in self._faults(result)]
@@ -110,18 +110,18 @@ class Builder:
         for unit, dropped, undefined in zip(
             result.batch, result.dropped, result.undefined, strict=True
         ):
-            homes = dict(unit.kernels)
+            origins = dict(unit.kernels)
             for name in dropped:
-                yield explain.dropped_kernel(name, homes[name], unit, summary_of)
+                yield explain.dropped_kernel(name, origins[name], unit, summary_of)
             for name in (name for name in undefined if name not in unit.may_lack):
                 yield explain.undefined_in_image(name, unit, summary_of)
         if result.unmerged:
             yield explain.unmerged_images(result.unmerged, result.batch)
 
-    def build(self, batches: Sequence[Batch], beside: Sequence[Work] = ()) -> list[Built]:
+    def build(self, batches: Sequence[Batch], extra: Sequence[Work] = ()) -> list[Built]:
         """Fetch each batch from the cache or build it. The results are in the same order.
 
-        The work `beside` them gets the first job that no batch needs.
+        The `extra` work has the lowest priority: it runs in the first job slot that no batch needs.
         """
         self._progress.total += sum(map(len, batches))
         keys = list(map(self._key, batches))
@@ -133,20 +133,20 @@ class Builder:
             ):
                 results[index] = self._unpack(batch, key, found)
                 self._progress.count_reused(len(batch))
-                if self._shares(batch) and self._cache.remote:  # it may have been down, or new
+                if self._uses_remote(batch) and self._cache.remote:  # it may lack the entry
                     self._cache.remote.store(UNITS, key, found, unless_present=True)
         missing = [index for index in range(len(batches)) if index not in results]
         self._cache.count(hits=len(results), misses=len(missing))
         if missing:
-            missing.sort(key=lambda index: -_seconds(batches[index]))  # the dearest is asked first
-            built = self._obtain_all([(batches[index], keys[index]) for index in missing], beside)
+            missing.sort(key=lambda index: -_seconds(batches[index]))  # request the slowest first
+            built = self._obtain_all([(batches[index], keys[index]) for index in missing], extra)
             results |= zip(missing, built, strict=True)
-        for work in () if missing else beside:
+        for work in () if missing else extra:
             work()
         return [results[index] for index in range(len(batches))]
 
-    def _shares(self, batch: Batch) -> bool:
-        """Say whether a batch is for the remote cache. A key lacks a tool that is not here."""
+    def _uses_remote(self, batch: Batch) -> bool:
+        """Say whether a batch may use the remote cache. Its key omits tools not installed here."""
         return self._cache.remote is not None and not batch[0].finished and self._has_tools(batch)
 
     def _has_tools(self, batch: Batch) -> bool:
@@ -154,7 +154,7 @@ class Builder:
             unit.finished or not self._linker.pipeline(unit.kind).missing_tools for unit in batch
         )
 
-    def _obtain_all(self, missing: list[tuple[Batch, str]], beside: Sequence[Work]) -> list[Built]:
+    def _obtain_all(self, missing: list[tuple[Batch, str]], extra: Sequence[Work]) -> list[Built]:
         """Fetch or build the batches that the local cache lacks under these keys."""
         from syclink.device import scheduler
         from syclink.device.cluster import Cluster
@@ -165,9 +165,9 @@ class Builder:
         results: dict[int, Built] = {}
 
         def task(index: int, batch: Batch, key: str) -> scheduler.Task:
-            remote = self._cache.remote if self._shares(batch) else None
+            remote = self._cache.remote if self._uses_remote(batch) else None
             fetch = remote.fetch(UNITS, key, batch[0].name) if remote else None
-            # Asked now, so that no unit is compared with another of this link.
+            # Find the reasons before building, so that no unit is compared with one from this link.
             reasons = history.reasons(batch, key) if self._settings.options.explain else []
             seconds: list[float] = []
 
@@ -190,7 +190,7 @@ class Builder:
                 for unit in batch if seconds else ():
                     self._progress.count_built(unit, seconds[0], reasons)
                 if fetch:
-                    fetch.content = None  # or the link would hold every unit in memory
+                    fetch.content = None  # otherwise every fetched unit would stay in memory
 
             memory = _BASE_MEMORY + _MEMORY_PER_INSTRUCTION * max(unit.weight for unit in batch)
             plain = scheduler.Task(obtain, _seconds(batch), memory)
@@ -199,14 +199,14 @@ class Builder:
             return plain
 
         tasks = [task(index, *pair) for index, pair in enumerate(missing)]
-        self._schedule(tasks + [scheduler.Task(work, 0, _BASE_MEMORY) for work in beside])
+        self._schedule(tasks + [scheduler.Task(work, 0, _BASE_MEMORY) for work in extra])
         return [results[index] for index in range(len(missing))]
 
     def _schedule(self, tasks: "list[Task]") -> None:
         from syclink.device import jobserver, scheduler
 
         jobs = self._settings.jobs
-        if self._settings.launcher:  # the work is elsewhere, so this machine sets no limits
+        if self._settings.launcher:  # the jobs run elsewhere, so local limits do not apply
             scheduler.run_all(tasks, jobs, float("inf"), None)
         else:
             tokens = jobserver.Jobserver.connect(os.environ)
@@ -238,7 +238,7 @@ class Builder:
         if first.finished:
             return self._summaries.content(first.code.slices[0].module), ""
         if not launcher:
-            # With debug information of several sources, the translator's output depends on these.
+            # The translator's output varies with ASLR if several sources have debug information.
             process.fix_addresses()
         files = some_of(piece.module.label for unit in batch for piece in unit.code.slices)
         targets = " and ".join(str(unit.code.target) for unit in batch)
@@ -249,7 +249,7 @@ class Builder:
         return self._linker.link_together(parts, launcher, folder, failure)
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
-        """Write an entry's object to our folder, since another link may trim the cache."""
+        """Write a cache entry's object to our folder, since another link may evict the entry."""
         header, _, content = entry.partition(b"\n")
         path = os.path.join(self._folder, f"unit-{key}.o")
         with open(path, "wb") as file:

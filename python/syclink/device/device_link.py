@@ -1,4 +1,4 @@
-"""Connects the parts of a device link, for a final link and for prelinking alike."""
+"""Connects the components of a device link, for both final links and prelinking."""
 
 from syclink.device.builder import Builder
 from syclink.inputs.catalog import Catalog
@@ -12,7 +12,7 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 class DeviceLink:
-    """Has what plans a catalog's device code, and what builds that plan in `folder`.
+    """Sets up a selector that plans a catalog's device code, and a builder for that plan.
 
     `foreign_driver` says that the flags may have been written for another compiler, such as g++.
     """

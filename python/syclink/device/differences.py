@@ -1,4 +1,4 @@
-"""Says in words how one build of a unit differs from another."""
+"""Describes how one build of a unit differs from another, for `--explain`."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,18 +11,18 @@ from syclink.toolchain.identity.ingredients import DERIVED, VERSION, WORDS, Ingr
 _MOST_REASONS = 12
 
 SymbolRecord = tuple[str, str, str, list[str]]
-"""A symbol's kind, digest and file, and the local functions that it calls."""
+"""This is a symbol's kind, digest and file, and the local functions that it calls."""
 
 
 class Record(NamedTuple):
-    """What went into the key of a batch of units."""
+    """The inputs to the cache key of a batch."""
 
     targets: list[str]
     symbols: dict[str, SymbolRecord]
     contexts: dict[str, str]
-    """For each file, a digest of its compile options and debug information."""
+    """This maps each file to a digest of its compile options and debug information."""
     ingredients: Ingredients
-    """As `DeviceLinker.ingredients` gives them."""
+    """These describe the tools and options, as `DeviceLinker.ingredients` returns them."""
 
     @property
     def kernels(self) -> set[str]:
@@ -30,7 +30,7 @@ class Record(NamedTuple):
 
 
 def from_closest(earlier: Sequence[Record], now: Record) -> list[str]:
-    """List how a build differs from the first of the earlier ones that differ least."""
+    """List how a build differs from the most similar earlier one. On a tie, the first wins."""
     kernels = now.kernels
     related = [each for each in earlier if each.kernels & kernels or not kernels]
     comparable = [each for each in related if each.targets == now.targets]

@@ -1,4 +1,4 @@
-"""Follows the plan's recipes for bitcode: a unit's, a device interface's, a prelinked member's."""
+"""Assembles the bitcode of a unit, a device interface or a prelinked member, as planned."""
 
 from syclink import summary
 from syclink.cache.entries import MODULES
@@ -13,14 +13,14 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 class Extractor:
-    """Cuts modules down to what a recipe keeps, and joins them."""
+    """Reduces modules to the slices that a `Code` lists, and links those into one module."""
 
     def __init__(self, summaries: Summaries, compiler: Compiler) -> None:
         self._summaries = summaries
         self._compiler = compiler
 
     def key(self, code: Code) -> str:
-        """Hash all that decides the images that a recipe's bitcode gives."""
+        """Hash everything about a `Code` that determines the images built from it."""
         fallbacks = fallback_identity() if code.fallbacks else ""
         return key_of(code.digest, fallbacks)
 
@@ -29,10 +29,10 @@ class Extractor:
         return self._extract(code, folder, failure, for_backend=True)
 
     def for_storage(self, code: Code, what: str) -> bytes:
-        """Return bitcode that later links will draw on, through the cache."""
+        """Return bitcode to store for use by later links. The result is cached."""
         if self._is_one_whole_module(code):
             return self._summaries.content(code.slices[0].module)
-        # Unlike an image, bitcode shows much that summaries leave out, such as sources' paths.
+        # Unlike an image, bitcode has details that summaries omit, such as source paths.
         contents = (self._summaries.content_digest(p.module) for p in (*code.slices, *code.copied))
         key = key_of(self.key(code), "bitcode", self._compiler.producer, *contents)
 

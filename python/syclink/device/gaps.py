@@ -1,4 +1,4 @@
-"""Reads a built object back, to see what its images lack. This is where the promise is kept."""
+"""Checks a built object's images for missing code, so that no kernel is lost silently."""
 
 from syclink.formats import elf
 from syclink.formats.files import View
@@ -8,7 +8,7 @@ from syclink.toolchain.libraries.supplied import unsupplied
 
 
 def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[str]], list[str]]:
-    """List each unit's lost kernels and undefined symbols, and the kernels in rival images."""
+    """List each unit's lost kernels and undefined symbols, and kernels in unmerged images."""
     every = read_images(elf.Elf(View.of_bytes(content, f"unit {batch[0].name}")))
     dropped, undefined = [], []
     for unit in batch:

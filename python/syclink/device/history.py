@@ -22,7 +22,7 @@ _BUILDS_KEPT = 8
 
 
 class History:
-    """The earlier builds of units, found by their files and their kernels."""
+    """Records the builds of units, indexed by their files and their kernels."""
 
     def __init__(
         self, summaries: Summaries, linker: DeviceLinker, cache: Cache, folder: str
@@ -40,7 +40,7 @@ class History:
             self._cache.put(RECORDS, index, json.dumps(keys[:_BUILDS_KEPT]).encode())
 
     def reasons(self, batch: Batch, key: str) -> list[str]:
-        """Say why the cache lacks a batch, by comparing it with the most alike earlier build."""
+        """Say why a batch is not cached, by comparing it with the most similar earlier build."""
         if self._cache.has(UNITS, key):
             return ["its entry was damaged"]
         if self._cache.has(RECORDS, key):
@@ -83,13 +83,13 @@ class History:
             ]
             names += [each for each in helpers if each not in seen]
             seen.update(helpers)
-            # Each architecture has its own code for a symbol, and each file its own local ones.
+            # One name can have several bodies: one per architecture and, if local, one per file.
             digest = key_of(found[name][1], symbol.digest) if name in found else symbol.digest
             found[name] = (symbol.kind, digest[:16], file, helpers)
 
 
 def _indexes(batch: Batch) -> list[str]:
-    """Return the keys of the lists that a batch is entered in: by file, and by first kernel."""
+    """Return the keys under which a batch is indexed: each file, and its first kernel."""
     first = batch[0]
     kernels = {module.label: name for name, module in sorted(first.kernels, reverse=True)}
     files = kernels or [piece.module.label for piece in first.code.slices]

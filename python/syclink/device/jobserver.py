@@ -1,4 +1,4 @@
-"""A client of the jobserver that make and Ninja offer."""
+"""A client for the jobserver of make and Ninja."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 
 class Jobserver:
-    """A connection to a jobserver. We may run one job, and one more for each token held."""
+    """A connection to a jobserver. We may run one job, plus one for each token that we hold."""
 
     def __init__(self, reader: int, writer: int) -> None:
         self._reader = reader
@@ -24,10 +24,10 @@ class Jobserver:
         if offers[-1].startswith("fifo:"):
             paths = [re.sub(r"\\(.)", r"\1", offers[-1].removeprefix("fifo:"))] * 2
         else:
-            # Opened anew, so that not blocking is our setting alone.
+            # Reopen the pipe, so that O_NONBLOCK does not affect the other processes using it.
             paths = [f"/proc/self/fd/{number}" for number in offers[-1].split(",")]
         try:
-            # make names its descriptors even to commands for which it has closed them.
+            # make names its descriptors in MAKEFLAGS even when it has closed them for a command.
             ends = [os.stat(path) for path in paths]
             if len(ends) != 2 or not stat.S_ISFIFO(ends[0].st_mode) or not os.path.samestat(*ends):
                 return None
@@ -38,7 +38,7 @@ class Jobserver:
             return None
 
     def hold(self, count: int) -> bool:
-        """Give back or try to take tokens until `count` are held. Say whether they are."""
+        """Release or try to acquire tokens until we hold `count`. Say whether that succeeded."""
         while len(self._tokens) > count:
             os.write(self._writer, self._tokens.pop())
         while len(self._tokens) < count:

@@ -1,4 +1,4 @@
-"""Runs tasks in parallel, longest first, within the jobs, tokens and memory at hand."""
+"""Runs tasks in parallel, longest first, within the limits on jobs, tokens and memory."""
 
 import queue
 import re
@@ -19,7 +19,7 @@ class Task(NamedTuple):
     seconds: float
     memory: int
     is_ready: Callable[[], bool] = lambda: True
-    """Says whether it may start. Until then, shorter ones go before it."""
+    """Says whether the task may start. Until it may, shorter tasks can go first."""
 
 
 def available_memory() -> int:
@@ -35,7 +35,7 @@ def available_memory() -> int:
                 open(f"/sys/fs/cgroup{group}/memory.max") as limit,
                 open(f"/sys/fs/cgroup{group}/memory.stat") as usage,
             ):
-                # Cached files count towards memory.current, but they give way.
+                # Avoid memory.current: it includes the page cache, which can be reclaimed.
                 amounts.append(int(limit.read()) - int(usage.readline().split()[1]))
         except (OSError, ValueError, IndexError):
             pass  # no limit at this level
@@ -44,7 +44,7 @@ def available_memory() -> int:
 
 
 def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver | None) -> None:
-    """Run the tasks. After a failure, let those that are running end, then raise it."""
+    """Run the tasks. After a failure, wait for the running ones and then raise the error."""
     waiting = sorted(tasks, key=lambda task: task.seconds)
     running: dict[threading.Thread, Task] = {}
     ended: queue.SimpleQueue[tuple[threading.Thread, BaseException | None]] = queue.SimpleQueue()
@@ -62,12 +62,12 @@ def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver |
         while waiting or running:
             used = sum(task.memory for task in running.values())
             has_room = bool(waiting) and len(running) < jobs
-            places = range(len(waiting) if has_room else 0)
-            place = next((at for at in reversed(places) if waiting[at].is_ready()), -1)
-            fits = place >= 0 and (not running or used + waiting[place].memory <= memory)
+            indexes = range(len(waiting) if has_room else 0)
+            index = next((at for at in reversed(indexes) if waiting[at].is_ready()), -1)
+            fits = index >= 0 and (not running or used + waiting[index].memory <= memory)
             permitted = tokens is None or tokens.hold(max(0, len(running) + fits - 1))
             if fits and permitted:
-                task = waiting.pop(place)
+                task = waiting.pop(index)
                 thread = threading.Thread(target=perform, args=(task,))
                 thread.start()
                 running[thread] = task
@@ -81,7 +81,7 @@ def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver |
                 failure = error
                 waiting.clear()
     finally:
-        # A worker may start one last tool as we stop the others.
+        # Repeat, because a worker may start another tool while we stop the others.
         while any(thread.is_alive() for thread in running):
             process.stop_descendants()
             for thread in running:

@@ -1,1 +1,1 @@
-"""The host link: its command line, the objects that we add, and the check of its output."""
+"""Performs the host link: completes its command line, adds objects and verifies its output."""

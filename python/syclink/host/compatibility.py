@@ -1,7 +1,7 @@
 """Keeps the consumers of a library's earlier builds loading, for `--compatible-with`.
 
-The new build exports the earlier builds' guards beside its own. They are read from the dynamic
-symbols, which hold those that an earlier build took over in its turn, and survive strip.
+The new build exports the earlier builds' guards as well as its own. They are read from the dynamic
+symbol table, which survives strip and includes the guards that an earlier build itself inherited.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,13 @@ from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Plan
 
-# The readers are imported where they are used, so that a link without the option is no slower.
+# The ELF readers are imported inside functions, so that links without the option do not load them.
 if TYPE_CHECKING:
     from syclink.formats.elf.dynamic import Reference
 
 
 class EarlierBuild(NamedTuple):
-    """What the consumers of an earlier build ask of the loader."""
+    """The soname and guard symbols that the consumers of an earlier build need at load time."""
 
     path: str
     soname: str
@@ -58,7 +58,7 @@ def _exported(plan: Plan) -> set[str]:
 def incompatibilities(
     builds: Sequence[EarlierBuild], plan: Plan, written: str, output: str
 ) -> Iterator[Finding]:
-    """Report the consumers of earlier builds that the linker's output does not serve."""
+    """Report each reason why consumers of an earlier build will not load with the new one."""
     if not builds:
         return
     from syclink.formats.elf.dynamic import read_dynamic_symbols

@@ -1,4 +1,4 @@
-"""Writes the small objects that we add to a host link: guards, device interface and mark."""
+"""Writes the small objects that we add to a host link: guards, device interface and link mark."""
 
 from collections.abc import Sequence
 
@@ -10,25 +10,25 @@ from syclink.formats.stored import link_mark
 
 
 def guard_object(guards: Sequence[str]) -> bytes:
-    """Return an object that makes the loader insist on these guard symbols.
+    """Return an object that makes loading fail unless these guard symbols are defined.
 
-    They are data references, since a call binds lazily, in a section that --gc-sections keeps.
+    It uses data references, because calls bind lazily, in a section that --gc-sections keeps.
     """
     flags = elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_RETAIN
     return write_object([NewSection(markers.GUARDS, flags, points_to=guards)])
 
 
 def interface_object(content: bytes, guards: Sequence[str]) -> bytes:
-    """Return an object that holds a device interface and defines its guard symbols.
+    """Return an object that contains a device interface and defines its guard symbols.
 
-    The section is allocated and retained, because every kind of strip spares only such a section.
+    The section is allocated and retained, because only such a section survives every kind of strip.
     """
     flags = elf.SHF_ALLOC | elf.SHF_RETAIN
     return write_object([NewSection(markers.INTERFACE, flags, content, defines=guards)])
 
 
 def mark_object(device_objects: Sequence[str]) -> bytes:
-    """Return an object that marks the output as linked by Syclink, with these objects' images."""
+    """Return an object with the link mark, which records how many images these objects have."""
     images = sum(link_mark.count_images(elf.Elf(View.of_file(path))) for path in device_objects)
     flags = elf.SHF_ALLOC | elf.SHF_RETAIN
     return write_object([NewSection(markers.LINK_MARK, flags, link_mark.encode(images))])

@@ -18,7 +18,7 @@ from syclink.plan.model import RUNTIME
 from syclink.scratch import write_file
 from syclink.settings import Settings
 
-# Beyond this, images in the middle of a program push its code and data out of each other's reach.
+# Larger images, placed between a program's code and its data, risk relocation overflows.
 _HUGE_BYTES = 1500 << 20
 _IMAGE_SECTIONS = ("spir64", "spir64_x86_64", "spir64_gen", "spirv64", "nvptx64", "amdgcn")
 
@@ -54,12 +54,12 @@ def complete_line(
 
 
 def _kept_libraries(inputs: Inputs, selection: Selection) -> list[str]:
-    """Return arguments that keep in DT_NEEDED, even under --as-needed, what no host code calls."""
+    """Return arguments that keep libraries in DT_NEEDED although no host code calls them."""
     imported = (call.library for call in selection.plan.calls if call.linking == RUNTIME)
     files = dict.fromkeys(map(inputs.catalog.file_of, imported))
-    # A library without a soname is recorded as it was named.
+    # DT_NEEDED records a library that has no soname as it was named, so name it the same way.
     names = [f"-l:{os.path.basename(f.path)}" if f.searched else f.path for f in files]
-    # An installed library has no run path to these, and ours serves only what we load.
+    # Installed libraries have no run path to these, and ours covers only direct dependencies.
     for name in sorted(inputs.catalog.runtime_needs):
         if os.path.exists(os.path.join(inputs.runtime_folders[0], name)):
             names.append(f"-l:{name}")
@@ -72,7 +72,7 @@ def _run_path(inputs: Inputs, settings: Settings) -> list[str]:
 
 
 def _without_impossible_pie(line: ld.LdLine, selection: Selection) -> ld.LdLine:
-    """Drop `-pie` if an object rules it out. g++ adds it unasked, and icpx writes such objects."""
+    """Drop `-pie`, which g++ adds by default, if an object is position-dependent, as icpx's are."""
     objects = (each.content.view() for each in selection.linked if not each.lto_host)
     if line.values("pie") and any(elf.Elf(view).is_position_dependent() for view in objects):
         return line.with_replaced(
@@ -89,7 +89,7 @@ def _with_images_last(linker: str, line: ld.LdLine, settings: Settings, folder: 
             "images-too-large",
             f"{name} cannot place the device images of {line.output} after its other data",
             [line.output],
-            why="near 2 GB, images between code and data put them out of each other's reach",
+            why="near 2 GB, images between code and data make relocations overflow",
             fix="link with -fuse-ld=bfd or -fuse-ld=lld, or use --offload-compress",
         )
         settings.enforce([too_large])

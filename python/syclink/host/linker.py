@@ -14,9 +14,9 @@ from syclink.scratch import is_scratch
 def run_linker(
     command: LinkCommand, line: ld.LdLine, written: str, also_read: Sequence[str]
 ) -> None:
-    """Link with the completed `line`, writing to `written` in place of the command's output.
+    """Link with the completed `line`, writing to `written` instead of the command's output.
 
-    `also_read` are inputs of ours that the linker does not see, for its dependency file.
+    `also_read` lists files that only Syclink read. They are added to the linker's dependency file.
     """
     sys.stderr.flush()
     words = [*line.words(without=("output",)), "-o", written]
@@ -28,6 +28,6 @@ def run_linker(
 
 
 def _rewrite_dependency_file(path: str, output: str, added: list[str]) -> None:
-    """List lasting files only. Our temporary ones would cause a relink on every build."""
+    """Add files to a depfile, and drop our temporary ones, which would make every build relink."""
     listed = depfile.linker_prerequisites(depfile.read(path))
     depfile.write(path, depfile.rules(output, [f for f in listed if not is_scratch(f)] + added))

@@ -16,7 +16,8 @@ from syclink.inputs.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, Hos
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Code, Module, Slice
 
-# Under its own name, plain icpx would take a section of images for a bundle. Both are as long.
+# Plain icpx would mistake a section of images for an offload bundle, so it is renamed. The two
+# section names have the same length, so one can overwrite the other.
 _IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
 
@@ -28,7 +29,8 @@ def _anchor(*identity: str) -> str:
 class PrelinkedArchive:
     """Makes the members of the new archive.
 
-    Images define no symbol that a linker would look for, so anchor symbols tie them to members.
+    An object with images defines no symbol that a linker would look for. So it gets an anchor
+    symbol, which the members that launch its kernels refer to.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class PrelinkedArchive:
         for name, view in archive.members(library):
             each = self._own.get((os.path.realpath(view.path), view.start))
             content = self._rewrite(each, anchors_of) if each else view.read()
-            if content:  # CMake's rules add an empty member, to rebuild the archive by
+            if content:  # CMake's rules add an empty member, only to trigger rebuilds
                 members.append((name, content))
         for result in built:
             anchor, label = _anchor(result.key), result.batch[0].name
@@ -78,7 +80,7 @@ class PrelinkedArchive:
         return members
 
     def _rewrite(self, each: HostObject, anchors_of: dict[str, list[str]]) -> bytes:
-        """Take the kernels out of a member's bundles. Device functions stay, for SYCL consumers."""
+        """Remove the kernels from a member's bundles. Device functions stay, for SYCL consumers."""
         if each.source.prelinked:
             return each.content.read()
         file = elf.Elf(each.content.view())

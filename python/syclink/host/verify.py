@@ -1,4 +1,4 @@
-"""Holds the linker's output against the plan, before it takes the output's name."""
+"""Checks the linker's output against the plan, before it is renamed to its final name."""
 
 import os
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ def verify_output(
 def _lost_kernels(
     linked: elf.Elf, output: str, selection: Selection, device: DeviceObjects
 ) -> list[Finding]:
-    """Hold the kernels that the linker took, and those that we built, against the images."""
+    """Report the kernels that the host code lists or that we built, but no image contains."""
     listing = linked.read(markers.COMPILED_SYMBOLS)
     planned = {name for unit in selection.plan.units for name, _ in unit.kernels}
     # An older linker's --gc-sections drops the table of images, which the runtime does not need.
@@ -47,7 +47,7 @@ def _lost_kernels(
         return []
     refuse_unplanned(listing, (k for each in selection.linked for k in each.compiled_kernels()))
     reported = {f for each in selection.findings if each.name in _LOSE_KERNELS for f in each.files}
-    for each in selection.linked:  # prelinking reported what it dropped
+    for each in selection.linked:  # kernels dropped by prelinking were reported then
         if each.label in reported or each.source.prelinked:
             lost -= each.compiled_kernels()
     lost_finding = finding(
@@ -62,7 +62,7 @@ def _lost_kernels(
 
 
 def refuse_unplanned(listing: bytes, planned: Iterable[str] = ()) -> None:
-    """Raise if the output's `.tgtsym` lists a kernel beyond those planned."""
+    """Raise if the output's `.tgtsym` section lists a kernel that was not planned."""
     if kernels := compiled_symbols.kernels(listing).difference(planned):
         raise ToolError(
             f"the linker took kernels from a file that Syclink did not find on the link line: "

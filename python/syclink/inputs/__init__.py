@@ -1,1 +1,1 @@
-"""What a link was given: its files, their device code, and which of it the host link takes."""
+"""Reads a link's input files and their device code, and finds which ones the host link takes."""

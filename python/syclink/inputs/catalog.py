@@ -1,4 +1,4 @@
-"""Lists the device code in a link's files: where it lies, and which object it belongs to."""
+"""Lists the device code in a link's files: where it is stored, and which object it belongs to."""
 
 import os
 from collections.abc import Iterable
@@ -18,23 +18,23 @@ PRELINK_ANCHOR = "__syclink_prelinked_v"
 
 
 class Blob(NamedTuple):
-    """The place of some bytes in a file, which is not kept open: a link may have thousands."""
+    """A byte range of a file. The file is not kept open, since a link may have thousands."""
 
     label: str
     path: str
     offset: int
     size: int
-    held: bytes | None = None
+    in_memory: bytes | None = None
     deflated: bool = False
 
     @classmethod
     def of(cls, view: View, deflated: bool = False) -> "Blob":
-        held = None if view.path else view.read()
-        return cls(view.label, view.path, view.start, view.size, held, deflated)
+        in_memory = None if view.path else view.read()
+        return cls(view.label, view.path, view.start, view.size, in_memory, deflated)
 
     def stored(self) -> bytes:
-        if self.held is not None:
-            return self.held
+        if self.in_memory is not None:
+            return self.in_memory
         with open(self.path, "rb") as file:
             file.seek(self.offset)
             return file.read(self.size)
@@ -48,12 +48,12 @@ class Blob(NamedTuple):
 
 
 class HostObject(NamedTuple):
-    """An object or archive member that the compiler gave device code."""
+    """An object or archive member that was compiled with device code."""
 
     source: Source
     origin: ld.Input
     name: str
-    """Within its archive, if it is in one."""
+    """This is the member's name within its archive, or "" for a plain object."""
     content: Blob
     compiled_symbols: Blob | None
     lto_host: Blob | None
@@ -63,12 +63,12 @@ class HostObject(NamedTuple):
         return self.source.label
 
     def compiled_kernels(self) -> frozenset[str]:
-        """Return the kernels that its host code can launch, if it lists them."""
+        """Return the kernels that the host code can launch, if the object lists them."""
         listing = self.compiled_symbols
         return compiled_symbols.kernels(listing.stored() if listing else b"")
 
     def device_definitions(self) -> frozenset[str] | None:
-        """Return what its device code defines, or None if it has no list of that."""
+        """Return the symbols that the device code defines, or None if the object has no list."""
         listing = self.compiled_symbols
         return compiled_symbols.definitions(listing.stored()) if listing else None
 
@@ -82,9 +82,9 @@ class Catalog:
         self._library_files: dict[int, ld.Input] = {}
         self.code: dict[Module, Blob] = {}
         self.repeated_names: set[tuple[str, str]] = set()
-        """Archives and the names that several of their members have."""
+        """Each pair is an archive's path and a name that several of its members share."""
         self.runtime_needs: set[str] = set()
-        """The compiler's libraries that the SYCL shared libraries load."""
+        """The SYCL shared libraries of the link need these runtime libraries of the compiler."""
         self._labels: set[str] = set()
         mentions: dict[str, list[tuple[int, ld.Input]]] = {}
         groups: dict[int, list[int]] = {}
@@ -93,7 +93,7 @@ class Catalog:
             groups.setdefault(each.group, []).append(position)
         self.groups = tuple(range(at[0], at[-1] + 1) for group, at in groups.items() if group)
         self.positions = {path: tuple(at for at, _ in found) for path, found in mentions.items()}
-        """Where each file is named, by its real path."""
+        """This maps each file's real path to the positions where the link line names it."""
         for path, found in mentions.items():
             origin = min((each for _, each in found), key=lambda each: (each.lazy, each.as_needed))
             self._add(origin, self.positions[path])
@@ -144,10 +144,10 @@ class Catalog:
     ) -> None:
         if not markers.object_may_hold_device_code(view):
             return
-        label, twin = view.label, 1
+        label, number = view.label, 1
         while label in self._labels:
-            twin += 1
-            label = f"{view.label}#{twin}"
+            number += 1
+            label = f"{view.label}#{number}"
         self._labels.add(label)
         fat = bundles.read_object(view)
         listing = None
@@ -177,12 +177,12 @@ class Catalog:
 
 
 def _label(path: str) -> str:
-    """Tidy a path for messages. `dir/..` stays, since `dir` may be a symbolic link."""
+    """Normalize a path for messages, unless it has `dir/..`: `dir` may be a symbolic link."""
     return path if ".." in path else os.path.normpath(path)
 
 
 def _is_prelinked(member: View) -> bool:
-    """Say whether a member came from `syclink prelink`. Raises if a later release made it."""
+    """Say whether a member came from `syclink prelink`. Raises if its format is too new."""
     anchor = member.find(b"\0" + PRELINK_ANCHOR.encode())
     if anchor < 0:
         return False

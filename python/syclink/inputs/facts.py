@@ -21,7 +21,7 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 class LinkFacts:
-    """The planner's `Facts`, where the methods are described. Files are read on demand."""
+    """Implements the planner's `Facts`, which documents the methods. Files are read on demand."""
 
     def __init__(
         self, catalog: Catalog, summaries: Summaries, compiler: Compiler, linker: DeviceLinker
@@ -48,7 +48,7 @@ class LinkFacts:
             named = request.targets
             launching = (m for m in modules if self._objects[m].compiled_kernels())
             for target in {m.target for m in launching if not named or m.target in named}:
-                # The link reports a failure when it needs the answer.
+                # Ignore a failure here. It is reported later, if the link needs the result.
                 with contextlib.suppress(SyclinkError):
                     self._linker.prepare(target)
                     if not target.is_spir:

@@ -19,7 +19,7 @@ from syclink.scratch import write_file
 
 
 class NoHostLink:
-    """The planner's `HostLink` where no linker can be asked, as when prelinking."""
+    """Implements `HostLink` when there is no linker to ask, as when prelinking."""
 
     def defines(self, symbol: str) -> bool:
         return False
@@ -35,7 +35,7 @@ class NoHostLink:
 
 
 class TriedHostLink:
-    """The planner's `HostLink`, where the methods are described."""
+    """Implements the planner's `HostLink`, which documents the methods, with a trial link."""
 
     def __init__(self, trial: Trial, catalog: Catalog, folder: str) -> None:
         self._trial = trial

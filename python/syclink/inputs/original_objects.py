@@ -1,7 +1,7 @@
-"""Finds the original objects in a link where the driver has been at them before the hook.
+"""Finds the original objects when the driver has replaced them before calling the link hook.
 
-For OpenMP offload, or because -fsycl reached it, the driver gives `ld` temporary host-only copies.
-The device code is then found in the originals, which the driver's own command line names.
+With OpenMP offload, or if it sees -fsycl, the driver gives `ld` temporary host-only copies. The
+device code is then in the originals, which the driver's own command line names.
 """
 
 import os
@@ -20,11 +20,11 @@ class Originals(NamedTuple):
     """A link's files as the user named them."""
 
     files: list[ld.Input]
-    """The link's inputs, with each original in the place of its copy."""
+    """These are the link's inputs, with each temporary copy replaced by its original."""
     discarded: list[ld.Input]
-    """The results of the driver's own device link, which ours replaces."""
+    """These objects come from the driver's own device link, which ours replaces."""
     left_to_driver: Finding | None = None
-    """Set if the originals are gone, so that the driver's device link must stand."""
+    """This is set if the originals are gone, so that the driver's device link must be kept."""
 
 
 def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:
@@ -32,7 +32,7 @@ def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:
     given = set(response.expand(caller.linker_words()))
     objects = (each for each in files if each.kind == ld.OBJECT and each.path == each.option.value)
     temporary = [each for each in objects if each.path not in given]
-    # Known by its result, since -fsycl may also come from a configuration file or from `dpcpp`.
+    # Detect the driver's device link by its output: a config file or `dpcpp` can imply -fsycl.
     own_link = [each for each in temporary if _holds_sycl_images(each.path)]
     if not own_link and not caller.sycl and not caller.offloads_openmp:
         return Originals(files, [])
@@ -41,7 +41,7 @@ def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:
         left_alone = finding(
             "compiler-device-link",
             f"{some_of(sources)} was compiled and linked in one command, so the compiler's own "
-            "device link ran, unchecked",
+            "device link ran without Syclink's checks",
             sources,
             fix="compile with -c first, or put `syclink link --` before the command",
         )
@@ -57,9 +57,9 @@ def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:
 
 
 def _by_copy(originals: list[ld.Input], temporary: list[ld.Input]) -> dict[ld.Input, ld.Input]:
-    """Pair copies with their originals, which come in the same order.
+    """Map each temporary copy to its original. The two lists are in the same order.
 
-    A copy keeps its original's list of device symbols. Without one, only its name can tell.
+    A copy has the same list of device symbols as its original. If there is no list, match by name.
     """
     listings = {each: markers.compiled_symbols(each.path) for each in (*originals, *temporary)}
     pairs = {}

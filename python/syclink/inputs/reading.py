@@ -1,4 +1,4 @@
-"""Reads what a link was given: finds its files, and lists the device code in them."""
+"""Finds a link's input files, and lists the device code in them."""
 
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 class LinkCommand(NamedTuple):
-    """The call of the linker that the hook stands in for."""
+    """The linker command that the link hook intercepted."""
 
     linker: str
-    """The real linker's path."""
+    """This is the path of the real linker."""
     line: ld.LdLine
     caller: DriverLine
 
@@ -32,22 +32,22 @@ class Inputs(NamedTuple):
     """A link's files, and the device code in them."""
 
     line: ld.LdLine
-    """The linker's line with all that it needs for the host code alone."""
+    """This linker command line has everything that is needed to link the host code alone."""
     files: list[ld.Input]
     catalog: Catalog
     runtime_folders: list[str]
     left_to_driver: Finding | None
-    """Set if the driver's own device link has run, and must stand."""
+    """This is set if the driver's own device link has run, and its result must be kept."""
 
 
 def read_inputs(
     command: LinkCommand, settings: Settings, compiler: Compiler, folder: str
 ) -> Inputs:
-    """Find a link's files, the SYCL runtime's among them, and catalog their device code."""
+    """Find a link's files, including the SYCL runtime's, and catalog their device code."""
     runtime = ld.LdLine(
         Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
     )
-    # icpx has put most of its runtime on the line already, and the archives are large.
+    # icpx already names most of its runtime. Avoid naming it twice, as the archives are large.
     present = runtime_names.INTEL.intersection(command.line.values("library"))
     missing = [option for option in runtime.options if option.value not in present]
     line = command.line.with_libraries(ld.LdLine(options=missing).words())

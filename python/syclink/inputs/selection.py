@@ -1,4 +1,4 @@
-"""Settles which objects a link holds, and has the planner plan their device code."""
+"""Determines which objects a link includes, and runs the planner on their device code."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -27,14 +27,14 @@ class Selection(NamedTuple):
 
     plan: Plan
     linked: list[HostObject]
-    """All that the host link holds."""
+    """These are all the objects with device code that the host link includes."""
     forced: list[HostObject]
-    """The members among those that only our word brings in."""
+    """These members are linked only because the plan needs their host code."""
     findings: list[Finding]
 
 
 class Selector(NamedTuple):
-    """Plans for one set of input files."""
+    """Selects the objects and makes the plan for one set of input files."""
 
     catalog: Catalog
     facts: LinkFacts
@@ -45,19 +45,20 @@ class Selector(NamedTuple):
     def select(self, command: LinkCommand, inputs: Inputs, folder: str) -> Selection:
         """Ask the linker which members it takes, and plan for them.
 
-        A plan may need more members on the host. They may draw in others, so both steps repeat.
+        The plan may need the host code of more members, which may pull in others, so both steps
+        repeat until it needs no more.
         """
         policy, objects = self.settings.policy, self.catalog.objects
         can_use_lto = command.has_sycl_driver and self.settings.has_flag(flag_table.LTO)
         findings = [inputs.left_to_driver] if inputs.left_to_driver else []
         findings += unusable_objects((each for each in objects if each.lto_host), can_use_lto)
-        is_doomed = policy.fails(policy.apply(findings))  # and so would the trial link be
+        will_fail = policy.fails(policy.apply(findings))  # the trial link would fail too
         exports = inputs.line.shared and self.settings.options.device_interface
         forced: list[HostObject] = []
         while True:
             taken = {each.source: each.source.turn for each in forced}
             host: HostLink = NoHostLink()
-            if not is_doomed:
+            if not will_fail:
                 line = trial_link.with_members(inputs.line, forced, folder)
                 trial = trial_link.Trial(command.linker, line, folder)
                 host = TriedHostLink(trial, self.catalog, folder)
@@ -78,7 +79,7 @@ class Selector(NamedTuple):
     def _unused_options(self, request: Request, plan: Plan, output: str) -> Iterator[Finding]:
         """Report backend options for targets that the link does not have.
 
-        A static library brings its own options along, so its targets count, linked or not.
+        Static libraries pass on their own options, so their targets count even if not linked.
         """
         present = set(plan.targets)
         offered = {m.target for each in request.sources if each.archive for m in each.modules}
@@ -92,7 +93,7 @@ class Selector(NamedTuple):
             )
 
     def request(self, taken: Mapping[Source, Turn]) -> Request:
-        """Describe a link that holds the plain objects and the `taken` archive members."""
+        """Describe a link of the plain objects and the `taken` archive members."""
         sources = [each.source for each in self.catalog.objects]
         sources = [s._replace(taken=True, turn=taken[s]) if s in taken else s for s in sources]
         return Request(
@@ -114,7 +115,7 @@ class Selector(NamedTuple):
             return plan_link(request, self.facts, host)
 
     def _named_targets(self, sources: Sequence[Source]) -> tuple[DeviceTarget, ...]:
-        """Complete the named targets: a bare triple takes the inputs' architectures, if any."""
+        """Return the named targets, expanding a bare triple to the inputs' architectures."""
         present = {module.target for s in sources if s.taken for module in s.modules}
         targets = set()
         for target in self.settings.device.targets:
@@ -124,7 +125,7 @@ class Selector(NamedTuple):
 
 
 def unusable_objects(objects: Iterable[HostObject], can_use_lto: bool) -> list[Finding]:
-    """Report the linked objects whose device code is out of reach."""
+    """Report the objects whose device code cannot be used, because of LTO or stripping."""
     lto, removed = [], []
     for each in objects:
         if each.lto_host and not (can_use_lto and each.source.modules and not each.name):
@@ -135,8 +136,8 @@ def unusable_objects(objects: Iterable[HostObject], can_use_lto: bool) -> list[F
         "lto-object",
         f"{some_of(lto)} holds host bitcode, not an ELF object",
         lto,
-        why="-flto and -ipo objects link only as plain files, by icpx with that flag, and only "
-        "without --offload-new-driver",
+        why="objects built with -flto or -ipo link only outside archives, when icpx links with "
+        "the same flag, and without --offload-new-driver",
         fix="compile the SYCL sources without -flto or, on icpx 2025.3, with -ffat-lto-objects",
     )
     removed_finding = finding(

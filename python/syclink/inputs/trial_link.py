@@ -1,6 +1,6 @@
-"""Asks the linker, by a trial link, which archive members it takes, and in what order.
+"""Runs a trial link to learn which archive members the linker takes, and in what order.
 
-The four linkers differ in this, and groups, LTO, --wrap and common symbols all bear on it.
+This is hard to predict: it depends on the linker, groups, LTO, --wrap and common symbols.
 """
 
 import os
@@ -16,7 +16,7 @@ from syclink.linkline import ld, response
 from syclink.plan.model import Source, Turn
 from syclink.scratch import write_file
 
-# What would write a second file, hide symbols, change what is printed, or refuse an object.
+# These options would write a second file, hide symbols, change the trace, or reject an object.
 _NOT_IN_A_TRIAL = (
     *("output", "Map", "M", "print-map", "dependency-file", "t", "trace", "cref", "reproduce"),
     *("s", "strip-all", "gc-sections", "print-gc-sections", "fatal-warnings", "out-implib"),
@@ -35,7 +35,7 @@ def with_members(line: ld.LdLine, members: list[HostObject], folder: str) -> ld.
 
 
 class Trial:
-    """A link of the host code alone. It is run when the first question needs it."""
+    """A trial link of the host code alone. It runs when its result is first needed."""
 
     def __init__(self, linker: str, line: ld.LdLine, folder: str) -> None:
         self.linker = linker
@@ -46,7 +46,7 @@ class Trial:
     @cached_property
     def _traced(self) -> list[tuple[str, str]]:
         """Run the link, and list the files and members that it names, in order."""
-        # mold traces every member that it reads, taken or not, so its map must serve.
+        # mold traces every member that it reads, even those it does not take, so use its map.
         report = ["--print-map"] if self._flavour == ld.MOLD else ["-t", "-t"]
         arguments = [*self.line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report]
         result = process.capture(response.fit([self.linker], [*arguments, "-o", self._output]))
@@ -55,7 +55,7 @@ class Trial:
         if self._flavour == ld.MOLD:
             sections = (re.match(r"\s*0x\w+\s+\d+\s+\d+\s+(.*):\(", text) for text in lines)
             lines = sorted({match[1] for match in sections if match})
-        return list(_readings(lines))
+        return list(_parse_trace(lines))
 
     def output(self) -> View:
         _ = self._traced
@@ -63,31 +63,31 @@ class Trial:
 
     @cached_property
     def definitions(self) -> frozenset[str]:
-        """The symbols that the output defines."""
+        """Return the symbols that the output defines."""
         return symbol_names(self.output(), dynamic=False).defined
 
     def turns(self, catalog: Catalog) -> dict[Source, Turn]:
-        """Say when the link takes each object that it is seen to take. Empty if none is lazy."""
+        """Map each object that the link loads to when it does so. Empty if no object is lazy."""
         if not any(each.origin.lazy for each in catalog.objects):
             return {}
         traced = self._traced_turns(catalog)
         turns = {}
-        namesakes: dict[tuple[str, str], list[HostObject]] = {}
+        same_name: dict[tuple[str, str], list[HostObject]] = {}
         for each in catalog.objects:
             turn = next((traced[key] for key in _keys(each) if key in traced), None)
             if turn is None:
                 continue
-            # mold prefers definitions by their places on the line.
+            # mold prefers definitions by position on the link line, not by load order.
             turns[each.source] = each.source.turn if self._flavour == ld.MOLD else turn
             if each.origin.lazy and (each.origin.path, each.name) in catalog.repeated_names:
-                namesakes.setdefault((each.origin.path, each.name), []).append(each)
-        for group in namesakes.values():
-            for each in _left_out(group, self.definitions):
+                same_name.setdefault((each.origin.path, each.name), []).append(each)
+        for group in same_name.values():
+            for each in _not_taken(group, self.definitions):
                 del turns[each.source]
         return turns
 
     def _traced_turns(self, catalog: Catalog) -> dict[tuple[str, str], Turn]:
-        """Follow the trace along the line, to tell at which of its mentions a file was read."""
+        """Match the trace to the link line, to find at which position each file was read."""
         archives = {os.path.realpath(o.content.path): o.source.positions for o in catalog.objects}
         turns: dict[tuple[str, str], Turn] = {}
         furthest = 0
@@ -101,21 +101,22 @@ class Trial:
         return turns
 
 
-def _readings(lines: list[str]) -> Iterator[tuple[str, str]]:
+def _parse_trace(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Yield the files and members in a linker's trace, by real path and member name.
 
-    GNU ld prints `(archive)member`, the others `archive(member)`. Either may hold brackets.
+    GNU ld prints `(archive)member`, and the others print `archive(member)`. Names may contain
+    parentheses too, so every possible parse is yielded.
     """
     real: dict[str, str] = {}
     for line in lines:
-        readings = [(line, "")]
+        parses = [(line, "")]
         for bracket in re.finditer(r"[()]", line):
             before, after = line[: bracket.start()], line[bracket.end() :]
             if bracket[0] == ")" and before.startswith("("):
-                readings.append((before[1:], after))
+                parses.append((before[1:], after))
             elif bracket[0] == "(" and after.endswith(")"):
-                readings.append((before, after[:-1]))
-        for path, member in readings:
+                parses.append((before, after[:-1]))
+        for path, member in parses:
             if path not in real:
                 real[path] = os.path.realpath(path) if os.path.isfile(path) else ""
             yield real[path], member
@@ -128,15 +129,15 @@ def _keys(each: HostObject) -> list[tuple[str, str]]:
     container, file = os.path.realpath(each.origin.path), os.path.realpath(each.content.path)
     if file == container:
         return [(container, each.name)]
-    # A thin archive's member goes by its stored name or by its path, alone or in brackets.
+    # A thin archive's member appears under its stored name or its path, alone or in parentheses.
     whole_file = each.content.offset == 0
     return [(container, each.name), (container, file), (file, "" if whole_file else each.name)]
 
 
-def _left_out(namesakes: list[HostObject], linked: frozenset[str]) -> Iterator[HostObject]:
-    """Tell apart members that share a name: one was taken if the trial has all its symbols."""
+def _not_taken(same_name: list[HostObject], linked: frozenset[str]) -> Iterator[HostObject]:
+    """Yield the same-named members not taken: the trial lacks their symbols, or they add none."""
     supplied: set[str] = set()
-    for each in namesakes:
+    for each in same_name:
         defined = symbol_names(each.content.view(), dynamic=False).defined
         if defined <= linked and not defined <= supplied:
             supplied |= defined
