@@ -14,16 +14,7 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
-# Not cached: an isolated Python build has a new prefix each time, and may keep its build tree.
-unset(_syclink_helper)
-if(SYCLINK_EXECUTABLE)
-  set(_syclink_helper "${SYCLINK_EXECUTABLE}")
-else()
-  get_filename_component(_syclink_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
-  find_program(_syclink_helper syclink PATHS "${_syclink_prefix}/bin" NO_DEFAULT_PATH NO_CACHE)
-  find_program(_syclink_helper syclink NO_CACHE)
-endif()
-
+include("${CMAKE_CURRENT_LIST_DIR}/SyclinkFindCommand.cmake")
 if(_syclink_helper)
   set_property(GLOBAL PROPERTY _SYCLINK_HELPER "${_syclink_helper}")
   set(SYCLINK_DEVICE_TARGETS "${SYCLINK_DEVICE_TARGETS}" CACHE STRING

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from support.commands import ROOT, run
+from support.projects import commit
 
 
 @pytest.hookimpl(trylast=True)  # after -m has chosen
@@ -16,7 +17,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def shared_cache(tmp_path_factory):
-    """One for all workers, new for each run."""
+    """A cache that all workers share, and that each run starts empty."""
     base = tmp_path_factory.getbasetemp()
     return (base.parent if base.name.startswith("popen-") else base) / "cache"
 
@@ -45,7 +46,6 @@ def repository(tmp_path):
     shutil.copytree(
         ROOT, folder, symlinks=True, ignore=shutil.ignore_patterns(".*", "tests", "build")
     )
-    git = ["git", "-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
-    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Snapshot"]):
-        run(*git, *command)
+    run("git", "init", "--initial-branch=main", folder)
+    commit(folder)
     return folder.as_uri()

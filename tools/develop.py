@@ -1,7 +1,6 @@
 """The commands of ./dev."""
 
 import argparse
-import hashlib
 import platform
 import shlex
 import shutil
@@ -9,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import checkout_version
 import toolchains
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,7 +17,6 @@ VENV = WORK / "venv"
 PYTHON = VENV / "bin/python"
 REQUIREMENTS = ROOT / "tools/requirements.txt"
 _PYTEST = ("pytest", "--numprocesses=auto", "--dist=worksteal")
-_PRODUCT = ("pyproject.toml", "python", "cmake", "meson")
 # The commands that run a package of tests/.
 _TEST_PACKAGES = {"programs": "generated", "features": "features"}
 
@@ -28,27 +27,25 @@ def _run(*command: object, version: str = toolchains.NEWEST, check: bool = True)
     return subprocess.run(words, cwd=ROOT, env=environment, check=check).returncode
 
 
-def _when_changed(name: str, files: list[Path], *commands: tuple[object, ...]) -> None:
-    digest = hashlib.sha256(b"".join(bytes(file) + file.read_bytes() for file in files)).hexdigest()
+def _when_changed(name: str, state: str, *commands: tuple[object, ...]) -> None:
+    """Run the commands, unless they last ran with the same `state`."""
     stamp = VENV / f"{name}.stamp"
-    if not stamp.exists() or stamp.read_text() != digest:
+    if not stamp.exists() or stamp.read_text() != state:
         for command in commands:
             _run(*command)
-        stamp.write_text(digest)
+        stamp.write_text(state)
 
 
 def set_up(versions: list[str]) -> None:
-    """Install the tools, the compilers and our wheel. The tests use that, as a user would."""
+    """Install the tools, the compilers and our wheel. The tests use the wheel, as a user would."""
     if not PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
     pip = (PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check")
-    _when_changed("tools", [REQUIREMENTS], (*pip, "install", "-r", REQUIREMENTS))
-    found = (file for name in _PRODUCT for file in (ROOT / name, *(ROOT / name).rglob("*")))
-    files = sorted(file for file in found if file.is_file() and file.suffix != ".pyc")
+    _when_changed("tools", REQUIREMENTS.read_text(), (*pip, "install", "-r", REQUIREMENTS))
     wheels = WORK / "wheels"
     _when_changed(
         "product",
-        files,
+        checkout_version.version(),
         ("rm", "-rf", wheels),
         (*pip, "wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", wheels, ROOT),
         (*pip, "install", "--force-reinstall", "--no-deps", "--no-index", "-f", wheels, "syclink"),
@@ -58,7 +55,7 @@ def set_up(versions: list[str]) -> None:
 
 
 def install_ocloc_if_possible() -> None:
-    """For commands that can do without it. The tests cannot, where apt is at hand."""
+    """Install ocloc for a command that also works without it, and only warn on failure."""
     try:
         toolchains.install_ocloc()
     except subprocess.CalledProcessError:
@@ -121,7 +118,7 @@ def main(words: list[str]) -> int:
     tests = commands.add_parser("test", help="lint and test; other arguments go to pytest")
     tests.add_argument("--all-compilers", action="store_true", help="on four releases of icpx")
     commands.add_parser("bench", add_help=False, help="time Syclink beside plain icpx")
-    commands.add_parser("programs", add_help=False, help="hold generated programs against g++")
+    commands.add_parser("programs", add_help=False, help="compare generated programs with g++")
     commands.add_parser("features", add_help=False, help="run programs that use SYCL's features")
     runner = commands.add_parser("run", add_help=False, help="run a command with the toolchain")
     runner.add_argument("--icpx", choices=toolchains.COMPILERS, default=toolchains.NEWEST)

@@ -1,22 +1,21 @@
 """Prints the path of a `syclink` command of this checkout's version, for builds that vendor it.
 
-Uses the one on PATH if that fits, and otherwise installs the checkout into the folder given.
+It uses the one on PATH if that has the version, and otherwise installs into the given folder.
+The lines after the path name the files whose change should configure the build again.
 """
 
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from checkout_version import ROOT, product_files, version
 
 
 def has_our_version(helper: str) -> bool:
-    source = (ROOT / "python/syclink/__init__.py").read_text()
-    ours = re.findall(r'__version__ = "(.*)"', source)
+    """Compare the commit and the files. The number before them is unknown in a shallow clone."""
     answer = subprocess.run([helper, "--version"], capture_output=True, text=True, check=False)
-    return answer.stdout.split()[-1:] == ours
+    return answer.stdout.strip().partition("+")[2] == version().partition("+")[2]
 
 
 def provide(folder: Path) -> str:
@@ -33,4 +32,4 @@ def provide(folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    print(provide(Path(sys.argv[1]).absolute()))
+    print(provide(Path(sys.argv[1]).absolute()), *product_files(), sep="\n")

@@ -1,3 +1,10 @@
-"""Syclink links SYCL device code. Its public surface is the command line and the build modules."""
+"""Syclink links SYCL device code. Only the command line and the build modules are public.
 
-__version__ = "0.1.0"
+This file runs only in a checkout. pyproject.toml gives a wheel one with a constant version.
+"""
+
+import runpy
+from pathlib import Path
+
+_TOOL = Path(__file__).resolve().parents[2] / "tools/checkout_version.py"
+__version__: str = runpy.run_path(str(_TOOL))["version"]()

@@ -141,6 +141,13 @@ def test_wrap_file(repository):
     ninja()
     assert kernels_of("build/app") == {"Call": [CPU]}
     assert output_of("build/app") == "42"
+    helper = "build/subprojects/syclink/helper/bin/syclink"
+    before = output_of(helper, "--version")
+    with open(source / "subprojects/syclink/python/syclink/errors.py", "a") as file:
+        file.write("# An edit.\n")
+    ninja()
+    assert output_of(helper, "--version") != before
+    assert output_of("build/app") == "42"
 
 
 @pytest.mark.parametrize(

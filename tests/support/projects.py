@@ -20,6 +20,18 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
+def commit(repository):
+    git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    run(*git, "add", ".")
+    run(*git, "commit", "--allow-empty", "--message=Snapshot")
+
+
+def path_without_syclink():
+    """PATH without the tests' Python environment, which also holds CMake, Meson and Ninja."""
+    ours = os.path.dirname(sys.executable)
+    return ":".join(folder for folder in os.get_exec_path() if folder != ours)
+
+
 def configure(source, *flags, build="build", compiler="icpx", cmake="cmake", **keywords):
     generator = [] if any(str(flag).startswith("-G") for flag in flags) else ["-GNinja"]
     command = [cmake, "-S", source, "-B", build, f"-DCMAKE_CXX_COMPILER={compiler}", *generator]
