@@ -1,4 +1,4 @@
-"""Takes off a compile command what a SYCL compile cannot use."""
+"""Removes from a compile command the flags that a SYCL compile cannot use."""
 
 import os
 
@@ -6,7 +6,7 @@ from syclink.driver.line import Argument, DriverLine, flatten, is_option
 from syclink.linkline import handover
 
 _USE_PCH = ("-Xclang", "-include-pch")
-# Their counters call a library of the compiler's own, and their data is in its own format.
+# Instrumented code calls its own compiler's runtime library, and writes that compiler's format.
 _PROFILING = ("--coverage", "-coverage", "-ftest-coverage", "-fprofile-", "-fbranch-probabilities")
 
 
@@ -15,11 +15,11 @@ def _with(line: DriverLine, arguments: list[Argument]) -> DriverLine:
 
 
 def without_precompiled_header(line: DriverLine) -> DriverLine:
-    """Drop clang's precompiled header, which fits only the host. CMake includes its text too."""
+    """Drop clang's precompiled header, which is host-only. CMake includes its source as well."""
     arguments = list(line.arguments)
     while _USE_PCH in arguments:
-        place = arguments.index(_USE_PCH)
-        del arguments[place : place + 2]
+        index = arguments.index(_USE_PCH)
+        del arguments[index : index + 2]
     return _with(line, arguments)
 
 

@@ -1,7 +1,7 @@
-"""Runs before the tool that packs a SYCL compile's device code, to mend what the compile writes.
+"""The compile hook, which fixes a SYCL compile's output just before its device code is bundled.
 
-Each of a source's passes writes the same dependency file, and the host's pass comes last. So a
-header that only device code includes is missing from it, until we add it here.
+Every pass over a source writes the same dependency file, and the host pass comes last. So the file
+lacks the headers that only device code includes, until the hook adds them.
 """
 
 import os

@@ -1,7 +1,7 @@
-"""Makes a compile's host pass depend on more files, through the header that the device pass wrote.
+"""Adds dependencies to a compile by editing the integration header that the device pass wrote.
 
 The new offload driver runs its host pass last, so nothing can complete the dependency file
-afterwards. But clang lists there each file that `__has_include` finds.
+afterwards. But clang does list in it every file that `__has_include` finds.
 """
 
 import glob
@@ -14,9 +14,9 @@ _IMAGE = "--image=file="
 
 
 def find(packager_arguments: list[str], caller: DriverLine) -> str | None:
-    """Return the header's path, among the driver's temporary files, if there can be no doubt."""
+    """Find the header among the driver's temporary files. Return None unless exactly one fits."""
     images = [word.removeprefix(_IMAGE) for word in packager_arguments if word.startswith(_IMAGE)]
-    sources = [caller.arguments[place][0] for place in caller.sources()]
+    sources = [caller.arguments[index][0] for index in caller.sources()]
     if not images or len(sources) != 1:
         return None
     folder = os.path.dirname(images[0].partition(",triple=")[0])

@@ -1,8 +1,8 @@
 """Gives a source's private device names a prefix that is the same in every compile.
 
-A `static` device global, or a specialization constant with internal linkage, is known to the
-runtime by its name and a prefix that the driver draws at random for each compile. No flag can set
-one for each source. So the compile's last step replaces it, in the driver's temporary files.
+The runtime identifies a `static` device global, or a specialization constant with internal linkage,
+by its name plus a prefix that the driver picks at random for each compile. No flag can set the
+prefix for each source, so the compile hook replaces it in the driver's temporary files.
 """
 
 import os
@@ -19,7 +19,7 @@ from syclink.formats.objects import markers
 _START, _DIGITS, _END = "uid", 16, "____Z"
 _HEXADECIMAL = "0123456789abcdef"
 _CHAR6 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
-# Bitcode has four ways to store a character. Each gives all of ours one width.
+# Bitcode has four character encodings. In each, all of a prefix's characters have the same width.
 _ENCODINGS: tuple[Callable[[str], str], ...] = (
     lambda letter: f"{ord(letter):08b}",
     lambda letter: f"{ord(letter):07b}",
@@ -27,14 +27,14 @@ _ENCODINGS: tuple[Callable[[str], str], ...] = (
     lambda letter: f"{ord(letter) >> 5:06b}1{ord(letter) & 31:05b}",
 )
 _IMMEDIATE_BYTES = 8
-_SIGNS = (b"__usid_str", _END.encode())
+_PREFIX_MARKERS = (b"__usid_str", _END.encode())
 
 
 def make_prefix_stable(bundler_arguments: list[str], caller: DriverLine) -> None:
-    """Replace the prefix in the files that are about to be bundled, if that is sure to be whole."""
+    """Replace the prefix in the bundler's inputs, unless some occurrence might be missed."""
     paths = [word.removeprefix("-input=") for word in bundler_arguments if word[:7] == "-input="]
     files = {path: View.of_file(path, caller.output).read() for path in paths}
-    if not any(mark in content for content in files.values() for mark in _SIGNS):
+    if not any(mark in content for content in files.values() for mark in _PREFIX_MARKERS):
         return
     host = [path for path in paths if files[path].startswith(elf.MAGIC)]
     devices = [path for path in paths if files[path].startswith(markers.BITCODE_MAGIC)]
@@ -46,9 +46,9 @@ def make_prefix_stable(bundler_arguments: list[str], caller: DriverLine) -> None
         return
     old, new = found.pop(), _prefix_for(caller, View.of_bytes(files[devices[0]], caller.output))
     results = {host[0]: files[host[0]].replace(old.encode(), new.encode())}
-    # The optimizer may have cut the text up into the operands of instructions.
-    pieces = (old[at : at + _IMMEDIATE_BYTES] for at in range(len(old) - _IMMEDIATE_BYTES + 1))
-    if any(piece.encode() in results[host[0]] for piece in pieces):
+    # The optimizer may have split the string into immediate operands, which cannot be replaced.
+    fragments = (old[at : at + _IMMEDIATE_BYTES] for at in range(len(old) - _IMMEDIATE_BYTES + 1))
+    if any(fragment.encode() in results[host[0]] for fragment in fragments):
         return
     for path, text in bits.items():
         for encoding in range(len(_ENCODINGS)):
@@ -69,7 +69,7 @@ def _prefix_for(caller: DriverLine, bitcode: View) -> str:
 
 
 def _to_bits(content: bytes) -> str:
-    """Spell bytes as one binary number, in which the file's first bit is the last."""
+    """Format bytes as one binary number, so that the file's first bit is the last digit."""
     return f"{int.from_bytes(content, 'little'):b}"
 
 

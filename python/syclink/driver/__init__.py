@@ -1,1 +1,1 @@
-"""A compiler driver's command line, its options, and finding it. Every link imports this."""
+"""Finds the compiler driver and parses its command line. Every link imports this package."""

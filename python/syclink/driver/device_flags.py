@@ -25,10 +25,10 @@ class TargetFlag(NamedTuple):
 
     flag: str
     target: DeviceTarget | None
-    """None where the flag names no target."""
+    """The target that the flag names, or None if it names none."""
     value: str
     is_ours: bool = False
-    """It is from --backend-options, which must reach the backend even where the flag would not."""
+    """Whether it came from --backend-options, and so must reach the backend for every target."""
 
     def __str__(self) -> str:
         """Return the option as the user gave it, with the target's canonical name."""
@@ -44,24 +44,24 @@ class TargetFlag(NamedTuple):
 
 
 class DeviceFlags(NamedTuple):
-    """The flags that a link's units get."""
+    """The driver flags for a link's units, sorted by the targets that they apply to."""
 
     common: tuple[Argument, ...]
     per_target: tuple[TargetFlag, ...]
     targets: tuple[DeviceTarget, ...]
-    """As named; a triple that no option gives an architecture is still bare."""
+    """The targets that the user named. A triple stays bare if no option gives its architecture."""
     split: str
 
     def for_target(self, target: DeviceTarget) -> list[TargetFlag]:
         return [
             flag
             for flag in self.per_target
-            # One that names no target means the link's target, not other code that serves it.
+            # A flag without a target applies to the named targets, not to others that serve them.
             if flag.applies_to(target) and (flag.target or self._is_named(target))
         ]
 
     def unused_options(self, linked: Iterable[DeviceTarget]) -> list[TargetFlag]:
-        """List the options that name a target and reach none of those that code is linked for."""
+        """List the options for a specific target that apply to none of the `linked` targets."""
         used = {flag for target in linked for flag in self.for_target(target)}
         return [flag for flag in dict.fromkeys(self.per_target) if flag.target and flag not in used]
 
@@ -70,7 +70,7 @@ class DeviceFlags(NamedTuple):
 
     @property
     def gen_device_list(self) -> str:
-        """The value of `-device` that ocloc heeds for spir64_gen, which is the last, if any."""
+        """The `-device` value that ocloc uses for spir64_gen: the last one given, or ""."""
         # -Xsdevice stands for -Xs -device.
         texts = [
             a[-1] if a[0] == "-Xs" else f"-{a[0][3:]}"
@@ -84,12 +84,12 @@ class DeviceFlags(NamedTuple):
 
     @property
     def gen_devices(self) -> tuple[DeviceTarget, ...]:
-        """The GPUs that spir64_gen is built for, by our tables. `Compiler` also asks ocloc."""
+        """The GPUs of spir64_gen according to our tables. `intel_gpus.gen_devices` asks ocloc."""
         return parse_intel_devices(self.gen_device_list)
 
 
 class UnitKind(NamedTuple):
-    """What the plan decided about one unit that changes the flags of its device link."""
+    """The properties of a planned unit that affect the flags of its device link."""
 
     target: DeviceTarget
     split: str = "auto"

@@ -15,9 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from syclink.cache.store import Cache
 
-# These start a clang behind the scenes, and it is that clang which calls the hook.
+# These drivers run clang as a child process, and that clang calls the hook.
 _INTEL_DRIVERS = ("icpx", "icx", "icx-cc", "dpcpp")
-_MOST_GENERATIONS = 6
+_MAX_ANCESTORS = 6
 CONFIGURATION_VARIABLES = ("ICPXCFG", "ICXCFG")
 
 
@@ -28,7 +28,7 @@ def sycl_compiler_behind(program: str) -> str | None:
 
 
 def _cpp_driver_beside(path: str) -> str | None:
-    """Go by a driver's name. One with a version, as in `dpclang-7`, leads to the same version."""
+    """Find the C++ driver in a driver's folder, preferring the same version, as in `dpclang-7`."""
     folder, name = os.path.split(path)
     stem = name.rstrip("-.0123456789")
     if not folder:
@@ -46,7 +46,7 @@ def _cpp_driver_beside(path: str) -> str | None:
 
 
 def find_compiler(named: str = "", driver: str = "") -> str:
-    """Return the SYCL compiler's path: the one named, SYCLINK_COMPILER, the driver's, or PATH's."""
+    """Return the SYCL compiler's path, trying `named`, SYCLINK_COMPILER, `driver` and PATH."""
     chosen = named or os.environ.get("SYCLINK_COMPILER", "").strip()
     if chosen:
         path = process.find_program(os.path.expanduser(chosen))
@@ -95,9 +95,9 @@ def _command_of(pid: int) -> tuple[str, list[str]] | None:
 
 
 def calling_driver() -> DriverLine:
-    """Read from /proc the command of the driver above this hook, which sees none of its flags."""
+    """Read the calling driver's command from /proc, since a hook is not passed its flags."""
     pid, found = os.getppid(), None
-    for _ in range(_MOST_GENERATIONS):
+    for _ in range(_MAX_ANCESTORS):
         command = _command_of(pid)
         if found:
             if command and os.path.basename(command[0]) in _INTEL_DRIVERS:
@@ -113,7 +113,7 @@ def calling_driver() -> DriverLine:
 
 
 def own_environment() -> dict[str, str]:
-    """Return the environment without the hook's folder, which g++ exports and icpx would honour."""
+    """Return the environment without the hook in COMPILER_PATH, which g++ sets and icpx obeys."""
     environment = dict(os.environ)
     folders = environment.pop("COMPILER_PATH", "").split(":")
     if "COLLECT_GCC" not in environment:
@@ -123,11 +123,9 @@ def own_environment() -> dict[str, str]:
 
 
 def real_program(line: DriverLine, name: str, cache: Cache) -> str:
-    """Ask a driver which program it runs as `name` when our hook is not in the way."""
-    from syclink.cache import (  # not at the top: most links that import this need no cache
-        entries,
-        keys,
-    )
+    """Ask a driver which program it would run as `name` without our hook."""
+    # Imported here because most links that import this module need no cache.
+    from syclink.cache import entries, keys
     from syclink.driver.search_path import program_prefixes
 
     flags = [w for w in flatten(line.having(table.TOOLCHAIN)) if not handover.is_hook_flag(w)]
@@ -137,13 +135,13 @@ def real_program(line: DriverLine, name: str, cache: Cache) -> str:
     stamps = map(keys.file_stamp, (line.program[0], f"{line.program[0]}.cfg", *files))
     key = keys.key_of("program", name, *line.program, *flags, *paths, *files, *stamps)
 
-    def state_of(places: list[str]) -> str:
-        return keys.key_of(*map(keys.file_stamp, places))
+    def state_of(candidates: list[str]) -> str:
+        return keys.key_of(*map(keys.file_stamp, candidates))
 
     if stored := cache.get(entries.TOOLCHAINS, key, f"the driver's {name}"):
-        state, *places = os.fsdecode(stored).split("\0")
-        if state == state_of(places):
-            return places[0]
+        state, *candidates = os.fsdecode(stored).split("\0")
+        if state == state_of(candidates):
+            return candidates[0]
         log.write("cache", f"stale {entries.TOOLCHAINS}/{key}: a {name} has come, gone or changed")
     wait = process.start([*line.program, *flags, f"-print-prog-name={name}"], environment)
     prefixes = program_prefixes([*line.program, *flags], environment)
@@ -152,6 +150,8 @@ def real_program(line: DriverLine, name: str, cache: Cache) -> str:
     if path is None:
         raise ToolError(f"{line.program[0]} finds no {name}")
     if os.path.isabs(path):
-        places = [path, *(prefix + name for prefix in prefixes)]
-        cache.put(entries.TOOLCHAINS, key, os.fsencode("\0".join((state_of(places), *places))))
+        candidates = [path, *(prefix + name for prefix in prefixes)]
+        cache.put(
+            entries.TOOLCHAINS, key, os.fsencode("\0".join((state_of(candidates), *candidates)))
+        )
     return path

@@ -1,53 +1,53 @@
 """The table of compiler drivers' options, each with its properties.
 
-A flag takes the properties of its own row or, failing that, of the longest `prefix*` that fits.
-A flag in no row has none, and so reaches the device link.
+A flag has the properties of its exact entry or, failing that, of the longest matching `prefix*`. A
+flag without an entry has no properties, and so is passed to the device link.
 """
 
 # Plain integers: importing enum would slow every link.
 VALUE = 1 << 0
-"""Given alone, it takes the next word as its value."""
+"""The flag takes the next word as its value, unless a value is joined to it."""
 QUALIFIED = 1 << 1
-"""It takes the next word as its value even when something is joined to it."""
+"""The flag takes the next word as its value even when a qualifier is joined to it."""
 NO_LINK = 1 << 2
-"""The command links nothing."""
+"""The flag stops the command before the link."""
 HOST_ONLY = 1 << 3
-"""It means nothing to a device link."""
+"""The flag has no effect on a device link."""
 SYCL_ONLY = 1 << 4
-"""Only a SYCL compiler knows it, and on the host's link it would start a device link."""
+"""Only a SYCL compiler knows the flag, and on the host link it would start a device link."""
 OFFLOAD = 1 << 5
-"""It is for a device link, SYCL's or OpenMP's."""
+"""The flag is for a device link, whether SYCL's or OpenMP's."""
 INTEL_ONLY = 1 << 6
-"""It matters to device code, and GCC refuses it."""
+"""The flag affects device code, and GCC refuses it."""
 PER_TARGET = 1 << 7
-"""It passes options to the tools of one device target."""
+"""The flag passes options to the tools of one device target."""
 PLANNED = 1 << 8
-"""The plan decides this for each unit."""
+"""The flag controls something that the plan decides for each unit."""
 SDK = 1 << 9
-"""It says where CUDA or ROCm is, or to do without."""
+"""The flag says where CUDA or ROCm is installed, or not to use it."""
 RUNTIME = 1 << 10
-"""It changes the runtime libraries that a SYCL program gets."""
+"""The flag changes the runtime libraries that a SYCL program is linked with."""
 VENDOR = 1 << 11
-"""It adds a vendor's library, which has another flavour under -fsycl."""
+"""The flag adds a vendor library, of which -fsycl selects a different variant."""
 TOOLCHAIN = 1 << 12
-"""It changes which linker, or other tool, the driver runs."""
+"""The flag changes which linker, or other tool, the driver runs."""
 OUTPUT = 1 << 13
 LINK_ONLY = 1 << 14
-"""A compile has no use for it."""
+"""The flag has no effect on a compile."""
 LINKER = 1 << 15
-"""The linker gets it as it stands, and it bears on which files are read."""
+"""The flag is passed to the linker unchanged, and affects which files the linker reads."""
 DEPENDENCIES = 1 << 16
-"""It concerns the dependency file."""
+"""The flag concerns the dependency file."""
 OWN_FORMAT = 1 << 17
-"""It writes or reads one compiler's own format, so another compiler must not get it."""
+"""The flag involves a compiler-specific file format, so another compiler must not get it."""
 PIC = 1 << 18
-"""It says whether code is position-independent."""
+"""The flag says whether code is position-independent."""
 PIE = 1 << 19
-"""It asks for a position-independent program."""
+"""The flag asks for a position-independent executable."""
 LTO = 1 << 20
-"""It turns link-time optimization on."""
+"""The flag turns link-time optimization on."""
 HUGE = 1 << 21
-"""It asks for a layout that suits very large device code."""
+"""The flag asks for a section layout that suits very large device code."""
 
 _TABLE = (
     # What the command does
@@ -134,7 +134,7 @@ _LONGEST_PREFIX = max(map(len, _PREFIXES))
 
 
 def properties_of(flag: str) -> int:
-    """Look a flag up. VALUE is in the result only if this very word needs the next one."""
+    """Return a flag's properties. VALUE is set only if no value is joined to the flag."""
     if flag in _EXACT:
         return _EXACT[flag]
     for length in range(min(len(flag), _LONGEST_PREFIX) if flag.startswith("-") else 0, 1, -1):

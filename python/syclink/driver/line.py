@@ -1,4 +1,4 @@
-"""Parses a compiler driver's command line, and says what it is for."""
+"""Parses a compiler driver's command line, and says what the command does."""
 
 from __future__ import annotations
 
@@ -22,19 +22,7 @@ _SOURCE_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".
 _OTHER_SOURCE_SUFFIXES = ".i .s .S .f .F .f90 .F90 .f95 .f03 .f08 .for .cu"
 _ALL_SOURCE_SUFFIXES = (*_SOURCE_SUFFIXES, *_OTHER_SOURCE_SUFFIXES.split())
 GNU_DRIVERS = ("g++", "gcc", "gfortran")
-_DRIVER_ENDINGS = (
-    "++",
-    "cc",
-    "CC",
-    "cxx",
-    "icx",
-    "icpx",
-    "dpcpp",
-    "lang",
-    "fortran",
-    "fort",
-    "ifx",
-)
+_DRIVER_ENDINGS = tuple("++ cc CC cxx icx icpx dpcpp lang fortran fort ifx".split())
 _OTHER_TOOLS = frozenset("ar ranlib strip objcopy objdump nm echo printf true false ls".split())
 
 
@@ -81,7 +69,7 @@ class DriverLine:
         return any(flag.startswith(prefixes) for flag in self.flags)
 
     def having(self, properties: int) -> list[Argument]:
-        """List the arguments that have any of these properties of the table of options."""
+        """List the arguments that have any of these `flag_table` properties."""
         return [argument for argument in self.arguments if has(argument, properties)]
 
     def _last_value(self, flag: str) -> str | None:
@@ -99,7 +87,7 @@ class DriverLine:
     @property
     def _may_be_a_driver(self) -> bool:
         """Whether the program is a compiler driver, or is unknown and is called like one."""
-        first, last = (_tool_name(self.program[place]) for place in (0, -1))
+        first, last = (_tool_name(self.program[position]) for position in (0, -1))
         if first in _OTHER_TOOLS or last in _OTHER_TOOLS or (last == "ld" and "-r" in self.flags):
             return False
         return last.endswith(_DRIVER_ENDINGS) or bool(self.having(table.OUTPUT))
@@ -151,7 +139,7 @@ class DriverLine:
         return DriverLine(self.program, [*flatten(kept), "-o", path])
 
     def sources(self) -> dict[int, str]:
-        """Map the place of each C or C++ source among the arguments to its `-x` language."""
+        """Map the index of each C or C++ source among the arguments to its `-x` language."""
         found, language = {}, ""
         for index, argument in enumerate(self.arguments):
             if is_language(argument):
@@ -161,7 +149,7 @@ class DriverLine:
         return found
 
     def linker_words(self) -> list[str]:
-        """Predict the linker's arguments, less what the driver adds of its own."""
+        """Predict the linker's arguments, except for those that the driver adds by itself."""
         words = []
         for argument in self.arguments:
             first = argument[0]
@@ -183,7 +171,7 @@ class DriverLine:
         return path if flag == "--ld-path" and equals else None
 
     def is_for_device_link(self, argument: Argument) -> bool:
-        """Say whether a flag must leave the host's link and go to the device link alone."""
+        """Say whether a flag must be removed from the host link and given to the device link."""
         properties = table.properties_of(argument[0])
         if properties & table.VENDOR:
             return self.sycl
@@ -195,7 +183,7 @@ class DriverLine:
 
 
 def _tool_name(program: str) -> str:
-    """Strip a program's name of its folder, its target's prefix, its flavour and its version."""
+    """Reduce a program's path to its tool name: `/bin/x86_64-linux-gnu-ld.gold` to `ld`."""
     return os.path.basename(program).rstrip("-.0123456789").rpartition("-")[2].partition(".")[0]
 
 
@@ -214,7 +202,7 @@ def is_bundling(bundler_arguments: list[str]) -> bool:
 
 
 def device_header_listing(line: DriverLine) -> list[str]:
-    """Return the command that prints, as make's rules, what a compile's device code includes."""
+    """Return the command that lists the headers of a compile's device code, as make rules."""
     kept = (
         argument
         for argument in line.arguments

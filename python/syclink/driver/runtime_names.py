@@ -16,13 +16,13 @@ WITHOUT_DEVICE_CODE = frozenset(
         *("gcc_s_asneeded", "atomic_asneeded", "gfortran", "quadmath"),
     )
 )
-"""The `-l` names not worth opening: they are large, on most links, and hold no user's kernels."""
+"""The `-l` names that are never opened: they are large, common, and hold no user kernels."""
 
 SYCL_LIBRARY = f"lib{_SYCL}.so"
 SYCL_STEM = f"lib{_SYCL}"
-"""How the name of every flavour of the SYCL runtime starts."""
+"""The prefix of the file name of every variant of the SYCL runtime."""
 LAUNCH_NAMES = (b"6detail10HostKernelI", b"6detail13HostKernelRefI")
-"""Parts of the symbols that the SYCL headers make for each kernel that host code launches."""
+"""Substrings of the symbols that the SYCL headers instantiate for each kernel launch."""
 _OWN_FILES = tuple(f"lib{name}.so" for name in (_SYCL, *_INTEL_SHARED))
 _SYSTEM_FILES = (*(f"lib{name}.so" for name in _SYSTEM_SHARED), "ld-linux-x86-64.so")
 

@@ -1,6 +1,6 @@
-"""Lists the places where a driver looks for the programs that it runs.
+"""Lists the paths where a driver looks for the programs that it runs.
 
-An answer about which program it runs holds only until one appears at an earlier place.
+A cached answer about which program it runs is valid only until one appears earlier in the search.
 """
 
 from __future__ import annotations
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 _answers: dict[tuple[str, ...], list[str]] = {}
-"""A link asks its driver this for the linker, and most often the same program for the backends."""
+"""Memoizes the search path, which a link needs for the linker and often again for the backends."""
 
 
 def program_prefixes(driver: Sequence[str], environment: Mapping[str, str]) -> list[str]:
-    """Ask a driver, given with its flags, for all that it may put before a program's name."""
+    """Return every path prefix that a driver, given with its flags, tries for a program's name."""
     untranslated = {**environment, "LC_ALL": "C"}
     question = (os.path.realpath(process.find_program(driver[0]) or driver[0]), *driver[1:])
     if question not in _answers:
@@ -28,10 +28,10 @@ def program_prefixes(driver: Sequence[str], environment: Mapping[str, str]) -> l
         _answers[question] = [wait().output for wait in started]
     listing, machine = _answers[question][0], _answers[question][1].strip()
     own = (line for line in listing.splitlines() if line.startswith("programs: ="))
-    places = [place for line in own for place in line.partition("=")[2].split(":")]
-    folders = [*places, *environment.get("COMPILER_PATH", "").split(":")]
+    entries = [entry for line in own for entry in line.partition("=")[2].split(":")]
+    folders = [*entries, *environment.get("COMPILER_PATH", "").split(":")]
     folders = [*filter(None, folders), *os.get_exec_path(environment)]
     prefixes = [os.path.join(folder, start) for folder in folders for start in ("", f"{machine}-")]
     # -B also takes the start of a file's name.
-    prefixes += [place for place in places if place and not os.path.isdir(place)]
+    prefixes += [entry for entry in entries if entry and not os.path.isdir(entry)]
     return list(dict.fromkeys(prefixes))

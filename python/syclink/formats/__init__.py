@@ -1,1 +1,1 @@
-"""Bytes to records: ELF, archives, bundles, bitcode, images and the device interface."""
+"""Readers and writers for ELF, archives, bundles, bitcode, images and the device interface."""

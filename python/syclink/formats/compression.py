@@ -1,4 +1,4 @@
-"""Decompresses, within the stated limits."""
+"""Decompresses zlib, zstd and LZ4 data, within the size limits in `limits`."""
 
 import zlib
 

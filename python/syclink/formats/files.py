@@ -1,4 +1,4 @@
-"""Gives views into files, without reading them whole."""
+"""Provides bounds-checked views into memory-mapped files."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def map_file(path: str) -> Buffer:
 
 
 class View:
-    """A stretch of a buffer, with the name that errors give it."""
+    """A byte range of a buffer, with a label that names it in error messages."""
 
     __slots__ = ("buffer", "label", "path", "size", "start")
 
@@ -71,5 +71,5 @@ class View:
         return self.read(0, min(self.size, 32)).startswith(prefix)
 
     def damaged(self, problem: str) -> InputError:
-        """Return the error to raise for content that makes no sense."""
+        """Return the error to raise for truncated or corrupt content."""
         return InputError(self.label, f"truncated or corrupt ({problem}); rebuild it")

@@ -25,12 +25,12 @@ def is_reserved(symbol: str) -> bool:
 
 
 def is_kernel_name(symbol: str) -> bool:
-    """Tell a kernel by its name alone: it is named for a type, or marked as a free function's."""
+    """Recognise a kernel by name: it is a type's mangled name, or has the free-function marker."""
     return symbol.startswith("_ZTS") or "__sycl_kernel_" in symbol
 
 
 def is_service_kernel(symbol: str) -> bool:
-    """Say whether a kernel is the runtime's own, which may read another's state in its image."""
+    """Say whether a kernel is the runtime's own, which may read others' state in its image."""
     return "__sycl_service_kernel__" in symbol
 
 
@@ -59,7 +59,7 @@ def demangle(symbol: str) -> str:
 
 
 def wrapped_kernel(symbol: str) -> str:
-    """Name the kernel that a wrapper for rounded ranges stands in for. Any other names itself."""
+    """Return a kernel's demangled name or, for a range-rounding wrapper, the wrapped kernel's."""
     name = demangle(symbol)
     wrapper = _WRAPPER.fullmatch(name)
     return wrapper[1] if wrapper else name

@@ -46,7 +46,7 @@ def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
 def linker_prerequisites(text: str) -> list[str]:
     """List the files in a linker's dependency file.
 
-    They are read from their empty rules, the one place where spaces in names are clear.
+    They are read from the empty rules, because only there are spaces in names unambiguous.
     """
     targets = (line[:-1] for line in text.splitlines()[1:] if line.endswith(":"))
     paths = (path if os.path.exists(path) else _unescape(path) for path in targets)

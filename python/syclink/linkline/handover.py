@@ -1,6 +1,6 @@
-"""How options travel through a compiler driver to the hook that stands in for `ld`.
+"""Passes Syclink's options through a compiler driver to the link hook, which replaces `ld`.
 
-Each is one linker flag that no real linker knows, so a link that bypasses the hook fails.
+Each option becomes a linker flag that no real linker knows, so a link that bypasses the hook fails.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ LINK_HOOK_FLAG = f"-B{HOOKS}/link/"
 COMPILE_HOOK_FLAG = f"-B{HOOKS}/compile/"
 PYTHON_VARIABLE = "_SYCLINK_PYTHON"
 
-# All else is escaped, so that no shell, build file or comma-splitting driver finds a meaning in it.
+# Other bytes are escaped, so that no shell, build file or comma-splitting driver interprets them.
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./+")
 
 

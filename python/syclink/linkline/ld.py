@@ -32,7 +32,7 @@ _TAKES_VALUE = frozenset(
     """.split()
 )
 _SYNONYMS = {"l": "library", "L": "library-path", "o": "output", "T": "script", "b": "format"}
-_LOOK_JOINED = ("-lto-", "-oformat", "-omagic", "-opt-", "-orphan", "-out-implib")
+_LONG_OPTIONS_LIKE_JOINED = ("-lto-", "-oformat", "-omagic", "-opt-", "-orphan", "-out-implib")
 _STATIC = {"Bstatic": True, "dn": True, "non_shared": True, "static": True}
 _STATIC |= {"Bdynamic": False, "dy": False, "call_shared": False}
 _GROUPING = {"start-group": True, "(": True, "end-group": False, ")": False}
@@ -50,7 +50,7 @@ C_LIBRARIES = ("c", "m", "dl", "rt", "pthread")
 
 
 class Option:
-    """An option or, with an empty name, a file; and the words that spell it."""
+    """One linker option, or an input file if `name` is empty, with its original words."""
 
     __slots__ = ("name", "value", "words")
 
@@ -68,16 +68,16 @@ class Input:
     def __init__(self, path: str, kind: str, lazy: bool, option: Option, searched: bool) -> None:
         self.path = path
         self.kind = kind
-        self.lazy = lazy  # taken only as far as it is needed
-        self.option = option  # the one that brought it in, perhaps by way of a script
+        self.lazy = lazy  # linked only if it defines a needed symbol
+        self.option = option  # the option that named it, perhaps through a linker script
         self.searched = searched  # found by -l
         self.as_needed = False
-        self.group = 0  # the same for files that are searched together, and else 0
+        self.group = 0  # equal for the files of one --start-group, or 0 outside groups
 
 
 def _has_joined_value(word: str, name: str) -> bool:
     """Say whether a word is a short option with its value: `-lfoo`, but not `-library=foo`."""
-    is_long = (len(name) > 1 and name in _TAKES_VALUE) or word.startswith(_LOOK_JOINED)
+    is_long = (len(name) > 1 and name in _TAKES_VALUE) or word.startswith(_LONG_OPTIONS_LIKE_JOINED)
     return word[1:2] in ("l", "L", "o", "T") and not is_long
 
 
@@ -118,9 +118,9 @@ class LdLine:
         return [w for option in self.options if option.name not in without for w in option.words]
 
     def inputs(self, skipped: Container[str] = ()) -> list[Input]:
-        """List the files that the linker will read, in order, but for the `-l` names in `skipped`.
+        """List the files that the linker will read, in order, except the `-l` names in `skipped`.
 
-        What cannot be found is left for the linker to report.
+        A file that cannot be found is left out, for the linker to report.
         """
         return _Walk(self, skipped).inputs
 
@@ -130,7 +130,7 @@ class LdLine:
         return walk.inputs if walk.found_all else None
 
     def with_replaced(self, replacements: Mapping[Option, Sequence[str]]) -> LdLine:
-        """Put other words, or none, in the place of some options."""
+        """Replace some options with other words, or with none."""
         parts = (
             parse_options(replacements[option]) if option in replacements else [option]
             for option in self.options
@@ -139,8 +139,8 @@ class LdLine:
 
     def with_inserted(self, before: Option, words: Sequence[str]) -> LdLine:
         """Insert words ahead of one of this line's options."""
-        place = self.options.index(before)
-        return LdLine(options=[*self.options[:place], *parse_options(words), *self.options[place:]])
+        index = self.options.index(before)
+        return LdLine(options=[*self.options[:index], *parse_options(words), *self.options[index:]])
 
     def with_objects(self, paths: Sequence[str]) -> LdLine:
         """Add objects ahead of every library, so that --as-needed sees what they need."""
@@ -259,7 +259,7 @@ class _Walk:
 
 
 def flavour_of(linker: str) -> str:
-    """Tell which of the four linkers a program is, by the name of its file."""
+    """Identify a linker as bfd, gold, lld or mold by its file name."""
     name = os.path.basename(os.path.realpath(linker))
     return next((flavour for flavour in (MOLD, GOLD, LLD) if flavour in name), BFD)
 

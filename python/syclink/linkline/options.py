@@ -1,6 +1,6 @@
 """Syclink's link options: one table for the command line, SYCLINK_OPTIONS and the link hook.
 
-argparse is not used here: importing it would take half of what a link without SYCL may cost.
+argparse is not used, because importing it would take half the time allowed for a link without SYCL.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ VARIABLE = "SYCLINK_OPTIONS"
 class Option:
     """An option's name, the placeholder of its value if it takes one, and its help.
 
-    One without help is for Syclink's own use. Its methods take words as `parse` normalizes them.
+    An option without help is internal. The methods expect words in the form that `parse` returns.
     """
 
     def __init__(self, name: str, placeholder: str = "", about: str = "") -> None:
@@ -57,20 +57,20 @@ LINK_OPTIONS = (
     JOBS := Option("--jobs", "N", "units to build at once (default: one for each core)"),
     STRICT := Option("--strict", "", "fail on warnings"),
     ALLOW := Option(
-        "--allow", "NAME[:FILE]", "let a finding pass, everywhere or for one file; may repeat"),
+        "--allow", "NAME[:FILE]", "accept a finding, everywhere or for one file; may repeat"),
     NO_DEVICE_INTERFACE := Option(
         "--no-device-interface", "", "export no device functions from a shared library"),
     NO_HIDDEN_EXPORTS := Option(
         "--no-hidden-exports", "", "export no device function that is hidden from host code"),
     NO_STALE_GUARD := Option(
-        "--no-stale-guard", "", "do not tie copied functions to their library"),
+        "--no-stale-guard", "", "add no guards against stale copies of functions"),
     COMPATIBLE_WITH := Option(
-        "--compatible-with", "OLD", "keep this earlier build's consumers loading; may repeat"),
+        "--compatible-with", "OLD", "let programs linked with OLD still load; may repeat"),
     NO_RPATH := Option("--no-rpath", "", "keep the compiler's library folder out of the run path"),
     LAUNCHER := Option(
         "--launcher", "COMMAND", "run each unit's compiler through this command, such as srun"),
     SUMMARY := Option("--summary", "", "say how many units were reused, and which were built"),
-    EXPLAIN := Option("--explain", "", "say why the cache did not have each unit that was built"),
+    EXPLAIN := Option("--explain", "", "say why each unit that was built missed the cache"),
     TRACE := Option("--trace", "FILE", "write a Chrome trace of the link, or add it to one"),
     COMPILER := Option(
         "--compiler", "PATH", "the SYCL compiler (default: SYCLINK_COMPILER, the driver, icpx)"),
@@ -80,7 +80,7 @@ HOOK_OPTIONS = (
     REQUIRED := Option("--required"),  # makes a link fail if it bypasses the hook
     BUILD_TARGETS := Option("--build-targets", "LIST"),  # what a Meson dependency compiles for
     DRIVER_FLAG := Option("--driver-flag", "FLAG"),  # a driver's flag for the device link alone
-    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # holds what `syclink link` ran
+    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # holds the command of `syclink link`
     LINKER := Option("--linker", "PATH"),
     PLAN := Option("--plan", "FILE"),  # write the plan to this file, and link nothing
     ONLY_UNIT := Option("--only-unit", "NAME"),
@@ -123,7 +123,7 @@ class LinkOptions:
         self.output_name: Final = OUTPUT_NAME.last(given)
 
     def plus(self, *words: str) -> LinkOptions:
-        """Return these options followed by more, which win."""
+        """Return these options followed by more, which take precedence."""
         return LinkOptions([*self.words, *words])
 
     def without(self, *dropped: Option) -> LinkOptions:

@@ -16,7 +16,7 @@ _SPECIAL = " \t\r\n\f\v'\"\\"
 
 
 class TextBudget:
-    """Reads text files within the limits, so that files that name each other come to an end."""
+    """Reads text files within limits on depth, count and size, so that include cycles end."""
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -38,7 +38,7 @@ class TextBudget:
 
 
 def expand(arguments: Iterable[str], budget: TextBudget | None = None, depth: int = 0) -> list[str]:
-    """Replace each `@file` by its words. One that names no file stays, as in the compilers."""
+    """Replace each `@file` by its words. As in the compilers, it stays if the file is missing."""
     budget = budget or TextBudget("response files")
     words = []
     for argument in arguments:
@@ -73,7 +73,7 @@ def fit(program: list[str], arguments: list[str]) -> list[str]:
     """Join a program and its arguments, through a response file if they are too long."""
     if sum(map(len, arguments)) + len(arguments) * 9 <= _LONGEST_DIRECT_LINE:
         return program + arguments
-    # Held in memory by this process, so that there is no file to leave behind.
+    # The response file exists only in this process's memory, so there is nothing to clean up.
     descriptor = os.memfd_create("arguments")
     with open(descriptor, "wb", closefd=False) as file:
         file.write(join(arguments))

@@ -38,12 +38,12 @@ def _nodes(text: str) -> Iterator[tuple[str, int]]:
 
 
 def version_nodes(version_script: str) -> list[str]:
-    """List the names of a version script's nodes. That of an anonymous one is empty."""
+    """List the names of a version script's nodes. An anonymous node's name is empty."""
     return [name for name, _ in _nodes(_COMMENT.sub(" ", version_script))]
 
 
 def with_global_symbols(version_script: str, node: str, patterns: Sequence[str]) -> str:
-    """Amend one node of a version script to export these too, whatever it makes local."""
+    """Add global patterns to one node of a version script, so that `local:` does not hide them."""
     text = _COMMENT.sub(" ", version_script)
     start = next(offset for name, offset in _nodes(text) if name == node)
     # A node has `global:` once at most, and needs it before `local:`.

@@ -1,4 +1,4 @@
-"""Writes commands for the SYCL compiler from commands that may have been meant for another."""
+"""Builds SYCL compiler commands from command lines that may have been written for g++."""
 
 import os
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def compile_flags(compiler: Compiler, device: DeviceFlags) -> list[Argument]:
     targets = [spelling.with_default_architecture(compiler, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
     flags = spelling.compile_flags(compiler, targets, given) if targets else [SYCL]
-    # The new offload driver runs no bundler, so our hook could not make private names stable.
+    # The new offload driver runs no bundler, so the compile hook could not fix the name prefix.
     return [*flags, *compiler.old_driver_flags]
 
 
@@ -34,7 +34,7 @@ def in_place_of(compiler: Compiler, original: str, arguments: Sequence[Argument]
         added = group(response.split(shown)[1:])
         kept += [a for a in added if ("-c",) not in kept or a[0].startswith(("-I", "-D"))]
     if not any(has(argument, table.PIC) for argument in kept):
-        kept.append(("-fPIE",))  # as most builds of g++ assume
+        kept.append(("-fPIE",))  # most distributions' g++ does this by default
     suspects = [a for a in kept if a[0].startswith(("-f", "-m", "-g")) and "sycl" not in a[0]]
 
     def find() -> tuple[Sequence[str], list[str]]:
@@ -47,7 +47,7 @@ def in_place_of(compiler: Compiler, original: str, arguments: Sequence[Argument]
 
 
 def _sycl_command(compiler: Compiler, line: DriverLine, arguments: list[Argument]) -> list[str]:
-    """Return a command of the line's own driver if that compiles SYCL, else of the compiler."""
+    """Return a command for the line's own driver if it compiles SYCL, or else for `compiler`."""
     if sycl_compiler_behind(line.program[-1]):
         return response.fit(line.program, flatten(arguments))
     return in_place_of(compiler, line.program[-1], arguments)
@@ -60,9 +60,9 @@ def own_link(
     device: DeviceFlags,
     rpath: bool,
 ) -> list[str]:
-    """Return the command that leaves a link's device code to the compiler.
+    """Return the command that lets the compiler do the device link itself.
 
-    `flags` are all the link's flags, with those that reached it as Syclink's options.
+    `flags` holds all the link's flags, including those that arrived as Syclink options.
     """
     arguments = [argument for argument in line.arguments if not handover.is_ours(argument[0])]
     replaced = ("-fsycl-targets", "-Xsycl-target-") if device.targets else ()

@@ -1,4 +1,4 @@
-"""What `syclink doctor` finds out: backends, and devices."""
+"""Checks the toolchain's backends and lists the devices, for `syclink doctor`."""
 
 import glob
 import json
@@ -16,8 +16,8 @@ from syclink.toolchain.link.pipeline import pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.intel_gpus import OCLOC_ADVICE
 
-_PATIENCE_SECONDS = 60
-# A name, a target that stands for it, and how to get it.
+_TIMEOUT_SECONDS = 60
+# Each row has a family's name, a sample target to probe with, and how to install the backend.
 _BACKENDS = (
     ("spir64", SPIR64, "reinstall the compiler"),
     ("spir64_x86_64", CPU, "install opencl-aot and Intel's OpenCL CPU runtime"),
@@ -33,7 +33,7 @@ _ADAPTERS = {NVIDIA_GPU: ("CUDA", "NVIDIA"), AMD_GPU: ("HIP", "AMD")}
 
 
 class Backend(NamedTuple):
-    """Whether the toolchain can build one family of targets, and how to get what it lacks."""
+    """Whether the toolchain can build one family of targets, and how to install what is missing."""
 
     targets: str
     found: bool
@@ -41,7 +41,7 @@ class Backend(NamedTuple):
     fix: str
     runtime_linking_obstacle: str
     adapter_problem: str
-    """Why the SYCL runtime could not run what the backend builds. Empty if it could."""
+    """Why the SYCL runtime could not run this backend's code. It is empty if the runtime could."""
     adapter_fix: str
 
 
@@ -51,7 +51,7 @@ class Device(NamedTuple):
     id: str
     name: str
     dynamic_link: bool | None
-    """None if the question could not be put."""
+    """Whether the device can link native code at run time, or None if the query failed."""
 
 
 def backends(compiler: Compiler) -> list[Backend]:
@@ -59,14 +59,12 @@ def backends(compiler: Compiler) -> list[Backend]:
     found = []
     for name, target, fix in _BACKENDS:
         try:
-            missing = pipeline_for(
-                compiler, UnitKind(target), sort_flags([], (), []), False
-            ).missing_tools
+            pipeline = pipeline_for(compiler, UnitKind(target), sort_flags([], (), []), False)
+            missing = pipeline.missing_tools
             problem = f"no {os.path.basename(missing[0])}" if missing else ""
         except ToolError as error:
-            problem = str(error).splitlines()[-1].partition("error: ")[2].partition(";")[0] or str(
-                error
-            )
+            last_line = str(error).splitlines()[-1]
+            problem = last_line.partition("error: ")[2].partition(";")[0] or str(error)
         obstacle = runtime.Runtime(compiler).linking_obstacle(target)
         adapter = ("", "") if problem else _missing_adapter(compiler, target)
         found.append(
@@ -98,15 +96,15 @@ def _missing_adapter(compiler: Compiler, target: DeviceTarget) -> tuple[str, str
 
 
 def _output_of(command: list[str]) -> str:
-    """Return what a command prints, or nothing if it fails or hangs, as a GPU's driver may."""
+    """Return a command's output, or "" if it fails or hangs, as it may in a GPU driver."""
     try:
-        return process.capture(command, seconds=_PATIENCE_SECONDS).check("").output
+        return process.capture(command, seconds=_TIMEOUT_SECONDS).check("").output
     except ToolError:
         return ""
 
 
 def dynamic_link_support(loader: str) -> dict[str, bool] | None:
-    """Ask a Unified Runtime loader which devices link native code. None if that fails."""
+    """Ask a Unified Runtime loader which devices can link native code. Return None on failure."""
     script = os.path.join(os.path.dirname(__file__), "probe", "dynamic_link_query.py")
     lines = _output_of([sys.executable, "-I", script, loader]).splitlines()
     answer: dict[str, bool] | None = json.loads(lines[-1]) if lines else None

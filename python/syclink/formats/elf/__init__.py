@@ -1,4 +1,4 @@
-"""Reads ELF section tables. Every link does, so this module imports next to nothing."""
+"""Reads ELF section tables. Every link uses this module, so it keeps its imports minimal."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION = struct.Struct("<IIQQQQIIQQ")
 SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
-_ESCAPE = 0xFFFF
+_SHN_XINDEX = 0xFFFF
 _ABSOLUTE_32_BIT_RELOCATIONS = (10, 11)
 
 
@@ -34,7 +34,7 @@ class Section:
 
 
 def is_native(view: View) -> bool:
-    """Say whether this is a 64-bit x86 ELF file. Linkers pass over any other."""
+    """Say whether this is an x86-64 ELF file. Linkers skip any other when they search."""
     return view.startswith(MAGIC + b"\x02\x01") and view.number(18, 2) == X86_64
 
 
@@ -51,7 +51,7 @@ class Elf:
         if table_offset:
             first = SECTION.unpack(view.read(table_offset, SECTION.size))
             self.table = view.read(table_offset, (count or first[5]) * SECTION.size)
-            fields = self._fields(first[6] if names_index == _ESCAPE else names_index)
+            fields = self._fields(first[6] if names_index == _SHN_XINDEX else names_index)
             self._names = view.part(fields[4], fields[5])
 
     def _fields(self, index: int) -> tuple[int, ...]:
@@ -89,7 +89,7 @@ class Elf:
         return self.view.part(section.offset, section.size)
 
     def read(self, name: str) -> bytes:
-        """Return the contents of all the sections of this name, end to end."""
+        """Return the concatenated contents of the sections whose names start with `name`."""
         return b"".join(self.content(section).read() for section in self.named(name))
 
     def is_position_dependent(self) -> bool:

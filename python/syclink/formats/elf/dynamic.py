@@ -15,19 +15,19 @@ _SHN_ABS = 0xFFF1
 
 
 class Reference(NamedTuple):
-    """A symbol as a consumer asks for it. The version is empty if it names none."""
+    """A symbol's name and version. The version is empty for an unversioned symbol."""
 
     name: str
     version: str
 
 
 class DynamicSymbols(NamedTuple):
-    """What a linked file offers to the loader, and what it asks of it."""
+    """The dynamic symbols that a linked file defines and needs."""
 
     defined: Mapping[Reference, bool]
-    """Each definition, and whether it is the default one of its name."""
+    """Maps each definition to whether it is the default version of its name."""
     names: frozenset[str]
-    """Of the definitions that serve a reference without a version."""
+    """The names to which an unversioned reference can bind."""
     weak: frozenset[str]
     """The names of the weak definitions, and of the statics of inline functions."""
     needed: tuple[Reference, ...]
@@ -72,7 +72,7 @@ def read_dynamic_symbols(file: elf.Elf, prefix: str = "") -> DynamicSymbols:
             symbol = Reference(row.name, versions.get(number & ~_NOT_DEFAULT, ""))
             if not row.section:
                 needed.append(symbol)
-            elif row.section != _SHN_ABS or row.name not in own.values():  # versions have symbols
+            elif row.section != _SHN_ABS or row.name not in own.values():  # skip version names
                 defined[symbol] = not number & _NOT_DEFAULT
                 if defined[symbol] or number == _NOT_DEFAULT | FIRST_NAMED_VERSION:
                     names.add(row.name)

@@ -13,7 +13,7 @@ from syclink.formats.files import View
 
 FIRST_NAMED_VERSION = 2
 """Version numbers 0 and 1 stand for "local" and "global"."""
-_MOST_VERSIONS = 1 << 15  # a damaged count must not make us loop
+_MAX_VERSIONS = 1 << 15  # a damaged count must not make us loop
 
 
 class Dependencies(NamedTuple):
@@ -65,8 +65,8 @@ def read_versions(view: View) -> tuple[dict[int, str], dict[int, str]]:
             for _, versions in section.iter_versions()
             for version in versions
         )
-        own = {n: name for n, name in islice(defined, _MOST_VERSIONS) if n >= FIRST_NAMED_VERSION}
-        return own, dict(islice(needed, _MOST_VERSIONS))
+        own = {n: name for n, name in islice(defined, _MAX_VERSIONS) if n >= FIRST_NAMED_VERSION}
+        return own, dict(islice(needed, _MAX_VERSIONS))
 
 
 def read_notes(view: View, owner: str, kind: int) -> list[bytes]:

@@ -1,7 +1,7 @@
 """Reads ELF symbol tables, for host files and device images alike.
 
-Every link with device code reads some. pyelftools would cost it a tenth of a second to import, and
-over a second for a table of 20,000 symbols.
+Every link with device code reads some. pyelftools is not used, because it takes a tenth of a second
+to import, and over a second to read a table of 20,000 symbols.
 """
 
 import os
@@ -32,9 +32,9 @@ class SymbolNames(NamedTuple):
     defined: frozenset[str]
     undefined: frozenset[str]
     weak: frozenset[str]
-    """The weak ones, defined or not."""
+    """The names of the weak symbols, whether defined or not."""
     hidden: frozenset[str]
-    """The ones with hidden visibility, defined or not."""
+    """The names of the symbols with hidden visibility, whether defined or not."""
 
 
 def read_table(file: elf.Elf, table: elf.Section) -> list[ElfSymbol]:
@@ -55,10 +55,10 @@ def all_symbols(file: elf.Elf) -> list[ElfSymbol]:
 
 
 def symbol_names(view: View, *, dynamic: bool) -> SymbolNames:
-    """Sort the names in a host file's dynamic symbol table, or in its full one."""
+    """Classify the names in a host file's dynamic symbol table, or in its full one."""
     file = elf.Elf(view)
     defined, undefined, weak, hidden = found = tuple(set[str]() for _ in range(4))
-    # A link turns hidden symbols into local ones, so those count in its output.
+    # A link turns hidden symbols into local ones, so a linked file's locals are included.
     skips_locals = dynamic or file.type == elf.RELOCATABLE
     for table in file.of_type(elf.SHT_DYNSYM if dynamic else elf.SHT_SYMTAB):
         for symbol in read_table(file, table):

@@ -51,9 +51,9 @@ def write_object(sections: Iterable[NewSection]) -> bytes:
 
     def header(name: str, kind: int, flags: int, content: bytes, *link_info_entry: int) -> bytes:
         link, info, entry_size = link_info_entry or (0, 0, 0)
-        place = (0, _append(image, content), len(content))
+        fields = (0, _append(image, content), len(content))
         return elf.SECTION.pack(
-            strings.add(name), kind, flags, *place, link, info, _ALIGNMENT, entry_size
+            strings.add(name), kind, flags, *fields, link, info, _ALIGNMENT, entry_size
         )
 
     for section in (*sections, NewSection(".note.GNU-stack", 0)):
@@ -68,12 +68,12 @@ def write_object(sections: Iterable[NewSection]) -> bytes:
             relocations += elf.RELOCATION.pack(8 * slot, _R_X86_64_64, len(symbols), 0)
             symbols.append(elf.SYMBOL.pack(strings.add(name), _GLOBAL_OBJECT, 0, 0, 0, 0))
         if relocations:
-            place = (symbols_index, index, elf.RELOCATION.size)
+            fields = (symbols_index, index, elf.RELOCATION.size)
             name = f".rela{section.name}"
-            headers.append(header(name, elf.SHT_RELA, 0, bytes(relocations), *place))
+            headers.append(header(name, elf.SHT_RELA, 0, bytes(relocations), *fields))
 
-    place = (strings_index, 1, elf.SYMBOL.size)
-    headers[symbols_index] = header(".symtab", elf.SHT_SYMTAB, 0, b"".join(symbols), *place)
+    fields = (strings_index, 1, elf.SYMBOL.size)
+    headers[symbols_index] = header(".symtab", elf.SHT_SYMTAB, 0, b"".join(symbols), *fields)
     own_name = b".strtab\0"
     headers[strings_index] = header(".strtab", elf.SHT_STRTAB, 0, bytes(strings.data) + own_name)
     table = _append(image, b"".join(headers))
@@ -90,7 +90,7 @@ def edit_object(
 ) -> bytes:
     """Copy an object, with new contents for some sections, by index, and more global symbols.
 
-    The symbols mark nothing. They exist so that one archive member draws in another.
+    The symbols have no storage. They exist so that one archive member pulls in another.
     """
     sections = source.sections()
     contents = dict(contents)

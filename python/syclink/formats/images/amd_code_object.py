@@ -15,7 +15,7 @@ _REGISTER_BYTES = 4  # for one work-item
 
 
 def read_resources(file: elf.Elf) -> dict[str, Resources]:
-    """Return what the backend's resource remarks say of each kernel."""
+    """Return each kernel's resources, as the backend's resource remarks report them."""
     sizes = {symbol.name: symbol.size for symbol in all_symbols(file)}
     try:
         return {
@@ -27,7 +27,7 @@ def read_resources(file: elf.Elf) -> dict[str, Resources]:
 
 
 def _kernels(file: elf.Elf) -> Iterator[dict[str, Any]]:
-    """Yield each kernel's record. A link in partitions leaves a note for each partition."""
+    """Yield each kernel's record. A partitioned LTO link writes one note for each partition."""
     for note in read_notes(file.view, *_METADATA):
         yield from msgpack.unpackb(note).get("amdhsa.kernels", ())
 

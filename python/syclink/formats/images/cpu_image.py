@@ -10,7 +10,7 @@ OPENCL_EXECUTABLE = 0xFF04
 OBJECT_SECTION = ".ocl.obj"
 
 _FLAGS_OFFSET = 48
-# By the flags in the image's header, and named as opencl-aot's -march names them.
+# Maps the flags in the image's header to the instruction set, as opencl-aot's -march names it.
 _INSTRUCTION_SETS = {
     1: "sse4.2",
     2: "avx",
@@ -25,13 +25,13 @@ _INSTRUCTION_SETS = {
 
 
 def instruction_set(code: View) -> str | None:
-    """Name the least that the CPU device asks of a processor before it loads an image."""
+    """Name the instruction set that the CPU device requires in order to load an image."""
     if not elf.is_native(code) or code.number(16, 2) != OPENCL_EXECUTABLE:
         return None
     return _INSTRUCTION_SETS.get(code.number(_FLAGS_OFFSET, 4))
 
 
 def read_resources(file: elf.Elf) -> dict[str, Resources]:
-    """Return the size of each function. The image says no more."""
+    """Return the size of each function, which is all that the image records."""
     objects = (elf.Elf(file.content(section)) for section in file.named(OBJECT_SECTION))
     return {each.name: Resources(each.size) for code in objects for each in all_symbols(code)}

@@ -12,7 +12,7 @@ _SIZED_FORMAT = 4
 _STACK_SIZE, _REGISTERS, _CUDA_VERSION, _ANNOTATIONS = 0x12, 0x2F, 0x37, 0x55
 _SPILL_ANNOTATION = 1
 _UNBOUNDED = 0xFFFFFFFF  # the stack of a kernel that recurses
-_ANNOTATING_CUDA = 126  # the oldest that is known to mark its spills
+_ANNOTATING_CUDA = 126  # the oldest CUDA (12.6) that is known to annotate spills
 _ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 _FIRST_WITH_LONG_INSTRUCTIONS, _FIRST_WITH_RESERVED_MEMORY = 70, 90
 _RESERVED_SHARED_BYTES = 1024
@@ -33,7 +33,7 @@ def read_resources(file: elf.Elf, sm: int) -> dict[str, Resources]:
         stack = figures.get((name, _STACK_SIZE), _UNBOUNDED)
         attributes = list(_attributes(file, sections.get(f".nv.info.{name}")))
         shared = sections[f".nv.shared.{name}"].size if f".nv.shared.{name}" in sections else 0
-        if sm >= _FIRST_WITH_RESERVED_MEMORY:  # the section starts with the driver's share
+        if sm >= _FIRST_WITH_RESERVED_MEMORY:  # the driver reserves the section's start
             shared = max(0, shared - _RESERVED_SHARED_BYTES)
         found[name] = Resources(
             bytes=text.size,
@@ -46,7 +46,7 @@ def read_resources(file: elf.Elf, sm: int) -> dict[str, Resources]:
 
 
 def _attributes(file: elf.Elf, section: elf.Section | None) -> Iterator[tuple[int, View]]:
-    """Yield the kind and the value of each record in a `.nv.info` section that has a size."""
+    """Yield the kind and value of each variable-sized record in a `.nv.info` section."""
     records, offset = file.content(section) if section else file.view.part(0, 0), 0
     while offset < records.size:
         form, kind, size = struct.unpack("<BBH", records.read(offset, 4))
@@ -74,7 +74,7 @@ def _spill_stores(code: View, attributes: list[tuple[int, View]], sm: int) -> in
 
 
 def _stored_bytes(code: View, offset: int, sm: int) -> int | None:
-    """Decode an STL's width. It is 0 for an LDL, and None for any other instruction."""
+    """Return the bytes that an STL instruction stores, 0 for an LDL, or None for any other."""
     if sm >= _FIRST_WITH_LONG_INSTRUCTIONS:
         word = code.number(offset, 16)
         opcode, width, store, load = word & 0x1FF, word >> 73 & 7, 0x187, 0x183

@@ -15,13 +15,13 @@ _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 
 class Member(NamedTuple):
     arch: str
-    """Such as sm_80, sm_90a or sm_100f."""
+    """The architecture, such as sm_80, sm_90a or sm_100f."""
     kind: int
     """PTX, CUBIN, or the number of a kind that SYCL does not use."""
     flags: int
     stored: View
     size: int
-    """Its size once decompressed, if it is compressed."""
+    """The decompressed size, if the member is compressed."""
 
     def content(self) -> bytes:
         """Return the member's bytes, decompressed. PTX comes without the zeros that end it."""
@@ -35,7 +35,7 @@ class Member(NamedTuple):
 
 
 def members(view: View) -> list[Member]:
-    """List the members in the order stored. None is decompressed yet."""
+    """List the members in the order stored, without decompressing them."""
     if not view.startswith(MAGIC):
         raise view.damaged("a fat binary has no header")
     if (version := view.number(4, 2)) != 1:
@@ -48,7 +48,7 @@ def members(view: View) -> list[Member]:
             raise view.damaged("a member of a fat binary has no header")
         stored = rest.part(header_size, size)
         if flags & (_LZ4 | _ZSTD):
-            stored = stored.part(0, rest.number(16, 4))  # less its padding
+            stored = stored.part(0, rest.number(16, 4))  # without its padding
         suffix = next((letter for flag, letter in _SUFFIXES.items() if flags & flag), "")
         arch = f"sm_{rest.number(28, 4)}{suffix}"
         found.append(Member(arch, rest.number(0, 2), flags, stored, rest.number(56, 8)))

@@ -1,19 +1,19 @@
-"""What one kernel's machine code takes of its device."""
+"""Defines the record of a kernel's resource usage."""
 
 from typing import NamedTuple
 
 
 class Resources(NamedTuple):
-    """A kernel's figures, in its backend's own terms. None where the image does not say."""
+    """A kernel's resource usage, as its backend counts it. A field is None if not recorded."""
 
     bytes: int | None = None
-    """Of machine code."""
+    """The size of the kernel's machine code."""
     registers: int | None = None
     spill_bytes: int | None = None
     local_bytes: int | None = None
-    """Work-group memory whose size is fixed in the code: shared memory, LDS or SLM."""
+    """The size of the statically allocated work-group memory: shared memory, LDS or SLM."""
     private_bytes: int | None = None
-    """The stack, spills included."""
+    """The size of the stack, including spills."""
 
 
 def whole_number(value: object) -> int:

@@ -19,7 +19,7 @@ from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
 _R_X86_64_64, _R_X86_64_RELATIVE = 1, 8
 _SYCL_KIND = 4
-# Record version to the offset of its image pointer. Entries and properties follow that.
+# Maps a record's version to the offset of its image pointer. Entries and properties follow that.
 _IMAGE_FIELD = {2: 48, 3: 32}
 _PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
 
@@ -28,7 +28,7 @@ class Image(NamedTuple):
     targets: tuple[DeviceTarget, ...]
     """Every architecture in the image, oldest first. There is at least one."""
     entries: tuple[str, ...]
-    """Kernels and exported functions alike."""
+    """The names of both the kernels and the exported functions."""
     exports: tuple[str, ...]
     imports: tuple[str, ...]
     stored: View
@@ -40,9 +40,9 @@ class Image(NamedTuple):
     @property
     def kernels(self) -> list[str]:
         entries = set(self.entries)
-        # NVIDIA and AMD images hold a twin of each kernel, for launches with an offset.
-        twins = {f"{name}_with_offset" for name in entries}
-        return sorted(filter(is_kernel_name, entries - twins - set(self.exports)))
+        # NVIDIA and AMD images hold a variant of each kernel for launches with a global offset.
+        variants = {f"{name}_with_offset" for name in entries}
+        return sorted(filter(is_kernel_name, entries - variants - set(self.exports)))
 
     @property
     def compressed(self) -> bool:
@@ -59,7 +59,7 @@ class _Memory:
         self.file = file
         sections = file.sections()
         relocatable = file.type == elf.RELOCATABLE
-        # An object's sections have no addresses yet; their file offsets serve as well.
+        # An object's sections have no addresses yet, so their file offsets are used instead.
         self.bases = [s.offset if relocatable else s.address for s in sections]
         loaded = (s for s in sections if s.flags & elf.SHF_ALLOC and s.type != elf.SHT_NOBITS)
         self._loaded = sorted((s for s in loaded if s.size), key=lambda s: self.bases[s.index])
@@ -75,7 +75,7 @@ class _Memory:
         table = self.file.content(section)
         content = table.read(0, table.size - table.size % 24)
         if not relocatable:
-            # A program may have a million of these, so no Python runs for each.
+            # A program may have a million relocations, so avoid a Python-level loop.
             words = memoryview(content).cast("Q")
             relative = map(_R_X86_64_RELATIVE.__eq__, words[1::3])
             self.pointers.update(
@@ -124,7 +124,7 @@ class _Memory:
         found = set(
             itertools.compress(self.pointers, map(values.__contains__, self.pointers.values()))
         )
-        # Pointers with no relocation: a position-dependent program's, or packed relative ones.
+        # Some pointers have no RELA entry: those in a non-PIE program, and packed (RELR) ones.
         holding = (".data", ".rodata") if self.file.type == elf.EXECUTABLE else (".data",)
         for section, start in zip(self._loaded, self._starts, strict=True):
             if self.file.type != elf.RELOCATABLE and section.name.startswith(holding):
@@ -139,7 +139,7 @@ class _Memory:
 
 def read_images(file: elf.Elf) -> list[Image]:
     """Read a file's images, in the order in which it registers them with the runtime."""
-    return [_image_at(*place) for place in _records(file)]
+    return [_image_at(*record) for record in _records(file)]
 
 
 def rival_images(images: Iterable[Image]) -> dict[str, list[Image]]:
@@ -164,9 +164,9 @@ def read_entries(file: elf.Elf) -> set[str]:
 
 
 def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
-    """Find the address of each image's record, and of the pointer to the image in that.
+    """Find the address of each image's record, and of the record's pointer to the image.
 
-    They are found through `.tgtimg`, which survives strip, and not through symbols, which do not.
+    They are found through `.tgtimg`, because that section survives strip and symbols do not.
     """
     tables = file.named(markers.IMAGE_TABLE)
     if not tables:
@@ -188,7 +188,7 @@ def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
 
 
 def _is_foreign(memory: _Memory, start: int) -> bool:
-    """Say whether an image lies in a section of OpenMP's or HIP's. The table lists those too."""
+    """Say whether an image is in an OpenMP or HIP section. `.tgtimg` lists those too."""
     return any(
         0 <= start - memory.bases[section.index] < section.size
         for section in memory.file.named(markers.BUNDLE, markers.OFFLOADING)
@@ -197,7 +197,7 @@ def _is_foreign(memory: _Memory, start: int) -> bool:
 
 
 def _record_around(memory: _Memory, field: int) -> list[tuple[_Memory, int, int]]:
-    """Locate the image's record that has its start pointer at `field`, if that is in one."""
+    """Return the image record whose start pointer is at `field`, or nothing if there is none."""
     before = memory.at(field)
     for version, offset in _IMAGE_FIELD.items():
         head = before.buffer[max(0, before.start - offset) : before.start][:3]

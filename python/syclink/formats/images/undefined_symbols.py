@@ -24,16 +24,16 @@ _UNDEFINED_TYPE = 1
 
 
 def undefined_symbols(image: Image) -> frozenset[str] | None:
-    """Return the symbols that an image needs, or None where its format does not say.
+    """Return the symbols that an image needs, or None if its format does not record them.
 
-    Weak references are left out where the image still marks them. SPIR-V has no such mark, so
-    for it, and for all that is compiled from it, they count like any other.
+    Weak references are left out if the image still marks them. SPIR-V has no weak references, so in
+    SPIR-V and in code compiled from it they count as ordinary ones.
     """
     return undefined_in(View.of_bytes(image.content(), image.stored.label))
 
 
 def undefined_in(code: View) -> frozenset[str] | None:
-    """Do as `undefined_symbols` does, for the bytes that a backend wrote."""
+    """Return the undefined symbols in a backend's output. See `undefined_symbols`."""
     if code.startswith(markers.SPIRV_MAGIC):
         return frozenset(_spirv_imports(code))
     parts: Iterable[View] = [code]
@@ -43,7 +43,7 @@ def undefined_in(code: View) -> frozenset[str] | None:
     elif code.startswith(markers.BINARY_BUNDLE_MAGICS):
         parts = (part for _, part in bundles.binary_bundle(code))
     elif code.startswith(archive.MAGICS):
-        # ocloc's: a member for each device, some padding, and the SPIR-V that they came from.
+        # ocloc's archive has a member for each device, some padding, and the original SPIR-V.
         parts = (part for name, part in archive.members(code) if name != "generic_ir")
     found = [_undefined_in_elf(elf.Elf(part)) for part in parts if part.startswith(_ELF_64)]
     known = [names for names in found if names is not None]
@@ -96,7 +96,7 @@ def _undefined_in_symbol_tables(file: elf.Elf) -> set[str]:
 
 
 def _undefined_in_patch_tokens(program: View) -> set[str]:
-    """Find what the program's and the kernels' relocations name, and no table defines."""
+    """Find the symbols that the program's and kernels' relocations use and no table defines."""
     token_lists = [program.part(_PROGRAM_HEADER_SIZE, program.number(24, 4))]
     offset = _PROGRAM_HEADER_SIZE + token_lists[0].size
     for _ in range(program.number(16, 4)):

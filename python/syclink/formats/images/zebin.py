@@ -49,7 +49,7 @@ def _resources(kernel: dict[str, Any], size: int | None) -> Resources:
         whole_number(int(environment.get(key, 0)))
         for key in ("grf_count", "spill_size", "slm_size", "private_size")
     )
-    # An older ocloc records only the buffer that holds both.
+    # An older ocloc records only one buffer, which holds both spills and private memory.
     is_known = bool(spilled or private or not kernel.get("per_thread_memory_buffers"))
     return Resources(
         bytes=size,

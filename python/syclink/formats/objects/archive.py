@@ -49,7 +49,7 @@ def _entries(archive: View, depth: int) -> Iterator[tuple[int, str, View]]:
 
 
 def _name(field: bytes, long_names: View, body: View) -> tuple[str, int | None, View]:
-    """Return a member's name, its offset if it lies in another archive, and its bytes."""
+    """Return a member's name, its offset if it is in a nested archive, and its bytes."""
     if field.startswith(b"#1/"):
         length = _decimal(body, field[3:])
         name = os.fsdecode(body.read(0, length).rstrip(b"\0"))
@@ -69,7 +69,7 @@ def _outside(
     nested: dict[str, dict[int, tuple[str, View]]],
     depth: int,
 ) -> tuple[str, View]:
-    """Open a thin archive's member, whose path counts from the archive's folder."""
+    """Open a thin archive's member, whose path is relative to the archive's folder."""
     path = os.path.join(os.path.dirname(archive.path), name)
     if not archive.path or not os.path.isfile(path):
         raise InputError(archive.label, f"this thin archive's member {name} is missing")

@@ -1,6 +1,6 @@
 """Reads `.tgtsym`, in which the compiler lists the definitions of an object's device code.
 
-Linkers carry the section over, so a linked file lists those of every object that went into it.
+Linkers concatenate the section, so a linked file lists the definitions of all its objects.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The magic numbers and section names that mark device code, and a quick look for them."""
+"""The magic numbers and section names that mark device code, and quick checks for them."""
 
 from __future__ import annotations
 

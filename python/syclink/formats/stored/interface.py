@@ -22,15 +22,15 @@ _HEADER = struct.Struct("<8sIIQ")
 
 
 class Offer(NamedTuple):
-    """What a library has for one device target."""
+    """The device code that a library provides for one target."""
 
     exports: Mapping[str, str]
-    """Each function or variable, and its guard symbol: empty if the guard is off."""
+    """Maps each exported function or variable to its guard symbol, or to "" if guards are off."""
     kernels: Mapping[str, KernelPrint]
     runtime: bool
     """Whether the library also has an image that exports them to the SYCL runtime."""
     hidden: frozenset[str] | None = frozenset()
-    """The exports that the library hides from host code. None if that is not recorded."""
+    """The exports that the library hides from host code, or None if that is not recorded."""
 
 
 class Interface(NamedTuple):

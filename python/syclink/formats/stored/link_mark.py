@@ -1,4 +1,4 @@
-"""Reads and writes the mark that says how many of a file's device images Syclink linked.
+"""Reads and writes the link mark, which says how many of a file's images Syclink linked.
 
 Only a final link adds it, so no other link can inherit it. docs/formats.md specifies it.
 """

@@ -1,6 +1,7 @@
-"""Lists what decides a pipeline's result by content, so that an installation's place does not.
+"""Lists the ingredients of a cache key: everything that determines a pipeline's output.
 
-Only paths that are known not to matter are left out. Any other, as in a backend's options, stays.
+Files are identified by content, so the key does not depend on where the compiler is installed. Only
+paths that are known not to matter are removed. Others, such as those in backend options, stay.
 """
 
 import os
@@ -15,8 +16,8 @@ from syclink.toolchain.identity.tool_files import ToolFiles
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.dry_run import DryRun
 
-# These flags choose files, which the commands then name, or act only where source is compiled.
-_PLACE_FLAGS = (
+# These flags either select files, which are hashed instead, or only affect compiling source.
+_PATH_FLAGS = (
     *("-B", "--sysroot", "--gcc-toolchain", "--gcc-install-dir", "--config"),
     *("--cuda-path", "--ptxas-path", "--rocm-path", "--rocm-device-lib-path", "--hip-path"),
     *("--hip-device-lib-path", "-I", "-isystem", "-L", "-Wl,"),
@@ -32,19 +33,17 @@ _SOURCE_OPTIONS_WITH_VALUE = (
     *("-main-file-name", "-resource-dir", "-dwarf-debug-flags", "-isysroot"),
     *("-internal-isystem", "-internal-externc-isystem"),
 )
-
-
 _SMALL_FILE_BYTES = 1 << 20
 
 
 # The kinds of ingredient, which decide how `--explain` describes a change.
 VERSION = "version"
 WORDS = "words"
-"""Flags or variables, each of which may have been added or removed."""
+"""The values are flags or variables, so `--explain` can name those added or removed."""
 CONTENT = "content"
-"""Digests, which can only be said to have changed."""
+"""The values are digests, so `--explain` can only say that they changed."""
 DERIVED = "derived"
-"""Follows from other ingredients, so it is the reason only if nothing else changed."""
+"""The values follow from other ingredients, so they are reported only if nothing else changed."""
 
 Ingredients = dict[str, tuple[str, list[str]]]
 """Maps the name that `--explain` shows to the ingredient's kind and values."""
@@ -53,15 +52,15 @@ Ingredients = dict[str, tuple[str, list[str]]]
 def ingredients_of(
     compiler: Compiler, run: DryRun, flags: Sequence[Argument], files: ToolFiles
 ) -> Ingredients:
-    """Return a dry run's version, flags, commands and files, by names that `--explain` shows."""
+    """Return the compiler version, flags, commands and file digests of a dry run."""
     configuration = {*compiler.own_files()[1:], *run.configuration}
     known = {*files.read, *files.missing_tools}
-    words = (word for command in run.commands for word in _without_places(command, known))
+    words = (word for command in run.commands for word in _without_paths(command, known))
     found: Ingredients = {
         "the compiler's version": (VERSION, [run.producer]),
         "the driver's commands": (DERIVED, [key_of(*words)]),
-        "the compiler's configuration": (CONTENT, [key_of(*_configured(compiler, run))]),
-        "flag": (WORDS, [" ".join(flag) for flag in _placeless(flags)]),
+        "the compiler's configuration": (CONTENT, [key_of(*_configured_flags(compiler, run))]),
+        "flag": (WORDS, [" ".join(flag) for flag in _without_path_flags(flags)]),
     }
     paths = [path for path in files.read if path not in configuration]
     for path, digest in zip(paths, tool_digests(paths, compiler.cache), strict=True):
@@ -70,23 +69,22 @@ def ingredients_of(
     return found
 
 
-def _placeless(flags: Iterable[Argument]) -> list[Argument]:
-    return [flag for flag in flags if not flag[0].startswith(_PLACE_FLAGS)]
+def _without_path_flags(flags: Iterable[Argument]) -> list[Argument]:
+    return [flag for flag in flags if not flag[0].startswith(_PATH_FLAGS)]
 
 
-def _configured(compiler: Compiler, run: DryRun) -> Iterator[str]:
-    """Yield the flags of the driver's configuration files, which may name its prefix."""
-    for path in dict.fromkeys(
-        map(os.path.realpath, (*compiler.own_files()[1:], *run.configuration))
-    ):
+def _configured_flags(compiler: Compiler, run: DryRun) -> Iterator[str]:
+    """Yield the flags in the driver's configuration files, except those that hold paths."""
+    paths = map(os.path.realpath, (*compiler.own_files()[1:], *run.configuration))
+    for path in dict.fromkeys(paths):
         if os.path.isfile(path):
             with open(path, errors="surrogateescape") as file:
                 text = "".join(line for line in file if not line.lstrip().startswith("#"))
-            yield from flatten(_placeless(group(response.split(text))))
+            yield from flatten(_without_path_flags(group(response.split(text))))
 
 
-def _without_places(command: list[str], files: Container[str]) -> Iterator[str]:
-    """Yield a command's words, with only the name of each file whose content is known."""
+def _without_paths(command: list[str], files: Container[str]) -> Iterator[str]:
+    """Yield a command's words, reducing the paths in `files` to their base names."""
     words = iter(command)
     for word in words:
         option, equals, value = word.partition("=")
@@ -101,9 +99,9 @@ def _without_places(command: list[str], files: Container[str]) -> Iterator[str]:
 
 
 def tool_digests(paths: list[str], cache: Cache) -> list[str]:
-    """Hash a toolchain's files, and read a large one only once while its stamp holds.
+    """Hash a toolchain's files. A large file's digest is cached until its file stamp changes.
 
-    They come to hundreds of megabytes, which XXH3 reads several times as fast as SHA-256.
+    The files total hundreds of megabytes, and XXH3 hashes them several times as fast as SHA-256.
     """
     from xxhash import xxh3_128
 

@@ -1,4 +1,4 @@
-"""Finds the files whose content decides what a pipeline makes, and the paths that choose them."""
+"""Finds the files that determine a pipeline's output, and the paths where they are looked up."""
 
 import glob
 import os
@@ -16,11 +16,11 @@ from syclink.toolchain.probe.intel_gpus import ocloc_files
 
 
 class ToolFiles(NamedTuple):
-    """What a pipeline reads, besides a unit's code."""
+    """The files that a pipeline reads, other than the unit's code."""
 
     read: list[str]
     watched: list[str]
-    """Paths at which a change, or a new file, may put another file in the place of one read."""
+    """Search paths where a new or changed file could override one of the files in `read`."""
     missing_tools: list[str]
 
 
@@ -36,32 +36,32 @@ def tool_files(compiler: Compiler, run: DryRun, flags: Sequence[Argument]) -> To
             continue
         if path.endswith("ocloc"):
             devices = [value for option, value in pairwise(command) if option == "-device"]
-            loaded, places = ocloc_files(compiler, path, devices[-1] if devices else "tgllp")
+            loaded, paths = ocloc_files(compiler, path, devices[-1] if devices else "tgllp")
         else:
-            loaded, places = _cpu_driver(compiler) if path.endswith("opencl-aot") else ([], [])
+            loaded, paths = _cpu_driver(compiler) if path.endswith("opencl-aot") else ([], [])
         read += loaded
-        watched += places
+        watched += paths
     missing = [name for name, path in tools.items() if path is None]
     return ToolFiles(list(dict.fromkeys(read)), watched, missing)
 
 
 def _embedded_libraries(run: DryRun) -> Iterator[str]:
-    """Yield the device libraries that sycl-post-link reads for itself, to add as images."""
+    """Yield the device libraries that sycl-post-link opens itself and adds as images."""
     for word in (word for command in run.commands for word in command):
         option, _, folder = word.partition("=")
         if option == "--device-lib-dir":
             yield from sorted(glob.glob(f"{glob.escape(folder)}/*bfloat16*.bc"))
 
 
-def _library_places(name: str) -> list[str]:
-    """List where the user's settings have the loader look for a library."""
+def _library_candidates(name: str) -> list[str]:
+    """List the paths at which LD_LIBRARY_PATH makes the dynamic loader look for a library."""
     folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return [name] if os.sep in name else [os.path.join(folder, name) for folder in folders]
 
 
 def _preloaded() -> list[str]:
     names = re.findall(r"[^ :]+", os.environ.get("LD_PRELOAD", ""))
-    return [place for name in names for place in _library_places(name)]
+    return [path for name in names for path in _library_candidates(name)]
 
 
 def _cpu_driver(compiler: Compiler) -> tuple[list[str], list[str]]:
@@ -74,10 +74,10 @@ def _cpu_driver(compiler: Compiler) -> tuple[list[str], list[str]]:
     for registration in filter(os.path.isfile, registrations):
         with open(registration, "rb") as file:
             names.append(os.fsdecode(file.read()).strip())
-    places = [place for name in names if "intelocl" in name for place in _library_places(name)]
+    paths = [path for name in names if "intelocl" in name for path in _library_candidates(name)]
     files = []
-    for path in filter(os.path.isfile, places):
+    for path in filter(os.path.isfile, paths):
         folder = os.path.dirname(path)
         builtins = sorted(glob.glob(f"{glob.escape(folder)}/*.rtl"))
         files += [path, os.path.join(folder, "cl.cfg"), *builtins]
-    return files, [vendors, *registrations, *places]
+    return files, [vendors, *registrations, *paths]

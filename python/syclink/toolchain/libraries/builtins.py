@@ -1,12 +1,12 @@
-"""Recognises the builtins that must come from the device libraries, and names their features."""
+"""Recognises builtins that only the device libraries define, and names the features using them."""
 
 from syclink.formats.symbol_names import base_name
 from syclink.targets.target import DeviceTarget
 
-# For NVIDIA and AMD these come from the device libraries alone. Other reserved names, and all of
-# them for SPIR-V, are the backend's or the driver's to supply.
+# For NVIDIA and AMD, only the device libraries define these. The backend or the GPU driver supplies
+# other reserved names, and for SPIR-V it supplies all of them.
 _LIBRARY_BUILTINS = ("__spirv_", "__clc_", "__imf_", "__devicelib_")
-# The first prefix that fits names the feature.
+# The first matching prefix names the feature.
 _FEATURES = (
     ("__spirv_GroupNonUniformBallotBitCount", "ballot and fragment groups (get_ballot_group)"),
     ("__spirv_GroupNonUniformBallot", "group_ballot and sub-group masks"),
@@ -36,5 +36,5 @@ def must_come_from_library(symbol: str, target: DeviceTarget) -> bool:
 
 
 def feature_of(symbol: str) -> str:
-    """Name the SYCL feature that uses a builtin. Empty if it is not known."""
+    """Name the SYCL feature that uses a builtin, or return "" if it is not known."""
     return next((text for prefix, text in _FEATURES if base_name(symbol).startswith(prefix)), "")

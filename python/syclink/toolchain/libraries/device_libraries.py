@@ -32,7 +32,7 @@ class DeviceLibraries:
         return self._defined[target]
 
     def devices_with(self, symbol: str) -> list[str]:
-        """Name, for a message, the devices for which the compiler has a builtin."""
+        """Name the devices for which the compiler does have a builtin, for use in a message."""
         found = []
         if base_name(symbol).startswith("__spirv_"):
             found.append("spir64 and Intel targets, whose drivers supply SPIR-V's builtins")
@@ -55,7 +55,7 @@ class DeviceLibraries:
 
 
 def _symbols_of(compiler: Compiler, module: View) -> LinkSymbols:
-    """Read a library's symbols. NVIDIA's is so old that the compiler has to rewrite it first."""
+    """Read a library's symbols. NVIDIA's bitcode is so old that llvm-link must upgrade it first."""
     try:
         return library_symbols(module.read())
     except InputError:

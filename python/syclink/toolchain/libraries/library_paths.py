@@ -5,7 +5,7 @@ import os
 
 from syclink.toolchain.probe.dry_run import DryRun
 
-# Where releases keep them, below the folder of the SYCL runtime.
+# The folders that hold device libraries in various releases, relative to the SYCL runtime's.
 _FOLDERS = ("clc", "dpcpp-*/sycl", "dpcpp-*/clc", "clang/*/lib", "dpcpp-*/lib/clang/*/lib")
 
 
@@ -14,7 +14,7 @@ def _is_library(path: str) -> bool:
 
 
 def with_real_libraries(run: DryRun, library_folder: str) -> DryRun:
-    """Correct the paths of libraries: under -### the driver names the first place that it tries."""
+    """Correct the libraries' paths. Under -### the driver prints the first path that it tries."""
 
     def real(word: str) -> str:
         if not _is_library(word) or not os.path.isabs(word) or os.path.exists(word):
@@ -23,7 +23,7 @@ def with_real_libraries(run: DryRun, library_folder: str) -> DryRun:
         root = glob.escape(library_folder)
         # Newer releases give one name to every triple's library, each in a folder of its own.
         tails = map(glob.escape, (f"{os.path.basename(folder)}/{name}", name))
-        patterns = (f"{root}/{place}/{tail}" for tail in tails for place in _FOLDERS)
+        patterns = (f"{root}/{subfolder}/{tail}" for tail in tails for subfolder in _FOLDERS)
         return next((path for pattern in patterns for path in sorted(glob.glob(pattern))), word)
 
     return run._replace(commands=[list(map(real, command)) for command in run.commands])

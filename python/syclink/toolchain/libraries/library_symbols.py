@@ -1,4 +1,4 @@
-"""Reads what a device library, or a unit that is linked against some, defines and needs."""
+"""Reads the symbols that a device library, or a unit linked against one, defines and needs."""
 
 import functools
 from typing import NamedTuple
@@ -8,12 +8,12 @@ from syclink.formats.files import View
 
 
 class LinkSymbols(NamedTuple):
-    """A module's names, without the local ones."""
+    """The non-local symbols that a bitcode module defines and needs."""
 
     defined: frozenset[str]
     wanted: frozenset[str]
     has_lists: bool
-    """It has one such as `llvm.used`, whose members are linked whether needed or not."""
+    """Whether it has a list such as `llvm.used`, whose members are linked even if unreferenced."""
 
 
 def read_symbols(bitcode: bytes) -> LinkSymbols:
@@ -31,5 +31,5 @@ def read_symbols(bitcode: bytes) -> LinkSymbols:
 
 @functools.lru_cache(maxsize=8)
 def library_symbols(bitcode: bytes) -> LinkSymbols:
-    """Read a library's symbols once, though both the planner and the units ask for them."""
+    """Read a library's symbols, memoized because the planner and the units both need them."""
     return read_symbols(bitcode)

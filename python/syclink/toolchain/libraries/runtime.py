@@ -1,4 +1,4 @@
-"""The SYCL runtime: what the host link needs of it, and what it can link by itself."""
+"""Describes the SYCL runtime: the libraries it adds to the host link, and what it can link."""
 
 import os
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ IMAGE_DEPENDENCIES = "-fsycl-allow-device-image-dependencies"
 DYNAMIC_LINK_FUNCTION = "urProgramDynamicLinkExp"
 UNIFIED_RUNTIME_LOADER = "libur_loader.so.0"
 
-# The families whose images the runtime can link, and whether that takes Unified Runtime's
-# dynamic link, as native code does.
+# Maps each family whose images the runtime can link to whether it needs Unified Runtime's dynamic
+# link for that. Native code does.
 _RUNTIME_LINKING = {"spir64": False, "spirv64": False, "spir64_gen": True, INTEL_GPU: True}
 
 
@@ -33,14 +33,14 @@ class Runtime:
         flags = [*plain, *choices]
 
         def find() -> tuple[list[str], list[str]]:
-            self._compiler.identify(plain)  # first, as it tells a compiler that is no SYCL one
-            command = self._compiler.dry_run(flags, f"{self._compiler.path} cannot link").commands[
-                -1
-            ]
-            return runtime_words(command, self._compiler.library_folder), []
+            self._compiler.identify(
+                plain
+            )  # first, for its clear error if this is not a SYCL compiler
+            run = self._compiler.dry_run(flags, f"{self._compiler.path} cannot link")
+            return runtime_words(run.commands[-1], self._compiler.library_folder), []
 
         words: list[str] = self._compiler.remember(["runtime libraries", *flatten(flags)], find)
-        # Vendor libraries call each other without recording it, so they must all be kept.
+        # Vendor libraries call each other without DT_NEEDED entries, so all must be kept.
         state = "--no-as-needed" if choices else "--as-needed"
         return ["--push-state", "-Bdynamic", "--no-whole-archive", state, *words, "--pop-state"]
 
@@ -51,13 +51,13 @@ class Runtime:
         return list(dict.fromkeys(name for name in names if name not in ("c", "dl")))
 
     def has_dynamic_link(self) -> bool:
-        """Say whether Unified Runtime can link native code. Its version number does not tell."""
+        """Say whether Unified Runtime can link native code. Its version does not show that."""
         loader = os.path.join(self._compiler.library_folder, UNIFIED_RUNTIME_LOADER)
         name = f"\0{DYNAMIC_LINK_FUNCTION}\0".encode()
         return os.path.isfile(loader) and View.of_file(loader).find(name) >= 0
 
     def linking_obstacle(self, target: DeviceTarget) -> str:
-        """Say why the SYCL runtime cannot link this target's images. Empty if it can."""
+        """Say why the SYCL runtime cannot link this target's images, or return "" if it can."""
         if target.family not in _RUNTIME_LINKING:
             return f"the SYCL runtime cannot link {target} images"
         if not self._compiler.knows(IMAGE_DEPENDENCIES):
@@ -69,12 +69,12 @@ class Runtime:
 
 def runtime_words(host_link: list[str], own_folder: str) -> list[str]:
     """Pick the runtime libraries, and their folders, from a dry run's command for the linker."""
-    options = ld.parse_options(list(map(_by_name, host_link[1:])))
+    options = ld.parse_options(list(map(_as_l_option, host_link[1:])))
     last_object = max(i for i, o in enumerate(options) if not o.name and TEMPORARY in o.value)
     libraries = [
         option
-        for place, option in enumerate(options)
-        if (place > last_object or (option.name == "library" and option.value.startswith("sycl")))
+        for index, option in enumerate(options)
+        if (index > last_object or (option.name == "library" and option.value.startswith("sycl")))
         and option.name != "library-path"
         and option.value not in runtime_names.GCC_SUPPORT
         and not os.path.basename(option.value).startswith("crt")
@@ -90,8 +90,8 @@ def runtime_words(host_link: list[str], own_folder: str) -> list[str]:
     return [*(f"-L{folder}" for folder in dict.fromkeys(folders)), *words]
 
 
-def _by_name(word: str) -> str:
-    """Spell the SYCL runtime as `-l` does, which build systems take and by which links know it."""
+def _as_l_option(word: str) -> str:
+    """Rewrite the SYCL runtime's path as the `-l` option that build systems and links expect."""
     name = os.path.basename(word)
     is_runtime = os.path.isabs(word) and name.startswith(runtime_names.SYCL_STEM)
     return f"-l{name[3:-3]}" if is_runtime and name.endswith(".so") else word

@@ -8,7 +8,7 @@ from syclink.formats.images.undefined_symbols import undefined_symbols
 from syclink.formats.symbol_names import base_name, is_reserved
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
-# What a driver's compiler knows, or the runtime links in, when it builds SPIR-V.
+# Prefixes of the symbols that the driver's compiler or the runtime defines when building SPIR-V.
 _SPIRV_FAMILIES = (
     "__spirv_",
     "__builtin_spirv_",
@@ -28,15 +28,15 @@ _INTEL_PATCHES = ("__INTEL_", "INTEL_PATCH_", "__SubDeviceID", "__MaxHWThreadIDP
 # PTX's system calls, and what CUDA's driver fills in.
 _NVIDIA_CALLS = ("vprintf", "malloc", "free", "__assertfail")
 _NVIDIA_FAMILIES = (".nv.", "__cuda_syscall", "__UDT", "__UFT")
-# The compiler rewrites these, or a device library has them.
+# The compiler rewrites calls to these, or a device library defines them.
 _GPU_SOURCE_CALLS = ("vprintf", "printf", "malloc", "free")
 
 _FORTIFIED = re.compile(r"__\w+_chk")
 # The optimizer turns a printf into either of the others.
 _PRINTING = ("printf", "puts", "putchar")
 
-# OpenCL C's builtins, which code declares by hand. Those named by a common word, such as dot or
-# step, are left out: a program's own missing function of that name must not pass for one.
+# OpenCL C's builtins, which programs declare by hand. Those with a common name, such as dot or
+# step, are left out, so that a program's own missing function is not mistaken for one.
 _OPENCL_BUILTIN = re.compile(
     r"""
     (intel_)?(sub_group|work_group)_\w+
@@ -58,10 +58,10 @@ _OPENCL_BUILTIN = re.compile(
 
 
 def unsupplied(images: Sequence[Image]) -> set[tuple[str, DeviceTarget]]:
-    """Find the symbols that images leave undefined, with no prospect of a definition.
+    """Find the symbols that images leave undefined and that nothing will define at run time.
 
-    What an image lists as an import is left to the SYCL runtime, which also finds virtual
-    functions in the other images.
+    An image's declared imports are left to the SYCL runtime, which also finds virtual functions in
+    the other images.
     """
     entries = {(name, image.target) for image in images for name in image.entries}
     return {
@@ -73,13 +73,13 @@ def unsupplied(images: Sequence[Image]) -> set[tuple[str, DeviceTarget]]:
 
 
 def is_supplied(symbol: str, target: DeviceTarget) -> bool:
-    """Say whether a symbol that a finished image leaves undefined is there when the image runs.
+    """Say whether a symbol that is undefined in a finished image will be defined at run time.
 
-    Other images are not considered. Imports and virtual functions come from those.
+    This ignores other images, which is where imports and virtual functions come from.
     """
     if target == CPU:
-        # opencl-aot fails on a symbol that it cannot bind. Those that are left are its runtime's,
-        # or the C library's, such as memcpy, fmod and __memcpy_chk.
+        # opencl-aot fails on a symbol that it cannot bind, so any that remain belong to its runtime
+        # or to the C library, such as memcpy, fmod and __memcpy_chk.
         return True
     if target == SPIR64_GEN or target.family == INTEL_GPU:
         return symbol.startswith(_INTEL_PATCHES)
@@ -91,10 +91,10 @@ def is_supplied(symbol: str, target: DeviceTarget) -> bool:
 
 
 def may_be_supplied(symbol: str, target: DeviceTarget) -> bool:
-    """Say whether a reference in bitcode that no input defines may still be met by a later step.
+    """Say whether a later step may define a symbol that no input's bitcode defines.
 
-    This is lenient, since `is_supplied` has the last word. It does not know the ordinary names
-    that the compiler's device libraries define, such as sinf.
+    This errs towards yes, because `is_supplied` checks the finished image. It does not know the
+    ordinary names that the compiler's device libraries define, such as sinf.
     """
     if _FORTIFIED.fullmatch(symbol):
         return target == CPU
@@ -106,7 +106,7 @@ def may_be_supplied(symbol: str, target: DeviceTarget) -> bool:
 def runs_on_cpu_only(symbol: str, target: DeviceTarget) -> bool:
     """Say whether portable code that calls a symbol runs on the CPU device, and fails on a GPU.
 
-    That device binds the call to the C library, and these functions do there what was meant.
+    The CPU device binds such a call to the C library, where the function works as intended.
     """
     return target.family in ("spir64", "spirv64") and bool(_FORTIFIED.fullmatch(symbol))
 

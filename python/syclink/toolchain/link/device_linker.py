@@ -15,7 +15,7 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 class DeviceLinker:
-    """The compiler with one link's flags."""
+    """Runs device links with one compiler and the flags of one link."""
 
     def __init__(self, compiler: Compiler, flags: DeviceFlags, foreign_driver: bool) -> None:
         self._compiler = compiler
@@ -33,7 +33,7 @@ class DeviceLinker:
         return self._pipelines[unit]
 
     def _ready_pipeline(self, unit: UnitKind, launcher: Sequence[str], failure: str) -> Pipeline:
-        """Return a unit's pipeline, or raise if it lacks a tool. A launcher's machines may not."""
+        """Return a unit's pipeline. Raise if a tool is missing, unless a job launcher runs it."""
         pipeline = self.pipeline(unit)
         if pipeline.missing_tools and not launcher:
             tools = some_of(map(os.path.basename, pipeline.missing_tools))
@@ -46,7 +46,7 @@ class DeviceLinker:
             self._libraries.prepared(steps, f"the device libraries for {target} cannot be read")
 
     def identity(self, unit: UnitKind, folder: str = "") -> str:
-        """Hash all that decides what a unit is built into in a folder, its code aside."""
+        """Hash everything but a unit's code that determines what is built in `folder`."""
         return self.pipeline(unit).identity + ("" if suits_tables(folder) else " by the driver")
 
     def ingredients(self, unit: UnitKind, folder: str) -> Ingredients:
@@ -75,10 +75,10 @@ class DeviceLinker:
         folder: str,
         failure: str,
     ) -> tuple[bytes, str]:
-        """Link units, each with its bitcode, that hold the same kernels for NVIDIA architectures.
+        """Link the same kernels for several NVIDIA architectures, given each unit and its bitcode.
 
         Return one object, and the tools' warnings. If a kernel's images cannot be merged, the one
-        for its oldest architecture comes last, since the runtime takes the last.
+        for its oldest architecture comes last, because the runtime uses the last image.
         """
         from syclink.toolchain.link import nvidia_images
 

@@ -1,4 +1,4 @@
-"""Has the driver link a unit, where its steps are not ones that we know."""
+"""Links a unit by running the compiler driver, for when Syclink cannot run the steps itself."""
 
 import os
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def link_with_driver(
 
 
 def join_objects(compiler: Compiler, objects: Sequence[bytes], folder: str, failure: str) -> bytes:
-    """Return one object that registers the images of these, in this order."""
+    """Merge objects with `ld -r` into one that registers their images in the given order."""
     inputs = [write_file(folder, "part.o", content) for content in objects]
     output = write_file(folder, "joined.o", b"")
     linker = process.find_program(compiler.tool("ld.lld")) or "ld"

@@ -1,4 +1,4 @@
-"""Spells the command of CUDA's fatbinary so that every toolkit takes it without complaint.
+"""Rewrites the options of CUDA's fatbinary into a form that every toolkit accepts.
 
 Drivers up to 2025.3 write `--image=profile=`, which CUDA 12.9 warns of and 13 refuses.
 """
@@ -16,7 +16,7 @@ _SPELLINGS = {
 
 
 def respell(word: str) -> str:
-    """Return one of a driver's words as today's toolkits want it."""
+    """Rewrite one of the driver's fatbinary options in the syntax of current toolkits."""
     for old, new in _SPELLINGS.items():
         if word.startswith(old):
             return new + word.removeprefix(old)
@@ -28,13 +28,13 @@ def is_fatbinary(command: list[str]) -> bool:
 
 
 def joined(commands: list[list[str]]) -> list[str]:
-    """Return the first command, with the members of the others added."""
+    """Return the first fatbinary command, with the `--image` options of the others added."""
     first, *others = commands
     return [*first, *(word for other in others for word in other if word.startswith("--image"))]
 
 
 def write_respelling_script(fatbinary: str, folder: str) -> str:
-    """Write a stand-in for fatbinary, for when the driver runs it. Return its folder, for -B."""
+    """Write a script that applies `respell` and then runs fatbinary. Return its folder, for -B."""
     cases = "".join(
         f'    {old}*) word="{new}${{word#{old}}}" ;;\n' for old, new in _SPELLINGS.items()
     )

@@ -1,8 +1,8 @@
 """Gives a kernel the same arguments on several NVIDIA architectures.
 
-The compiler drops the arguments that a kernel does not use, for each architecture by itself, and
-tells the runtime in the image's properties. One image has one set of properties. So an argument
-that any architecture uses is declared again in the PTX of the others, which ignore it.
+The compiler drops a kernel's unused arguments separately for each architecture, and records them in
+the image's properties for the runtime. A merged image has only one set of properties. So an
+argument that any architecture uses is declared again in the PTX of the others, which ignore it.
 """
 
 import re
@@ -15,8 +15,8 @@ _BYTE_ARRAY = "2|"
 _COUNT_BITS = 64
 _ENTRY = re.compile(r"^((?:\.\w+[ \t]+)*\.entry\s+([\w$]+)\s*)\(([^)]*)\)", re.MULTILINE)
 _PARAMETER = re.compile(r"(\.param\s[^,]*\s)[\w$]+(\[\d+\])?")
-_TWIN = "_with_offset"
-"""Ends the name of a copy of a kernel that takes one more argument, the global offset."""
+_OFFSET_SUFFIX = "_with_offset"
+"""The name suffix of a kernel's variant that takes the global offset as an extra argument."""
 
 
 class Dropped(NamedTuple):
@@ -32,7 +32,7 @@ class Dropped(NamedTuple):
 
 def kernels_in(ptx: str) -> frozenset[str]:
     """Return the names of the kernels that PTX defines."""
-    return frozenset(entry[2].removesuffix(_TWIN) for entry in _ENTRY.finditer(ptx))
+    return frozenset(entry[2].removesuffix(_OFFSET_SUFFIX) for entry in _ENTRY.finditer(ptx))
 
 
 def harmonise(
@@ -40,7 +40,8 @@ def harmonise(
 ) -> tuple[dict[str, str], list[str]] | None:
     """Take each architecture's dropped-argument properties and PTX, and make them agree.
 
-    Return the properties for all and the new PTX of each, or None if anything is not as expected.
+    Return the common properties and each architecture's new PTX, or None if the input is
+    unexpected.
     """
     if any(each.keys() != masks[0].keys() for each in masks):
         return None
@@ -49,15 +50,15 @@ def harmonise(
     headers = [{entry[2]: entry[3] for entry in _ENTRY.finditer(code)} for code in codes]
     edits: list[dict[str, str]] = [{} for _ in codes]
     try:
-        for name in sorted({name.removesuffix(_TWIN) for name in differing}):
+        for name in sorted({name.removesuffix(_OFFSET_SUFFIX) for name in differing}):
             dropped = [_decode(each[name]) for each in masks]
             declarations = _declarations(name, dropped, headers)
             for own, header, edit in zip(dropped, headers, edits, strict=True):
-                for entry in header.keys() & {name, name + _TWIN}:
+                for entry in header.keys() & {name, name + _OFFSET_SUFFIX}:
                     edit[entry] = _padded(entry, header[entry], own, declarations)
             unused = set(range(dropped[0].arguments)) - declarations.keys()
             value = _encode(Dropped(dropped[0].arguments, sum(1 << index for index in unused)))
-            common |= dict.fromkeys(common.keys() & {name, name + _TWIN}, value)
+            common |= dict.fromkeys(common.keys() & {name, name + _OFFSET_SUFFIX}, value)
     except (ValueError, KeyError):
         return None
     return common, list(map(_with_parameters, codes, edits))
@@ -66,7 +67,7 @@ def harmonise(
 def _decode(value: str) -> Dropped:
     """Parse a property: a count of bits and then the bits, in base 64 with the lowest first."""
     digits = value.removeprefix(_BYTE_ARRAY)
-    number = sum(_DIGITS.index(digit) << 6 * place for place, digit in enumerate(digits))
+    number = sum(_DIGITS.index(digit) << 6 * position for position, digit in enumerate(digits))
     dropped = Dropped(number % (1 << _COUNT_BITS), number >> _COUNT_BITS)
     if dropped.arguments > 6 * len(digits) or _encode(dropped) != value:
         raise ValueError(value)
@@ -86,7 +87,7 @@ def _split(header: str) -> list[str]:
 def _declarations(
     name: str, dropped: Sequence[Dropped], headers: Sequence[Mapping[str, str]]
 ) -> dict[int, tuple[str, str]]:
-    """Map each argument that any architecture keeps to its declaration, around its name."""
+    """Map each argument that any architecture keeps to the text before and after its name."""
     found = {}
     for own, header in zip(dropped, headers, strict=True):
         for index, text in zip(own.kept, _split(header[name]), strict=True):
@@ -100,9 +101,9 @@ def _declarations(
 def _padded(
     entry: str, header: str, own: Dropped, declarations: Mapping[int, tuple[str, str]]
 ) -> str:
-    """Return an entry's parameters with the missing ones. PTX finds a parameter by its name."""
+    """Return an entry's parameter list with the missing ones added. PTX refers to them by name."""
     parameters = _split(header)
-    offset = [parameters.pop()] if entry.endswith(_TWIN) and parameters else []
+    offset = [parameters.pop()] if entry.endswith(_OFFSET_SUFFIX) and parameters else []
     present = dict(zip(own.kept, parameters, strict=True))
     padded = [
         present.get(index, f"{start}{entry}_unused_{index}{end}")

@@ -1,7 +1,7 @@
-"""Runs commands as one job of a launcher's, and tells a job that was lost from one that failed.
+"""Runs commands as one job of the job launcher, and tells a lost job from a failed one.
 
-A launcher's exit status cannot, so the job leaves files: one as it starts, and one with the
-commands' own status.
+The job launcher's exit status does not distinguish the two. So the job writes one file when it
+starts, and another with the exit status of its commands.
 """
 
 import os
@@ -18,7 +18,7 @@ from syclink.toolchain.probe import processor
 
 _SENT, _STARTED = "sent", "started"
 _OTHER_PROCESSOR = "processor"
-# What a shell reports of a command that was stopped from outside. A crash is the command's own.
+# A shell's exit statuses for a command that was killed from outside. A crash counts as a failure.
 _STOPPED = {str(128 + n) for n in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
 
 
@@ -27,7 +27,7 @@ class JobLostError(ToolError):
 
 
 class OtherProcessorError(ToolError):
-    """A job did nothing, since it would have compiled for another processor than this one."""
+    """A job did not run, because its machine's processor differs from this machine's."""
 
 
 class Job(NamedTuple):
@@ -39,18 +39,17 @@ class Job(NamedTuple):
 def run(
     job: Job, launcher: Sequence[str], environment: Mapping[str, str], failure: str
 ) -> process.Result:
-    """Run a job, and return what its commands printed, without the launcher's own chatter."""
-    # The last output is named on the launcher's line, so that a list of jobs tells them apart.
+    """Run a job, and return its commands' output without the job launcher's own messages."""
+    # Put the final output on the command line, so that the scheduler's job list tells jobs apart.
     last = job.commands[-1]
-    place = last.index("-o")
-    script = write_file(job.folder, "steps.sh", os.fsencode(_script(job, place)))
+    output_index = last.index("-o")
+    script = write_file(job.folder, "steps.sh", os.fsencode(_script(job, output_index)))
     for command in job.commands:
         process.log_command("script", command)
     if not os.path.exists(sent := os.path.join(job.folder, _SENT)):
         open(sent, "wb").close()
-    launched = process.capture(
-        [*launcher, "/bin/sh", script, *last[place : place + 2]], environment
-    )
+    command = [*launcher, "/bin/sh", script, *last[output_index : output_index + 2]]
+    launched = process.capture(command, environment)
     status, output, messages = (_read(f"{script}.{end}") for end in ("status", "out", "err"))
     status = status.strip()
     if status == _OTHER_PROCESSOR:
@@ -58,18 +57,20 @@ def run(
         raise OtherProcessorError(f"{launcher[0]} gave a machine with another processor; {fix}")
     if status.isdecimal() and status not in _STOPPED and (int(status) or not launched.status):
         return process.Result(int(status), output, messages).check(failure)
-    said = (messages + launched.output + launched.messages).strip()
-    said = said and f":\n{said}"
+    printed = (messages + launched.output + launched.messages).strip()
+    printed = printed and f":\n{printed}"
     has_started = os.path.exists(os.path.join(job.folder, _STARTED))
     if not launched.status and not has_started:
-        raise ToolError(f"{failure}: {launcher[0]} wrote no output; it must wait for its job{said}")
+        raise ToolError(
+            f"{failure}: {launcher[0]} wrote no output; it must wait for its job{printed}"
+        )
     what = "was stopped or lost" if has_started else "did not start"
     raise JobLostError(
-        f"{failure}: its job {what} (status {launched.status} from {launcher[0]}){said}"
+        f"{failure}: its job {what} (status {launched.status} from {launcher[0]}){printed}"
     )
 
 
-def _script(job: Job, place: int) -> str:
+def _script(job: Job, output_index: int) -> str:
     *earlier, last = job.commands
     started = shlex.quote(os.path.join(job.folder, _STARTED))
     lines = [f"[ -e {started} ] || : > {started}"]
@@ -77,7 +78,7 @@ def _script(job: Job, place: int) -> str:
         same = f"[ {processor.DESCRIPTION_IN_SHELL} = {shlex.quote(processor.description())} ]"
         lines.append(f'{same} || {{ echo {_OTHER_PROCESSOR} > "$0.status"; exit; }}')
     lines += ["(", "set -e", *map(shlex.join, earlier)]
-    lines.append(f'{shlex.join(last[:place])} "$@" {shlex.join(last[place + 2 :])}')
+    lines.append(f'{shlex.join(last[:output_index])} "$@" {shlex.join(last[output_index + 2 :])}')
     lines += [') > "$0.out" 2> "$0.err"', "status=$?", 'echo $status > "$0.status"', "exit $status"]
     return "\n".join(lines) + "\n"
 
@@ -98,9 +99,9 @@ class Delay(NamedTuple):
 
 
 def delay_in(folder: str) -> Delay | None:
-    """Return the delay so far of the first job that was sent from a folder, if one was."""
+    """Return how long the first job submitted from a folder has waited, or None if none was."""
     try:
-        names = os.listdir(folder)  # NFS would remember a failed look at one name
+        names = os.listdir(folder)  # NFS caches failed lookups of a single name
         sent = os.stat(os.path.join(folder, _SENT)).st_mtime
         if _STARTED in names:
             return Delay(os.stat(os.path.join(folder, _STARTED)).st_mtime - sent, True)

@@ -1,7 +1,7 @@
 """Merges the images that hold the same kernels for several NVIDIA architectures.
 
-The SYCL runtime takes a kernel's last NVIDIA image, whatever the GPU. The CUDA driver does choose
-well, but only within one image's fat binary.
+The SYCL runtime uses a kernel's last NVIDIA image, whatever the GPU. The CUDA driver does choose
+the right architecture, but only within one image's fat binary.
 """
 
 import os
@@ -26,7 +26,7 @@ class _Image(NamedTuple):
 
     @property
     def key(self) -> tuple[frozenset[str], frozenset[str]]:
-        """What its counterparts have too. Beside kernels, other functions may come and go."""
+        """What matches images across architectures: their kernels, or their symbols if none."""
         return self.kernels, frozenset(() if self.kernels else self.symbols)
 
 
@@ -42,7 +42,7 @@ def can_merge(steps: Steps) -> bool:
 
 
 def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
-    """Merge what can be of each architecture's images, oldest first, once their PTX is written.
+    """Merge matching images once their PTX is written. `architectures` is ordered oldest first.
 
     Return the jobs that are left, in the order in which to register their images.
     """
@@ -55,7 +55,7 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
             for images, image in zip(rest, group, strict=True):
                 images.remove(image)
     is_whole = not any(image.kernels for images in rest for image in images)
-    # Without kernels, a newer architecture's image is only one that an older GPU cannot load.
+    # If no kernels are left, keep only the oldest's images: an older GPU cannot load the others.
     left = (image.job for images in (rest[:1] if is_whole else rest[::-1]) for image in images)
     return [*merged, *(job._replace(commands=job.commands[1:]) for job in left)]
 
@@ -65,7 +65,7 @@ def _first_like(wanted: _Image, images: list[_Image]) -> list[_Image]:
 
 
 def _merge_group(group: list[_Image]) -> ImageJob | None:
-    """Rewrite the files of one image of each architecture. Return None if they do not agree."""
+    """Merge one image per architecture by rewriting their files. Return None if they disagree."""
     oldest = group[0]
     others: list[Properties] = [image.properties | {_DROPPED_ARGUMENTS: {}} for image in group]
     masks = [image.properties.get(_DROPPED_ARGUMENTS, {}) for image in group]

@@ -19,7 +19,7 @@ from syclink.toolchain.probe import processor, spelling
 from syclink.toolchain.probe.compiler import Compiler, environment_with
 from syclink.toolchain.probe.dry_run import tool_commands
 
-# What the backends read for themselves, which no command line shows.
+# Prefixes of the environment variables that the backends read. No command line shows them.
 _BACKEND_VARIABLES = (
     "CL_CONFIG_",
     "DPCPP_CPU_",
@@ -42,26 +42,26 @@ class Pipeline(NamedTuple):
     flags: list[str]
     bundle_id: str
     libraries: list[str]
-    """The device libraries that it links against."""
+    """The device libraries that units are linked against."""
     missing_tools: list[str]
     ingredients: Ingredients
-    """All that decides the result, the unit's code aside, by the names that `--explain` shows."""
+    """Everything but the unit's code that determines the result."""
     identity: str
-    """A digest of those."""
+    """The digest of `ingredients`."""
     steps: Steps | None
-    """None if only the driver can run it."""
+    """The commands to run, or None if they were not recognised and the driver must run the link."""
     warnings: str
-    """The driver's own, about its flags."""
+    """The driver's warnings about its flags."""
     fatbinary: str
-    """That tool's path, if the driver would call it in a way that newer toolkits refuse."""
+    """The path of fatbinary if the driver would pass it options that newer toolkits refuse."""
     is_for_this_processor: bool
     """Whether its backend compiles for the machine that it runs on."""
 
 
 def pipeline_for(
-    compiler: Compiler, unit: UnitKind, flags: DeviceFlags, forgiving: bool
+    compiler: Compiler, unit: UnitKind, flags: DeviceFlags, drop_unknown: bool
 ) -> Pipeline:
-    """Ask the driver how it links a unit. If `forgiving`, flags that it refuses are dropped."""
+    """Ask the driver how it links a unit. With `drop_unknown`, omit flags that it refuses."""
     target = unit.target
     options = flags.for_target(target)
     if target == SPIR64_GEN and not flags.gen_device_list:
@@ -78,7 +78,7 @@ def pipeline_for(
 
     def find() -> tuple[Pipeline, list[str]]:
         failure = f"{compiler.path} cannot link for {target}; see `syclink doctor`"
-        run = compiler.dry_run(arguments, failure, forgiving)
+        run = compiler.dry_run(arguments, failure, drop_unknown)
         run = with_real_libraries(run, compiler.library_folder)
         spelling.check_backend_options(run, target, options)
         bundle_ids = spelling.bundle_ids(run)
@@ -105,7 +105,7 @@ def pipeline_for(
     relative = any(
         "/" in word and "=/" not in word and not word.startswith(("/", "-B/")) for word in words
     )
-    question = ["pipeline", *words, str(forgiving), os.getcwd() if relative else ""]
+    question = ["pipeline", *words, str(drop_unknown), os.getcwd() if relative else ""]
     pipeline = Pipeline(*compiler.remember(question, find))
     ingredients = pipeline.ingredients | {"variable": (WORDS, environment_with(_BACKEND_VARIABLES))}
     if pipeline.is_for_this_processor:

@@ -1,8 +1,9 @@
-"""Prepares the device libraries once, so that each unit pays as little as it can for them.
+"""Prepares the device libraries once, to reduce the time that each unit spends linking them.
 
-Older releases ship them in fat objects, which have to be unbundled. And llvm-link spends most of
-its time on opening large libraries that few kernels use. For a unit that needs nothing from such a
-library, its *remainder* stands in: the metadata that is all that llvm-link would take from it.
+Older releases ship them in fat objects, which have to be unbundled. Also, llvm-link spends most of
+its time opening large libraries that few kernels use. A unit that needs nothing from such a library
+is linked against its *remainder* instead: a module with only the metadata that llvm-link would
+copy.
 """
 
 import json
@@ -26,15 +27,15 @@ _LARGE_BYTES = 200 << 10
 
 class _Library(NamedTuple):
     word: str
-    """How the link's command names it."""
+    """The library's argument in the llvm-link command."""
     symbols: LinkSymbols | None
-    """None if they were not read."""
+    """The library's symbols, or None if they could not be read."""
     unbundled: bytes
     remainder: bytes
 
 
 class PreparedLibraries:
-    """Serves all the units of one link, from any thread."""
+    """The prepared libraries that all the units of one link share. It is thread-safe."""
 
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
@@ -42,11 +43,11 @@ class PreparedLibraries:
         self._lock = threading.Lock()
 
     def link_command(self, steps: Steps, bitcode: bytes, folder: str, failure: str) -> Command:
-        """Return `steps.link` as it suits this bitcode, and write what it reads into `folder`."""
+        """Return `steps.link` with the libraries that this bitcode needs, written into `folder`."""
         libraries = self.prepared(steps, failure)
         has_choice = any(each.remainder for each in libraries)
         unit = _symbols_if_readable(read_symbols, bitcode) if has_choice else None
-        # A library's metadata may name its functions, and then applies to the unit's namesakes.
+        # A library's metadata may name its functions, and so apply to the unit's of the same name.
         wanted = unit.wanted | unit.defined if unit else None
         paths = {}
         for word, symbols, unbundled, remainder in libraries:
@@ -61,7 +62,7 @@ class PreparedLibraries:
         return [paths.get(word, word) for word in steps.link]
 
     def prepared(self, steps: Steps, failure: str) -> list[_Library]:
-        """Return the libraries of these steps, from memory, from the cache or afresh."""
+        """Return the libraries of these steps, preparing them if they are not cached."""
         words = [word for command in (*steps.unbundle, steps.link) for word in command]
         name = key_of(*words)
         with self._lock:
@@ -106,7 +107,7 @@ def _symbols_if_readable(
 ) -> LinkSymbols | None:
     try:
         return read(bitcode)
-    except InputError:  # llvm-link has the last word
+    except InputError:  # leave it to llvm-link to accept or refuse
         return None
 
 

@@ -1,4 +1,4 @@
-"""Runs the steps of a device link, here or through a launcher."""
+"""Runs the steps of a device link, locally or through the job launcher."""
 
 import os
 from collections.abc import Sequence
@@ -19,21 +19,21 @@ Row = dict[str, str]
 
 
 class ImageJob(NamedTuple):
-    """One image on its way through the backend."""
+    """The backend commands that build one image, and their output files."""
 
     row: Row
-    """With the finished image as its Code."""
+    """The image's row, in which Code is the path of the finished image."""
     commands: list[Command]
     outputs: list[str]
 
 
 def suits_tables(folder: str) -> bool:
-    """Say whether a folder's name can stand in the tools' tables and lists."""
+    """Say whether a folder's path is free of the separators in the tools' tables and lists."""
     return not set(folder) & set(",|\n")
 
 
 class StepRunner:
-    """Builds one object in `folder`. `failure` opens the message if a tool fails."""
+    """Builds one object in `folder`. `failure` starts the error message if a tool fails."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class StepRunner:
         self.messages = ""
 
     def split(self, steps: Steps, libraries: PreparedLibraries, bitcode: bytes) -> list[ImageJob]:
-        """Link the device libraries and split the code, here. Return what is left to do."""
+        """Link the device libraries and split the code, locally. Return each image's job."""
         source = write_file(self._folder, "unit.bc", bitcode)
         files = {TEMPORARY: os.path.dirname(source), BITCODE: source}
         link = libraries.link_command(steps, bitcode, files[TEMPORARY], self._failure)
@@ -89,7 +89,7 @@ class StepRunner:
             return file.read()
 
     def _run(self, commands: list[Command]) -> None:
-        """Run commands in order, as one job of the launcher's if there is one."""
+        """Run commands in order: as one job if there is a job launcher, or else locally."""
         if not self._launcher or not commands:
             self._run_here(commands)
             return

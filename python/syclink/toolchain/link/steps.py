@@ -1,7 +1,7 @@
 """Recognises the steps of a device link in a dry run, so that they can run without the driver.
 
-The driver unbundles its input, links the device libraries, splits the result into images, takes
-each image through the backend, and wraps the images in an object. Anything else is left to it.
+The driver unbundles its input, links the device libraries, splits the result into images, runs the
+backend on each image, and wraps the images in an object. Any other sequence is left to the driver.
 """
 
 import os
@@ -13,7 +13,7 @@ from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
 
 Command = list[str]
 
-# What the commands say in place of files. IMAGE is a folder of one image's own.
+# Placeholders for files in the commands. IMAGE stands for a folder that is private to one image.
 BITCODE, IMAGE, CODE = "<bitcode>", "<image>", "<code>"
 TABLE, OBJECT = "<table>", "<object>"
 _NAME = re.compile(rf"{TEMPORARY}/\d+[.\w-]*")
@@ -27,18 +27,18 @@ class Steps(NamedTuple):
     """The commands of one target's device link, with placeholders for its files."""
 
     unbundle: list[Command]
-    """Takes device libraries out of fat objects, which is the same for every unit."""
+    """These extract the device libraries from fat objects, and are the same for every unit."""
     link: Command
-    """Links BITCODE with the device libraries."""
+    """This links BITCODE with the device libraries."""
     split: Command
-    """Writes `split_table`, which has a row for each image."""
+    """This writes `split_table`, which has a row for each image."""
     split_table: str
     backend: list[Command]
-    """Compiles one image's CODE."""
+    """These compile one image's CODE."""
     backend_outputs: list[str]
-    """What each of those commands writes. The last is the image."""
+    """The file that each backend command writes. The last is the image."""
     wrap: list[Command]
-    """Makes OBJECT of the images in TABLE."""
+    """These wrap the images listed in TABLE into OBJECT."""
 
 
 class _UnknownStepError(Exception):
@@ -105,14 +105,14 @@ def _recognise(pending: list[Command]) -> Steps:
     _expect(wrapped[0] in compiler)
     names = {_output(replace): TABLE, _output(compiler): OBJECT}
     wrap = [_rename(wrapper, names), _rename(compiler, names)]
-    # A missing library may be elsewhere when the driver really runs.
+    # If a library is missing, the driver may find it elsewhere when it really runs.
     files = (w for c in (link, *backend) for w in c if w.endswith(".bc") and os.path.isabs(w))
     _expect(all(map(os.path.isfile, files)))
     return Steps(unbundle, link, split, table, backend, list(lists.values())[1:], wrap)
 
 
 def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
-    """Take the commands before the split. Return those for libraries, and the one link needed."""
+    """Consume the commands before the split. Return the library unbundling and one llvm-link."""
     unbundler = _take(pending, "clang-offload-bundler")
     _expect("-unbundle" in unbundler)
     _, code = _values(unbundler, "-output")
@@ -128,7 +128,7 @@ def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
         (library,), (_,) = _values(pending[0], "-input"), _values(pending[0], "-output")
         _expect("-unbundle" in pending[0] and os.path.isfile(library))
         unbundle.append(pending.pop(0))
-    if tool_of(pending[0]) == "llvm-link":  # it reads its first input just as that link would
+    if tool_of(pending[0]) == "llvm-link":  # this can read the bitcode itself, so skip the first
         code, link = _output(link), pending.pop(0)
         _expect(link[1:3] == ["-only-needed", code])
     return unbundle, _rename(link, {code: BITCODE})
@@ -137,7 +137,8 @@ def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
 def _read_loop(loop: Command, lists: dict[str, str]) -> tuple[Command, str]:
     """Return what llvm-foreach runs for one image, and the list that it writes.
 
-    `lists` maps each list of files to one image's file in it, and gains the new list.
+    `lists` maps each file list to the placeholder for one image's file. The new list is added to
+    it.
     """
     options, command = loop[1 : loop.index("--")], loop[loop.index("--") + 1 :]
     _expect({option.partition("=")[0] for option in options} <= _LOOP_OPTIONS)

@@ -1,10 +1,10 @@
-"""Picks from what a device link's tools print the part that a user should see."""
+"""Filters the output of a device link's tools down to the warnings that a user should see."""
 
 import re
 
 from syclink import process
 
-# The link checks the finished images for undefined symbols, and knows which of them are supplied.
+# These warnings are dropped: Syclink checks the finished images itself, and knows what is supplied.
 _UNDEFINED = re.compile(
     r"^.*warning: Undefined function .* This may result in runtime errors\.\n?", re.MULTILINE
 )

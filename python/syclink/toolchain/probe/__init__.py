@@ -1,1 +1,1 @@
-"""Finds out what an installed compiler is, and what it would do."""
+"""Probes an installed compiler for its version, its layout and the commands that it would run."""

@@ -1,6 +1,6 @@
 """Joins bitcode with the compiler's own tools.
 
-What a newer LLVM writes, llvmlite's included, is not promised to load in an older one.
+Bitcode written by a newer LLVM, such as llvmlite's, may not load in an older one.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 class BitcodeTools:
-    """Runs the tools in a temporary folder. `failure` opens the message if one fails."""
+    """Runs the tools in a temporary folder. `failure` starts the error message if one fails."""
 
     def __init__(self, compiler: Compiler, folder: str, failure: str) -> None:
         self._compiler = compiler
@@ -19,7 +19,7 @@ class BitcodeTools:
 
     def _link(self, *arguments: str) -> str:
         output = write_file(self._folder, "linked.bc", b"")
-        flags = ["--suppress-warnings", "-o", output]  # of triples that differ but agree
+        flags = ["--suppress-warnings", "-o", output]  # equivalent triples may differ in spelling
         self._compiler.run_tool("llvm-link", [*flags, *arguments], self._failure)
         return output
 

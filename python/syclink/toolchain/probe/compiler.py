@@ -1,4 +1,4 @@
-"""Asks a compiler's driver what it would do, and remembers the answers in the cache."""
+"""Probes a compiler driver for what it would do, and caches the answers."""
 
 import json
 import os
@@ -45,13 +45,13 @@ _UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '(
 
 
 def environment_with(prefixes: tuple[str, ...]) -> list[str]:
-    """List as NAME=VALUE the environment's variables whose names have one of these starts."""
+    """List, as NAME=VALUE, the environment variables whose names start with one of the prefixes."""
     settings = own_environment().items()
     return sorted(f"{name}={value}" for name, value in settings if name.startswith(prefixes))
 
 
 def _refused(flags: Sequence[Argument], messages: str) -> list[str]:
-    """List the flags that the driver does not know, or knows with other values than g++ does."""
+    """List the flags that the driver rejects, either as unknown or for a value that g++ takes."""
     unknown = _UNKNOWN_FLAG.findall(messages)
     quoted = set(re.findall(r"error: .* (?:to option|in) '(-[fmgO][^']*)'", messages))
     others = (flag for flag, *_ in flags if quoted & {flag, flag.partition("=")[0] + "="})
@@ -59,7 +59,7 @@ def _refused(flags: Sequence[Argument], messages: str) -> list[str]:
 
 
 class Compiler:
-    """One installed compiler. Nothing is run until a question is put."""
+    """One installed compiler. It is probed lazily, when a method needs an answer."""
 
     def __init__(self, path: str, cache: Cache) -> None:
         self.path = path
@@ -72,14 +72,14 @@ class Compiler:
 
     @classmethod
     def find(cls, cache: Cache, named: str = "", driver: str = "") -> "Compiler":
-        """Choose the compiler for a command, by `--compiler` and the command's driver."""
+        """Return the compiler that `--compiler` (`named`) or the command's driver selects."""
         return cls(find_compiler(named, driver), cache)
 
     def remember(self, question: Sequence[str], find: Callable[[], tuple[Any, list[str]]]) -> Any:
         """Return the cached answer to a question, or else call `find`.
 
-        `find` returns the answer, as JSON's types, and the files that it depends on. The answer is
-        kept until one of those files or the driver's environment changes.
+        `find` returns a JSON-serializable answer and the files that it depends on. The answer stays
+        cached until one of those files or the driver's environment changes.
         """
         key = key_of(self.path, *question)
         if key not in self._remembered:
@@ -106,12 +106,16 @@ class Compiler:
         return [self.path, f"{os.path.realpath(self.path)}.cfg", *named]
 
     def dry_run(
-        self, flags: Sequence[Argument], failure: str, forgiving: bool = False, source: bool = False
+        self,
+        flags: Sequence[Argument],
+        failure: str,
+        drop_unknown: bool = False,
+        source: bool = False,
     ) -> DryRun:
         """Run the driver with `-###` on an empty object or, with `source`, an empty source.
 
-        If `forgiving`, flags that the driver refuses are dropped, as meant for another compiler.
-        The new offload driver, which hides its steps in one tool, is turned off.
+        With `drop_unknown`, flags that the driver refuses are assumed to be for another compiler
+        and dropped. The new offload driver, which hides its steps in one tool, is turned off.
         """
         with Scratch() as folder:
             name, content = ("probe.cpp", b"") if source else ("probe.o", write_object([]))
@@ -120,20 +124,22 @@ class Compiler:
             def ask(given: list[Argument]) -> tuple[DryRun, str]:
                 if (question := (name, *given)) not in self._dry_runs:
                     command = [self.path, "-###", *flatten(given), empty, "-o", f"{folder}/out"]
-                    said = process.capture(command, self.environment | {"TMPDIR": folder}).messages
-                    self._dry_runs[question] = parse_dry_run(said, folder), said
+                    messages = process.capture(
+                        command, self.environment | {"TMPDIR": folder}
+                    ).messages
+                    self._dry_runs[question] = parse_dry_run(messages, folder), messages
                 return self._dry_runs[question]
 
-            run, said = ask([*flags])
-            dropped = _refused(flags, said) if forgiving else []
+            run, messages = ask([*flags])
+            dropped = _refused(flags, messages) if drop_unknown else []
             kept = [flag for flag in flags if flag[0] not in dropped]
             if dropped:
-                run, said = ask(kept)
+                run, messages = ask(kept)
             added = [OLD_DRIVER] if uses_new_driver(run) else []
             if added:
-                run, said = ask([*kept, *added])
+                run, messages = ask([*kept, *added])
         if run.errors or not run.commands:
-            raise ToolError(f"{failure}:\n" + "\n".join(run.errors or said.splitlines()[-10:]))
+            raise ToolError(f"{failure}:\n" + "\n".join(run.errors or messages.splitlines()[-10:]))
         return run._replace(dropped=tuple(dropped), added=tuple(added))
 
     @property
@@ -141,9 +147,10 @@ class Compiler:
         return self.identify([SYCL])
 
     def identify(self, flags: Sequence[Argument]) -> tuple[str, Layout, bool]:
-        """Return the compiler's version, its layout, and whether it has the new offload driver.
+        """Return the compiler's version, its layout, and whether the new offload driver is default.
 
-        `flags` are those of any SYCL link. They change no answer, but may spare a later dry run.
+        `flags` may be those of any SYCL link. They do not affect the answer, but a later dry run
+        with the same flags reuses this one.
         """
 
         def find() -> tuple[tuple[str, Layout, bool], list[str]]:
@@ -178,7 +185,7 @@ class Compiler:
         return os.path.join(os.path.dirname(self._basics[1].post_link), name)
 
     def run_tool(self, name: str, arguments: list[str], failure: str) -> process.Result:
-        """Run one of the compiler's own LLVM tools. `failure` opens the message if it fails."""
+        """Run one of the compiler's LLVM tools. `failure` starts the error message if it fails."""
         command = response.fit([self.tool(name)], arguments)
         return process.capture(command, self.environment).check(failure)
 
@@ -190,7 +197,7 @@ class Compiler:
         """Say whether the driver takes a flag."""
 
         def find() -> tuple[bool, list[str]]:
-            run = self.dry_run([SYCL, (flag,)], f"{self.path} failed", forgiving=True)
+            run = self.dry_run([SYCL, (flag,)], f"{self.path} failed", drop_unknown=True)
             return not run.dropped, []
 
         return bool(self.remember(["knowledge of a flag", flag], find))

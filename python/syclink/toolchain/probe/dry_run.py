@@ -21,9 +21,9 @@ class DryRun(NamedTuple):
     warnings: str
     errors: list[str]
     dropped: tuple[str, ...] = ()
-    """Flags that this driver does not know."""
+    """The flags that were dropped because this driver refuses them."""
     added: tuple[tuple[str, ...], ...] = ()
-    """Flags that it needs besides, to run these commands."""
+    """The flags that were added to make the driver run these commands."""
 
 
 def parse_dry_run(text: str, folder: str) -> DryRun:
@@ -56,12 +56,12 @@ def uses_new_driver(run: DryRun) -> bool:
 
 
 def tool_of(command: list[str]) -> str:
-    """Return the name of a command's program, less any version, as in `clang` for `clang-21`."""
+    """Return a command's program name without its version: `clang` for `clang-21`."""
     return re.sub(r"-[0-9.]+$", "", os.path.basename(command[0]))
 
 
 def tool_commands(run: DryRun) -> Iterator[list[str]]:
-    """Yield the commands that the driver would run, and those that they would."""
+    """Yield the commands that the driver would run, including those nested in llvm-foreach."""
     for command in run.commands:
         yield command
         if "--" in command[:-1]:  # llvm-foreach runs what follows

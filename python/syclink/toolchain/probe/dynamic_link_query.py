@@ -1,7 +1,7 @@
 """Asks Unified Runtime which devices link device code dynamically.
 
-Run as a child process, with the loader's path: a GPU driver may crash or hang whoever loads it.
-Prints a JSON object from each device, as `backend:index`, to its answer.
+It runs as a child process, because a GPU driver may crash or hang the process that loads it. Given
+the loader's path, it prints a JSON object that maps each `backend:index` to its answer.
 """
 
 import ctypes

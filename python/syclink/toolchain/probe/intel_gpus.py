@@ -1,4 +1,4 @@
-"""Asks about the ocloc that the driver would run for Intel GPUs."""
+"""Finds the ocloc that the driver would run for Intel GPUs, and caches facts about it."""
 
 from collections.abc import Sequence
 
@@ -31,17 +31,20 @@ def find_ocloc(compiler: Compiler, flags: Sequence[Argument]) -> str | None:
 
 
 def require_ocloc(compiler: Compiler, flags: DeviceFlags) -> None:
-    """Raise if a named target needs ocloc and there is none. Compiling for it would not tell."""
-    needy = [t for t in flags.targets if t == SPIR64_GEN or t.family == INTEL_GPU]
-    if needy and find_ocloc(compiler, flags.common) is None:
-        raise ToolError(f"cannot link for {names(needy)}: ocloc is not on PATH; {OCLOC_ADVICE}")
+    """Raise if a named target needs ocloc and it is missing. A compile would not detect that."""
+    intel_targets = [t for t in flags.targets if t == SPIR64_GEN or t.family == INTEL_GPU]
+    if intel_targets and find_ocloc(compiler, flags.common) is None:
+        raise ToolError(
+            f"cannot link for {names(intel_targets)}: ocloc is not on PATH; {OCLOC_ADVICE}"
+        )
 
 
 def gen_devices(compiler: Compiler, flags: DeviceFlags) -> tuple[DeviceTarget, ...]:
     """Return the GPUs that spir64_gen is built for.
 
-    Only ocloc knows PCI IDs, and which GPUs of a range it still builds for. Where it is missing or
-    refuses the list, our tables answer, and a unit for spir64_gen will fail with the reason.
+    Only ocloc knows PCI IDs, and which GPUs of a range it still supports. If it is missing or
+    refuses the list, Syclink's tables are used, and building a spir64_gen unit will report the
+    error.
     """
     text = flags.gen_device_list
     is_plain = all(parse_intel_device(item).arch in INTEL_GPU_NAMES for item in split_list(text))
@@ -62,7 +65,7 @@ def gen_devices(compiler: Compiler, flags: DeviceFlags) -> tuple[DeviceTarget, .
 
 
 def ocloc_files(compiler: Compiler, path: str, device: str) -> tuple[list[str], list[str]]:
-    """Return the files that ocloc loads, and the paths to watch. It is a stub before libraries."""
+    """Return the libraries that do ocloc's work, and the paths to watch for replacements."""
 
     def find() -> tuple[list[list[str]], list[str]]:
         from syclink.toolchain.probe.ocloc import loaded_files

@@ -9,17 +9,17 @@ from syclink.toolchain.probe.dry_run import DryRun, tool_of
 
 
 class Layout(NamedTuple):
-    """The files by which an installation is known."""
+    """The files that identify an installation."""
 
     post_link: str
-    """sycl-post-link, which lies among the compiler's other LLVM tools."""
+    """The path of sycl-post-link, which is in the same folder as the other LLVM tools."""
     runtime: str
     runtime_folder: str
     runtime_abi: str
 
 
 def layout_of(run: DryRun) -> Layout | None:
-    """Return None if the driver has no SYCL device link, or no SYCL runtime."""
+    """Read the layout. Return None if the driver has no SYCL device link or no SYCL runtime."""
     tools = [command[0] for command in run.commands if tool_of(command) == "sycl-post-link"]
     host_link = run.commands[-1]
     # Drivers after 2025.3 name the runtime by its path, and need not pass its folder.

@@ -26,7 +26,7 @@ _EMPTY_MODULE = SPIRV_MAGIC + struct.pack(
 def devices_named(ocloc: str, text: str) -> tuple[DeviceTarget, ...]:
     """List the GPUs that this ocloc builds for, given `-device text`. Raises if it refuses one.
 
-    It is asked about every item but the plain names in our tables.
+    ocloc is asked about each item of the list, except for plain names that are in Syclink's tables.
     """
     names = []
     for item in split_list(text):
@@ -39,12 +39,12 @@ def _versions(ocloc: str, item: str) -> list[str]:
     """List an item's GPUs by compiling, since `ocloc ids` takes neither ranges nor PCI IDs."""
     with Scratch() as folder:
         result = _compile_empty_module(ocloc, item, folder, {})
-        said = result.check(f"{ocloc} cannot compile for -device {item}").output
+        printed = result.check(f"{ocloc} cannot compile for -device {item}").output
         for path in glob.glob(f"{glob.escape(folder)}/{_OUTPUT}*"):
             if (output := View.of_file(path)).startswith(archive.MAGICS):
                 members = (name for name, _ in archive.members(output))
                 return [name.removeprefix("64.") for name in members if name.startswith("64.")]
-    detected = re.search(r"device id: (\S+)", said)
+    detected = re.search(r"device id: (\S+)", printed)
     name = detected[1] if detected else item
     listing = process.capture([ocloc, "ids", name]).output
     return re.findall(r"^[0-9]+\.[0-9]+\.[0-9]+$", listing, re.MULTILINE) or [name]
@@ -53,12 +53,13 @@ def _versions(ocloc: str, item: str) -> list[str]:
 def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str]]:
     """List the files that ocloc loads to compile SPIR-V, and the paths that decide which.
 
-    The first list has its libraries, and the real program where `ocloc` is a wrapper script. The
-    second has the loader's cache and the places where it looked in vain. Ask again when a path of
-    either list changes or appears, or when LD_LIBRARY_PATH or LD_PRELOAD changes.
+    The first list has its libraries, and the real program if `ocloc` is a wrapper script. The
+    second has the loader's cache and the paths that the loader tried without success. The answer is
+    stale when a path of either list changes or appears, or when LD_LIBRARY_PATH or LD_PRELOAD
+    changes.
 
-    `device` is any value of `-device`. It matters to an ocloc that hands old GPUs to an older one.
-    If ocloc fails, the lists hold what it had loaded by then, and the link will give its message.
+    `device` is any value of `-device`. It matters when ocloc delegates old GPUs to an older ocloc.
+    If ocloc fails, the lists hold what it had loaded by then, and the link will report the error.
     """
     with Scratch() as folder:
         tracing = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": os.path.join(folder, "trace")}
@@ -72,7 +73,7 @@ def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str
 
 
 def _absolute(path: str) -> str:
-    """Make a path absolute. Links stay, so that one that is pointed elsewhere shows as a change."""
+    """Make a path absolute, keeping symbolic links so that retargeting one shows as a change."""
     return os.path.join(os.getcwd(), path)
 
 

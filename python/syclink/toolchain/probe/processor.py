@@ -1,4 +1,4 @@
-"""Describes the processor that opencl-aot compiles for: its machine's, unless one is named."""
+"""Describes the processor that opencl-aot compiles for: the local one, unless -march is given."""
 
 import os
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from syclink.toolchain.probe.dry_run import tool_of
 
 _VARIABLE = "CL_CONFIG_CPU_TARGET_ARCH"
 DESCRIPTION_IN_SHELL = f'"$(grep -m1 ^flags /proc/cpuinfo)${{{_VARIABLE}-}}"'
-"""Expands to the `description` of the machine that a script runs on."""
+"""A shell expression that expands to the `description` of the machine that runs it."""
 
 
 def description() -> str:

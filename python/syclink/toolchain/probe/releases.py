@@ -1,4 +1,4 @@
-"""Tells compiler releases apart, and says which can share a link."""
+"""Parses and compares compiler versions, to decide which releases can share a link."""
 
 import re
 
@@ -7,7 +7,7 @@ _INTEL = "icpx"
 
 
 def release_of(producer: str) -> tuple[str, tuple[int, ...]]:
-    """Parse a compiler's version text into its line of releases and its place in that line."""
+    """Parse a compiler's version text into its product, icpx or clang, and its version number."""
     if intel := re.search(r"Intel.*?(20\d\d)\.(\d+)", producer):
         return _INTEL, (int(intel[1]), int(intel[2]))
     clang = re.search(r"clang version (\d+)", producer)
@@ -20,7 +20,7 @@ def is_tested(producer: str) -> bool:
 
 
 def is_newer(producer: str, than: str) -> bool:
-    """Say whether one compiler is a later release of the other."""
+    """Say whether `producer` is a later release of the same product as `than`."""
     (line, release), (other_line, other_release) = release_of(producer), release_of(than)
     return line == other_line and release > other_release
 

@@ -1,4 +1,4 @@
-"""Spells device targets as the flags of the compiler in use."""
+"""Translates device targets into flags for the compiler in use."""
 
 import glob
 import os
@@ -17,8 +17,8 @@ from syclink.toolchain.probe.dry_run import DryRun
 
 QUIET_IF_UNUSED = ("-Wno-unused-command-line-argument",)
 
-# For these GPUs the driver only records -Xsycl-target-backend in the image. ptxas and lld make
-# their machine code.
+# For these GPUs the driver only records -Xsycl-target-backend in the image. Their machine code
+# comes from ptxas and lld, so backend options must go through these flags instead.
 _BACKEND_FLAGS = {NVIDIA_GPU: "-Xcuda-ptxas", AMD_GPU: "-Xoffload-linker"}
 _CUDA_VARIABLES = ("CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDAToolkit_ROOT")
 _ROCM_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
@@ -61,7 +61,7 @@ def target_flags(
 
 
 def check_backend_options(run: DryRun, target: DeviceTarget, options: Sequence[TargetFlag]) -> None:
-    """Raise if the driver would pass one of Syclink's options for a GPU to none of its tools."""
+    """Raise if a --backend-options value for NVIDIA or AMD would reach none of the tools."""
     passed = {word for command in run.commands for word in command}
     for option in options:
         is_rerouted = option.is_ours and target.family in _BACKEND_FLAGS

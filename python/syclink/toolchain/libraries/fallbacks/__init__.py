@@ -34,7 +34,7 @@ def fallback_identity() -> str:
 
 
 def fallback_bitcode(compiler: Compiler, symbol: str, target: DeviceTarget, folder: str) -> bytes:
-    """Return the bitcode of our fallback for a builtin, through the cache."""
+    """Return the bitcode of our fallback for a builtin, compiling it if it is not cached."""
     key = key_of(fallback_identity(), symbol, str(target), compiler.producer)
     make = functools.partial(_compile, compiler, symbol, target, folder)
     return compiler.cache.get_or_make(MODULES, key, make, f"the fallback for {symbol}")
