@@ -1,4 +1,4 @@
-"""Runs and measures links, Syclink's and the plain compiler's."""
+"""Runs and measures links by Syclink and by the plain compiler."""
 
 import json
 import os
@@ -66,7 +66,7 @@ def image_bytes(program):
 
 
 def phases():
-    """Seconds in each phase of the last link, with the units' summed."""
+    """Return the seconds spent in each phase of the last link, with all units summed as one."""
     spent = {}
     for event in json.loads(Path("trace.json").read_text())["traceEvents"]:
         name = "units" if event["cat"] == "unit" else event["name"]
@@ -81,7 +81,7 @@ def medians(pairs):
 
 
 def with_peak_memory(action):
-    """Return the most megabytes that the hook, which does all of Syclink's work, held at once."""
+    """Run an action, and return the peak megabytes of the link hook, which does all the work."""
     peak, done = [0], threading.Event()
 
     def watch():

@@ -1,4 +1,4 @@
-"""Links the uneven library as a new machine would: with an empty cache, and a warm remote one."""
+"""Links the uneven library as a new machine would: with a cold local and a warm remote cache."""
 
 import contextlib
 import os

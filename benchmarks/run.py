@@ -1,4 +1,4 @@
-"""Times Syclink beside plain icpx, in one run. Use `./dev bench`."""
+"""Times Syclink and plain icpx in the same run. Use `./dev bench`."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Links programs of awkward shapes, each also at a tenth of its size, and configures a deep one."""
+"""Times links with extreme call graphs, at two sizes each, and configuring a deep CMake project."""
 
 import shutil
 import statistics

@@ -55,7 +55,7 @@ extern "C" int tiny_NUMBER() {
 
 
 def source_text(source, kernel_edit=0, host_edit=0):
-    """Write a source. A kernel edit changes one constant; a host edit also moves every line."""
+    """Return a source's text. A kernel edit changes a constant; a host edit moves each line."""
     kernels = "".join(
         _KERNEL.format(
             source=source,
@@ -78,7 +78,7 @@ def main_text(sources, number=0):
 
 
 def compile_all(folder, flags, texts, jobs):
-    """Compiles what has changed since the last run. `texts` maps names to source text."""
+    """Compile the sources that changed since the last run. `texts` maps names to source text."""
     folder.mkdir(parents=True, exist_ok=True)
 
     def compile_one(name):
@@ -94,7 +94,7 @@ def compile_all(folder, flags, texts, jobs):
 
 
 def many_objects(folder, count):
-    """Objects with a kernel each, made by renaming within one: compiling them would take hours."""
+    """Make one-kernel objects by renaming symbols in one, since compiling all would take hours."""
     (template,) = compile_all(folder, ["-fsycl", "-O2"], {"template": _TINY}, 1)
     content = template.read_bytes()
     objects = [Path(folder, f"tiny{number}.o") for number in range(count)]

@@ -6,16 +6,16 @@ import stat
 
 from syclink import process
 
-# Programs that keep a command's output until it ends, and the descriptor that they then print to.
-_HOLDERS = {"ninja": 1, "ninja-build": 1, "samu": 1, "make": 2, "gmake": 2}
+# Build tools that buffer a command's output until it ends, and the descriptor they then print to.
+_BUFFERING_TOOLS = {"ninja": 1, "ninja-build": 1, "samu": 1, "make": 2, "gmake": 2}
 _STANDARD_ERROR = 2
 
 
 class Display:
-    """Our standard error or, if a build tool holds that back, the build tool's own output."""
+    """Writes to standard error or, if a build tool buffers that, to the tool's own output."""
 
     def __init__(self) -> None:
-        self._descriptor = _open_past_holders()
+        self._descriptor = _open_unbuffered_stream()
         self.is_terminal = os.isatty(self._descriptor) and os.environ.get("TERM") != "dumb"
         self._has_line = False
 
@@ -44,13 +44,15 @@ class Display:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _open_past_holders() -> int:
-    """Follow standard error through the build tools above us, and open where it ends up."""
+def _open_unbuffered_stream() -> int:
+    """Follow standard error through the build tools that run us, and open its destination."""
     owner, number = os.getpid(), _STANDARD_ERROR
     ancestor: int | None = os.getppid()
     try:
         while ancestor:
-            if passed_to := _passes_on(ancestor, os.readlink(f"/proc/{owner}/fd/{number}")):
+            if passed_to := _forwarding_descriptor(
+                ancestor, os.readlink(f"/proc/{owner}/fd/{number}")
+            ):
                 owner, number = ancestor, passed_to
             ancestor = process.parent_of(ancestor)
         if owner != os.getpid() and _can_share(owner, number):
@@ -61,11 +63,11 @@ def _open_past_holders() -> int:
     return _STANDARD_ERROR
 
 
-def _passes_on(ancestor: int, stream: str) -> int | None:
-    """Return the descriptor that a process prints to, if it is a build tool that holds `stream`."""
+def _forwarding_descriptor(ancestor: int, stream: str) -> int | None:
+    """Return the descriptor to which a process prints `stream`, if it is a buffering tool."""
     try:
         with open(f"/proc/{ancestor}/comm", errors="replace") as file:
-            number = _HOLDERS.get(file.read().strip())
+            number = _BUFFERING_TOOLS.get(file.read().strip())
         names = os.listdir(f"/proc/{ancestor}/fd") if number else []
     except OSError:
         return None
@@ -80,7 +82,7 @@ def _passes_on(ancestor: int, stream: str) -> int | None:
 
 
 def _can_share(owner: int, number: int) -> bool:
-    """Say whether a second writer is safe: in a file, one that does not append would overwrite."""
+    """Say whether a second writer is safe. In a file, the owner must append or it overwrites us."""
     if not stat.S_ISREG(os.stat(f"/proc/{owner}/fd/{number}").st_mode):
         return True
     with open(f"/proc/{owner}/fdinfo/{number}") as file:

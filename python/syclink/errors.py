@@ -6,11 +6,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 
 
 class SyclinkError(Exception):
-    """Something stopped the work. The message says what, why and the fix."""
+    """An error for the user. Its message says what went wrong, why, and how to fix it."""
 
     exit_status = 1
 
@@ -33,7 +33,7 @@ class ToolError(SyclinkError):
 
 
 class ReportedError(SyclinkError):
-    """The cause is already on standard error."""
+    """An error whose cause has already been printed, so only the exit status remains."""
 
 
 def report(error: SyclinkError | OSError) -> int:
@@ -50,19 +50,19 @@ def report(error: SyclinkError | OSError) -> int:
 
 
 def did_you_mean(word: str, choices: "list[str]") -> str:
-    """Suggest the closest choice, as text to append to a message. Empty if none is close."""
+    """Suggest the closest choice, as text to append to a message. Return "" if none is close."""
     import difflib
 
-    def likeness(choice: str) -> tuple[float, int]:
+    def similarity(choice: str) -> tuple[float, int]:
         ratio = difflib.SequenceMatcher(None, word, choice).ratio()
         return ratio, sum(a == b for a, b in zip(word, choice, strict=False))
 
-    closest = max(choices, key=likeness, default="")
-    return f"; did you mean '{closest}'?" if likeness(closest)[0] >= 0.6 else ""
+    closest = max(choices, key=similarity, default="")
+    return f"; did you mean '{closest}'?" if similarity(closest)[0] >= 0.6 else ""
 
 
 def some_of(names: "Iterable[str]") -> str:
     """Join the first few names, for one line of a message."""
     unique = list(dict.fromkeys(names))
-    more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
-    return ", ".join(unique[:_MOST_LISTED]) + more
+    more = f" and {len(unique) - _MAX_LISTED} more" if len(unique) > _MAX_LISTED else ""
+    return ", ".join(unique[:_MAX_LISTED]) + more

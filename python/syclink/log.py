@@ -9,7 +9,7 @@ def is_on() -> bool:
 
 
 def write(topic: str, message: str) -> None:
-    """Append one line to the log. One write for each line lets parallel links share the file."""
+    """Append one line to the log, in a single write so that parallel links can share the file."""
     if is_on():
         now = time.time()
         clock = (

@@ -1,4 +1,4 @@
-"""Finds and runs programs, and stops them all when we are stopped."""
+"""Finds and runs programs, and stops them all when this process is stopped."""
 
 from __future__ import annotations
 
@@ -13,16 +13,15 @@ if TYPE_CHECKING:
     import signal
     from collections.abc import Callable, Mapping, Sequence
 else:
-    import _signal as signal  # `signal` imports enum, a tenth of what a link without SYCL may cost
+    import _signal as signal  # `signal` imports enum, which slows a link without SYCL
 
 COMMAND_PROCESS_VARIABLE = "_SYCLINK_COMMAND_PROCESS"
-"""Holds the `own_name` of the `syclink` command that started a link's driver."""
+"""The variable that holds the `own_name` of the `syclink` command that ran a link's driver."""
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_PATIENCE_SECONDS = 5.0
+_GRACE_SECONDS = 5.0
 _WATCH_SECONDS = 0.1
 _stopping = False
-
 
 _QUERY, _NO_RANDOM_ADDRESSES = -1, 0x40000  # for personality(2)
 _SET_CHILD_SUBREAPER = 36  # for prctl(2)
@@ -36,7 +35,7 @@ class Interrupted(BaseException):
 
 
 def raise_on_signals() -> None:
-    """Turn the first request to stop into an exception, so that clean-up runs undisturbed."""
+    """Turn the first stop signal into an exception, and ignore later ones during clean-up."""
 
     def handler(number: int, _frame: object) -> None:
         for each in _STOP_SIGNALS:
@@ -79,7 +78,7 @@ def replace_with(command: Sequence[str]) -> int:
 
 
 def call(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
-    """Run a command on our own streams and descriptors, and return its exit status."""
+    """Run a command that inherits our streams and descriptors, and return its exit status."""
     log_command("run", command)
     try:
         child = os.posix_spawnp(
@@ -107,11 +106,11 @@ class Result:
         self.messages = messages
 
     def check(self, failure: str) -> Result:
-        """Raise with the tool's own words if it failed."""
+        """Raise ToolError, with `failure` and the command's output, if the command failed."""
         if self.status:
             how = f"signal {-self.status}" if self.status < 0 else f"exit status {self.status}"
-            said = (self.output + self.messages).strip()
-            raise ToolError(f"{failure} ({how})" + (f":\n{said}" if said else ""))
+            printed = (self.output + self.messages).strip()
+            raise ToolError(f"{failure} ({how})" + (f":\n{printed}" if printed else ""))
         return self
 
 
@@ -161,7 +160,7 @@ def start(
 
 
 def fix_addresses() -> None:
-    """Have the programs that this thread starts load at fixed addresses, if that is allowed."""
+    """Disable address randomization for the programs that this thread starts, if permitted."""
     import ctypes
 
     personality = ctypes.CDLL(None).personality
@@ -180,7 +179,7 @@ def parent_of(process: int) -> int | None:
 
 
 def _namespace() -> str | None:
-    """Name the container in which our process numbers hold, if /proc shows those."""
+    """Return this process's PID namespace, or None if /proc belongs to a different one."""
     try:
         is_ours = os.readlink("/proc/self") == str(os.getpid())
         return os.readlink("/proc/self/ns/pid") if is_ours else None
@@ -189,12 +188,12 @@ def _namespace() -> str | None:
 
 
 def own_name() -> str:
-    """Name this process for `stop_with`."""
+    """Return this process's PID and namespace, which identify it to `stop_with`."""
     return f"{os.getpid()} {_namespace() or ''}"
 
 
 def stop_with(name: str) -> None:
-    """Ask ourselves to stop once the process of that `own_name` ends, even if it was killed."""
+    """Send ourselves SIGTERM when the process with that `own_name` ends, even if it is killed."""
     import threading
     import time
 
@@ -210,7 +209,7 @@ def stop_with(name: str) -> None:
 
 
 def _descendants(known: set[int]) -> set[int]:
-    """Find the living processes below us, or among or below those known to have been."""
+    """Find our living descendants, including those in `known` and their descendants."""
     parents = {int(name): parent_of(int(name)) for name in os.listdir("/proc") if name.isdigit()}
     family = {os.getpid(), *known}
     while newcomers := {p for p, parent in parents.items() if parent in family} - family:
@@ -219,33 +218,33 @@ def _descendants(known: set[int]) -> set[int]:
 
 
 def _adopt_orphans() -> None:
-    """Keep a process below us when its parent ends, where it would otherwise go to init."""
+    """Become a subreaper, so that orphaned descendants are reparented to us and not to init."""
     import ctypes
 
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
 
 
 def stop_descendants() -> None:
-    """End every process below us. Compiler drivers do not pass signals on to their tools."""
+    """Stop all our descendants, since compiler drivers do not pass signals on to their tools."""
     import time
 
     global _stopping
     _stopping = True
-    # A tool may start another between our look and our signal. Adopting any earlier would also
-    # take in the servers that tools such as sccache mean to leave running.
+    # A tool may start another between our scan and our signal. Adopting orphans any earlier would
+    # also capture the servers that tools such as sccache mean to leave running.
     _adopt_orphans()
     started = time.monotonic()
-    asked: set[int] = set()
-    # One look misses the child of a process that forks and ends while we read /proc.
-    while living := _descendants(asked) or _descendants(asked):
+    signalled: set[int] = set()
+    # Scan twice: one scan misses the child of a process that forks and exits while we read /proc.
+    while living := _descendants(signalled) or _descendants(signalled):
         waited = time.monotonic() - started
-        overdue = waited > _PATIENCE_SECONDS
-        for process in living if overdue else living - asked:
+        overdue = waited > _GRACE_SECONDS
+        for process in living if overdue else living - signalled:
             try:
                 os.kill(process, signal.SIGKILL if overdue else signal.SIGTERM)
             except OSError:
                 continue
-        if waited > 2 * _PATIENCE_SECONDS:  # stuck in the kernel, or not ours to kill
+        if waited > 2 * _GRACE_SECONDS:  # stuck in the kernel, or not ours to kill
             return
-        asked |= living
+        signalled |= living
         time.sleep(0.02)

@@ -17,7 +17,7 @@ from syclink.plan.model import Unit
 
 UNIT, HOST_LINK = "unit", "host link"
 LOG_SECONDS_VARIABLE = "SYCLINK_TEST_LOG_SECONDS"
-"""Set by the tests, in place of _LOG_SECONDS."""
+"""The variable with which tests override _LOG_SECONDS."""
 
 _QUIET_SECONDS = 1.0  # a link that ends sooner prints nothing
 _REDRAW_SECONDS = 0.25
@@ -57,7 +57,7 @@ class Progress:
             with self._lock:
                 del self._running[lane]
                 self._events.append({"name": name, "cat": category, "ph": "X", "tid": lane} | times)
-                if self._display and not self._running:  # messages come between the spans
+                if self._display and not self._running:  # messages are printed between spans
                     self._display.erase()
 
     def count_reused(self, units: int, were_fetched: bool = False) -> None:
@@ -124,7 +124,7 @@ class Progress:
             trace.add_link(options.trace, output, self._date, self._events)
 
     def _summary(self, output: str) -> list[str]:
-        """Return a line of counts, then one for each unit that was built, the dearest first."""
+        """Return a line of counts, then a line for each unit that was built, slowest first."""
         units = f"{self.total} unit{'' if self.total == 1 else 's'}"
         counts = f"{len(self._built)} built, {self.reused} reused; {self.parsed} modules parsed"
         lines = [f"syclink: {output}: {units}, {counts}; {time.monotonic() - self._start:.2f} s"]

@@ -12,7 +12,7 @@ Event = dict[str, Any]
 
 class _Link(NamedTuple):
     started: float
-    """In microseconds since 1970. Its events count from then."""
+    """The start time in microseconds since 1970. The events' times are relative to it."""
     events: list[Event]
 
 
@@ -33,7 +33,7 @@ def add_link(path: str, output: str, started: float, events: list[Event]) -> Non
 
 
 def _read(path: str) -> dict[str, _Link]:
-    """Return the links of a trace, by output. A file that is no trace of ours has none."""
+    """Return the links of a trace, by output, or nothing if Syclink did not write the file."""
     try:
         with open(path, "rb") as file:
             document = json.load(file)
@@ -50,7 +50,7 @@ def _read(path: str) -> dict[str, _Link]:
 
 
 def _document(links: dict[str, _Link]) -> dict[str, object]:
-    """Lay the links out on one clock, each as a process that is named for its output."""
+    """Put the links on one timeline, each as a process that is named after its output."""
     ordered = sorted(links.items(), key=lambda pair: pair[1].started)
     origin = ordered[0][1].started
     events, rows = [], []

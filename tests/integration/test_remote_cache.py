@@ -212,5 +212,5 @@ def test_s3_without_its_library(monkeypatch):
 def test_wrong_url_stops_the_link_with_a_message():
     variables = {"SYCLINK_REMOTE_CACHE": f"htp://{s.LOGIN}@{s.HOST}/"}
     said = link(o.main(), o.first(JIT), env=variables, status="failure").stderr
-    assert "SYCLINK_REMOTE_CACHE is no URL" in said
+    assert "SYCLINK_REMOTE_CACHE is not a supported URL" in said
     assert_no_secret(said)

@@ -14,7 +14,7 @@ from syclink.cli import cache, main
 def run(words, open_cache):
 {}
 
-process._PATIENCE_SECONDS = 1
+process._GRACE_SECONDS = 1
 cache.run = run
 sys.exit(main.main(["cache"]))
 """

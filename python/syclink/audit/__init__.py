@@ -1,1 +1,1 @@
-"""What finished files hold, and whether it is enough: `inspect`, `check`, `report` and `diff`."""
+"""Reads and checks finished files, for `syclink inspect`, `check`, `report` and `diff`."""

@@ -1,4 +1,4 @@
-"""Lays out the result of `syclink check`."""
+"""Formats the findings of `syclink check` as text."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,7 @@ from syclink.plan.findings import NOTE, Finding
 
 
 def grouped(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Yield the findings to print. Notes with one fix become one, and come before the faults."""
+    """Yield the findings to print: notes first, merged if they have the same name and fix."""
     shown = [each for each in findings if not each.allowed]
     notes: dict[tuple[str, tuple[str, str]], list[Finding]] = {}
     for each in shown:
@@ -21,5 +21,5 @@ def grouped(findings: Sequence[Finding]) -> Iterator[Finding]:
 
 
 def not_fully_checked(findings: Sequence[Finding]) -> list[str]:
-    """List the files of which something could not be checked, even if that is allowed."""
+    """List the files that could not be checked completely, even if that finding is allowed."""
     return list(dict.fromkeys(each.files[0] for each in findings if each.name == "not-checked"))

@@ -87,7 +87,7 @@ class Checker:
             yield from _coverage(label, built, target)
 
     def _dependencies(self, contents: Contents) -> tuple[list[Contents], list[str]]:
-        """List the libraries that a file would load, and the names of those not found."""
+        """List a file and the libraries that it would load, and the names of those not found."""
         found, missing = [contents], []
         for each in found:
             dependencies = self._dynamic_section(each)
@@ -111,7 +111,7 @@ class Checker:
         return self._dynamic[path]
 
     def _find(self, name: str, run_path: list[str]) -> Contents | None:
-        """Find a library as the loader would, but prefer a given file of that name to another."""
+        """Find a library as the loader would, but prefer the files that are being checked."""
         if is_compilers_or_systems(name):  # these hold no user's device code
             return None
         folders = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *run_path]
@@ -133,7 +133,7 @@ class Checker:
     def _imports(
         self, contents: Contents, libraries: list[Contents], missing: list[str]
     ) -> Iterator[Finding]:
-        # The runtime looks in all that is loaded, so a plugin's provider may be any file given.
+        # The runtime searches everything loaded, so any given file may provide a plugin's imports.
         images = [image for each in (*libraries, *self._given) for image in each.images]
         provided = {(name, image.target) for image in images for name in image.exports}
         wanted = {(name, image.target) for image in contents.images for name in image.imports}
@@ -165,17 +165,19 @@ class Checker:
             if missing and not owners:
                 yield finding(
                     "not-checked",
-                    f"{contents.label} copies {demangle(function)} from a library not at hand",
+                    f"{contents.label} copies {demangle(function)} from a missing library",
                     [contents.label],
                     not_found=some_of(missing),
-                    fix="name the library too",
+                    fix="pass that library to `syclink check` too",
                 )
             else:
                 yield finding(
                     "stale-copy",
                     f"the copy of {demangle(function)} in {contents.label} is stale",
                     [contents.label, *owners],
-                    why=f"{owners[0]} has other code for it" if owners else "no library has it now",
+                    why=f"{owners[0]} has different code now"
+                    if owners
+                    else "no library has it now",
                     fix=f"relink {contents.label}, which will not load as it is"
                     + (f", or link {owners[0]} with --compatible-with" if owners else ""),
                 )
@@ -188,7 +190,7 @@ def _foreign_images(contents: Contents) -> Iterator[Finding]:
             f"{contents.label} has device images that Syclink did not link",
             [contents.label],
             images=f"{foreign} of {len(contents.images)}",
-            why="a link bypassed Syclink, or was by its first release, which left no mark",
+            why="a link bypassed Syclink, or used an early 0.1.0 build, which left no link mark",
             fix="relink it through Syclink, from objects that have had no device link",
         )
 

@@ -1,4 +1,4 @@
-"""Compares two builds of a shared library, as the consumers of the older one would find them."""
+"""Compares two builds of a shared library, to see if the older one's consumers still load."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -25,20 +25,20 @@ _Export = tuple[str, DeviceTarget]
 
 
 class Build(NamedTuple):
-    """What one build of a library offers."""
+    """The symbols and device code that one build of a library exports."""
 
     path: str
     soname: str
     symbols: DynamicSymbols
     guards: Mapping[_Export, str]
-    """Empty where the guard is off."""
+    """Maps each export to its guard symbol, or to "" if guards are off."""
     code: Mapping[DeviceTarget, bytes]
     at_run_time: frozenset[_Export]
-    """What its images export to the SYCL runtime."""
+    """The symbols that the library's images export to the SYCL runtime."""
 
 
 class Change(NamedTuple):
-    """What became of a device function, and whether its consumers still work."""
+    """How a device function changed between the builds, and whether its consumers still load."""
 
     symbol: str
     change: str
@@ -106,7 +106,7 @@ def _copied(old: Build, new: Build) -> Iterator[tuple[Change, DeviceTarget | Non
             change = NARROWED if name in exported else REMOVED
         elif guard and now:
             change = UNCHANGED if guard == now else CHANGED
-        else:  # only guards tell one function's change from another's
+        else:  # without guards, only the target's bitcode as a whole can be compared
             change = UNCHANGED if old.code[target] == new.code[target] else UNKNOWN
         yield Change(name, change, COPY, loads(guard)), target
     for name, target in new.guards.keys() - old.guards.keys():
@@ -126,7 +126,8 @@ def _linked_at_run_time(old: Build, new: Build) -> Iterator[tuple[Change, Device
 def _is_host_interface(name: str, build: Build) -> bool:
     """Say whether a consumer may need a symbol from this library alone.
 
-    It has its own copy of what is inline. Reserved names come from the compiler's libraries.
+    Consumers have their own copies of inline functions, and reserved names come from the compiler's
+    libraries.
     """
     if name in build.symbols.weak or name.startswith(interface.GUARD_PREFIX):
         return False

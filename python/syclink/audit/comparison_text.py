@@ -1,4 +1,4 @@
-"""Lays out the comparison of two builds for `syclink diff`."""
+"""Formats the comparison of two builds as text, for `syclink diff`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,10 +7,10 @@ from syclink.audit.comparison import ADDED, INHERITED, NARROWED, REMOVED, UNCHAN
 from syclink.plan.model import RUNTIME
 
 _REASONS = {
-    INHERITED: "copied from a still earlier build",
+    INHERITED: "its guard comes from an even earlier build",
     NARROWED: "now exported only for other targets",
     UNCHANGED: "its guard is off, hidden or in another symbol version",
-    UNKNOWN: "without a guard on both sides, a change cannot be told",
+    UNKNOWN: "without a guard on both sides, a change cannot be detected",
 }
 
 

@@ -1,4 +1,4 @@
-"""Reads all the device code in one file, whoever made it."""
+"""Reads all the device code in one file, whether or not Syclink linked it."""
 
 import os
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Unlinked(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """What one file holds."""
+    """The device code that one file holds, linked or not."""
 
     file: Binary
     kind: str
@@ -43,12 +43,12 @@ class Contents(NamedTuple):
     unlinked: list[Unlinked]
     interface: interface.Interface | None
     compiled_kernels: frozenset[str] | None
-    """From `.tgtsym`. None if the file has no such section."""
+    """The kernels listed in `.tgtsym`, or None if the file has no such section."""
     guards: DynamicSymbols
-    """Those that it needs, and those that it exports."""
+    """The guard symbols that the file needs, and those that it exports."""
     images_by_syclink: int
     may_launch: bool
-    """Whether its host code may launch kernels, as far as can be told without `.tgtsym`."""
+    """Whether the host code may launch kernels, as estimated without `.tgtsym`."""
 
     @property
     def label(self) -> str:

@@ -77,7 +77,7 @@ def describe(contents: Contents) -> dict[str, Any]:
 
 
 def filtered(file: dict[str, Any], matches: Callable[[str, str], bool]) -> dict[str, Any]:
-    """Keep in a description only the symbols that match. Its images stay whole."""
+    """Keep only the matching symbols in a description. Its images are not filtered."""
     return file | {
         key: [each for each in file[key] if matches(each["name"], each["symbol"])]
         for key in SYMBOL_LISTS

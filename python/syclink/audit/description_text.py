@@ -1,4 +1,4 @@
-"""Lays out files' descriptions for `syclink inspect`: a summary first, then the names."""
+"""Formats files' descriptions as text for `syclink inspect`: a summary, then the names."""
 
 import textwrap
 from collections import Counter
@@ -10,7 +10,7 @@ from syclink.audit.description import SYMBOL_LISTS
 from syclink.audit.names import aligned, counted, cut, path_end, shortened
 from syclink.formats.symbol_names import wrapped_kernel
 
-_MOST_LISTED, _MOST_TEMPLATES, _MOST_FILES = 100, 8, 3
+_MAX_LISTED, _MAX_TEMPLATES, _MAX_FILES = 100, 8, 3
 _LINKERS = {
     provenance.SYCLINK: "linked by Syclink",
     provenance.MIXED: "linked partly by Syclink",
@@ -20,13 +20,13 @@ _File = dict[str, Any]
 
 
 class Layout(NamedTuple):
-    """What to list, and how."""
+    """The options that control which names are listed, and how."""
 
     width: int
     matches: Callable[[str, str], bool]
     is_filtered: bool
     in_full: bool
-    """Whether to list every name uncut, wrappers too."""
+    """Whether to list every name unshortened, including those of range-rounding wrappers."""
 
 
 class _Listing(NamedTuple):
@@ -40,9 +40,9 @@ def as_text(files: Sequence[_File], named: Sequence[str], layout: Layout) -> str
     shown = [file for file in files if file["targets"] or file["file"] in named]
     listings = [list(_listings(file, layout)) for file in shown]
     total = sum(len(each.names) for found in listings for each in found)
-    is_brief = total > _MOST_LISTED and not (layout.in_full or layout.is_filtered)
+    is_brief = total > _MAX_LISTED and not (layout.in_full or layout.is_filtered)
     blocks = [_wrapped(_totals(files), layout.width)] if len(shown) != 1 or len(files) > 1 else []
-    if is_brief and len(shown) > _MOST_FILES:
+    if is_brief and len(shown) > _MAX_FILES:
         blocks.append(_file_table(shown, layout.width) + _instruction_sets(shown, layout.width))
         every = {
             name
@@ -60,7 +60,7 @@ def as_text(files: Sequence[_File], named: Sequence[str], layout: Layout) -> str
                 names = (line for each in found for line in _lines(each, layout, is_brief))
                 blocks.append([*_summary(file, layout.width), *names])
     if is_brief:
-        advice = "--filter TEXT lists the names that hold TEXT, and --all lists every name."
+        advice = "--filter TEXT lists the names that contain TEXT, and --all lists every name."
         blocks.append(_wrapped(advice, layout.width))
     elif layout.is_filtered and not total:
         blocks.append(["No name matches the filter."])
@@ -152,7 +152,7 @@ def _listings(file: _File, layout: Layout) -> Iterator[_Listing]:
 
 def _lines(listing: _Listing, layout: Layout, is_brief: bool) -> list[str]:
     names, room = listing.names, layout.width - 4
-    if is_brief and len(names) > _MOST_TEMPLATES:
+    if is_brief and len(names) > _MAX_TEMPLATES:
         names = _by_template(names, room)
     elif not layout.in_full:
         names = [shortened(name, room) for name in names]
@@ -162,7 +162,7 @@ def _lines(listing: _Listing, layout: Layout, is_brief: bool) -> list[str]:
 def _by_template(names: list[str], room: int) -> list[str]:
     """Name the templates with the most instances, and count the rest."""
     templates = Counter(name.partition("<")[0] + "<...>" * ("<" in name) for name in names)
-    most = templates.most_common(_MOST_TEMPLATES)
+    most = templates.most_common(_MAX_TEMPLATES)
     lines = [f"{count:>6,}  {shortened(name, room - 8)}" for name, count in most]
     rest = len(names) - sum(count for _, count in most)
     return lines + [f"{rest:>6,}  more"] * bool(rest)

@@ -15,7 +15,7 @@ from syclink.formats.objects import archive
 from syclink.scratch import write_file
 
 _ZIP_MAGIC = b"PK"
-_PACKED_BINARIES = (elf.MAGIC, archive.MAGICS[0])  # a thin archive would name files outside
+_PACKED_BINARIES = (elf.MAGIC, archive.MAGICS[0])  # a thin archive could name any file
 _ZIP_FAILURES = (
     zipfile.BadZipFile,
     zlib.error,
@@ -27,12 +27,12 @@ _ZIP_FAILURES = (
 
 
 class Binary(NamedTuple):
-    """A file to read. One from a wheel is a temporary copy."""
+    """A file to read. If it came from a wheel, `path` is a temporary copy."""
 
     path: str
     label: str
     name: str
-    """Its own file name, by which other files load it."""
+    """The original file name, by which other files load it."""
     wheel: str = ""
 
     @classmethod
@@ -41,7 +41,7 @@ class Binary(NamedTuple):
 
 
 def all_binaries(paths: Sequence[str], scratch: str, purpose: str) -> Iterator[Binary]:
-    """Yield the binaries at several paths. Raises if there is none, with a verb for the message."""
+    """Yield the binaries at several paths, or raise "no binaries to `purpose`" if none."""
     is_empty = True
     for path in paths:
         for binary in binaries(path, scratch):
@@ -71,7 +71,7 @@ def binaries(path: str, scratch: str) -> Iterator[Binary]:
 
 
 def _is_product(view: View) -> bool:
-    """Say whether a file is a program or a library. Objects count only in what they became."""
+    """Say whether a file is a program or a library. Objects are checked in what they link into."""
     is_linked = view.size >= elf.HEADER.size and elf.is_native(view)
     is_linked = is_linked and view.number(16, 2) in (elf.EXECUTABLE, elf.SHARED)
     return is_linked or view.startswith(archive.MAGICS)
@@ -91,7 +91,7 @@ def _in_wheel(path: str, scratch: str) -> Iterator[Binary]:
                     if member.file_size > allowed:
                         raise compression.too_large(label, allowed)
                     budget -= member.file_size
-                    # Under a name of ours: the member's own could lead out of the folder.
+                    # Use a fixed name, because the member's own could escape the folder.
                     copy = write_file(scratch, "binary", start)
                     with open(copy, "ab") as file:
                         shutil.copyfileobj(source, file)

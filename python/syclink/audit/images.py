@@ -15,7 +15,7 @@ from syclink.toolchain.libraries import supplied
 
 
 def image_findings(contents: Contents) -> Iterator[Finding]:
-    """Report rival NVIDIA images, and undefined symbols that nothing supplies."""
+    """Report NVIDIA images that shadow each other, and undefined symbols that nothing supplies."""
     yield from _rivals(contents) if contents.is_linked else ()
     lacking = sorted(supplied.unsupplied(contents.images))
     label = contents.label
@@ -35,7 +35,7 @@ def image_findings(contents: Contents) -> Iterator[Finding]:
 
 
 def _rivals(contents: Contents) -> Iterator[Finding]:
-    """Report kernels whose last NVIDIA image, which the runtime takes, lacks an architecture."""
+    """Report kernels whose last NVIDIA image, which the runtime uses, lacks an architecture."""
     groups: dict[tuple[bool, str, str], list[str]] = {}
     for kernel, images in rival_images(contents.images).items():
         taken = images[-1].targets
@@ -54,7 +54,7 @@ def _rivals(contents: Contents) -> Iterator[Finding]:
 
 
 def _weak_references(contents: Contents) -> frozenset[str]:
-    """Return the host code's weak references. SPIR-V has no mark for them."""
+    """Return the host code's weak references, since SPIR-V does not record which are weak."""
     if not contents.is_linked:
         return frozenset()
     symbols = symbol_names(View.of_file(contents.file.path, contents.label), dynamic=True)

@@ -10,19 +10,21 @@ _NARROWEST = 40
 
 
 def name_filter(patterns: Sequence[str]) -> Callable[[str, str], bool]:
-    """Return a test of whether a name or its symbol holds any of the patterns, if there are some.
+    """Return a predicate for names or symbols that contain a pattern. With none, all match.
 
     Case does not matter, and only `*` is special, since C++ names are full of brackets.
     """
     split = [pattern.lower().split("*") for pattern in patterns]
 
     def matches(name: str, symbol: str) -> bool:
-        return not split or any(_holds(t.lower(), parts) for parts in split for t in (name, symbol))
+        return not split or any(
+            _contains_in_order(t.lower(), parts) for parts in split for t in (name, symbol)
+        )
 
     return matches
 
 
-def _holds(text: str, parts: list[str]) -> bool:
+def _contains_in_order(text: str, parts: list[str]) -> bool:
     for part in parts:
         if part not in text:
             return False
@@ -31,7 +33,7 @@ def _holds(text: str, parts: list[str]) -> bool:
 
 
 def line_width() -> int:
-    """Return COLUMNS, else the terminal's width, else a width for logs."""
+    """Return COLUMNS, or else the terminal's width, or else a default for logs."""
     return max(_NARROWEST, shutil.get_terminal_size(_FALLBACK_SIZE).columns)
 
 

@@ -1,4 +1,4 @@
-"""Tells who linked a file's device images."""
+"""Determines whether Syclink linked a file's device images."""
 
 from collections.abc import Sequence
 
@@ -21,13 +21,14 @@ def count_linked_by_syclink(file: elf.Elf, images: Sequence[Image]) -> int:
         return prelinked
     if (marked := link_mark.read(file)) is not None:
         return min(len(images), marked + prelinked)
-    # The first release left no mark. Guards show its link, unless an archive brought them.
+    # Early builds of 0.1.0 left no link mark. A device interface shows that Syclink did the link,
+    # and so do guards, unless they may have come from a prelinked archive.
     has_traces = file.named(markers.INTERFACE) or (file.named(markers.GUARDS) and not prelinked)
     return len(images) if has_traces else prelinked
 
 
 def linked_by(ours: int, images: int, has_interface: bool) -> str | None:
-    """Name who linked a file's device code. None if it has none that is linked."""
+    """Return SYCLINK, MIXED or OTHER, or None if the file has no linked device code."""
     if ours == images:
         return SYCLINK if images or has_interface else None
     return MIXED if ours else OTHER

@@ -11,7 +11,7 @@ from syclink.formats.images.resources import Resources
 from syclink.formats.symbol_names import demangle, wrapped_kernel
 from syclink.targets.target import DeviceTarget
 
-# Each column's heading and its figure, in the order in which they decide what is worst.
+# Maps each column's heading to its field of Resources, in the order used to rank rows.
 FIGURES = {
     "spills": "spill_bytes",
     "registers": "registers",
@@ -45,13 +45,13 @@ def rows_of(contents: Contents) -> Iterator[Row]:
 
 
 def sorted_rows(rows: Sequence[Row], key: str) -> list[Row]:
-    """Sort by one of SORT_KEYS, then worst first. A figure that is not known counts as the best."""
+    """Sort by one of SORT_KEYS, then worst first. Rows where that figure is unknown come last."""
 
     def rank(row: Row) -> tuple[object, ...]:
         figures = {heading: getattr(row.resources, name) for heading, name in FIGURES.items()}
         ranks = {heading: 1 if value is None else -value for heading, value in figures.items()}
         first = {"name": row.name, "target": row.target, **ranks}[key]
-        # Not knowing of a spill is no better than having none.
+        # In breaking ties, an unknown figure counts as zero.
         return first, *(min(0, each) for each in ranks.values()), row.name, row.target, row.file
 
     return sorted(rows, key=rank)

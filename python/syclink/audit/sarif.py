@@ -15,9 +15,9 @@ _REGION = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
 
 
 def as_sarif(findings: Sequence[Finding], wheels: Mapping[str, str]) -> dict[str, object]:
-    """Describe the findings that are not allowed: GitHub makes an alert even of a suppressed one.
+    """Describe the findings, except allowed ones: GitHub alerts even on a suppressed result.
 
-    `wheels` gives the wheel that a file lies in, by the file's label.
+    `wheels` maps each file's label to the wheel that contains it.
     """
     rules = [_rule(name, level, text) for name, (level, text) in KINDS.items()]
     tool = {"driver": {"name": "syclink", "version": __version__, "rules": rules}}
@@ -38,7 +38,7 @@ def _rule(name: str, level: str, text: str) -> dict[str, object]:
 def _result(finding: Finding, wheels: Mapping[str, str]) -> dict[str, object]:
     lines = [finding.message, *(f"{label}: {text}" for label, text in finding.details)]
     uris = dict.fromkeys(_uri(wheels.get(file) or file) for file in finding.files)
-    # Left to itself, GitHub hashes a file's first line, which changes with every build.
+    # By default GitHub hashes a file's first line, which changes with every build.
     fingerprint = hashlib.sha256(os.fsencode(finding.message)).hexdigest()[:16]
     return {
         "ruleId": finding.name,
@@ -54,7 +54,7 @@ def _result(finding: Finding, wheels: Mapping[str, str]) -> dict[str, object]:
 
 
 def _uri(file: str) -> str:
-    """Name a file from the working folder, which in a workflow is the repository's root."""
+    """Return a URI relative to the working folder, which in a workflow is the repository root."""
     path = Path(os.path.abspath(file))
     if not path.is_relative_to(Path.cwd()):
         return path.as_uri()

@@ -1,4 +1,4 @@
-"""An entry as it is stored, in any cache: a checksum of its key and content, then the content."""
+"""Defines how both caches store an entry: a checksum of its key and content, then the content."""
 
 import hashlib
 import os
@@ -31,6 +31,6 @@ def checksum(key: str, content: bytes) -> bytes:
 
 
 def verified(key: str, stored: bytes) -> bytes | None:
-    """Return an entry's content, or None if it is damaged or another key's."""
+    """Return an entry's content, or None if it is damaged or belongs to another key."""
     content = stored[CHECKSUM_SIZE:]
     return content if stored[:CHECKSUM_SIZE] == checksum(key, content) else None

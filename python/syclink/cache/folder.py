@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 
 class Folder:
-    """A cache's folder. If others may write it, all that is made in it gets its group and mode."""
+    """A cache's folder. If others may write to it, new files in it inherit its group and mode."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -31,7 +31,7 @@ class Folder:
             try:
                 descriptor = self._create(path)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-                if os.fstat(descriptor).st_nlink:  # else its holder removed it while we waited
+                if os.fstat(descriptor).st_nlink:  # no links means that its holder removed it
                     return descriptor
                 os.close(descriptor)
             except OSError:
@@ -64,7 +64,7 @@ class Folder:
 
 
 def attempt(action: Callable[..., object], *arguments: object) -> None:
-    """Call a function, and pass over an OSError."""
+    """Call a function, and ignore an OSError."""
     try:  # noqa: SIM105 - importing contextlib would slow every link
         action(*arguments)
     except OSError:

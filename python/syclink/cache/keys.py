@@ -15,7 +15,7 @@ def key_of(*parts: str) -> str:
 
 
 def file_stamp(path: str) -> str:
-    """Return text that changes when the file is written, appears or goes, without reading it."""
+    """Return text that changes when a file is written, created or removed, without reading it."""
     try:
         status = os.stat(path)
     except OSError:
@@ -24,7 +24,7 @@ def file_stamp(path: str) -> str:
 
 
 def file_digest(path: str, algorithm: "str | Callable[[], Any]" = "sha256") -> str:
-    """Hash all of a file, so that two copies of it agree and two versions do not."""
+    """Hash a file's content. Return "missing" if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, algorithm).hexdigest()

@@ -1,6 +1,6 @@
 """The local cache: a folder of entries, each stored under its key.
 
-A link never fails for a cache that is missing, damaged, full or read-only: that costs speed only.
+A cache that is missing, damaged, full or read-only slows a link down, but never fails it.
 """
 
 import os
@@ -32,9 +32,9 @@ def remote_address() -> "Address | None":
 
 
 class Cache:
-    """Entries of several kinds. `what` names an entry in the log.
+    """Stores entries by kind and key. The methods' `what` describes an entry in the log.
 
-    A link uses it in a `with` block, which opens `remote` and ends with any warnings.
+    A link uses it in a `with` block, which opens `remote` on entry and prints any warnings on exit.
     """
 
     def __init__(self) -> None:
@@ -119,7 +119,7 @@ class Cache:
             log.write("cache", f"stored {kind}/{key}, {len(content)} bytes")
 
     def get_or_make(self, kind: str, key: str, make: Callable[[], bytes], what: str = "") -> bytes:
-        """Return an entry, making it if need be. Other processes that want it wait meanwhile."""
+        """Return an entry, making it if it is missing. Other processes that need it wait."""
         content = self.get(kind, key, what)
         if content is not None:
             return content
@@ -137,7 +137,7 @@ class Cache:
                 os.close(lock)
 
     def files(self, kind: str) -> list[tuple[float, int, str]]:
-        """List the last use, size and path of each entry, and of what killed links left."""
+        """List the last use, size and path of each entry, and of files left by killed links."""
         found = []
         for folder, _, names in os.walk(os.path.join(self._root, kind)):
             for name in names:
@@ -149,7 +149,7 @@ class Cache:
         return found
 
     def trim(self) -> None:
-        """Keep the size under its cap. A running total spares most links a walk of the cache."""
+        """Keep the size under its limit. A running total lets most links skip walking the cache."""
         if not self._added:
             return
         limit = size_limit()
@@ -183,7 +183,7 @@ class Cache:
             raise SyclinkError(f"{len(denied)} files or folders of the cache remain, as {first}")
 
     def _evict(self, limit: int) -> int:
-        """Remove the entries used longest ago until the rest fit. Return the size left."""
+        """Remove the least recently used entries until the rest fit. Return the remaining size."""
         files = sorted(file for kind in KINDS for file in self.files(kind))
         total = sum(size for _, size, _ in files)
         if total > limit:
@@ -197,7 +197,7 @@ class Cache:
 
 
 OpenCache = Callable[[], Cache]
-"""Gives a command the process's one cache. A link without SYCL never asks for it."""
+"""Returns the process's one cache, creating it on first use. A link without SYCL never calls it."""
 
 
 def _warn(problem: str) -> None:

@@ -1,4 +1,4 @@
-"""The arguments that the commands which read finished files share."""
+"""Defines the arguments shared by the commands that read finished files."""
 
 import argparse
 
@@ -13,7 +13,7 @@ def add_filter(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="TEXT",
-        help="only the names that hold TEXT, in which * stands for anything; may repeat",
+        help="only the names that contain TEXT, in which * matches anything; may repeat",
     )
 
 

@@ -35,7 +35,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--strict", action="store_true", help="fail on what cannot be checked, too")
     parser.add_argument(
-        "--allow", action="append", default=[], metavar="NAME[:FILE]", help="let a finding pass"
+        "--allow", action="append", default=[], metavar="NAME[:FILE]", help="accept a finding"
     )
     parser.add_argument(
         "--require-syclink", action="store_true", help="fail on images that Syclink did not link"

@@ -1,4 +1,4 @@
-"""`syclink compile`: runs a compile with the SYCL compiler in the driver's place."""
+"""`syclink compile`: runs a compile command with the SYCL compiler in place of its driver."""
 
 from syclink import process
 from syclink.cache.store import OpenCache
@@ -26,7 +26,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     chosen, command = options.parse(words, _OPTIONS)
     if not command:
         raise UsageError(f"no compile command; usage: syclink {_USAGE}")
-    # A launcher may have options of its own, so the build file says which word is the driver.
+    # A compiler launcher may have options of its own, so the build file names the driver.
     start = command.index(named) if (named := _DRIVER.last(chosen.words) or "") in command else 0
     line = DriverLine.of_command(command[start:])
     if not line.sycl:
@@ -48,9 +48,9 @@ def _command(launcher: list[str], line: DriverLine) -> list[str]:
 
 
 def _precompile(launcher: list[str], line: DriverLine) -> int:
-    """Precompile a SYCL target's header for plain C++, or an empty one if it needs SYCL.
+    """Precompile a SYCL target's header as plain C++, or an empty header if it needs SYCL.
 
-    The SYCL sources read the header's text, so they report any mistake in it.
+    The SYCL sources include the header's source, so they report any mistake in it.
     """
     result = process.capture(_command(launcher, line))
     if result.status:

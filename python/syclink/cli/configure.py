@@ -1,6 +1,6 @@
 """`syclink configure VERSION [options]`: answers the CMake package and the Meson subproject.
 
-Projects keep copies of the subproject, so every version of this exchange stays answered.
+Projects keep copies of the subproject, so every version of this protocol must stay supported.
 docs/formats.md specifies it.
 """
 
@@ -48,7 +48,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     profile = (_PROFILE.last(asked.words) or "").partition("=")[2]
     more, more_stray = options.parse(response.split(profile), options.LINK_OPTIONS)
     if stray or more_stray:
-        raise UsageError(f"'{(stray or more_stray)[0]}' is no option")
+        raise UsageError(f"'{(stray or more_stray)[0]}' is not an option")
     if _MEND_PKGCONFIG.is_in(asked.words):
         meson.clean_pkgconfig_files(os.environ.get("MESON_BUILD_ROOT", "."))
         return 0
@@ -62,7 +62,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
 
 def _toolchain_answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
-    """Yield what a project that passes its own SYCL flags needs. It may have no SYCL compiler."""
+    """Yield the reply for a project with its own SYCL flags, which may have no SYCL compiler."""
     driver = _DRIVER.last(asked.words) or ""
     yield "driver-is-sycl", "yes" if sycl_compiler_behind(driver) else "no"
     yield "compile-flag", handover.COMPILE_HOOK_FLAG
@@ -95,7 +95,7 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
         link_options = meson.with_earlier_builds_tracked(link_options)
         yield from (("link-input", path) for path in link_options.compatible_with)
     settings = read_settings(link_options.plus(options.NO_RPATH.word()))
-    # A launcher's machines may have what this one lacks.
+    # The job launcher's machines may have ocloc even if this one does not.
     if not options.merge(settings.options.words).launcher:
         require_ocloc(compiler, settings.device)
 

@@ -26,7 +26,7 @@ def _test_remote_cache() -> dict[str, object] | None:
     remote.store(MODULES, key, content)
     remote.finish()
     found = remote.result(remote.fetch(MODULES, key, "the doctor's entry"))
-    lost = "does not give back what was written" if address.writes and found != content else ""
+    lost = "does not return what was written" if address.writes and found != content else ""
     return {"url": address.location, "write": address.writes, "problem": remote.problem or lost}
 
 

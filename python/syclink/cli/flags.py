@@ -27,7 +27,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         raise UsageError(f"give one of --compile and --link; usage: syclink {_USAGE}")
     arguments = group(device_flags)
     if stray := [a[0] for a in arguments if not is_option(a)]:
-        raise UsageError(f"'{stray[0]}' is no flag; usage: syclink {_USAGE}")
+        raise UsageError(f"'{stray[0]}' is not a flag; usage: syclink {_USAGE}")
     settings = read_settings(
         chosen.without(_COMPILE, _LINK).plus(*map(options.driver_flag, arguments))
     )

@@ -38,7 +38,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if chosen.only_units:
         from syclink.frontend.plan_query import ask_for_plan
 
-        ask_for_plan(line, chosen, open_cache)  # its findings are the link's to report
+        ask_for_plan(line, chosen, open_cache)  # the real link reports the findings
         return 0
     check_usage(line, chosen)
     status = try_without_hook(command, line)
@@ -46,7 +46,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
 
 def _runs_syclink_link(command: list[str]) -> bool:
-    """Say whether a command starts `syclink link` itself, as behind a user's linker launcher."""
+    """Say whether a command runs `syclink link` itself, as it may after a linker launcher."""
     from syclink.frontend.link_rules import split_syclink_link
 
     return split_syclink_link(command) is not None

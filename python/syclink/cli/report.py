@@ -1,4 +1,4 @@
-"""`syclink report`: shows what each kernel takes of its device."""
+"""`syclink report`: shows each kernel's resource usage."""
 
 import argparse
 import json
@@ -34,7 +34,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     arguments.add_filter(parser)
     parser.add_argument("--device-targets", metavar="LIST", help="only these targets")
     parser.add_argument("--top", type=int, metavar="N", help="only the first N rows")
-    parser.add_argument("--all", action="store_true", help="print all of each name")
+    parser.add_argument("--all", action="store_true", help="do not shorten names")
     return arguments.parse(parser, words)
 
 
@@ -66,7 +66,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
 
 def _is_among(target: DeviceTarget, named: Sequence[DeviceTarget]) -> bool:
-    """Say whether a target is named: itself, less its features, or by its family or its triple."""
+    """Say whether a target is named exactly, without its features, by family or by triple."""
     return not named or any(
         each in (target, target._replace(features=()))
         or target.arch in INTEL_GPU_FAMILIES.get(each.arch, ())

@@ -9,7 +9,8 @@ from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 
 _USAGE = "usage: syclink targets SPELLING..."
-_ABOUT = "Prints one canonical name a line. sm_80, --sm_80 and nvptx64-nvidia-cuda--sm_80 are one."
+_ABOUT = """Prints each target's canonical name on a line. For example, sm_80, --sm_80 and
+nvptx64-nvidia-cuda--sm_80 are the same target."""
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
@@ -22,7 +23,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     for target in [target for word in spellings for target in parse_targets(word)]:
         complete = target
         if target.is_bare:
-            with contextlib.suppress(SyclinkError):  # with no default to be had, it stays bare
+            with contextlib.suppress(SyclinkError):  # it stays bare if there is no default
                 complete = spelling.with_default_architecture(Compiler.find(open_cache()), target)
         print(complete)
     return 0

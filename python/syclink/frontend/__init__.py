@@ -1,1 +1,1 @@
-"""What runs before the compiler driver or in place of its tools, and answers build systems."""
+"""The entry points of a link, before the driver or as its hook, and build system support."""

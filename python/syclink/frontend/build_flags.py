@@ -1,4 +1,4 @@
-"""Works out the flags for a build file, so that it need know nothing of triples or hooks."""
+"""Computes the flags for a build file, which then needs no knowledge of triples or hooks."""
 
 from syclink.driver.line import SYCL, flatten
 from syclink.linkline import handover, options
@@ -9,12 +9,12 @@ from syclink.toolchain.probe.compiler import Compiler
 
 
 def compile_flags(compiler: Compiler, settings: Settings) -> list[str]:
-    """Return the flags that compile SYCL sources, with our hook for the dependency file."""
+    """Return the flags that compile SYCL sources through the compile hook."""
     return [*flatten(commands.compile_flags(compiler, settings.device)), handover.COMPILE_HOOK_FLAG]
 
 
 def link_options(compiler: Compiler, settings: Settings) -> options.LinkOptions:
-    """Return the link options, with the compiler and SDKs, so that the link needs no variables."""
+    """Return the link options with the compiler's and SDKs' paths, so no variables are needed."""
     flags = map(
         options.driver_flag,
         [SYCL, *spelling.sdk_flags(settings.device.targets, settings.device.common)],
@@ -30,9 +30,9 @@ def link_flags(compiler: Compiler, settings: Settings) -> list[str]:
 
 
 def consumer_flags(given: options.LinkOptions) -> list[str]:
-    """Return the flags that a static library passes to whatever does its device link.
+    """Return the flags that a static library passes on to the links that use it.
 
-    They hold no path, so they may be installed.
+    They hold no path, so they can be written to installed files.
     """
     kept = (
         w for w in given.words if options.ALLOW.is_in([w]) or options.BACKEND_OPTIONS.is_in([w])

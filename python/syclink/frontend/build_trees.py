@@ -60,7 +60,7 @@ def _cmake_step(tree: Path, target: str, configuration: str) -> LinkStep:
 
     if "Ninja" in generator:
         ninja = [cache.get("CMAKE_MAKE_PROGRAM") or "ninja", "-C", str(tree), "-f", manifest]
-        try:  # Ninja also knows files, and `NAME:CONFIGURATION`
+        try:  # Ninja also accepts file names and `NAME:CONFIGURATION`
             return LinkStep(tree, _ninja_commands(ninja, target))
         except ToolError:
             if target in folders:
@@ -116,7 +116,7 @@ def _ninja_commands(ninja: list[str], target: str) -> list[list[str]]:
         target = edge[2]
     if edge[1] == "CUSTOM_COMMAND" or "_COMPILER" in edge[1]:
         return []
-    try:  # -x puts in the response file, which Ninja deletes after each link
+    try:  # -x expands the response file, which Ninja deletes after each link
         entries = json.loads(ask("compdb", "-x", edge[1]), strict=False)
         line = next((each["command"] for each in entries if each["output"] == target), "")
     except (ValueError, LookupError):

@@ -1,4 +1,4 @@
-"""Reads link commands as build systems write them, with or without our launcher."""
+"""Parses link commands as build systems write them, with or without `syclink link`."""
 
 import os
 
@@ -7,7 +7,7 @@ from syclink.linkline import options, response
 from syclink.linkline.options import LinkOptions
 from syclink.process import find_program
 
-# These run a command that we would take for their own arguments.
+# These programs run another command, which we would mistake for their own arguments.
 _RUNNERS = frozenset("sh bash dash zsh env cmake python perl".split())
 _LINKERS = frozenset("ld lld mold".split())
 
@@ -25,7 +25,7 @@ def _is_syclink(program: str) -> bool:
 
 
 def obstacle_in(rule: str) -> str:
-    """Say why `syclink link` cannot stand before a CMake rule's command. Empty if it can."""
+    """Say why a CMake rule's command cannot be prefixed with `syclink link`, or return ""."""
     words = response.split(rule.replace("<TARGET>", "output").replace("<OBJECTS>", "object.o"))
     if not words or not find_program(words[0]) or {"&&", "||", "|"}.intersection(words):
         return "is not one plain command"

@@ -1,4 +1,4 @@
-"""Works around what Meson does with our flags and with shared libraries' device code."""
+"""Works around Meson's handling of Syclink's flags and of shared libraries' device code."""
 
 import contextlib
 import hashlib
@@ -20,7 +20,8 @@ _RUNTIME_LINK = re.compile(rf"/module/runtime[^/]*(/{re.escape(SYCL_LIBRARY)})?$
 def force_relink_of_consumers(library: str) -> None:
     """Remove Meson's record of a library's symbols, if there is one.
 
-    Meson relinks consumers only when those change, and without guards they do not.
+    Meson relinks consumers only when the symbols change. Without guards, an edit to device code
+    does not change them.
     """
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(f"{library}.p/{os.path.basename(library)}.symbols")
@@ -29,7 +30,7 @@ def force_relink_of_consumers(library: str) -> None:
 def with_earlier_builds_tracked(given: LinkOptions) -> LinkOptions:
     """Make each --compatible-with absolute, and add a digest of its file to the link's flags.
 
-    A dependency cannot make a link depend on a file, but Ninja links again when flags change.
+    A Meson dependency cannot make a link depend on a file, but Ninja relinks when flags change.
     """
     words = []
     for name in given.compatible_with:
@@ -38,13 +39,13 @@ def with_earlier_builds_tracked(given: LinkOptions) -> LinkOptions:
             raise UsageError(f"--compatible-with names {path}, which is not a file")
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        # A macro means nothing to a link.
+        # The digest travels as a macro definition, which has no effect on a link.
         words += [COMPATIBLE_WITH.word(str(path)), driver_flag((f"-DSYCLINK_EARLIER_{digest}",))]
     return given.without(COMPATIBLE_WITH).plus(*words)
 
 
 def clean_pkgconfig_files(build_root: str) -> None:
-    """Replace this machine's flags, in the pkg-config files that Meson wrote, by a consumer's."""
+    """In the pkg-config files that Meson wrote, replace machine-specific flags by portable ones."""
     installed = json.loads(Path(build_root, "meson-info/intro-installed.json").read_text())
     for file in map(Path, installed):
         if file.suffix == ".pc" and file.is_relative_to(build_root) and file.is_file():

@@ -1,4 +1,4 @@
-"""Gets a link's plan, by having the driver start a link whose hook describes it and stops."""
+"""Gets a link's plan by running the driver with a link hook that writes the plan and stops."""
 
 import json
 import os
@@ -24,13 +24,13 @@ class Answer(NamedTuple):
 
 
 def ask_for_plan(line: DriverLine, options: LinkOptions, open_cache: OpenCache) -> Answer:
-    """Run a link command as far as its plan. Its output is left alone."""
+    """Run a link command until its plan is made, without touching its output file."""
     with Scratch() as folder:
         path = os.path.join(folder, "plan.json")
         # A driver deletes its output when the linker fails, so give it one that does not matter.
-        decoy = line.with_output(os.path.join(folder, "output"))
+        redirected = line.with_output(os.path.join(folder, "output"))
         if run_with_hook(
-            decoy, options.plus(PLAN.word(path), OUTPUT_NAME.word(line.output)), open_cache
+            redirected, options.plus(PLAN.word(path), OUTPUT_NAME.word(line.output)), open_cache
         ):
             raise ReportedError
         named = list(filter(os.path.isfile, line.files))

@@ -1,1 +1,1 @@
-"""Device targets: spellings, canonical names and what runs where."""
+"""Parses and names device targets, and says which target's code runs on which device."""

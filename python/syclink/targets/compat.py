@@ -7,7 +7,7 @@ from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_G
 
 _JIT_FAMILIES = ("spir64", "spirv64")
 _JIT_DISTANCE = 3
-_GENERIC_DISTANCE = 10  # past any code for the processor itself
+_GENERIC_DISTANCE = 10  # ranks below any code for the exact processor
 
 
 def best_for(
@@ -17,7 +17,7 @@ def best_for(
 ) -> DeviceTarget | None:
     """Choose the offered target whose code suits `device` best, if any runs there.
 
-    `gen_devices` are the GPUs that spir64_gen is built for. With none it is still open to any.
+    `gen_devices` are the GPUs that spir64_gen is built for. If it is empty, spir64_gen serves any.
     """
     ranked = [
         (distance, code)
@@ -28,7 +28,7 @@ def best_for(
 
 
 def common_targets(offers: list[tuple[DeviceTarget, ...]]) -> list[DeviceTarget]:
-    """List the targets that every offer has or, failing that, those that every offer serves."""
+    """List the targets that are in every list or, failing that, those that every list serves."""
     exact = set(offers[0]).intersection(*offers)
     named = set().union(*offers)
     return sorted(exact or (t for t in named if all(best_for(t, offer) for offer in offers)))

@@ -7,7 +7,7 @@ from syclink.targets.parse import parse_intel_device
 from syclink.targets.target import INTEL_GPU, DeviceTarget
 
 Product = tuple[int, int]
-"""A GPU's version, less its last part, which is the stepping."""
+"""A GPU's version without its last component, which is the stepping."""
 
 _VERSION = re.compile(r"([0-9]{1,4})_([0-9]{1,3})_[0-9]{1,3}")
 _PRODUCTS = {
@@ -21,9 +21,9 @@ _OLDEST, _NEWEST = min(_PRODUCTS), max(_PRODUCTS)
 def parse_intel_devices(text: str) -> tuple[DeviceTarget, ...]:
     """Parse a comma list of names, generations, versions, ranges and `*`, without repeats.
 
-    Every stepping of a GPU counts as that GPU. Generations, ranges and `*` give the GPUs in our
-    tables, which an installed ocloc may lack or add to. What the tables cannot know, such as a
-    PCI ID or a new name, stays as it is spelt, and matches no other target.
+    Every stepping of a GPU counts as that GPU. Generations, ranges and `*` expand to the GPUs in
+    our tables, which may differ from an installed ocloc's. An item that is not in the tables, such
+    as a PCI ID or a new name, is kept as written, and matches no other target.
     """
     return tuple(dict.fromkeys(each for item in split_list(text) for each in _devices(item)))
 

@@ -15,7 +15,7 @@ _TRIPLE_FAMILIES = {"nvptx64": NVIDIA_GPU, "amdgcn": AMD_GPU, "spir64_gen": INTE
 _AMDGPU = re.compile(r"amdgpu(?:([0-9]{1,2})(?:\.([0-9][0-9a-f]?))?)?")
 _PREFIX = re.compile(r"-*(offload-arch=|cuda-gpu-arch=)?(sycl-|hipv4-)?")
 _LONGEST_SPELLING = 200
-_IMPLAUSIBLE_SM = 200  # sm_800 is a slip of the finger, not a future GPU
+_IMPLAUSIBLE_SM = 200  # sm_800 is a typo, not a future GPU
 
 
 def parse_target(spelling: str) -> DeviceTarget:
@@ -27,7 +27,7 @@ def parse_target(spelling: str) -> DeviceTarget:
 
 
 def parse_targets(text: str) -> tuple[DeviceTarget, ...]:
-    """Parse a list parted by commas, semicolons or spaces. Its order stays, and repeats go."""
+    """Parse a list separated by commas, semicolons or spaces, in order and without repeats."""
     spellings = [word for word in re.split(r"[,;\s]+", text) if word]
     if not spellings:
         raise UsageError("the list of device targets is empty")
@@ -36,7 +36,7 @@ def parse_targets(text: str) -> tuple[DeviceTarget, ...]:
 
 @functools.cache
 def parse_recorded(spelling: str) -> DeviceTarget | None:
-    """Parse a target as a compiler recorded it, where an architecture that we lack is no typo."""
+    """Parse a target that a compiler recorded, accepting architectures that our tables lack."""
     return _parse(spelling, trusted=True)
 
 
@@ -50,7 +50,7 @@ def _parse(spelling: str, trusted: bool) -> DeviceTarget | None:
     if len(spelling) > _LONGEST_SPELLING:
         return None
     text = _PREFIX.sub("", spelling.strip().strip("\"'").lower(), count=1)
-    # Split first: the dash that ends ":xnack-" has a meaning, other trailing dashes have none.
+    # Split first, because the dash that ends ":xnack-" matters and other trailing dashes do not.
     base, *raw_features = text.split(":")
     target = _parse_base(base.rstrip("-"), trusted)
     if target is None or not raw_features:

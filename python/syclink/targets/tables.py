@@ -22,7 +22,7 @@ INTEL_GPU_FAMILIES = {
     "ptl": ("ptl_h", "ptl_u"),
 }
 
-# ocloc's names for generations, each with its first and last version, less the stepping.
+# Maps ocloc's name for each generation to its first and last version, without the stepping.
 INTEL_GPU_GENERATIONS = {
     "gen8": ((8, 0), (8, 255)),
     "gen9": ((9, 0), (9, 255)),
@@ -84,7 +84,7 @@ PLAIN_TARGETS = {
     "native_cpu": "native_cpu",
 }
 
-# What may stand between a triple's first field and the architecture.
+# The fields that may come between a triple's first field and the architecture.
 TRIPLE_FILLER = frozenset(
     {"", "unknown", "nvidia", "cuda", "amd", "amdhsa", "intel", "pc", "linux", "gnu", "sycldevice"}
 )

@@ -1,4 +1,4 @@
-"""The device target, as a value."""
+"""Defines the value type for a device target."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,13 +15,13 @@ _TRIPLES = {
 
 
 class DeviceTarget(NamedTuple):
-    """One device target, however it was spelt."""
+    """One device target, in canonical form."""
 
     family: str
     """A GPU vendor's prefix, or the whole name of a target that has no architecture."""
     arch: str = ""
     features: tuple[str, ...] = ()
-    """AMD's, sorted: ("sramecc-", "xnack+")."""
+    """An AMD target's features in sorted order, such as ("sramecc-", "xnack+")."""
 
     @property
     def is_spir(self) -> bool:
@@ -29,7 +29,7 @@ class DeviceTarget(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
-        """An NVIDIA or AMD triple that still needs an architecture."""
+        """Whether this is an NVIDIA or AMD triple that still needs an architecture."""
         return self.family in (NVIDIA_GPU, AMD_GPU) and not self.arch
 
     @property

@@ -1,1 +1,1 @@
-"""The cache that machines share, behind the local one. Imported only where one is set."""
+"""The remote cache, which machines share. It is imported only if one is configured."""

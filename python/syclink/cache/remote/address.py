@@ -19,15 +19,15 @@ _FORMS = "give http://HOST/PATH, https://HOST/PATH, s3://BUCKET/PREFIX or a fold
 
 @dataclass(frozen=True)
 class Address:
-    """Where the remote cache is, and what we may do there."""
+    """The remote cache's location and credentials, and whether writing is on."""
 
     kind: str
     location: str
-    """The URL without credentials or query, or the folder. Only this may be shown."""
+    """The folder, or the URL without credentials or query. No other field may be shown."""
     writes: bool
     query: str = field(default="", repr=False)
     login: bytes = field(default=b"", repr=False)
-    """USER:PASSWORD."""
+    """The credentials for HTTP basic authentication, as USER:PASSWORD."""
     token: str = field(default="", repr=False)
 
 
@@ -40,7 +40,7 @@ def read_address() -> Address:
         url = urlsplit(text)
         kind, _ = _KINDS[url.scheme], url.port
     except (ValueError, KeyError):
-        raise _mistake(f"is no URL that Syclink knows; {_FORMS}") from None
+        raise _mistake(f"is not a supported URL; {_FORMS}") from None
     if kind == FOLDER:
         if url.netloc not in ("", "localhost") or not url.path.startswith("/") or "%00" in text:
             raise _mistake("names no absolute path; write file:///PATH")
@@ -57,9 +57,9 @@ def read_address() -> Address:
         return Address(S3, location, writes)
     token = os.environ.get(_TOKEN_VARIABLE, "").strip()
     if re.search(r"[^!-~]", token):
-        raise UsageError(f"{_TOKEN_VARIABLE} has a character that no token has")
+        raise UsageError(f"{_TOKEN_VARIABLE} has a character that is not valid in a token")
     if token and login:
-        raise _mistake(f"has a user's name, and {_TOKEN_VARIABLE} is set too; keep one")
+        raise _mistake(f"has a user name, and {_TOKEN_VARIABLE} is set too; keep one")
     login += ":" if login and ":" not in login else ""
     decoded = unquote(login, "latin-1").encode("latin-1")
     return Address(HTTP, location, writes, url.query, decoded, token)

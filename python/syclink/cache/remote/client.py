@@ -1,6 +1,6 @@
 """Fetches and stores one link's entries in the background, and gives up on a server that fails.
 
-Nothing here raises for a remote cache that is down, slow, full or wrong: `problem` tells of it.
+A remote cache that is down, slow, full or corrupt never raises. It sets `RemoteCache.problem`.
 """
 
 import threading
@@ -14,16 +14,17 @@ from syclink.cache.entries import UNITS
 from syclink.cache.remote.address import HTTP, S3, Address
 from syclink.cache.remote.transport import CONNECTIONS, Transport, TransportError
 
-# A link waits this long in all, and longer only for a server that delivers.
-_PATIENCE_SECONDS = 4.0
+# A link has a budget for waiting on the server. Each good answer extends it by a fixed amount plus
+# an amount for each byte. Bytes still in transit extend it provisionally, up to a limit.
+_WAIT_BUDGET_SECONDS = 4.0
 _SECONDS_PER_ANSWER = 0.02
 _SECONDS_PER_BYTE = 1 / (1 << 20)
-_MOST_SECONDS_ON_TRUST = 4.0  # for bytes that are not yet verified, or not yet accepted
+_MAX_PROVISIONAL_SECONDS = 4.0
 _POLL_SECONDS = 0.05
 
 
 class Fetch:
-    """A request for an entry. Once it is done, `content` is None unless the entry was good."""
+    """A request for an entry. When it is done, `content` is None unless a valid entry arrived."""
 
     def __init__(self) -> None:
         self.content: bytes | None = None
@@ -31,7 +32,7 @@ class Fetch:
 
 
 def open_transport(address: Address) -> Transport:
-    """Import the library for an address. This makes no request."""
+    """Create the transport for an address, importing its library. This makes no request."""
     try:
         if address.kind == HTTP:
             from syclink.cache.remote.http_transport import HttpTransport
@@ -50,12 +51,12 @@ def open_transport(address: Address) -> Transport:
 
 
 class RemoteCache:
-    """One link's use of the remote cache. Several threads may use it."""
+    """One link's client for the remote cache. It is thread-safe."""
 
     def __init__(self, address: Address) -> None:
         self.address = address
         self.problem = ""
-        """The first thing that went wrong, in words that are safe to show."""
+        """The first thing that went wrong, described without any credential."""
         self.counts: Counter[str] = Counter()
         self._transport: Transport | None = None
         self._reads, self._writes = True, address.writes
@@ -63,7 +64,7 @@ class RemoteCache:
         self._queue: deque[Callable[[Transport], None]] = deque()
         self._deferred: list[Callable[[Transport], None]] = []
         self._workers = self._waits = self._unconfirmed_bytes = 0
-        self._seconds_left, self._waiting_since = _PATIENCE_SECONDS, 0.0
+        self._seconds_left, self._waiting_since = _WAIT_BUDGET_SECONDS, 0.0
 
     def fetch(self, kind: str, key: str, what: str) -> Fetch:
         """Start to fetch an entry."""
@@ -74,7 +75,7 @@ class RemoteCache:
                 if self._reads:
                     fetch.content = self._download(transport, kind, key, what)
             except Exception as error:
-                self._fail(f"cannot be read: {_words_for(error)}", stops_reads=True)
+                self._fail(f"cannot be read: {_safe_description(error)}", stops_reads=True)
             finally:
                 self._count_wait(-1)
                 fetch.answered.set()
@@ -85,8 +86,8 @@ class RemoteCache:
         return fetch
 
     def is_done(self, fetch: Fetch) -> bool:
-        """Say whether a fetch has been answered, or given up."""
-        return fetch.answered.is_set() or not self._has_patience()
+        """Say whether a fetch has been answered or abandoned."""
+        return fetch.answered.is_set() or not self._has_time_left()
 
     def result(self, fetch: Fetch) -> bytes | None:
         while not self.is_done(fetch):
@@ -94,7 +95,7 @@ class RemoteCache:
         return fetch.content
 
     def fetch_all(self, kind: str, keys: Sequence[str], what: str) -> dict[str, bytes]:
-        """Return those of some entries that there are. If the first few miss, ask for no more."""
+        """Return the entries that exist among `keys`. If the first few all miss, ask no more."""
         found: dict[str, bytes] = {}
         for wave in (keys[:CONNECTIONS], keys[CONNECTIONS:]):
             fetches = {key: self.fetch(kind, key, what) for key in wave}
@@ -110,16 +111,16 @@ class RemoteCache:
         def work(transport: Transport) -> None:
             try:
                 if self._writes and unless_present and transport.has(kind, key):
-                    self._earn(0)
+                    self._extend_budget(0)
                 elif self._writes:
                     self._upload(transport, kind, key, content)
             except Exception as error:
-                self._fail(f"cannot be written: {_words_for(error)}", stops_reads=False)
+                self._fail(f"cannot be written: {_safe_description(error)}", stops_reads=False)
 
         if self._writes and len(content) > limits.REMOTE_ENTRY_BYTES:
             log.write("remote", f"not stored {kind}/{key}: it is too large")
         elif self._writes and kind != UNITS:
-            # The link may yet fork to parse modules, which is unsafe while a thread imports.
+            # Deferred, as the link may still fork, which is unsafe while a thread is importing.
             self._deferred.append(work)
         elif self._writes and self._is_open():
             self._submit(work)
@@ -130,39 +131,39 @@ class RemoteCache:
             self._submit(self._deferred.pop())
         self._count_wait(1)
         with self._lock:
-            while self._workers and self._writes and self._has_patience():
+            while self._workers and self._writes and self._has_time_left():
                 self._lock.wait(_POLL_SECONDS)
         self._count_wait(-1)
 
     def _download(self, transport: Transport, kind: str, key: str, what: str) -> bytes | None:
-        pieces, received, size = transport.get(kind, key), [], 0
+        chunks, received, size = transport.get(kind, key), [], 0
         try:
-            for piece in pieces or ():
-                received.append(piece)
-                size += len(piece)
-                self._trust(len(piece))
+            for chunk in chunks or ():
+                received.append(chunk)
+                size += len(chunk)
+                self._count_in_transit(len(chunk))
                 if size > limits.REMOTE_ENTRY_BYTES + entries.CHECKSUM_SIZE:
                     raise TransportError(f"an entry is over {limits.REMOTE_ENTRY_BYTES >> 20} MiB")
                 if not self._reads:
                     return None
             content = entries.verified(key, b"".join(received))
-            if content is not None or pieces is None:
-                self._earn(size)
+            if content is not None or chunks is None:
+                self._extend_budget(size)
             else:
                 self._note(f"has an entry that is damaged or is another key's, at {key}")
         finally:
-            self._trust(-size)
+            self._count_in_transit(-size)
         log.write("remote", f"{'miss' if content is None else 'hit'} {kind}/{key} {what}")
         self._count(kind, counts.REMOTE_MISSES if content is None else counts.REMOTE_HITS)
         return content
 
     def _upload(self, transport: Transport, kind: str, key: str, content: bytes) -> None:
-        self._trust(len(content))
+        self._count_in_transit(len(content))
         try:
             transport.put(kind, key, entries.checksum(key, content) + content)
-            self._earn(len(content))
+            self._extend_budget(len(content))
         finally:
-            self._trust(-len(content))
+            self._count_in_transit(-len(content))
         log.write("remote", f"stored {kind}/{key}, {len(content)} bytes")
         self._count(kind, counts.REMOTE_STORED)
 
@@ -181,9 +182,9 @@ class RemoteCache:
             if self._workers < CONNECTIONS:
                 self._workers += 1
                 # Python waits at exit for an executor's threads, and one of ours may be stuck.
-                threading.Thread(target=self._serve, daemon=True).start()
+                threading.Thread(target=self._work_off_queue, daemon=True).start()
 
-    def _serve(self) -> None:
+    def _work_off_queue(self) -> None:
         while True:
             with self._lock:
                 if not self._queue or self._transport is None:
@@ -194,25 +195,25 @@ class RemoteCache:
             work(self._transport)
 
     def _count_wait(self, change: int) -> None:
-        """Begin or end a wait. Time is charged once, however many waits there are."""
+        """Begin or end a wait. Overlapping waits are charged to the budget only once."""
         with self._lock:
             now = time.monotonic()
             self._seconds_left -= now - self._waiting_since if self._waits else 0
             self._waits, self._waiting_since = self._waits + change, now
 
-    def _has_patience(self) -> bool:
+    def _has_time_left(self) -> bool:
         with self._lock:
             self._count_wait(0)
-            on_trust = min(self._unconfirmed_bytes * _SECONDS_PER_BYTE, _MOST_SECONDS_ON_TRUST)
-            if self._reads and self._seconds_left + on_trust < 0:
+            provisional = min(self._unconfirmed_bytes * _SECONDS_PER_BYTE, _MAX_PROVISIONAL_SECONDS)
+            if self._reads and self._seconds_left + provisional < 0:
                 self._fail("is too slow", stops_reads=True)
             return self._reads
 
-    def _earn(self, size: int) -> None:
+    def _extend_budget(self, size: int) -> None:
         with self._lock:
             self._seconds_left += _SECONDS_PER_ANSWER + size * _SECONDS_PER_BYTE
 
-    def _trust(self, size: int) -> None:
+    def _count_in_transit(self, size: int) -> None:
         with self._lock:
             self._unconfirmed_bytes += size
 
@@ -232,7 +233,7 @@ class RemoteCache:
             self._reads, self._writes = self._reads and not stops_reads, False
 
 
-def _words_for(error: Exception) -> str:
+def _safe_description(error: Exception) -> str:
     """Describe an error without its own message, which may quote a credential."""
     if isinstance(error, TransportError):
         return str(error)

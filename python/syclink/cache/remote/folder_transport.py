@@ -16,7 +16,7 @@ class FolderTransport:
 
     def get(self, kind: str, key: str) -> Iterator[bytes] | None:
         if self.has(kind, key):
-            return _pieces(path_of(self._folder.path, kind, key))
+            return _chunks(path_of(self._folder.path, kind, key))
         if not self._writes and not os.path.isdir(self._folder.path):  # a writer makes it
             raise TransportError("there is no such folder")
         return None
@@ -35,7 +35,7 @@ class FolderTransport:
         self._folder.write(path_of(self._folder.path, kind, key), entry)
 
 
-def _pieces(path: str) -> Iterator[bytes]:
+def _chunks(path: str) -> Iterator[bytes]:
     with open(path, "rb") as file:
-        while piece := file.read(CHUNK_BYTES):
-            yield piece
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk

@@ -40,7 +40,7 @@ class HttpTransport:
     def get(self, kind: str, key: str) -> Iterator[bytes] | None:
         response = self._request("GET", key)
         if response.status == 200:
-            return _pieces(response)
+            return _chunks(response)
         _expect(response, _MISSING)
         return None
 
@@ -50,10 +50,10 @@ class HttpTransport:
         return response.status == 200
 
     def put(self, kind: str, key: str, entry: bytes) -> None:
-        # In pieces, since the timeout is for each write as a whole.
-        pieces = [entry[at : at + CHUNK_BYTES] for at in range(0, len(entry), CHUNK_BYTES)]
+        # Send it in chunks, because the timeout applies to each write as a whole.
+        chunks = [entry[at : at + CHUNK_BYTES] for at in range(0, len(entry), CHUNK_BYTES)]
         headers = {"Content-Length": str(len(entry)), "Content-Type": "application/octet-stream"}
-        _expect(self._request("PUT", key, pieces, headers), (200, 201, 202, 204))
+        _expect(self._request("PUT", key, chunks, headers), (200, 201, 202, 204))
 
     def _request(
         self,
@@ -63,7 +63,7 @@ class HttpTransport:
         headers: dict[str, str] | None = None,
     ) -> urllib3.BaseHTTPResponse:
         query = self._address.query and f"?{self._address.query}"
-        with _own_words():
+        with _safe_errors():
             with self._lock:
                 self._pool = self._pool or _pool_for(self._address.location)
             return self._pool.urlopen(
@@ -79,12 +79,12 @@ class HttpTransport:
 def _pool_for(location: str) -> urllib3.PoolManager:
     """Make the pool of connections, through the proxy that the environment names, if any."""
     url = urlsplit(location)
-    # One more try, since a server may close a connection that waited for a unit to be built.
+    # Retry once, because the server may have closed a connection that was idle during a build.
     retries = urllib3.Retry(total=1, connect=0, other=0, respect_retry_after_header=False)
     options: dict[str, Any] = {"maxsize": CONNECTIONS, "timeout": TIMEOUT_SECONDS}
     options["retries"] = retries
     if url.scheme == "https":
-        options["ssl_context"] = ssl.create_default_context()  # else made for each connection
+        options["ssl_context"] = ssl.create_default_context()  # or each connection makes one
     if any(name.lower().endswith("_proxy") for name in os.environ):
         from urllib.request import getproxies, proxy_bypass
 
@@ -96,25 +96,25 @@ def _pool_for(location: str) -> urllib3.PoolManager:
     return urllib3.PoolManager(**options)
 
 
-def _pieces(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
-    with _own_words():
+def _chunks(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
+    with _safe_errors():
         yield from response.stream(CHUNK_BYTES, decode_content=False)
 
 
 def _expect(response: urllib3.BaseHTTPResponse, statuses: tuple[int, ...]) -> None:
-    """Raise for any other status. Read a short body away, so that the connection serves again."""
+    """Raise for any other status. Drain a short body, so that the connection can be reused."""
     if response.status not in statuses:
         response.close()
         raise refusal(response.status)
-    with _own_words():
+    with _safe_errors():
         if len(response.read(CHUNK_BYTES, decode_content=False)) == CHUNK_BYTES:
             response.close()
     response.release_conn()
 
 
 @contextlib.contextmanager
-def _own_words() -> Iterator[None]:
-    """Replace the library's errors, whose messages hold the whole URL."""
+def _safe_errors() -> Iterator[None]:
+    """Convert urllib3's errors, whose messages hold the whole URL, to TransportError."""
     try:
         yield
     except exceptions.HTTPError as error:

@@ -38,7 +38,7 @@ class S3Transport:
 
     def get(self, kind: str, key: str) -> Iterator[bytes] | None:
         answer = self._call("get_object", key, missing="NoSuchKey")
-        return None if answer is None else _pieces(answer["Body"])
+        return None if answer is None else _chunks(answer["Body"])
 
     def has(self, kind: str, key: str) -> bool:
         return self._call("head_object", key, missing="404") is not None
@@ -48,8 +48,8 @@ class S3Transport:
 
     def _call(self, operation: str, key: str, missing: str | None = None, **more: bytes) -> Any:
         """Return an operation's answer, or None for the error code `missing`."""
-        with _own_words():
-            with self._lock:  # finding credentials may take requests, so it counts as one
+        with _safe_errors():
+            with self._lock:  # finding credentials may make requests, so it is done lazily, here
                 if self._client is None:
                     self._client = botocore.session.Session().create_client("s3", config=_CONFIG)
             try:
@@ -61,14 +61,14 @@ class S3Transport:
                 raise
 
 
-def _pieces(body: Any) -> Iterator[bytes]:
-    with _own_words():
+def _chunks(body: Any) -> Iterator[bytes]:
+    with _safe_errors():
         yield from body.iter_chunks(CHUNK_BYTES)
 
 
 @contextlib.contextmanager
-def _own_words() -> Iterator[None]:
-    """Replace the library's errors, whose messages may quote a credential."""
+def _safe_errors() -> Iterator[None]:
+    """Convert botocore's errors, whose messages may quote a credential, to TransportError."""
     try:
         yield
     except exceptions.ClientError as error:
@@ -80,6 +80,6 @@ def _own_words() -> Iterator[None]:
     except exceptions.EndpointConnectionError:
         raise TransportError("cannot connect") from None
     except exceptions.ParamValidationError:
-        raise TransportError("that is no valid name for a bucket") from None
+        raise TransportError("the bucket name is not valid") from None
     except (exceptions.ConnectTimeoutError, exceptions.ReadTimeoutError):
         raise TransportError("it is too slow") from None

@@ -1,23 +1,23 @@
-"""The one interface to a remote cache's storage."""
+"""Defines the interface that each kind of remote storage implements."""
 
 from collections.abc import Iterator
 from typing import Protocol
 
 TIMEOUT_SECONDS = 3.0
-"""For a server to accept a connection, or to go on with a transfer."""
+"""How long a server may take to accept a connection, or to continue a transfer."""
 CONNECTIONS = 16
 CHUNK_BYTES = 256 << 10
 
 
 class TransportError(Exception):
-    """A request failed. The message is in our own words, so it holds no credential."""
+    """A request failed. The message is Syclink's own text, so it holds no credential."""
 
 
 class Transport(Protocol):
     """Stores bytes under keys. Several threads may use it."""
 
     def get(self, kind: str, key: str) -> Iterator[bytes] | None:
-        """Return an entry in pieces as they arrive, or None if there is none."""
+        """Return an entry in chunks as they arrive, or None if there is no such entry."""
 
     def has(self, kind: str, key: str) -> bool: ...
 
@@ -25,7 +25,7 @@ class Transport(Protocol):
 
 
 def refusal(status: int) -> TransportError:
-    """Return the error for an HTTP status that was not hoped for."""
+    """Return the error for an unexpected HTTP status."""
     from http.client import responses
 
     advice = "; check the credentials" if status in (401, 403) else ""
