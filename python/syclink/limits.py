@@ -21,10 +21,10 @@ COMPRESSION_RATIO = 1000
 RATIO_FREE_BYTES = 16 << 20
 
 PARSE_SECONDS = 600
-"""Processor time for LLVM to read one module."""
+"""Processor time to read one module."""
 
 PARSE_BYTES_PER_BYTE = 400
-"""Memory for LLVM to read one module: this much per byte of bitcode, plus PARSE_BYTES."""
+"""Memory to read one module: this much per byte of bitcode, plus PARSE_BYTES."""
 
 PARSE_BYTES = 2 << 30
 

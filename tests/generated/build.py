@@ -9,8 +9,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from syclink.inputs.summaries import OWN_READER_VARIABLE
-
 from generated.model import Archive, Link, Source
 from generated.render import render_source
 
@@ -172,7 +170,6 @@ class SyclBuild(Build):
 
     def link(self, link, env=None):
         flags = [*link.sycl_flags, *self.linker_arguments(), *link_arguments(link)]
-        env = {**(env or {}), **({OWN_READER_VARIABLE: "1"} if self.program.own_reader else {})}
         self.run("syclink", "link", "--", link.driver, *flags, env=env, quiet=True)
 
     def values(self):

@@ -46,7 +46,7 @@ def draw_program(seed, attempt=0):
     device_only_share = weighted(fixed, {0: 2, 0.5: 2, 1: 1})
     libraries = weighted(fixed, {0: 7, 1: 8, 2: 4, 3: 1})
     rng = random.Random(f"{seed}/{attempt}")
-    program = Program(target, linker, draw_links(rng, libraries, target), own_reader=seed % 3 == 2)
+    program = Program(target, linker, draw_links(rng, libraries, target))
     Contents(rng, program, device_only_share).fill()
     return program
 

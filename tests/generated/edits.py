@@ -88,7 +88,7 @@ def suits(kind, definition):
 
 
 def change_one_character(rng, text):
-    """Keeps the length, and prefers digits, which look like the numbering of printed IR."""
+    """Keeps the length, and prefers digits, which look like what digests leave out."""
     places = range(text.index(":"), len(text))
     digits = [place for place in places if text[place].isdigit()]
     letters = [place for place in places if text[place].isalpha()]

@@ -97,8 +97,6 @@ class Program:
     linker: str
     links: list[Link]
     """Each after the libraries that it needs, so the executable is last."""
-    own_reader: bool = False
-    """Whether its bitcode is read as if it were newer than llvmlite."""
 
     @property
     def sources(self):

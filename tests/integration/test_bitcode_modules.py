@@ -9,11 +9,11 @@ from llvmlite import binding
 from support import objects
 from support.commands import run
 from support.objects import AMD, JIT, NVIDIA
+from support.textual_ir import describe_symbols
 from syclink.formats.files import View
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.table import read_table
 from syclink.formats.objects import bundles
-from syclink.summary import printed
 
 OLDEST = "2024.2.1"
 C1, C2 = "_ZN5MeterC1Ei", "_ZN5MeterC2Ei"
@@ -49,10 +49,6 @@ def view_of(content):
 
 def parse(view):
     return binding.parse_bitcode(view.read(), binding.create_context())
-
-
-def read_printed(view):
-    return printed.read_code(str(parse(view)), read_table(view))
 
 
 def tool(name, version):
@@ -114,7 +110,7 @@ def test_table_agrees_with_llvm_nm(sample):
 
 def test_any_selection_links_with_its_complement(sample):
     view, version = sample
-    table, before = read_table(view), read_printed(view)
+    table, before = read_table(view), describe_symbols(view)
     names = [
         name
         for name, each in table.symbols.items()
@@ -133,8 +129,8 @@ def test_any_selection_links_with_its_complement(sample):
             *names
         } == chosen
         assert not re.search(r"^\$.* = comdat", str(parse(half)), re.M)
-        after = read_printed(view_of(halves[0]))
-        assert all(after.bodies[name].digest == before.bodies[name].digest for name in chosen)
+        after = describe_symbols(view_of(halves[0]))
+        assert all(after[name] == before[name] for name in chosen & before.keys())
         whole = read_table(linked(version, *halves)).symbols
         assert {name: whole[name].linkage for name in names if whole[name].defined} == keep
 

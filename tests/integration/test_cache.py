@@ -9,7 +9,6 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, plan, run
 from support.objects import CPU, JIT, NVIDIA
-from syclink import summary
 from syclink.cache.entries import MODULES
 from syclink.cache.store import Cache
 from syclink.errors import SyclinkError
@@ -180,8 +179,14 @@ def test_unchanged_device_code_imports_no_parser():
         result = link(o.main(), o.first(JIT), env={"PYTHONPROFILEIMPORTTIME": 1}, quiet=False)
         return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
-    assert "llvmlite" in imports()
-    unwanted = {"llvmlite", "elftools", "zstandard", "urllib3", "syclink.cache.remote"}
+    assert "syclink.summary.workers" in imports()
+    unwanted = {
+        "syclink.summary.workers",
+        "elftools",
+        "zstandard",
+        "urllib3",
+        "syclink.cache.remote",
+    }
     assert not imports() & {*unwanted, "syclink.device.scheduler", "syclink.device.history"}
 
 
@@ -214,12 +219,3 @@ def test_module_that_changes_after_it_was_hashed_stores_no_summary(monkeypatch):
     with pytest.raises(SyclinkError, match=r"a\.o: it changed during the link"):
         summaries.summary(module)
     assert Cache().files(MODULES) == []
-
-
-def test_another_digest_scheme_meets_no_old_summary_or_unit(monkeypatch):
-    contexts = set()
-    for scheme in (summary.DIGEST_SCHEME, "another"):
-        monkeypatch.setattr(summary, "DIGEST_SCHEME", scheme)
-        summaries, module = summaries_of(str(o.first(JIT)))
-        contexts.add(summaries.summary(module).context)  # which is in every unit's key
-    assert len(contexts) == len(Cache().files(MODULES)) == 2

@@ -1,58 +1,94 @@
-"""Bitcode that llvmlite cannot read still links, and is still inspected."""
+"""Bitcode with things that our reader does not know still links, and is still inspected."""
 
-import json
 import random
-import sys
+import re
 from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.bitcode import sample
-from support.commands import archive, inspect, link, output_of, plan, run, shared
-from support.objects import CPU, JIT
+from support.bitcode import assemble, rewritten, sample, summary_of
+from support.commands import inspect, link, output_of, run
+from support.objects import JIT
+from syclink.cache.store import Cache
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
+from syclink.formats.llvm import module as layout
+from syclink.formats.llvm.bitstream import BLOCK
+from syclink.formats.llvm.table import read_table
 from syclink.formats.objects import markers
-from syclink.inputs.summaries import OWN_READER_VARIABLE
+from syclink.inputs.opaque_symbols import find_mentions
+from syclink.toolchain.probe.compiler import Compiler
 
 BUNDLE = f"{markers.SYCL_BUNDLE}spir64-unknown-unknown"
 
 
-@pytest.fixture(params=["forced", "llvmlite aborts"])
-def own_reader(request, monkeypatch, cache):
-    if request.param == "forced":
-        monkeypatch.setenv(OWN_READER_VARIABLE, "1")
-    else:
-        Path("broken/llvmlite").mkdir(parents=True)
-        Path("broken/llvmlite/__init__.py").touch()
-        text = "import os\nparse_bitcode = create_context = lambda *_: os.abort()"
-        Path("broken/llvmlite/binding.py").write_text(text)
-        monkeypatch.setenv("PYTHONPATH", str(Path("broken").absolute()))
+UNUSED = """
+SYCL_EXTERNAL int nowhere(int);
+SYCL_EXTERNAL int unused(int x) { return SIDE(nowhere(x), -1); }
+SYCL_EXTERNAL __attribute__((noinline)) int inner(int x) { return SIDE(3 * x, -1); }
+"""
 
 
-def test_process_that_llvmlite_kills_is_replaced(own_reader):
-    library = archive("lib.a", o.first(JIT), o.second(), o.function(targets=JIT))
-    # The `syclink` command would ignore PYTHONPATH.
-    listing = run(sys.executable, "-m", "syclink", "inspect", "--json", library).stdout
-    assert [kernel["name"] for kernel in json.loads(listing)["files"][0]["kernels"]] == ["A", "B"]
+def with_bitcode(path, change, output):
+    """Write a copy of an object in which `change` has replaced the device code."""
+    file = elf.Elf(View.of_file(str(path)))
+    (section,) = file.named(BUNDLE)
+    Path(output).write_bytes(edit_object(file, {section.index: change(file.content(section))}))
+    return output
 
 
-@pytest.mark.parametrize("own_reader", ["forced"], indirect=True)
-@pytest.mark.parametrize("flags", [["-O2"], ["-O0", "-g"]])
-def test_libraries_guards_and_findings(own_reader, flags):
-    inputs = [o.main(), o.caller(), *shared("scale", o.library(*flags))]
-    options = ["--device-targets", CPU]
-    (note,) = plan(*inputs, options=options)["notes"]
-    assert note.startswith("llvmlite cannot read ")
-    link(*inputs, options=options)
-    assert output_of() == "42 22"
-    shared("scale", o.library(*flags, HOST_BIAS=1, KERNEL_VALUE=23, EXTRA_KERNEL=1))
-    assert output_of() == "42 23"
-    shared("scale", o.library(*flags, FACTOR=4))
-    assert "__syclink_guard__Z5scalei" in run("./app", status="failure").stderr
-    message = link(o.main(), o.caller(), options=options, status=1).stderr
-    assert "error[undefined-device-symbol]: scale(int)" in message
+def add_record(code):
+    def change(block, records):
+        if block == layout.MODULE:
+            records.append((code, [7, 7]))
+
+    return lambda view: rewritten(view, change).read()
+
+
+def add_block_to_functions(view):
+    """LLVM skips a block that it does not know, but to us it may hold any reference."""
+
+    def change(block, records):
+        if block == layout.FUNCTION_BODY:
+            records.append((BLOCK, [90, *names[1:]]))
+
+    names = list(read_table(view).module.blocks(layout.BUNDLE_TAGS)[0])
+    return rewritten(view, change).read()
+
+
+@pytest.mark.parametrize(
+    "change", [add_record(20), add_record(90), add_block_to_functions], ids=["20", "90", "block"]
+)
+def test_unknown_record_raises_the_same_findings_as_a_known_one(change):
+    source = UNUSED + "SYCL_EXTERNAL int scale(int x) { return inner(x); }"
+    newer = with_bitcode(o.from_text("newer", source, JIT), change, "newer.o")
+    link(o.main(), o.caller("scale", JIT), newer, options=["--strict"])
+    assert output_of() == "42"
+    message = link(o.main(), o.caller("unused", JIT), newer, status=1).stderr
+    assert re.search(r"needed by .* -> unused\(int\) -> nowhere\(int\)", message)
+
+
+def test_compiler_finds_the_mentions_of_opaque_symbols():
+    view = assemble("""
+        @used = private constant i32 1
+        @unused = global i32 2
+        @0 = private constant i32 3
+        @table = global ptr @callee
+        @inside = alias i8, getelementptr (i8, ptr @table, i64 1)
+        declare void @missing()
+        define internal void @callee() { call void @missing()  ret void }
+        define linkonce_odr ptr @f() { call void @callee()  ret ptr @used }
+        define internal ptr @g() { ret ptr @0 }
+    """)
+    compiler, known = Compiler.find(Cache()), summary_of(view)
+    found = {n: set(find_mentions(compiler, view, known, n)) for n in ("f", "g", "table", "inside")}
+    assert found == {
+        "f": {"used", "callee"},
+        "g": {"<unnamed>.0"},
+        "table": {"callee"},
+        "inside": {"table", "callee", "missing"},
+    }
 
 
 @pytest.mark.parametrize("name", ["plain", "debug"])
@@ -66,8 +102,7 @@ def test_object_of_icpx_2026_2(name):
     assert "error[newer-bitcode]" in link("-shared", "new.o", status=1).stderr
 
 
-@pytest.mark.parametrize("own_reader", ["forced"], indirect=True)
-def test_damage_is_an_error_that_names_the_file(own_reader):
+def test_damage_is_an_error_that_names_the_file():
     """The compiler's own reader is the oracle for what is damaged."""
     file = elf.Elf(View.of_file(str(o.first(JIT, "-g"))))
     (section,) = file.named(BUNDLE)
@@ -78,9 +113,7 @@ def test_damage_is_an_error_that_names_the_file(own_reader):
         Path("code.bc").write_bytes(code)
         if run(o.llvm_tool("llvm-link"), "code.bc", "-o", "out.bc", status=None).returncode:
             Path("damaged.o").write_bytes(edit_object(file, {section.index: bytes(code)}))
-            assert (
-                "syclink: error: damaged.o: "
-                in run("syclink", "inspect", "damaged.o", status=1).stderr
-            )
+            message = link(o.main(), "damaged.o", status=1).stderr
+            assert re.match(r"syclink: error.*damaged\.o", message)
             refused += 1
     assert refused

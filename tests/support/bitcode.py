@@ -5,17 +5,18 @@ from syclink.formats.files import View
 from syclink.formats.llvm import module
 from syclink.formats.llvm.bitstream import BLOCK, Block, Stream, Writer
 from syclink.formats.llvm.table import read_table
-from syclink.summary import bodies, printed
+from syclink.summary import bodies
+from syclink.summary.summarize import summarize
 
 from support.commands import ROOT
 
-SAMPLES = ROOT / "tests/samples/icpx-2026.2"
+SAMPLES = ROOT / "tests/samples"
 _STRINGS = 35
 
 
-def sample(name):
+def sample(name, release="icpx-2026.2"):
     """tools/make_bitcode_samples.py makes these from tests/sources/bitcode_*.cpp."""
-    return view_of((SAMPLES / f"{name}.bc").read_bytes())
+    return view_of((SAMPLES / release / f"{name}.bc").read_bytes())
 
 
 def view_of(content):
@@ -26,13 +27,12 @@ def assemble(text):
     return view_of(binding.parse_assembly(text, binding.create_context()).as_bitcode())
 
 
-def read_direct(view):
-    return bodies.read_code(view, read_table(view))
+def read_code(view):
+    return bodies.read_code(view, read_table(view), {})
 
 
-def read_printed(view):
-    parsed = binding.parse_bitcode(view.read(), binding.create_context())
-    return printed.read_code(str(parsed), read_table(view))
+def summary_of(view):
+    return summarize(read_table(view), read_code(view))
 
 
 def changed(before, after):

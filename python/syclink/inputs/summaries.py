@@ -1,14 +1,12 @@
 """Gives the bitcode and the summary of each of a link's modules, through the cache."""
 
 import hashlib
-import importlib.util
-import os
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import partial
 
-from syclink import __version__, summary
+from syclink import summary
 from syclink.cache.entries import MODULES
-from syclink.cache.keys import file_digest, key_of
+from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
 from syclink.errors import InputError, ToolError
 from syclink.formats import compression, elf
@@ -23,13 +21,11 @@ from syclink.toolchain.probe import releases
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
 
-OWN_READER_VARIABLE = "SYCLINK_TEST_OWN_READER"
-"""Set by the tests, to read every module as one that is newer than llvmlite."""
 _FEWEST_TO_FETCH = 4  # fewer modules are parsed sooner than a server answers
 
 
 class Summaries:
-    """Reads modules on demand. `compiler` is called only for one that llvmlite cannot read."""
+    """Reads modules on demand. `compiler` is called only for SPIR-V and for unknown bitcode."""
 
     def __init__(
         self,
@@ -46,18 +42,9 @@ class Summaries:
         self._summaries: dict[Module, Summary] = {}
         self._digests: dict[Module, str] = {}
         self._progress = progress
-        self._tries_llvmlite = not os.environ.get(OWN_READER_VARIABLE)
-
-    @cached_property
-    def _reader(self) -> str:
-        """What identifies our reader in keys. Another llvmlite would give other digests."""
-        spec = importlib.util.find_spec("llvmlite") if self._tries_llvmlite else None
-        folders = (spec and spec.submodule_search_locations) or []
-        versions = (file_digest(f"{folder}/_version.py") for folder in folders)
-        return key_of(__version__, summary.DIGEST_SCHEME, summary.ENCODING, *versions)
 
     def _stored(self, module: Module) -> bytes:
-        """Read a module as it lies in its file. Raises if an earlier read saw other bytes."""
+        """Read a module as its file stores it. Raises if an earlier read saw other bytes."""
         stored = self._code[module].stored()
         digest = hashlib.sha256(stored).hexdigest()
         if self._digests.setdefault(module, digest) != digest:
@@ -86,9 +73,9 @@ class Summaries:
         return self._cache.get_or_make(MODULES, key, convert, f"bitcode of {module.label}")
 
     def load(self, modules: Iterable[Module], meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Summarize these modules in parallel, but for those whose summaries the cache has.
+        """Summarize these modules in parallel, unless the cache has their summaries.
 
-        If that means a wait, `meanwhile` is called during it.
+        If any has to be read, `meanwhile` is called while that goes on.
         """
         missing: dict[str, list[Module]] = {}
         for module in modules:
@@ -96,7 +83,7 @@ class Summaries:
                 continue
             stored = self._stored(module)
             converter = self._compiler().producer if stored.startswith(markers.SPIRV_MAGIC) else ""
-            key = key_of("summary", self._digests[module], self._reader, converter)
+            key = key_of("summary", self._digests[module], converter)
             if stored.startswith(elf.MAGIC):
                 self._summaries[module] = self._of_images(module, stored)
             elif cached := self._cache.get(MODULES, key, f"summary of {module.label}"):
@@ -128,29 +115,43 @@ class Summaries:
             if blob.deflated or blob.view().startswith(markers.SPIRV_MAGIC):
                 content = read()  # for its true size, and so that a child runs no tool
                 size, read = len(content), partial(bytes, content)
-            jobs.append(workers.Job(module.label, size, read, self._tries_llvmlite))
+            jobs.append(workers.Job(module.label, size, read))
         results = workers.summarize_all(jobs, self._jobs, meanwhile)
-        for (key, modules), encoded in zip(missing.items(), results, strict=True):
+        for (key, modules), job, encoded in zip(missing.items(), jobs, results, strict=True):
             decoded = summary.decode(encoded)
-            if decoded.by_own_reader:
-                self._refuse_if_damaged(modules[0], decoded.producer)
-            self._cache.put(MODULES, key, encoded)
-            if self._cache.remote:
-                self._cache.remote.store(MODULES, key, encoded)
+            if decoded.opaque and (mentions := self._ask_compiler(modules[0], decoded)):
+                [encoded] = workers.summarize_all([job._replace(mentions=mentions)], 1)
+                decoded = summary.decode(encoded)
             self._summaries.update(dict.fromkeys(modules, decoded))
+            if not decoded.opaque:
+                self._cache.put(MODULES, key, encoded)
+                if self._cache.remote:
+                    self._cache.remote.store(MODULES, key, encoded)
         self._progress.parsed += len(jobs)
 
-    def _refuse_if_damaged(self, module: Module, producer: str) -> None:
-        """Have the compiler judge bitcode that llvmlite refused, if one that can is at hand."""
+    def _ask_compiler(self, module: Module, known: Summary) -> dict[str, tuple[str, ...]]:
+        """Have the compiler find the mentions of a module's opaque symbols.
+
+        Return none if no compiler that can read the module is installed. The module can then be
+        inspected, but a link refuses it as too new.
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        from syclink.inputs.opaque_symbols import find_mentions
+
         try:
             compiler = self._compiler()
-            if releases.is_newer(producer, than=compiler.producer):
-                return
         except ToolError:
-            return
-        with Scratch() as folder:
-            failure = f"{module.label}: its device code is corrupt; rebuild it"
-            BitcodeTools(compiler, folder, failure).verify(self.content(module))
+            return {}
+        view = View.of_bytes(self.content(module), module.label)
+        try:
+            with ThreadPoolExecutor(self._jobs) as pool:
+                found = pool.map(partial(find_mentions, compiler, view, known), known.opaque)
+                return dict(zip(known.opaque, found, strict=True))
+        except ToolError:
+            if releases.is_newer(known.producer, than=compiler.producer):
+                return {}
+            raise
 
     def summary(self, module: Module) -> Summary:
         if module not in self._summaries:

@@ -6,11 +6,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-DIGEST_SCHEME = "2"
-"""Raise it when the same bitcode would get another summary: caches and libraries store digests."""
-ENCODING = "2"
-"""Raise it when `encode` writes another form. Only caches store that."""
-
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
 
@@ -27,7 +22,7 @@ RETAINED = {INLINE: "weak_odr", "linkonce": "weak", BORROWED: "weak_odr"}
 """For each linkage that LLVM drops when the module does not use the symbol, one that it keeps."""
 
 WEAK_RANK, UNMARKED_RANK, STRONG_RANK = range(3)
-"""The middle one is strong in the source. Without SYCL_EXTERNAL the compiler links it as inline."""
+"""UNMARKED_RANK is strong in the source, but lacks SYCL_EXTERNAL, so it is linked as inline."""
 
 STATE, IMAGE_STATE = "state", "image state"
 
@@ -41,13 +36,13 @@ class DeviceSymbol(NamedTuple):
     kind: str
     linkage: str
     digest: str
-    """Of its code and the local symbols that this reaches. Other symbols count by name alone.
+    """Covers its code and the local symbols that it reaches. Other symbols count by name alone.
 
     Debug information, file names, numbering and the names of local constants are left out.
     """
     mentions: tuple[str, ...] = ()
     weight: int = 0
-    """Its own instructions."""
+    """The number of its own instructions."""
     state: str = ""
     """STATE for a variable that outlives a kernel, or IMAGE_STATE for one with image scope."""
     has_local_state: bool = False
@@ -58,7 +53,7 @@ class DeviceSymbol(NamedTuple):
     """How its definition ranks for a linker: WEAK_RANK, UNMARKED_RANK or STRONG_RANK."""
     hidden: bool = False
     indirect: bool = False
-    """Called through a pointer, so no reference shows who needs it."""
+    """Whether it is called through a pointer, so that no reference shows who needs it."""
     is_alias: bool = False
     aspects: tuple[str, ...] = ()
     source: str = ""
@@ -68,20 +63,20 @@ class DeviceSymbol(NamedTuple):
 
     @property
     def exported(self) -> bool:
-        """Whether a shared library offers it. Whoever uses an inline function has a copy."""
+        """Whether a shared library exports it. Users of an inline function have their own copy."""
         is_inline = self.linkage == INLINE and self.strength == WEAK_RANK
         return self.marked and not is_inline and not self.indirect
 
 
 class KernelPrint(NamedTuple):
-    """Enough of a kernel to tell whether another of its name is the same one."""
+    """A kernel's fingerprint, which tells whether another kernel of its name is the same one."""
 
     digest: str
-    """Of all that it reaches in its own module."""
+    """Covers all that it reaches in its own module."""
     options: str
-    """A digest of how it was compiled and read. Kernels compare only where this is equal."""
+    """A digest of how it was compiled. Two kernels can be compared only if this is equal."""
     calls: tuple[str, ...] = ()
-    """The functions that it leaves to the link."""
+    """The functions that it calls, and whose definitions the link chooses."""
 
 
 class Summary(NamedTuple):
@@ -95,9 +90,9 @@ class Summary(NamedTuple):
     unsplittable: str = ""
     """Why a program with this module cannot be split into units, if so."""
     finished: bool = False
-    """Whether it is no bitcode, but an object with linked images, as -fno-sycl-rdc gives."""
-    by_own_reader: bool = False
-    """Whether llvmlite could not read it."""
+    """Whether it is an object with linked images, as -fno-sycl-rdc gives, and not bitcode."""
+    opaque: tuple[str, ...] = ()
+    """The symbols whose mentions are missing, since they use something that we cannot decode."""
 
     def defines(self, name: str) -> bool:
         """Say whether the module has a definition that other modules can use."""
@@ -124,30 +119,30 @@ def symbols_of(columns: Columns) -> dict[str, DeviceSymbol]:
 
 
 def encode(summary: Summary) -> bytes:
-    """Write a summary as one line of JSON, with each mention as a symbol's place."""
-    places = {name: place for place, name in enumerate(summary.symbols)}
+    """Write a summary as one line of JSON, with each mention as a symbol's index."""
+    indexes = {name: index for index, name in enumerate(summary.symbols)}
     columns = columns_of(summary.symbols.values())
-    columns["mentions"] = [[places[each] for each in names] for names in columns["mentions"]]
+    columns["mentions"] = [[indexes[each] for each in names] for names in columns["mentions"]]
     for field in _REPETITIVE:
-        values = {value: place for place, value in enumerate(dict.fromkeys(columns[field]))}
+        values = {value: index for index, value in enumerate(dict.fromkeys(columns[field]))}
         columns[field] = [[*values], [*map(values.__getitem__, columns[field])]]
     return json.dumps([columns, *summary[1:]], separators=(",", ":")).encode()
 
 
 def decode(data: bytes) -> Summary:
-    columns, prints, *rest = json.loads(data)
+    columns, prints, *rest, opaque = json.loads(data)
     shared = sys.intern  # thousands of modules repeat the same few words
     names = columns["name"] = list(map(shared, columns["name"]))
     columns["mentions"] = [
-        tuple([names[place] for place in places]) if places else ()
-        for places in columns["mentions"]
+        tuple([names[index] for index in indexes]) if indexes else ()
+        for indexes in columns["mentions"]
     ]
     for field in _REPETITIVE:
-        values, places = columns[field]
+        values, indexes = columns[field]
         values = list(map(tuple if field == "aspects" else shared, values))
-        columns[field] = map(values.__getitem__, places)
+        columns[field] = map(values.__getitem__, indexes)
     kernels = {
         shared(name): KernelPrint(digest, shared(options), tuple(calls))
         for name, (digest, options, calls) in prints.items()
     }
-    return Summary(symbols_of(columns), kernels, *rest)
+    return Summary(symbols_of(columns), kernels, *rest)._replace(opaque=tuple(opaque))

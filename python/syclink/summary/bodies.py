@@ -1,9 +1,14 @@
-"""Reads a module's code straight from its bitcode, for compilers that are newer than llvmlite.
+"""Reads a module's code from its bitcode, and gives each symbol a digest and its mentions.
 
-A symbol that uses anything unknown here is taken to depend on everything: its digest covers the
-whole module, and it mentions every symbol. The exception is that a function is not presumed to
-mention a kernel, which device code can neither call nor point to. An unknown record or block of
-the module's own makes this so for every definition.
+Libraries store these digests in the names of their guards, so the same bitcode must always get the
+same digests. Stored samples in the tests enforce that.
+
+A newer LLVM may write things that are unknown here:
+
+- An unknown record or block of the module itself goes into the digest of the module's settings.
+- A symbol that uses anything unknown gets a digest of the whole module.
+- If that unknown thing could refer to a symbol, as an instruction or a constant can, the symbol is
+  also *opaque*: the caller has to find out its mentions by other means.
 
 Damage is refused where it shows in the structure or in an ID. The types of instructions' operands
 are not checked, and debug information is mostly not decoded.
@@ -11,42 +16,48 @@ are not checked, and debug information is mostly not decoded.
 
 import functools
 import hashlib
+from collections.abc import Mapping
 
 from syclink.formats.files import View
 from syclink.formats.llvm import module as layout
-from syclink.formats.llvm.bitstream import BLOCK, DamageError, reading
-from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, GlobalRecord, Module
+from syclink.formats.llvm.bitstream import BLOCK, MALFORMED, DamageError, reading
+from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, GlobalRecord
 from syclink.formats.llvm.table import Table
-from syclink.summary.code import Body, ModuleCode, digest
+from syclink.summary.code import Body, ModuleCode, digest, spell
 from syclink.summary.graph import Graph, Node, Outline
 from syclink.summary.instructions import Code, FunctionReader
 from syclink.summary.metadata import Metadata
-from syclink.summary.pool import ATTRIBUTES, KINDS, METADATA, TYPE, UNKNOWN, Pool, text_of
+from syclink.summary.pool import ATTRIBUTES, KINDS, METADATA, OPAQUE, TYPE, UNKNOWN, Pool, text_of
 
 _IGNORED_METADATA = ("llvm.dbg.cu", "llvm.ident")
 _SETTINGS = (layout.TRIPLE, layout.LAYOUT, layout.ASSEMBLY)
 _KNOWN_RECORDS = frozenset(
     (
         *(*_SETTINGS, *FIELDS, layout.VERSION, layout.SECTION_NAME, layout.COLLECTOR_NAME),
-        *(layout.COMDAT, layout.NAMES_OFFSET, layout.SOURCE_NAME, layout.HASH, layout.NAME_HASHES),
+        *(layout.COMDAT, layout.NAMES_OFFSET, layout.SOURCE_NAME, layout.HASH, *layout.GUID_LISTS),
     )
 )
 _KNOWN_BLOCKS = frozenset((0, *range(layout.ATTRIBUTE_LISTS, layout.SCOPES + 1)))
 _KNOWN_OPERANDS = {VARIABLE: 22, FUNCTION: 22, ALIAS: 13}
 _COLLECTOR = 10
+_UNKNOWN_LABELS = frozenset((UNKNOWN.label, OPAQUE.label))
 # Real modules take under one step for each byte. Sharing could make crafted ones take hours.
 _STEPS_PER_BYTE = 64
 
 
-def read_code(view: View, table: Table) -> ModuleCode:
-    """Read the code of the module whose table is given. Raise InputError if it is damaged."""
+def read_code(view: View, table: Table, mentions: Mapping[str, tuple[str, ...]]) -> ModuleCode:
+    """Read the code of the module whose table is given. Raise InputError if it is damaged.
+
+    `mentions` gives those of opaque symbols, as far as they are known.
+    """
     with reading(view):
-        return _Reader(Module(view.read()), table).read()
+        return _Reader(table, mentions).read()
 
 
 class _Reader:
-    def __init__(self, module: Module, table: Table) -> None:
-        self._module, self._table = module, table
+    def __init__(self, table: Table, mentions: Mapping[str, tuple[str, ...]]) -> None:
+        self._table, self._given_mentions = table, mentions
+        self._module = module = table.module
         self._pool = Pool(module)
         self._metadata = Metadata(module, self._pool)
         self._functions = FunctionReader(module, self._pool, self._metadata)
@@ -57,50 +68,56 @@ class _Reader:
         """For a symbol's value ID, the keys of what named metadata says of it."""
         self._annotated: set[str] = set()
         self._comdats = sum(code == layout.COMDAT for code, _ in module.records)
-        self._understood = self._metadata.understood and all(
+        self._opaque: set[str] = set()
+        self._understood = all(
             operands[0] in _KNOWN_BLOCKS if code == BLOCK else code in _KNOWN_RECORDS
             for code, operands in module.records
         )
+        """Whether all of the module's own records and blocks are known."""
+        if self._understood:
+            self._pool.check()
 
     def read(self) -> ModuleCode:
         named, symbols = self._metadata.named, self._module.symbols
         settings = self._read_named_metadata()
         producers = [text for node in named.get("llvm.ident", ()) for text in self._strings(node)]
         aliasees = self._module.aliasees
-        own = {value: self._body(value) for value in symbols if value not in aliasees}
+        values = [value for value in symbols if value not in aliasees]
+        own = self._bodies(values) or {value: self._opaque_body(value) for value in values}
         return ModuleCode(
             bodies={each.name: own[aliasees.get(value, value)] for value, each in symbols.items()},
             settings=settings,
             debug=self._whole if "llvm.dbg.cu" in named else "",
             producer=next(iter(producers), ""),
+            opaque=tuple(sorted(self._opaque - self._given_mentions.keys())),
         )
 
     @functools.cached_property
     def _whole(self) -> str:
         return hashlib.sha256(self._module.stream.data).hexdigest()[:32]
 
-    @functools.cached_property
-    def _all(self) -> tuple[str, ...]:
-        return tuple(self._table.symbols)
+    def _bodies(self, values: list[int]) -> dict[int, Body] | None:
+        """Read these symbols. Return None if an unknown record seems to have shifted the IDs."""
+        try:
+            bodies = {value: self._body(value) for value in values}
+        except (DamageError, *MALFORMED):
+            if self._understood and self._metadata.understood:
+                raise
+            return None
+        return bodies if self._understood or not self._functions.has_mistyped_call else None
 
-    @functools.cached_property
-    def _all_but_kernels(self) -> tuple[str, ...]:
-        return tuple(name for name in self._all if not self._is_kernel(name))
-
-    def _presumed(self, symbol: GlobalRecord, seen: tuple[str, ...]) -> tuple[str, ...]:
-        """Return all that a symbol which is not understood may mention."""
-        names = self._all_but_kernels if symbol.code == FUNCTION else self._all
-        kernels = [name for name in seen if name != UNKNOWN.label and self._is_kernel(name)]
-        if not kernels or symbol.code != FUNCTION:
-            return names
-        self._spend(len(names))
-        return (*kernels, *names)
-
-    def _is_kernel(self, name: str) -> bool:
-        return self._table.symbols[name].is_kernel or name in self._annotated
+    def _opaque_body(self, value: int) -> Body:
+        symbol, mentions = self._module.symbols[value], tuple[str, ...]()
+        if symbol.defined:
+            self._opaque.add(symbol.name)
+            mentions = self._given_mentions.get(symbol.name, ())
+        is_annotated = (
+            symbol.name in self._annotated and not self._table.symbols[symbol.name].is_kernel
+        )
+        return Body(digest(self._whole, str(value)), "", mentions, 0, (), is_annotated, exact=False)
 
     def _listed(self, code: int) -> list[int]:
-        """Return the keys of names that symbols refer to by place, where 0 is none."""
+        """Return the keys of names that symbols refer to by index, where 0 is none."""
         names = (text_of(operands) for kind, operands in self._module.records if kind == code)
         return list(map(self._pool.text, ("", *names)))
 
@@ -130,9 +147,10 @@ class _Reader:
         return strings
 
     def _read_named_metadata(self) -> str:
-        """Give each node that opens with a symbol to that symbol; return a digest of the rest."""
-        parts = [repr([record for record in self._module.records if record[0] in _SETTINGS])]
-        if not self._understood:
+        """Attach each node that starts with a symbol to it, and return a digest of the others."""
+        settings = (record for record in self._module.records if record[0] in _SETTINGS)
+        parts = [" ".join(spell([code, *operands]) for code, operands in settings)]
+        if not (self._understood and self._metadata.understood):
             parts.append(self._whole)
         for name, nodes in self._metadata.named.items():
             for node in () if name in _IGNORED_METADATA else nodes:
@@ -148,7 +166,7 @@ class _Reader:
                     continue
                 outline = self._outline("", [self._pool.text(name), node])
                 self._spend(sum(map(len, outline.mentions)))
-                whole = self._whole if UNKNOWN.label in outline.mentions else ""
+                whole = "" if _UNKNOWN_LABELS.isdisjoint(outline.mentions) else self._whole
                 parts.append(digest(outline.digest, whole, *outline.mentions))
         return digest(*sorted(parts))
 
@@ -156,16 +174,16 @@ class _Reader:
         """Return a symbol's record without its name and binding: the plain numbers, and keys."""
         fields, operands = FIELDS[symbol.code], symbol.operands.copy()
 
-        def take(place: int) -> int:
-            operand, operands[place] = operands[place], 0
+        def take(index: int) -> int:
+            operand, operands[index] = operands[index], 0
             return operand
 
         if fields.comdat and operands[fields.comdat] > self._comdats:
             raise DamageError("a symbol names a comdat that its bitcode lacks")
-        for place in (layout.NAME, layout.NAME_SIZE, layout.LINKAGE):
-            take(place)
-        for place in (fields.visibility, fields.dso_local, fields.comdat):
-            take(place)
+        for index in (layout.NAME, layout.NAME_SIZE, layout.LINKAGE):
+            take(index)
+        for index in (fields.visibility, fields.dso_local, fields.unnamed_addr, fields.comdat):
+            take(index)
         start, size = take(fields.partition), take(fields.partition + 1)
         if start + size > len(self._module.strings):
             raise DamageError("a name lies outside its bitcode's strings")
@@ -179,11 +197,11 @@ class _Reader:
         if symbol.code == FUNCTION:
             self._functions.signature(type_id)
             keys.append(self._collectors[take(_COLLECTOR)])
-        for place in layout.FUNCTION_CONSTANTS if symbol.code == FUNCTION else [layout.INITIALIZER]:
-            if operands[place]:
+        for index in layout.FUNCTION_CONSTANTS if symbol.code == FUNCTION else [layout.INITIALIZER]:
+            if operands[index]:
                 expected = type_id if symbol.code == VARIABLE else None
-                keys.append(self._pool.shared_value(take(place) - 1, expected))
-                operands[place] = 1
+                keys.append(self._pool.shared_value(take(index) - 1, expected))
+                operands[index] = 1
         while operands and not operands[-1]:  # a variable's record has a short form
             operands.pop()
         return operands, keys
@@ -195,37 +213,30 @@ class _Reader:
             code = self._functions.read(symbol.body, symbol.operands[layout.TYPE])
         else:
             self._metadata.enter_function([])
-            code = Code("[]", [], "", 0, self._metadata.attached.get(value, []))
+            code = Code("no body", [], "", 0, self._metadata.attached.get(value, []))
         numbers, keys = self._header(symbol)
         attachments = self._metadata.attachments(code.attached)
         extras = [key for _, *pair in attachments for key in pair] + self._notes.get(value, [])
-        label = f"{symbol.code} {numbers} {len(extras)} {code.text}"
+        label = f"{symbol.code} {spell(numbers)} {len(extras)} {code.text}"
         outline = self._outline(label, keys + extras + code.keys)
-        understood = (
-            code.text
-            and UNKNOWN.label not in outline.mentions
-            and not any(symbol.operands[_KNOWN_OPERANDS[symbol.code] :])
-            and ((self._understood and self._metadata.understood) or not symbol.defined)
-        )
-        if understood:
-            mentions = outline.mentions
-            # No record gives the type of a symbol that is an operand.
-            spaces = [self._table.symbols[name].address_space for name in mentions]
-            own = digest(outline.digest, repr(spaces))
-        else:
-            mentions = self._presumed(symbol, outline.mentions)
-            own = digest(self._whole, str(value))
         fields = FIELDS[symbol.code]
-        binding = [
-            symbol.operands[at] for at in (layout.LINKAGE, fields.visibility, fields.dso_local)
-        ]
+        binding = (layout.LINKAGE, fields.visibility, fields.dso_local, fields.unnamed_addr)
         aspects = (node for kind, _, node in attachments if kind == "sycl_used_aspects")
+        mentions = tuple([name for name in outline.mentions if name not in _UNKNOWN_LABELS])
+        has_new_field = any(symbol.operands[_KNOWN_OPERANDS[symbol.code] :])
+        if not code.text or OPAQUE.label in outline.mentions or has_new_field:
+            mentions = self._opaque_body(value).mentions
+            exact = False
+        else:
+            exact = mentions == outline.mentions and self._metadata.understood
+        # An operand's record does not give the type of a symbol, which is its address space.
+        spaces = [self._table.symbols[name].address_space for name in mentions]
         return Body(
-            digest=own,
-            spelling=digest(repr(binding), code.names),
-            mentions=mentions,
-            instructions=code.instructions,
-            aspects=tuple(text for node in aspects for text in self._strings(node)),
-            annotated_kernel=symbol.name in self._annotated
-            and not self._table.symbols[symbol.name].is_kernel,
+            digest(outline.digest, spell(spaces)) if exact else digest(self._whole, str(value)),
+            digest(spell([symbol.operands[at] for at in binding]), code.names),
+            mentions,
+            code.instructions,
+            tuple([text for node in aspects for text in self._strings(node)]),
+            symbol.name in self._annotated and not self._table.symbols[symbol.name].is_kernel,
+            exact,
         )

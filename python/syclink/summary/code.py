@@ -1,42 +1,52 @@
-"""Defines what both readers of code say of a module. Digests compare only within one reader."""
+"""Defines what is read from a module's code, and how it is hashed."""
 
 import hashlib
+import os
 from typing import NamedTuple
 
 
 class Body(NamedTuple):
     digest: str
-    """Of a symbol's code or initializer, type, attributes and metadata, with each symbol that it
-    mentions replaced by an index into `mentions`.
+    """Covers a symbol's code or initializer, type, attributes and metadata. Each symbol that it
+    mentions counts only as an index into `mentions`.
 
-    It leaves out the symbol's name, linkage, visibility, dso_local and comdat, debug information,
-    source locations, "sycl-module-id", all numbering, and the `.N` that ends a type's name.
+    It leaves out the symbol's name, linkage, visibility, dso_local, unnamed_addr and comdat, debug
+    information, source locations, "sycl-module-id", all IDs, and the `.N` that ends a type's name.
     """
     spelling: str
-    """Of what `digest` leaves out but an image may show: linkage, visibility, values' names."""
+    """A digest of what `digest` leaves out but an image may show, such as the names of values."""
     mentions: tuple[str, ...]
-    """Names in the Table, in order of first use. A symbol's own is here only if it uses itself."""
+    """The symbols that it refers to, in order of first use."""
     instructions: int
     aspects: tuple[str, ...]
     annotated_kernel: bool
     """Whether nvvm.annotations, and not its calling convention, makes it a kernel."""
+    exact: bool
+    """False if it uses something unknown to us, so that `digest` has to cover the whole module."""
 
 
 class ModuleCode(NamedTuple):
     bodies: dict[str, Body]
-    """For every symbol of the Table. A direct alias has its aliasee's."""
+    """One for every symbol. A direct alias has the body of its aliasee."""
     settings: str
     """A digest of the triple, the data layout, module assembly and module-level metadata."""
     debug: str
     """A digest that changes with any debug information, or "" if there is none."""
     producer: str
+    opaque: tuple[str, ...]
+    """The symbols whose mentions could not be read."""
 
 
 def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
+    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:32]
+
+
+def spell(numbers: list[int]) -> str:
+    """Write numbers as text for a digest."""
+    return "%d," * len(numbers) % tuple(numbers)
 
 
 def without_numbers(name: str) -> str:
-    """Strip the `.N` by which LLVM tells namesakes apart, and which moves with unrelated edits."""
+    """Strip the `.N` with which LLVM makes a name unique, since unrelated edits change it."""
     first, *rest = name.split(".")
     return ".".join((first, *(word for word in rest if not word.isdigit())))

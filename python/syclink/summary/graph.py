@@ -1,4 +1,4 @@
-"""Describes the types, constants and metadata that a symbol uses, whatever their numbers."""
+"""Describes the types, constants and metadata that a symbol uses, regardless of their IDs."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -29,7 +29,7 @@ class Graph(Generic[Key]):
     """Hashes all that a symbol's keys reach.
 
     A node that reaches no symbol, distinct node or cycle is hashed once for the module. The others
-    are numbered afresh in each outline, since it matters which of them are the same.
+    are numbered anew in each outline, since it matters which uses refer to the same node.
     """
 
     def __init__(self, describe: Callable[[Key], Node[Key]]) -> None:
@@ -37,12 +37,13 @@ class Graph(Generic[Key]):
         self._nodes: dict[Key, Node[Key]] = {}
         self._hashed: dict[Key, str] = {}
         self.steps = 0
-        """The work of all outlines so far, which sharing can make more than linear."""
+        """The work done so far. Shared nodes can make it grow faster than the module."""
 
     def outline(self, label: str, children: Sequence[Key]) -> Outline:
+        """Digest a label with all that its children reach, and list the symbols among that."""
         parts = [label]
         mentions: dict[str, int] = {}
-        places: dict[Key, str] = {}
+        numbers: dict[Key, str] = {}
         hashed, nodes = self._hashed, self._nodes
         stack = list(reversed(children))
         while stack:
@@ -51,12 +52,12 @@ class Graph(Generic[Key]):
                 self._load(key)
             if key in hashed:
                 meaning = hashed[key]
-            elif key in places:
-                meaning = places[key]
+            elif key in numbers:
+                meaning = numbers[key]
             elif (node := nodes[key]).is_symbol:
                 meaning = f"@{mentions.setdefault(node.label, len(mentions))}"
             else:
-                places[key] = f"^{len(places)}"
+                numbers[key] = f"^{len(numbers)}"
                 meaning = f"({len(node.children)} {node.label}"
                 stack += reversed(node.children)
             parts.append(meaning)

@@ -1,9 +1,12 @@
-"""Reads a function's instructions, replacing each number that the rest of the module can move."""
+"""Reads a function's instructions, replacing each ID that the rest of the module can change."""
 
+import hashlib
+import struct
 from typing import NamedTuple
 
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError, Record
+from syclink.summary.code import spell
 from syclink.summary.metadata import Metadata
 from syclink.summary.pool import ATTRIBUTES, KINDS, TYPE, Pool, text_of
 
@@ -18,6 +21,8 @@ _KNOWN_BLOCKS = frozenset(
 _HAS_TYPE, _HAS_MATH_FLAGS = 1 << 15, 1 << 17
 _VOID, _LABEL, _METADATA_TYPE = 2, 5, 16
 _VALUE_NAME = 1
+_ATTACHMENT = -1
+"""Stands in the place of an instruction's code, for metadata that is attached to one."""
 _WORD = 0xFFFFFFFF
 _METADATA_FOLLOWS = 1 << 31
 
@@ -61,10 +66,13 @@ _SHAPES = {
 
 class Code(NamedTuple):
     text: str
-    """With an index into `keys` for each thing from outside; "" if an instruction is unknown."""
+    """A digest of its instructions, with an index into `keys` for all that is defined outside them.
+
+    It is "" if an instruction is unknown.
+    """
     keys: list[int]
     names: str
-    """Those of its values and basic blocks."""
+    """The names of its values and basic blocks."""
     instructions: int
     attached: list[int]
     """The function's own metadata, as pairs of a kind and a node."""
@@ -77,6 +85,8 @@ class _Signature(NamedTuple):
 
 
 class FunctionReader:
+    """Reads the bodies of one module's functions, one after another."""
+
     def __init__(self, module: layout.Module, pool: Pool, metadata: Metadata) -> None:
         self._stream, self._pool, self._metadata = module.stream, pool, metadata
         self._scopes = [pool.text(text_of(name)) for _, name in module.contents(layout.SCOPES)]
@@ -85,6 +95,9 @@ class FunctionReader:
             value for value, symbol in module.symbols.items() if symbol.name.startswith("llvm.dbg.")
         }
         self._signatures: dict[int, _Signature] = {}
+        self._symbol_types = {value: s.operands[layout.TYPE] for value, s in module.symbols.items()}
+        self.has_mistyped_call = False
+        """Whether any call so far has another type than the symbol that it calls."""
 
     def read(self, body: Block, type_id: int) -> Code:
         """Read a function's body. The keys hold until the next function is read."""
@@ -109,14 +122,19 @@ class FunctionReader:
             others = {BLOCK, _BLOCK_COUNT, _BUNDLE, *_DEBUG_RECORDS}
             count = sum(code not in others for code, _ in records)
             return Code("", [], "", count, attached)
-        lines, instructions = rewritten
+        numbers, positions = rewritten
         for operands in attachments:
-            if len(operands) % 2:
-                line = instructions[operands[0]]
-                for _, *keys in self._metadata.attachments(operands[1:]) if line else ():
-                    line += [slots.setdefault(key, len(slots)) for key in keys]
+            if len(operands) % 2 and (position := positions[operands[0]]):
+                for _, kind, node in self._metadata.attachments(operands[1:]):
+                    numbers += (
+                        _ATTACHMENT,
+                        position,
+                        slots.setdefault(kind, len(slots)),
+                        slots.setdefault(node, len(slots)),
+                    )
+        text = hashlib.sha256(struct.pack(f"<{len(numbers)}q", *numbers)).hexdigest()
         names = self._names(contents(layout.VALUE_NAMES))
-        return Code(repr(lines), list(slots), names, sum(map(bool, instructions)), attached)
+        return Code(text, list(slots), names, len(positions) - positions.count(0), attached)
 
     def _names(self, records: list[Record]) -> str:
         first = len(self._pool.values)
@@ -124,7 +142,7 @@ class FunctionReader:
             if code == _VALUE_NAME:
                 value = operands[0]
                 operands[0] = value - first if value >= first else ~(value - self._pool.shared)
-        return repr(sorted(records))
+        return " ".join([spell([code, *operands]) for code, operands in sorted(records)])
 
     def signature(self, type_id: int) -> _Signature:
         """Return what a call of a function of this type looks like."""
@@ -141,17 +159,18 @@ class FunctionReader:
 
     def _rewrite(
         self, records: list[Record], slots: dict[int, int]
-    ) -> tuple[list[list[int]], list[list[int]]] | None:
-        """Change operands in place, and give each key a slot in order of first use.
+    ) -> tuple[list[int], list[int]] | None:
+        """Replace each outside ID by a slot, which is an index in order of first use.
 
-        Return the records that are code, and the instructions as attachments count them, where
-        a call of a debug intrinsic is empty. Return None if a record is not understood.
+        Return all the instructions as one list of numbers, and where each ends in it, with 0 for a
+        call of a debug intrinsic. Return None if a record is not understood.
         """
         values = self._pool.values
         first = current = len(values)
         highest = -1
-        lines: list[list[int]] = []
-        instructions: list[list[int]] = []
+        numbers: list[int] = []
+        positions: list[int] = []
+        terminators = last = 0
         [[blocks]] = [operands for code, operands in records if code == _BLOCK_COUNT]
         for code, operands in records:
             count = len(operands)
@@ -162,10 +181,13 @@ class FunctionReader:
                 head = "Annt" if operands[1] & _HAS_MATH_FLAGS else "Ant"
                 if not operands[1] & _HAS_TYPE:
                     raise DamageError("a call has no type")
-                if current - operands[len(head)] in self._debug_intrinsics:
-                    instructions.append([])
+                type_id, callee = operands[len(head) - 1], current - operands[len(head)]
+                if callee in self._debug_intrinsics:
+                    positions.append(0)
                     continue
-                shape, is_variadic, gives_value = self.signature(operands[len(head) - 1])
+                if self._symbol_types.get(callee, type_id) != type_id:
+                    self.has_mistyped_call = True
+                shape, is_variadic, gives_value = self.signature(type_id)
                 shape = f"{head}v{shape}{'|v' * count if is_variadic else ''}"
             elif code == _PHI:
                 shape, gives_value = f"t{'pb' * ((count - 1) // 2)}|n", True
@@ -186,6 +208,9 @@ class FunctionReader:
                     continue
                 operand = operands[at]
                 if letter == "v" or letter == "u":
+                    if 0 < operand <= current - first:  # an earlier instruction, the usual case
+                        at += 1
+                        continue
                     value = current - operand & _WORD
                 elif letter == "t":
                     operands[at] = slots.setdefault(KINDS * operand + TYPE, len(slots))
@@ -207,13 +232,13 @@ class FunctionReader:
                 if value < first:
                     operands[at] = ~slots.setdefault(values[value], len(slots))
                 elif value < current:
-                    operands[at] = value - first
+                    operands[at] = current - value
                 elif code == _BUNDLE and operand == _METADATA_FOLLOWS:
                     at += 1
                     key = self._key("m", operands[at], current)
                     operands[at] = slots.setdefault(key, len(slots))
                 else:
-                    operands[at], highest = value - first, max(highest, value)
+                    operands[at], highest = current - value & _WORD, max(highest, value)
                     if letter == "v":
                         at += 1
                         operands[at] = slots.setdefault(KINDS * operands[at] + TYPE, len(slots))
@@ -222,17 +247,19 @@ class FunctionReader:
                 raise DamageError("an instruction has too few operands")
             if at < count:
                 return None
-            operands[:0] = code, count
-            lines.append(operands)
+            numbers.append(code)
+            numbers.append(count)
+            numbers += operands
             if code != _BUNDLE:
-                instructions.append(operands)
+                positions.append(len(numbers))
+                terminators += code in _TERMINATORS
+                last = code
                 current += gives_value
         if highest >= current:
             raise DamageError("an instruction uses a value that its function lacks")
-        ends = [line[0] in _TERMINATORS for line in lines]
-        if sum(ends) != blocks or not ends[-1]:
+        if terminators != blocks or last not in _TERMINATORS:
             raise DamageError("a function does not have the blocks that it declares")
-        return lines, instructions
+        return numbers, positions
 
     def _key(self, letter: str, operand: int, current: int) -> int:
         if letter == "A":

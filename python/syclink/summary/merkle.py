@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from syclink.cache.keys import key_of
+from syclink.summary.code import digest
 
 Node = TypeVar("Node", bound=Hashable)
 
@@ -26,7 +26,7 @@ def components(
         if root not in lowest:
             enter(root)
         while path:
-            node, place, remaining = path[-1]
+            node, depth, remaining = path[-1]
             for child in remaining:
                 if child not in lowest:
                     enter(child)
@@ -34,12 +34,12 @@ def components(
                 lowest[node] = min(lowest[node], lowest[child])
             else:
                 path.pop()
-                if lowest[node] < place:
+                if lowest[node] < depth:
                     parent = path[-1][0]
                     lowest[parent] = min(lowest[parent], lowest[node])
                     continue
-                component = open_nodes[place:]
-                del open_nodes[place:]
+                component = open_nodes[depth:]
+                del open_nodes[depth:]
                 lowest.update(dict.fromkeys(component, finished))
                 yield component
 
@@ -60,14 +60,14 @@ def deep_digests(
         if children(root):
             branching.append(root)
         else:
-            digests[root] = key_of(label(root))[:32]
+            digests[root] = digest(label(root))
     for component in components(branching, children):
         own = [
-            key_of(label(node), *(digests.get(each) or f"^{name(each)}" for each in children(node)))
+            digest(label(node), *(digests.get(each) or f"^{name(each)}" for each in children(node)))
             for node in component
         ]
         if len(component) > 1:
-            cycle = key_of(*sorted(map(key_of, map(name, component), own)))
-            own = [key_of(cycle, digest) for digest in own]
-        digests.update(zip(component, (digest[:32] for digest in own), strict=True))
+            cycle = digest(*sorted(map(digest, map(name, component), own)))
+            own = [digest(cycle, each) for each in own]
+        digests.update(zip(component, own, strict=True))
     return digests

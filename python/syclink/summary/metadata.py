@@ -1,6 +1,7 @@
 """Reads a module's metadata, decoding as little of its debug information as it can."""
 
 import itertools
+import os
 
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError, Record, Stream
@@ -10,7 +11,7 @@ from syclink.summary.pool import KINDS, METADATA, UNKNOWN, Pool, text_of
 _VALUE, _NODE, _NAME, _DISTINCT_NODE, _NAMED_NODE = 2, 3, 4, 5, 10
 _STRINGS, _SYMBOL_ATTACHMENT, _INDEX_OFFSET, _INDEX = 35, 36, 38, 39
 _DEBUG_NODES = frozenset((7, *range(12, 35), 37, 40, 41, *range(44, 50)))
-# These stand for a string, by its start and end, and for a record not yet read, by its bit.
+# Codes of our own: a string, with its start and end, and an unread record, with its bit offset.
 _STRING, _UNREAD = -2, -3
 _IGNORED_KINDS = ("dbg", "srcloc", "DIAssignID", "heapallocsite")
 _ID_LIMIT = 1 << 32
@@ -18,6 +19,8 @@ _NULL = KINDS * -1 + METADATA
 
 
 class Metadata:
+    """Gives a key to each metadata node of the module and the current function."""
+
     def __init__(self, module: layout.Module, pool: Pool) -> None:
         self._stream, self._pool = module.stream, pool
         listed = module.contents(layout.METADATA_KINDS)
@@ -33,7 +36,7 @@ class Metadata:
         self._unread_blocks: list[Block] = []
         self._function = 0
         self.understood = True
-        """Whether each record read so far is known to take an ID, or known not to."""
+        """False after an unknown record, since the IDs that follow it are then uncertain."""
         blocks = module.blocks(layout.METADATA)
         if len(blocks) > 1:
             raise DamageError("its bitcode has several blocks of metadata")
@@ -68,7 +71,7 @@ class Metadata:
     def describe(self, key: int) -> Node[int]:
         code, operands = self._record(key)
         if code == _STRING:
-            return Node(f"!{self._stream.data[operands[0] : operands[1]]!r}")
+            return Node(f"!{self._stream.data[operands[0] : operands[1]].hex()}")
         if code == _VALUE:
             type_id, value = operands
             if key // KINDS < self._shared:
@@ -91,7 +94,7 @@ class Metadata:
         code, operands = self._record(key)
         if code != _STRING:
             return None
-        return self._stream.data[operands[0] : operands[1]].decode(errors="surrogateescape")
+        return os.fsdecode(self._stream.data[operands[0] : operands[1]])
 
     def value(self, key: int) -> int | None:
         """Return the value ID that a node wraps, or None."""
@@ -121,7 +124,7 @@ class Metadata:
             [(code, steps), *rest], _ = self._stream.part(block, at, abbreviations, _INDEX_OFFSET)
             if code != _INDEX or 0 in steps[1:]:
                 raise DamageError("its metadata has no index where it says")
-            self._records += [(_UNREAD, [start + place]) for place in itertools.accumulate(steps)]
+            self._records += [(_UNREAD, [start + offset]) for offset in itertools.accumulate(steps)]
             self._add(rest)
 
     def _add(self, records: list[Record]) -> None:

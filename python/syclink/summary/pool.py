@@ -1,22 +1,27 @@
-"""Describes the types, constants, attributes and symbols that records name by number."""
+"""Describes the types, constants, attributes and symbols that records refer to by ID."""
+
+import os
 
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError
-from syclink.summary.code import without_numbers
+from syclink.summary.code import digest, spell, without_numbers
 from syclink.summary.graph import Node
 
 KINDS = 8
 TYPE, CONSTANT, SYMBOL, ARGUMENT, ATTRIBUTES, GROUP, TEXT, METADATA = range(KINDS)
 """A key in the graph is `KINDS * index + kind`."""
 
+# These stand for what a newer LLVM has added. They show as mentions, under impossible names.
 UNKNOWN: Node[int] = Node("", is_symbol=True)
-"""What a newer LLVM has added. It shows as a mention of a symbol without a name."""
+"""An unknown type, attribute or metadata node, which cannot make code need a symbol."""
+OPAQUE: Node[int] = Node("\0", is_symbol=True)
+"""An unknown constant, which may refer to any symbol."""
 
 _MODULE_ID = "sycl-module-id"
 
-# For each code, what its operands are: a number, a type or a value. The second part repeats, and
-# without one the rest are numbers.
+# For each code, what its operands are: n for a number, t for a type, v for a value. The second
+# string repeats to the end of the record. If it is empty, the remaining operands are numbers.
 _TYPE_SHAPES = {
     **dict.fromkeys((2, 3, 4, 5, 6, 7, 10, 13, 14, 15, 16, 17, 22, 23, 24, 25), ("", "")),
     **dict.fromkeys((11, 12), ("nt", "")),  # array, vector
@@ -44,7 +49,7 @@ _MOST_OPERANDS = {10: 4, 11: 3, 14: 4, 15: 4, 16: 3, 17: 4, 19: 4, 27: 2, 29: 2}
 
 
 def text_of(characters: list[int]) -> str:
-    return bytes([character & 255 for character in characters]).decode(errors="surrogateescape")
+    return os.fsdecode(bytes([character & 255 for character in characters]))
 
 
 def _is_understood(code: int, operands: list[int]) -> bool:
@@ -55,6 +60,8 @@ def _is_understood(code: int, operands: list[int]) -> bool:
 
 
 class Pool:
+    """Gives a key to everything but metadata that an operand can refer to, and describes it."""
+
     def __init__(self, module: layout.Module) -> None:
         self._module = module
         self.types = module.types()
@@ -74,7 +81,6 @@ class Pool:
                 self._add_constants(Block(*operands))
         self.shared = len(self.values)
         """How many values are the module's."""
-        self._check()
 
     def enter_function(self, arguments: int, constants: list[Block]) -> None:
         """Give a function's arguments and constants the IDs after the module's values."""
@@ -98,14 +104,14 @@ class Pool:
             self._texts.append(text)
         return self._text_keys[text]
 
-    def _check(self) -> None:
+    def check(self) -> None:
         """Refuse bad IDs in the module's types and constants, whether or not code uses them."""
         for type_id, node in enumerate(self._type_nodes):
             if any(child // KINDS >= type_id for child in node.children):
                 raise DamageError("a type is made of one that its bitcode lacks")
         for _, code, operands in self._constants:
             if _is_understood(code, operands):
-                self._sort(operands, *_CONSTANT_SHAPES[code])
+                self._separate(operands, *_CONSTANT_SHAPES[code])
 
     def _add_constants(self, block: Block) -> None:
         type_id = -1
@@ -129,8 +135,8 @@ class Pool:
         if kind == CONSTANT:
             type_id, code, operands = self._constants[index]
             if not _is_understood(code, operands):
-                return UNKNOWN
-            numbers, children = self._sort(operands, *_CONSTANT_SHAPES[code])
+                return OPAQUE
+            numbers, children = self._separate(operands, *_CONSTANT_SHAPES[code])
             return Node(f"constant {code} {numbers}", [KINDS * type_id + TYPE, *children])
         if kind == SYMBOL:
             return Node(self._module.symbols[index].name, is_symbol=True)
@@ -138,33 +144,37 @@ class Pool:
             groups = (
                 KINDS * group.number + GROUP
                 for group in self._lists[index]
-                if group.numbers or len(group.strings) > (_MODULE_ID in group.strings)
+                if group.numbers or group.strings.keys() - {_MODULE_ID} or not group.understood
             )
             return Node("attributes", list(groups))
         if kind == GROUP:
             group = self._groups[index]
             if not group.understood:
                 return UNKNOWN
-            strings = [pair for pair in group.strings.items() if pair[0] != _MODULE_ID]
+            strings = [s for pair in group.strings.items() if pair[0] != _MODULE_ID for s in pair]
             types = [KINDS * type_id + TYPE for type_id in group.types]
-            return Node(f"group {group.subject} {group.numbers} {strings!a}", types)
-        return Node(ascii(self._texts[index]) if kind == TEXT else f"argument {index}")
+            return Node(f"group {group.subject} {spell(group.numbers)} {digest(*strings)}", types)
+        return Node(f"text {digest(self._texts[index])}" if kind == TEXT else f"argument {index}")
 
     def _type(self, record: layout.Type) -> Node[int]:
         name = text_of(record.name)
         if record.code == _TARGET_TYPE:
             shape = "n" + "t" * min(record.operands[0], len(record.operands))
-            numbers, children = self._sort(record.operands, shape, "")
-            return Node(f"target type {name!a} {numbers}", children)
+            numbers, children = self._separate(record.operands, shape, "")
+            return Node(f"target type {digest(name)} {numbers}", children)
         if record.code not in _TYPE_SHAPES:
             return UNKNOWN
-        numbers, children = self._sort(record.operands, *_TYPE_SHAPES[record.code])
-        return Node(f"type {record.code} {without_numbers(name)!a} {numbers}", children)
+        numbers, children = self._separate(record.operands, *_TYPE_SHAPES[record.code])
+        return Node(
+            f"type {record.code} {name and digest(without_numbers(name))} {numbers}", children
+        )
 
-    def _sort(self, operands: list[int], head: str, tail: str) -> tuple[list[int], list[int]]:
-        """Return the plain numbers among some operands, and the keys of the others."""
+    def _separate(self, operands: list[int], head: str, tail: str) -> tuple[str, list[int]]:
+        """Return the operands that are plain numbers, as text, and the keys of the others."""
         if len(operands) < len(head):
             raise DamageError("a type or a constant has too few operands")
+        if not head and not tail:
+            return spell(operands), []
         shape = head + tail * len(operands)
         numbers, children = [], []
         for meaning, operand in zip(shape, operands, strict=False):
@@ -172,4 +182,4 @@ class Pool:
                 numbers.append(operand)
             else:
                 children.append(KINDS * operand + TYPE if meaning == "t" else self.values[operand])
-        return numbers + operands[len(shape) :], children
+        return spell(numbers + operands[len(shape) :]), children

@@ -1,10 +1,12 @@
 """Makes a module's summary from its table of symbols and its code."""
 
+from collections.abc import Mapping
+
 from syclink import summary
 from syclink.formats.llvm.table import Global, Table
 from syclink.formats.symbol_names import is_reserved
 from syclink.summary import DeviceSymbol, KernelPrint, Summary
-from syclink.summary.code import Body, ModuleCode, digest
+from syclink.summary.code import Body, ModuleCode, digest, spell, without_numbers
 from syclink.summary.merkle import components, deep_digests
 
 _MODULE_ID = "sycl-module-id"
@@ -12,10 +14,12 @@ _INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
 _COMPILE_OPTIONS = ("sycl-optlevel", "target-features")
 _WORK_GROUP_MEMORY = 3
+_DIGEST_SCHEME = "3"
+"""Keeps kernels from being compared with those that 0.1.0 stored, which had other digests."""
 
 
-def summarize(table: Table, code: ModuleCode, reader: str) -> Summary:
-    """Summarize a module. `reader` names what read the code, since digests differ with it."""
+def summarize(table: Table, code: ModuleCode) -> Summary:
+    """Summarize a module."""
     symbols = {name: _symbol(each, code.bodies[name]) for name, each in table.symbols.items()}
     kernels = (table.symbols[s.name] for s in symbols.values() if s.kind == summary.KERNEL)
     options = {
@@ -24,14 +28,16 @@ def summarize(table: Table, code: ModuleCode, reader: str) -> Summary:
         for key, value in kernel.attributes.items()
         if key in _COMPILE_OPTIONS or "fp-math" in key
     }
-    how = (code.producer, str(bool(code.debug)), summary.DIGEST_SCHEME, reader)
+    how = digest(*sorted(options), code.producer, "debug" if code.debug else "", _DIGEST_SCHEME)
+    inexact = [name for name, body in code.bodies.items() if not body.exact]
     symbols = _with_locals_folded(symbols, table)
     return Summary(
         symbols=symbols,
-        kernels=_kernel_prints(symbols, digest(*sorted(options), *how)),
-        context=digest(code.settings, code.debug, summary.DIGEST_SCHEME, reader),
+        kernels=_kernel_prints(symbols, how, inexact),
+        context=digest(code.settings, code.debug),
         producer=code.producer,
         unsplittable=_unsplittable(table),
+        opaque=code.opaque,
     )
 
 
@@ -79,38 +85,79 @@ def _state(each: Global) -> str:
 
 
 def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[str, DeviceSymbol]:
-    """Extend each digest over the local symbols that it reaches, whose names move with edits."""
+    """Extend each digest over the local symbols that it reaches, whose names change with edits."""
     local = {name for name, symbol in symbols.items() if symbol.linkage in summary.LOCAL}
     children = {
         name: [m for m in s.mentions if m in local] if local else [] for name, s in symbols.items()
     }
 
+    # LLVM numbers the work-group variables that it makes, so another kernel can rename them.
+    shared_memory = {
+        name
+        for name in local
+        if table.symbols[name].address_space == _WORK_GROUP_MEMORY and not symbols[name].state
+    }
+    sharing = _sharing(symbols, shared_memory) if shared_memory else {}
+
     def label(name: str) -> str:
         each, symbol = table.symbols[name], symbols[name]
-        # Two variables with the same first value are still two.
+        # Two variables with the same initial value are still two.
         identity = name if name in local and not (each.is_function or each.constant) else ""
+        if name in shared_memory:
+            identity = without_numbers(name)
         names = ["" if each in local else each for each in symbol.mentions]
-        return "\0".join((symbol.digest, identity, str(len(names)), *names))
+        return "\0".join((symbol.digest, identity, sharing.get(name, ""), str(len(names)), *names))
+
+    def spelling(symbol: DeviceSymbol) -> str:
+        names = [name for name in symbol.mentions if name in shared_memory]
+        return digest(symbol.spelling, *names) if names else symbol.spelling
 
     digests = deep_digests(symbols, children.__getitem__, label, str)
-    stateful = [name for name in local if symbols[name].state]
-    holders = set(stateful)
-    users: dict[str, list[str]] = {}
-    for name in children if stateful else ():
-        for child in children[name]:
-            users.setdefault(child, []).append(name)
-    for name in stateful:
-        new = [user for user in users.get(name, ()) if user not in holders]
-        holders.update(new)
-        stateful += new
+    holders = _reaching([name for name in local if symbols[name].state], children)
     columns = summary.columns_of(symbols.values())
     columns["digest"] = map(digests.__getitem__, symbols)
     columns["has_local_state"] = map(holders.__contains__, symbols)
+    columns["spelling"] = map(spelling, symbols.values())
     return summary.symbols_of(columns)
 
 
-def _kernel_prints(symbols: dict[str, DeviceSymbol], options: str) -> dict[str, KernelPrint]:
-    """Fold each kernel with what its module defines for good: a weak definition may give way."""
+def _sharing(symbols: dict[str, DeviceSymbol], variables: set[str]) -> dict[str, str]:
+    """Describe which of the variables each symbol's mentions have in common, without their names.
+
+    A symbol numbers the variables that it reaches in order of first use. Its description lists
+    those numbers for each of its mentions.
+    """
+    reached: dict[str, tuple[str, ...]] = {name: (name,) for name in variables}
+    descriptions = {}
+    for component in components(symbols, lambda name: symbols[name].mentions):
+        numbers = {name: 0 for name in component if name in variables}
+        for name in component:
+            rows = [reached.get(mention, ()) for mention in symbols[name].mentions]
+            if any(rows):
+                numbered = ([numbers.setdefault(v, len(numbers)) for v in row] for row in rows)
+                descriptions[name] = " ".join(map(spell, numbered))
+        reached.update(dict.fromkeys(component, tuple(numbers)))
+    return descriptions
+
+
+def _reaching(goals: list[str], children: Mapping[str, list[str]]) -> set[str]:
+    """Return the goals, and all the symbols that reach one."""
+    found, queue = set(goals), list(goals)
+    users: dict[str, list[str]] = {}
+    for name in children if queue else ():
+        for child in children[name]:
+            users.setdefault(child, []).append(name)
+    for name in queue:
+        new = [user for user in users.get(name, ()) if user not in found]
+        found.update(new)
+        queue += new
+    return found
+
+
+def _kernel_prints(
+    symbols: dict[str, DeviceSymbol], options: str, inexact: list[str]
+) -> dict[str, KernelPrint]:
+    """Digest each kernel with the definitions in its module that a link cannot replace."""
     settled = {summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR}
     kernels = [name for name, symbol in symbols.items() if symbol.kind == summary.KERNEL]
     if not kernels:
@@ -122,8 +169,8 @@ def _kernel_prints(symbols: dict[str, DeviceSymbol], options: str) -> dict[str, 
     digests = deep_digests(kernels, children.__getitem__, lambda name: symbols[name].digest, str)
     left_open = sorted(n for n, s in symbols.items() if s.linkage not in settled)
     left_open = [name for name in left_open if not is_reserved(name)]
-    # A bit for each open name, so that a union costs next to nothing.
-    bits = {name: 1 << place for place, name in enumerate(left_open)}
+    # Each open name gets a bit, which makes unions cheap.
+    bits = {name: 1 << index for index, name in enumerate(left_open)}
     for component in components(kernels, children.__getitem__) if bits else ():
         mask = 0
         for name in component:
@@ -135,11 +182,18 @@ def _kernel_prints(symbols: dict[str, DeviceSymbol], options: str) -> dict[str, 
         digits = f"{bits.get(kernel, 0):b}"[::-1]
         return tuple(name for name, digit in zip(left_open, digits, strict=False) if digit == "1")
 
-    return {name: KernelPrint(digests[name], options, calls(name)) for name in kernels}
+    # A digest of a whole module differs between sources even for the same kernel.
+    incomparable = _reaching(inexact, children)
+    return {
+        name: KernelPrint(
+            digests[name], digests[name] if name in incomparable else options, calls(name)
+        )
+        for name in kernels
+    }
 
 
 def summarize_images(kernels: list[str], identity: str) -> Summary:
-    """Summarize an object of linked images. Its kernels compare with no others."""
+    """Summarize an object of linked images. Its kernels cannot be compared with others."""
     symbols = {
         name: DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity) for name in kernels
     }

@@ -1,6 +1,7 @@
 """Reads attribute groups, and the lists that give them to functions, calls and variables."""
 
 import os
+import re
 from typing import NamedTuple
 
 from syclink.formats.llvm.module import ATTRIBUTE_GROUPS, ATTRIBUTE_LISTS, Module
@@ -9,18 +10,19 @@ WHOLE_FUNCTION = 0xFFFFFFFF
 """The subject of a function's or a variable's own attributes."""
 
 _FLAG, _NUMBER, _KEY, _KEY_AND_VALUE, _NO_TYPE, _TYPE, _RANGE, _RANGES = 0, 1, 3, 4, 5, 6, 7, 8
+_TRAILING_STRINGS = re.compile(rb"(?:\x03[!-~]++\x00|\x04[!-~]++\x00[^\x00]*+\x00)*+\Z")
 
 
 class Group(NamedTuple):
     number: int
     subject: int
-    """0 for the result, a parameter's place from 1, or WHOLE_FUNCTION."""
+    """0 for the result, a parameter's position counted from 1, or WHOLE_FUNCTION."""
     strings: dict[str, str]
     types: list[int]
     numbers: list[int]
     """The other attributes as they are encoded, less the type IDs."""
     understood: bool
-    """If not, `numbers` ends with all that follows an unknown encoding."""
+    """False if it has an unknown encoding, in which case `types` and `numbers` are incomplete."""
 
 
 def read_lists(module: Module) -> list[list[Group]]:
@@ -55,15 +57,17 @@ def _group(operands: list[int]) -> Group:
             for _ in range(min(operands[start + 2], len(operands))):
                 at = _after_range(operands, at, operands[start + 3])
         else:
-            group.numbers.extend(operands[at:])
-            return group._replace(understood=False)
+            # Its length is unknown, but LLVM writes string attributes last, so they can be found.
+            rest = bytes([min(operand, 255) for operand in operands[at + 1 :]])
+            at += 1 + next(_TRAILING_STRINGS.finditer(rest)).start()
+            group = group._replace(understood=False)
         group.numbers.extend(operands[start:at])
     return group
 
 
 def _string(operands: list[int], at: int) -> tuple[str, int]:
     end = operands.index(0, at)
-    # The writer widens a signed char.
+    # LLVM sign-extends characters above 127.
     return os.fsdecode(bytes([byte & 255 for byte in operands[at:end]])), end + 1
 
 

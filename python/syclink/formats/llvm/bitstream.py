@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -50,17 +51,18 @@ class DamageError(Exception):
     """Says what is wrong with a stream; `reading` adds the file's name."""
 
 
+MALFORMED = (LookupError, ValueError, struct.error)
+"""What a bad operand causes. Readers use operands unchecked, which keeps their loops fast."""
+
+
 @contextlib.contextmanager
 def reading(view: View) -> Iterator[None]:
-    """Turn damage into an InputError.
-
-    Operands index lists unchecked, which keeps loops tight.
-    """
+    """Turn damage into an InputError that names the file."""
     try:
         yield
     except DamageError as error:
         raise view.damaged(str(error)) from None
-    except (LookupError, ValueError) as error:
+    except MALFORMED as error:
         raise view.damaged("a record of its bitcode is malformed") from error
 
 
@@ -82,7 +84,7 @@ def _fixed(bits: bytearray, at: int, width: int) -> int:
 
 
 def _variable(bits: bytearray, at: int, width: int) -> tuple[int, int]:
-    """Read a number in chunks whose top bit says that more follow, and the place after it."""
+    """Read a number in chunks whose top bit says that more follow, and the bit after it."""
     more = 1 << width - 1
     value = 0
     for shift in range(0, 64, width - 1):
@@ -142,7 +144,7 @@ def _array(bits: bytearray, at: int, element: _Field, operands: list[int]) -> in
     elif width <= 8:
         operands += bits[at:end:width].translate(_LOW_BITS[width])
     else:
-        operands += [_fixed(bits, place, width) for place in range(at, end, width)]
+        operands += [_fixed(bits, start, width) for start in range(at, end, width)]
     return end
 
 
@@ -245,7 +247,7 @@ class Stream:
         records: list[Record],
         last: int | None,
     ) -> int:
-        """Read up to the edge of a block or of the window, and return the place reached."""
+        """Read up to the edge of a block or of the window, and return the bit reached."""
         bits, base = self._window, self._window_start
         limit = min(len(bits), 8 * block.end - base)
         step, kinds = block.width, (1 << block.width) - 1
@@ -308,7 +310,7 @@ class Stream:
                     if at > limit:
                         break
                     if block.id == _BLOCK_INFO:
-                        self._bequeath(records, abbreviation)
+                        self._add_inherited(records, abbreviation)
                     else:
                         abbreviations.append(abbreviation)
                     done = at
@@ -325,7 +327,7 @@ class Stream:
             pass  # the window's edge
         return base + done
 
-    def _bequeath(self, records: list[Record], abbreviation: Abbreviation) -> None:
+    def _add_inherited(self, records: list[Record], abbreviation: Abbreviation) -> None:
         """Add an abbreviation to the kind of block that the last record names."""
         if not records or not records[-1][1]:
             raise DamageError("an abbreviation in its bitcode belongs to no block")

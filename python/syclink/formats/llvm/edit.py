@@ -22,33 +22,36 @@ _STRINGS_BLOB = 1
 _WIDTH = 3
 
 
-def select(view: View, keep: Mapping[str, str]) -> bytes:
+def select(view: View, keep: Mapping[str, str], keep_locals: bool = True) -> bytes:
     """Return the module with only `keep`, local symbols and appending variables still defined.
 
     `keep` gives each symbol's new linkage, or "" for the one it has. Other definitions become
-    declarations, and comdats go. An alias that stays takes over the body of an aliasee that does
-    not. An alias of an expression cannot, so keep what it mentions with it.
+    declarations, and comdats are removed. An alias that stays takes over the body of an aliasee
+    that does not. An alias of an expression cannot, so keep what it mentions with it.
+
+    Without `keep_locals`, local symbols and appending variables become declarations too.
     """
     with reading(view):
         module = Module(view.read())
         symbols = module.symbols
+        fixed = _FIXED_LINKAGES if keep_locals else ()
         staying = {
             value
             for value, symbol in symbols.items()
-            if symbol.name in keep or symbol.linkage in _FIXED_LINKAGES or not symbol.defined
+            if symbol.name in keep or symbol.linkage in fixed or not symbol.defined
         }
         has_expression = sum(s.code == ALIAS for s in symbols.values()) > len(module.aliasees)
         types = module.types() if has_expression else []
-        heirs: dict[int, int] = {}
+        new_owners: dict[int, int] = {}
         edited = []
         for value, symbol in symbols.items():
             target = module.aliasees.get(value, value)
             if value not in staying:
-                symbol = _declaration(_in_place_of(symbol, symbols[target]), types)
+                symbol = _declaration(_renamed_as(symbol, symbols[target]), types)
             elif target != value:
-                owner = target if target in staying else heirs.setdefault(target, value)
+                owner = target if target in staying else new_owners.setdefault(target, value)
                 if owner == value:
-                    symbol = _in_place_of(symbol, symbols[target])
+                    symbol = _renamed_as(symbol, symbols[target])
                 else:
                     symbol = _with(symbol, {layout.ALIASEE: owner})
             if symbol.defined and keep.get(symbol.name):
@@ -60,12 +63,12 @@ def select(view: View, keep: Mapping[str, str]) -> bytes:
 def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
     """Return the module with the definitions in `private` made internal.
 
-    For a backend, every direct alias goes, name and all, and its uses go to its aliasee. Types and
-    local symbols are numbered afresh.
+    For a backend, every direct alias is removed and its uses are redirected to its aliasee, and
+    types and local symbols are renumbered.
     """
     with reading(view):
         module = Module(view.read())
-        stand_ins = _stand_ins(module) if for_backend and module.aliasees else {}
+        replacements = _replacements(module) if for_backend and module.aliasees else {}
         symbols = list(module.symbols.values())
         edited = [
             _without_comdat(_with_linkage(symbol, "internal"))
@@ -78,21 +81,21 @@ def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
             edited, strings = renumber.renumbered_symbols(module, edited)
             types = renumber.renumbered_types(module)
             types = None if types == module.contents(layout.TYPES) else types
-        if not stand_ins and edited == symbols and types is None:
+        if not replacements and edited == symbols and types is None:
             return module.stream.data
-        return _write(module, edited, stand_ins, _STALE_RECORDS, strings, types)
+        return _write(module, edited, replacements, _STALE_RECORDS, strings, types)
 
 
 def _with(symbol: GlobalRecord, changes: Mapping[int, int]) -> GlobalRecord:
     operands = symbol.operands.copy()
-    for place, operand in changes.items():
-        operands[place] = operand
+    for index, operand in changes.items():
+        operands[index] = operand
     return symbol._replace(operands=operands)
 
 
 def _without_comdat(symbol: GlobalRecord) -> GlobalRecord:
-    place = FIELDS[symbol.code].comdat
-    return _with(symbol, {place: 0}) if place and symbol.operands[place] else symbol
+    index = FIELDS[symbol.code].comdat
+    return _with(symbol, {index: 0}) if index and symbol.operands[index] else symbol
 
 
 def _with_linkage(symbol: GlobalRecord, linkage: str) -> GlobalRecord:
@@ -103,7 +106,7 @@ def _with_linkage(symbol: GlobalRecord, linkage: str) -> GlobalRecord:
     return _with(symbol, changes)
 
 
-def _in_place_of(alias: GlobalRecord, target: GlobalRecord) -> GlobalRecord:
+def _renamed_as(alias: GlobalRecord, target: GlobalRecord) -> GlobalRecord:
     """Return a function or variable like the target, with the alias's name and binding."""
     if target is alias:
         return alias
@@ -112,12 +115,12 @@ def _in_place_of(alias: GlobalRecord, target: GlobalRecord) -> GlobalRecord:
     changes[new.visibility] = alias.operands[old.visibility]
     changes[new.storage_class] = alias.operands[old.storage_class]
     changes[new.dso_local] = alias.operands[old.dso_local]
-    return _with(target, changes)._replace(name=alias.name, place=alias.place)
+    return _with(target, changes)._replace(name=alias.name, position=alias.position)
 
 
 def _declaration(symbol: GlobalRecord, types: list[layout.Type]) -> GlobalRecord:
     if symbol.code == ALIAS:
-        symbol = _in_place_of(symbol, _blank(symbol, types))
+        symbol = _renamed_as(symbol, _blank(symbol, types))
     changes = {layout.LINKAGE: _LINKAGE_CODES["external"]}
     if symbol.code == FUNCTION:
         changes |= {layout.IS_DECLARATION: 1} | dict.fromkeys(layout.FUNCTION_CONSTANTS, 0)
@@ -137,8 +140,8 @@ def _blank(alias: GlobalRecord, types: list[layout.Type]) -> GlobalRecord:
     return _with(zeros, changes | {layout.TYPE: type_id})
 
 
-def _stand_ins(module: Module) -> dict[int, list[Record]]:
-    """Return, for the place of each direct alias, a constant to take its value ID.
+def _replacements(module: Module) -> dict[int, list[Record]]:
+    """Return, for the record of each direct alias, a constant that takes over its value ID.
 
     That is a cast of the aliasee to its own type, which LLVM folds as it reads.
     """
@@ -151,7 +154,7 @@ def _stand_ins(module: Module) -> dict[int, list[Record]]:
     for value, target in module.aliasees.items():
         alias = module.symbols[value]
         pointer = pointers[alias.operands[layout.ALIAS_SPACE]]
-        constants[alias.place] = [
+        constants[alias.position] = [
             (layout.SET_TYPE, [pointer]),
             (_CAST, [_BITCAST, pointer, target]),
         ]
@@ -175,12 +178,12 @@ def _write(
 ) -> bytes:
     records = module.records.copy()
     for symbol in symbols:
-        records[symbol.place] = symbol.code, symbol.operands
+        records[symbol.position] = symbol.code, symbol.operands
     bodies = [symbol.body for symbol in symbols if symbol.body]
     content = Writer(_WIDTH)
-    for place, (code, operands) in enumerate(records):
-        if place in constants:
-            content.block(layout.CONSTANTS, _WIDTH, _block_of(constants[place]))
+    for position, (code, operands) in enumerate(records):
+        if position in constants:
+            content.block(layout.CONSTANTS, _WIDTH, _block_of(constants[position]))
         elif code != BLOCK:
             if code not in dropped_records:
                 content.record(code, operands)

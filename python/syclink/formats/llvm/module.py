@@ -17,10 +17,10 @@ SUMMARY, BUNDLE_TAGS, METADATA_KINDS, STRINGS, FULL_SUMMARY, SYMBOL_TABLE, SCOPE
 VERSION, TRIPLE, LAYOUT, ASSEMBLY, SECTION_NAME = range(1, 6)
 VARIABLE, FUNCTION = 7, 8
 COLLECTOR_NAME, COMDAT, NAMES_OFFSET, ALIAS, IFUNC, SOURCE_NAME, HASH = range(11, 18)
-NAME_HASHES = 21
-"""Two words for each value ID, from LLVM 23 on."""
+GUID_LISTS = (20, 21)
+"""A hash of each symbol's name, for ThinLTO. LLVM 23 gives it code 20, and icpx 2026.2 code 21."""
 
-# Operands that variables, functions and aliases have in the same place.
+# Operands that variables, functions and aliases have at the same index.
 NAME, NAME_SIZE, TYPE, LINKAGE = 0, 1, 2, 5
 VARIABLE_FLAGS, INITIALIZER = 3, 4
 CONVENTION, IS_DECLARATION = 3, 4
@@ -49,13 +49,16 @@ LINKAGES = {
     19: "linkonce_odr",
 }
 LOCAL = ("internal", "private")
+UNNAMED = "<unnamed>"
+"""Starts the name that we make up for a symbol without one."""
 
 
 class Fields(NamedTuple):
-    """Says where one kind of symbol has these operands, with 0 for what it lacks."""
+    """The index of each operand in one kind of symbol's record, or 0 if that kind lacks it."""
 
     visibility: int
     storage_class: int
+    unnamed_addr: int
     dso_local: int
     partition: int
     comdat: int = 0
@@ -64,9 +67,9 @@ class Fields(NamedTuple):
 
 
 FIELDS = {
-    VARIABLE: Fields(8, 12, 15, 16, comdat=13, attributes=14, section=7),
-    FUNCTION: Fields(9, 13, 17, 19, comdat=14, attributes=6, section=8),
-    ALIAS: Fields(6, 7, 10, 11),
+    VARIABLE: Fields(8, 12, 10, 15, 16, comdat=13, attributes=14, section=7),
+    FUNCTION: Fields(9, 13, 11, 17, 19, comdat=14, attributes=6, section=8),
+    ALIAS: Fields(6, 7, 9, 10, 11),
 }
 
 
@@ -75,13 +78,17 @@ class GlobalRecord(NamedTuple):
     code: int
     operands: list[int]
     """Padded with zeros, which are the defaults, to the end of its Fields."""
-    place: int
-    """Among the module's records."""
+    position: int
+    """Its index among the module's records."""
     body: Block | None
 
     @property
     def linkage(self) -> str:
-        return LINKAGES[self.operands[LINKAGE]]
+        if linkage := LINKAGES.get(self.operands[LINKAGE]):
+            return linkage
+        # LLVM reads an unknown linkage as external. A comdat shows that duplicates are allowed.
+        comdat = FIELDS[self.code].comdat
+        return "weak" if comdat and self.operands[comdat] else "external"
 
     @property
     def defined(self) -> bool:
@@ -114,9 +121,9 @@ class Module:
         self.symbols: dict[int, GlobalRecord] = {}
         """By value ID, in order."""
         self._read_symbols()
-        self.unnamed = self._name_the_unnamed()
+        self._name_the_unnamed()
         self.aliasees = self._follow_aliases()
-        """The value ID of the function or variable behind each direct alias's."""
+        """Maps each direct alias to the function or variable that it names, by value ID."""
 
     def blocks(self, identifier: int) -> list[Block]:
         found = (operands for code, operands in self.records if code == BLOCK)
@@ -149,7 +156,7 @@ class Module:
         bodies = self.blocks(FUNCTION_BODY)[::-1]
         uncounted: list[Block] = []
         value, unclaimed = 0, len(self.strings)
-        for place, (code, operands) in enumerate(self.records):
+        for position, (code, operands) in enumerate(self.records):
             if code == BLOCK and operands[0] == CONSTANTS:
                 uncounted.append(Block(*operands))
             elif code == IFUNC:
@@ -162,29 +169,25 @@ class Module:
                 unclaimed -= size
                 if unclaimed < 0 or start + size > len(self.strings):
                     raise DamageError("a name lies outside its bitcode's strings")
-                if operands[LINKAGE] not in LINKAGES:
-                    raise DamageError("a symbol has an unknown linkage")
                 operands += [0] * (FIELDS[code].partition + 2 - len(operands))
                 body = bodies.pop() if code == FUNCTION and not operands[IS_DECLARATION] else None
                 name = os.fsdecode(self.strings[start : start + size])
-                self.symbols[value] = GlobalRecord(name, code, operands, place, body)
+                self.symbols[value] = GlobalRecord(name, code, operands, position, body)
                 value += 1
         if bodies:
             raise DamageError("its bitcode has a body that belongs to no function")
 
-    def _name_the_unnamed(self) -> tuple[str, ...]:
-        """Make up names for symbols that lack one, and return them in printed IR's order."""
+    def _name_the_unnamed(self) -> None:
+        """Make up a name for each symbol that lacks one."""
         taken = {symbol.name for symbol in self.symbols.values() if symbol.name}
         unnamed = [value for value, symbol in self.symbols.items() if not symbol.name]
         if len(taken) + len(unnamed) != len(self.symbols):
             raise DamageError("two symbols in its bitcode have one name")
-        unnamed.sort(key=lambda value: (VARIABLE, ALIAS, FUNCTION).index(self.symbols[value].code))
         for number, value in enumerate(unnamed):
-            name = f"<unnamed {number}>"
+            name = f"{UNNAMED}.{number}"
             while name in taken:
                 name += "'"
             self.symbols[value] = self.symbols[value]._replace(name=name)
-        return tuple(self.symbols[value].name for value in unnamed)
 
     def _follow_aliases(self) -> dict[int, int]:
         aliases = {v: s.operands[ALIASEE] for v, s in self.symbols.items() if s.code == ALIAS}

@@ -1,7 +1,7 @@
-"""Numbers a module's types and local symbols afresh, in the order in which it has them.
+"""Renumbers the names of a module's types and local symbols, in the module's order.
 
-LLVM tells namesakes apart by a `.N` that counts through a whole source. Images show these names,
-so a unit's bytes would otherwise change with edits to code that it does not hold.
+LLVM makes a repeated name unique with a suffix `.N`, counted through the whole source. Images show
+these names, so a unit's bytes would otherwise change with edits to code outside the unit.
 """
 
 import os
@@ -50,8 +50,8 @@ def renumbered_symbols(
     strings, renamed = bytearray(module.strings), []
     for symbol, local in zip(symbols, is_local, strict=True):
         if local and (name := rename(symbol.name)) != symbol.name:
-            place = [len(strings), len(os.fsencode(name))]
+            span = [len(strings), len(os.fsencode(name))]
             strings += os.fsencode(name)
-            symbol = symbol._replace(name=name, operands=place + symbol.operands[len(place) :])
+            symbol = symbol._replace(name=name, operands=span + symbol.operands[len(span) :])
         renamed.append(symbol)
     return renamed, bytes(strings)

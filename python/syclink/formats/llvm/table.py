@@ -6,7 +6,7 @@ from typing import NamedTuple
 from syclink.formats.files import View
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
-from syclink.formats.llvm.bitstream import DamageError, reading
+from syclink.formats.llvm.bitstream import reading
 from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, GlobalRecord, Module
 
 _KERNEL_CONVENTIONS = (71, 76, 91)  # PTX, SPIR and AMDGPU
@@ -22,15 +22,15 @@ class Global(NamedTuple):
     name: str
     is_function: bool
     linkage: str
-    """As printed IR spells it, with "external" for the default."""
+    """As LLVM's textual IR spells it, with "external" for the default."""
     defined: bool
     hidden: bool
     is_kernel: bool
-    """By its calling convention. An alias never is."""
+    """Whether it has a kernel's calling convention. An alias never does."""
     constant: bool
     address_space: int
     attributes: Mapping[str, str]
-    """Those that are strings. One without a value has ""."""
+    """Its string attributes. One without a value maps to ""."""
     aliasee: str
     """The function or variable that an alias finally names; "" if it names an expression."""
     in_comdat: bool = False
@@ -39,10 +39,7 @@ class Global(NamedTuple):
 class Table(NamedTuple):
     symbols: dict[str, Global]
     """In the module's order."""
-    unnamed: tuple[str, ...] = ()
-    """The names made up for what printed IR calls @0, @1 and so on."""
-    printable: bool = True
-    """Whether its printed IR can be read: LLVM does not escape the keys of attributes."""
+    module: Module
 
 
 def read_table(view: View) -> Table:
@@ -59,16 +56,12 @@ def read_table(view: View) -> Table:
         for value, symbol in module.symbols.items():
             target = module.symbols[module.aliasees.get(value, value)]
             symbols[symbol.name] = _global(symbol, target, strings, types)
-        groups = {group.number: group for each in lists for group in each}.values()
-        keys = "".join(key for group in groups for key in group.strings)
-        return Table(symbols, module.unnamed, printable='"' not in keys and keys.isprintable())
+        return Table(symbols, module)
 
 
 def _own_strings(groups: list[attributes.Group]) -> Mapping[str, str]:
     for group in groups:
         if group.subject == attributes.WHOLE_FUNCTION:
-            if not group.understood:
-                raise DamageError("an attribute has an unknown encoding")
             return group.strings
     return {}
 

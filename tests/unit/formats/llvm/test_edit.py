@@ -10,7 +10,7 @@ from syclink.formats.llvm.table import read_table
 MODULE = """
 $f = comdat any
 @0 = private constant i32 7
-@"<unnamed 0>" = internal global i32 8
+@"<unnamed>.0" = internal global i32 8
 @v = hidden addrspace(1) global ptr @a, comdat($f) #0
 @llvm.used = appending global [1 x ptr] [ptr @b], section "llvm.metadata"
 @a = alias i32 (), ptr @f
@@ -50,13 +50,13 @@ def symbols_of(content):
 
 def test_table():
     table = read_table(assemble())
-    assert table.unnamed == ("<unnamed 0>'", "<unnamed 1>")
+    assert {"<unnamed>.0", "<unnamed>.0'", "<unnamed>.1"} <= table.symbols.keys()
     v, w, b = (table.symbols[name] for name in "vwb")
     assert (v.hidden, v.address_space, v.attributes) == (True, 1, {"sycl-unique-id": "é"})
     assert w == v._replace(name="w", linkage="weak", hidden=False, aliasee="v")
     assert (b.aliasee, b.is_function, b.hidden) == ("f", True, True)
     assert [name for name, each in table.symbols.items() if each.is_kernel] == ["k"]
-    assert [name for name, each in table.symbols.items() if each.constant] == ["<unnamed 0>'"]
+    assert [name for name, each in table.symbols.items() if each.constant] == ["<unnamed>.0'"]
 
 
 @pytest.mark.parametrize("linkage", ["", "internal", "weak_odr"])

@@ -1,11 +1,12 @@
-"""Bitcode from icpx 2026.2, which only our own readers can read."""
+"""Bitcode from icpx 2026.2, which is too new for llvmlite."""
 
 import os
 import random
 import tracemalloc
 
 import pytest
-from support.bitcode import SAMPLES, changed, read_direct, read_printed, rewritten, sample, view_of
+from support.bitcode import changed, read_code, rewritten, sample, view_of
+from support.textual_ir import print_module
 from syclink.errors import InputError
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.bitstream import BLOCK
@@ -22,13 +23,7 @@ both = pytest.mark.parametrize("name", ["plain", "debug"])
 def test_llvmlite_refuses_it(name):
     """When this fails, llvmlite has caught up, and can be an oracle for these samples."""
     with pytest.raises(RuntimeError, match=r"Unknown attribute kind|Invalid record"):
-        read_printed(sample(name))
-
-
-def test_samples_name_no_folder():
-    contents = [path.read_bytes() for path in SAMPLES.iterdir()]
-    assert len(contents) == 6
-    assert not [word for word in (b"/home/", b"/tmp/", b"/root/") if word in b"".join(contents)]
+        print_module(sample(name))
 
 
 @both
@@ -44,7 +39,7 @@ def test_table(name):
 
 @both
 def test_code(name):
-    code = read_direct(sample(name))
+    code = read_code(sample(name))
     expected = {
         "strong": {HELPER, "_Z13shared_inlinei", "_Z5twiceIiET_S0_"},
         HELPER: {"_Z5printPKci", ".str", "_ZL5words"},
@@ -63,7 +58,7 @@ def test_code(name):
 
 def test_a_kernel_that_uses_the_sycl_headers():
     view = sample("kernel")
-    symbols, bodies = read_table(view).symbols, read_direct(view).bodies
+    symbols, bodies = read_table(view).symbols, read_code(view).bodies
     [kernel] = [bodies[name] for name, each in symbols.items() if each.is_kernel]
     assert set(kernel.aspects) == {"fp16", "fp64"}
     assert {"bias", "_Z15__spirv_ocl_sind"} <= set(kernel.mentions)
@@ -72,19 +67,19 @@ def test_a_kernel_that_uses_the_sycl_headers():
 
 
 def test_an_edit_changes_only_its_symbols():
-    before, after = read_direct(sample("plain")), read_direct(sample("edited"))
+    before, after = read_code(sample("plain")), read_code(sample("edited"))
     assert changed(before, after) == {C1, C2, FIRST, ".str"}  # the kernel inlines the constructor
     assert before.settings == after.settings
 
 
 def test_unrelated_code_only_renames_literals():
-    before, after = read_direct(sample("plain")), read_direct(sample("ahead"))
+    before, after = read_code(sample("plain")), read_code(sample("ahead"))
     assert changed(before, after) == {".str", ".str.1", ".str.2", ".str.3"}
     assert before.bodies[".str"] == after.bodies[".str.1"]
 
 
 def test_moved_lines_change_only_the_debug_digest():
-    before, after = read_direct(sample("debug")), read_direct(sample("debug-shifted"))
+    before, after = read_code(sample("debug")), read_code(sample("debug-shifted"))
     assert before.debug != after.debug
     assert before._replace(debug="") == after._replace(debug="")
 
@@ -92,9 +87,9 @@ def test_moved_lines_change_only_the_debug_digest():
 @both
 def test_select_and_finish(name):
     view = sample(name)
-    before = read_direct(view)
+    before = read_code(view)
     selected = view_of(edit.select(view, {FIRST: "", "strong": "weak_odr", C1: ""}))
-    symbols, after = read_table(selected).symbols, read_direct(selected)
+    symbols, after = read_table(selected).symbols, read_code(selected)
     public = {
         n for n, s in symbols.items() if s.defined and s.linkage not in ("internal", "private")
     }
@@ -104,7 +99,7 @@ def test_select_and_finish(name):
     assert after.bodies["mixed"].mentions == ()
 
     finished = view_of(edit.finish(view, {"strong", C2}, for_backend=True))
-    symbols, after = read_table(finished).symbols, read_direct(finished)
+    symbols, after = read_table(finished).symbols, read_code(finished)
     assert (symbols["strong"].linkage, C1 in symbols) == ("internal", False)
     assert not changed(before, after) & {FIRST, SECOND, "strong", C2, "mixed"}
     for each, body in after.bodies.items():
@@ -144,7 +139,7 @@ def damage_records(view, generator):
 
 
 def use(view):
-    table, code = read_table(view), read_direct(view)
+    table, code = read_table(view), read_code(view)
     assert list(code.bodies) == list(table.symbols)
     assert all(name in table.symbols for body in code.bodies.values() for name in body.mentions)
     edit.select(view, {FIRST: "", C1: "weak_odr"})
@@ -176,4 +171,4 @@ def test_every_cut_is_refused():
     content = sample("debug").read()
     for size in range(0, len(content), 7):
         with pytest.raises(InputError, match=r"^input"):
-            read_direct(view_of(content[:size]))
+            read_code(view_of(content[:size]))

@@ -50,19 +50,13 @@ attributes #2 = { "sycl-unique-id"="knob" }
 """
 
 
-@pytest.fixture(params=[True, False], ids=["llvmlite", "own reader"])
-def summarize(request):
-    def summarize(text=MODULE):
-        content = assemble(text).read()
-        job = workers.Job("module", len(content), lambda: content, request.param)
-        found = summary.decode(*workers.summarize_all([job], 1))
-        assert found.by_own_reader != request.param
-        return found
-
-    return summarize
+def summarize(text=MODULE):
+    content = assemble(text).read()
+    job = workers.Job("module", len(content), lambda: content)
+    return summary.decode(*workers.summarize_all([job], 1))
 
 
-def test_symbols(summarize):
+def test_symbols():
     found = summarize()
     symbols = found.symbols
     assert list(found.kernels) == ["K", "OldStyleKernel"]
@@ -92,7 +86,7 @@ def test_symbols(summarize):
         ("store i32 1", "store i32 2"),
     ],
 )
-def test_digest_ignores_what_is_not_the_functions_code(summarize, old, new):
+def test_digest_ignores_what_is_not_the_functions_code(old, new):
     assert old in MODULE
     edited = summarize(MODULE.replace(old, new))
     assert edited.symbols["exported"].digest == summarize().symbols["exported"].digest
@@ -111,11 +105,33 @@ def test_digest_ignores_what_is_not_the_functions_code(summarize, old, new):
         ("tile", "another"),
     ],
 )
-def test_digest_follows_all_that_is_reached(summarize, old, new):
+def test_digest_follows_all_that_is_reached(old, new):
     assert old in MODULE
     before, after = summarize(), summarize(MODULE.replace(old, new))
     assert after.symbols["exported"].digest != before.symbols["exported"].digest
     assert after.kernels["K"].digest != before.kernels["K"].digest
+
+
+WORK_GROUP_MEMORY = """
+@WGLocalMem.{0} = internal addrspace(3) global i32 undef
+@WGLocalMem.{1} = internal addrspace(3) global i32 undef
+define internal ptr addrspace(3) @one() {{ ret ptr addrspace(3) @WGLocalMem.{0} }}
+define {3} ptr addrspace(3) @two() {{ ret ptr addrspace(3) @WGLocalMem.{2} }}
+define void @exported() {{
+  call ptr addrspace(3) @one()
+  call ptr addrspace(3) @two()
+  ret void
+}}
+"""
+
+
+@pytest.mark.parametrize("linkage", ["internal", "linkonce_odr"])
+def test_work_group_variables_count_by_identity_and_not_by_number(linkage):
+    separate, renumbered, shared = (
+        summarize(WORK_GROUP_MEMORY.format(*numbers, linkage)).symbols["exported"].digest
+        for numbers in ((1, 2, 2), (8, 5, 5), (1, 2, 1))
+    )
+    assert separate == renumbered != shared
 
 
 def test_components_against_a_plain_search():

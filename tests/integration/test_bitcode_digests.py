@@ -1,11 +1,12 @@
-"""The two readers of code, held against each other on real compilers' bitcode."""
+"""Digests and mentions of real compilers' bitcode, with llvmlite as the oracle."""
 
 import functools
 
 import pytest
 from support import objects
-from support.bitcode import changed, read_direct, read_printed, view_of
+from support.bitcode import changed, read_code, view_of
 from support.objects import AMD, JIT, NVIDIA
+from support.textual_ir import describe_symbols
 from syclink.formats.files import View
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.table import read_table
@@ -41,40 +42,31 @@ def named(names):
     return {name for name in names if not name.startswith("llvm.")}
 
 
-def assert_readers_agree(*views):
-    pairs = set()
+def assert_agrees_with_llvmlite(*views):
+    texts = {}
     for view in views:
-        direct, printed = read_direct(view), read_printed(view)
-        assert list(direct.bodies) == list(printed.bodies)
-        assert (direct.producer, bool(direct.debug)) == (printed.producer, bool(printed.debug))
-        assert "Intel" in direct.producer
-        pairs.add((direct.settings, printed.settings, "settings"))
-        for name, ours in direct.bodies.items():
-            theirs = printed.bodies[name]
+        code, described = read_code(view), describe_symbols(view)
+        assert "Intel" in code.producer
+        assert all(body.exact for body in code.bodies.values())
+        for name in named(described):
+            ours, theirs = code.bodies[name], described[name]
             assert named(ours.mentions) == named(theirs.mentions), name
-            assert set(ours.mentions) >= set(theirs.mentions), name
-            assert ours.aspects == theirs.aspects, name
-            assert ours.annotated_kernel == theirs.annotated_kernel, name
-            if set(ours.mentions) == set(theirs.mentions):
+            if set(ours.mentions) == theirs.mentions:
                 assert ours.instructions == theirs.instructions, name
-            if named([name]):
-                pairs.add((ours.digest, theirs.digest, name))
-    for side in (0, 1):
-        seen = {}
-        for pair in sorted(pairs):
-            other = seen.setdefault(pair[side], pair)
-            assert other[1 - side] == pair[1 - side], (other[2], pair[2])
+            # Some things that llvmlite shows are in the spelling.
+            key = ours.digest, ours.spelling, ours.mentions
+            assert texts.setdefault(key, theirs.text) == theirs.text, name
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_readers_agree_on_real_sources(name):
+def test_real_sources(name):
     for view in modules_of(REAL[name]()):
-        assert_readers_agree(view)
+        assert_agrees_with_llvmlite(view)
 
 
 def test_aspects():
     [view] = modules_of(REAL["doubles"]())
-    code, symbols = read_direct(view), read_table(view).symbols
+    code, symbols = read_code(view), read_table(view).symbols
     kernels = [name for name, each in symbols.items() if each.is_kernel]
     assert {"Precise" in name: code.bodies[name].aspects for name in kernels} == {
         True: ("fp64",),
@@ -85,8 +77,8 @@ def test_aspects():
 @each_build
 def test_unrelated_edits_and_moved_lines_change_no_digest(build):
     views = quick(build), quick(build, AHEAD=1, SHIFT=1)
-    assert_readers_agree(*views)
-    before, after = map(read_direct, views)
+    assert_agrees_with_llvmlite(*views)
+    before, after = map(read_code, views)
     assert len(after.bodies) > len(before.bodies)
     # The literals have other names now.
     assert all(name.startswith(".str") for name in named(changed(before, after)))
@@ -107,8 +99,8 @@ def test_edits_change_only_their_symbols(build):
         "ATTRIBUTE": "__attribute__((cold))",
     }
     views = quick(build), quick(build, **edits)
-    assert_readers_agree(*views)
-    before, after = map(read_direct, views)
+    assert_agrees_with_llvmlite(*views)
+    before, after = map(read_code, views)
     [literal] = [name for name in before.bodies["_ZL6helperi"].mentions if name.startswith(".str")]
     different = changed(before, after)
     assert different >= {"_ZN5MeterC2Ei", literal, "boxed", "strong"}
@@ -117,8 +109,8 @@ def test_edits_change_only_their_symbols(build):
 
 
 @each_build
-def test_readers_agree_on_edited_modules(build):
+def test_edited_modules(build):
     view = quick(build)
     selected = view_of(edit.select(view, {"strong": "", "mixed": "weak_odr"}))
-    assert_readers_agree(view, selected)
-    assert not changed(read_direct(view), read_direct(selected)) & {"strong", "mixed"}
+    assert_agrees_with_llvmlite(view, selected)
+    assert not changed(read_code(view), read_code(selected)) & {"strong", "mixed"}

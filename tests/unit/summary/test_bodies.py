@@ -1,9 +1,10 @@
-"""The reader that needs no LLVM, on modules that are written to reach each of its cases."""
+"""The reader of code, on modules that are written to reach each of its cases."""
 
 import re
 
 import pytest
-from support.bitcode import assemble, changed, read_direct, read_printed, rewritten
+from support.bitcode import assemble, changed, read_code, rewritten, summary_of
+from support.textual_ir import describe_symbols
 from syclink.errors import InputError
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK
@@ -100,12 +101,13 @@ BODY, CONSTANTS, TYPES = layout.FUNCTION_BODY, layout.CONSTANTS, layout.TYPES
 @pytest.mark.parametrize("text", DEFINITIONS, ids=lambda text: CHOICE.search(text)[0])
 def test_each_use_is_a_mention_and_each_detail_is_in_the_digest(text):
     one, two = (SYMBOLS + CHOICE.sub(side, text) for side in (r"\1", r"\2"))
-    body, printed = (read(assemble(one)).bodies["f"] for read in (read_direct, read_printed))
+    body = read_code(assemble(one)).bodies["f"]
     assert "a" in body.mentions
-    assert set(body.mentions) == set(printed.mentions)
-    assert body.instructions == printed.instructions
-    assert read_direct(assemble(two)).bodies["f"].digest != body.digest
-    assert read_direct(assemble(AHEAD + one)).bodies["f"] == body
+    if text.startswith("define"):
+        expected = describe_symbols(assemble(one))["f"]
+        assert (set(body.mentions), body.instructions) == expected[1:]
+    assert read_code(assemble(two)).bodies["f"].digest != body.digest
+    assert read_code(assemble(AHEAD + one)).bodies["f"] == body
 
 
 def test_what_digests_leave_out():
@@ -117,20 +119,20 @@ def test_what_digests_leave_out():
           ret void
         }
     """
-    before = read_direct(assemble(text)).bodies["f"]
+    before = read_code(assemble(text)).bodies["f"]
     for old, new in (("one.cpp", "two.cpp"), ("i32 1", "i32 2"), ("%T", "%T.7")):
-        assert read_direct(assemble(text.replace(old, new))).bodies["f"] == before
-    for old, new in (("define", "define weak_odr"), ("%x", "%y")):
-        after = read_direct(assemble(text.replace(old, new))).bodies["f"]
+        assert read_code(assemble(text.replace(old, new))).bodies["f"] == before
+    for old, new in (("define", "define weak_odr"), ("%x", "%y"), ("@f()", "@f() unnamed_addr")):
+        after = read_code(assemble(text.replace(old, new))).bodies["f"]
         assert (after.digest, after.spelling != before.spelling) == (before.digest, True)
-    assert read_direct(assemble(text.replace("@a", "@b"))).bodies["f"] == before._replace(
+    assert read_code(assemble(text.replace("@a", "@b"))).bodies["f"] == before._replace(
         mentions=("b",)
     )
 
 
 def test_settings():
     texts = ["", 'target triple = "spir64"', 'module asm "x"', "!n = !{!0}\n!0 = !{i32 1}"]
-    assert len({read_direct(assemble(text + SYMBOLS)).settings for text in texts}) == len(texts)
+    assert len({read_code(assemble(text + SYMBOLS)).settings for text in texts}) == len(texts)
 
 
 def edited(block, code, change, text=MODULE):
@@ -145,40 +147,80 @@ def edited(block, code, change, text=MODULE):
 
 
 def test_rewriting_alone_changes_nothing():
-    assert read_direct(edited(BODY, LOAD, lambda o: [(LOAD, o)])) == read_direct(assemble(MODULE))
+    assert read_code(edited(BODY, LOAD, lambda o: [(LOAD, o)])) == read_code(assemble(MODULE))
 
 
-NEWER = {
+OPAQUE = {
     "instruction": (BODY, STORE, lambda o: [(90, o)]),
     "operand": (BODY, STORE, lambda o: [(STORE, [*o, 1])]),
     "constant": (CONSTANTS, INTEGER, lambda o: [(90, o)]),
+    "field": (layout.MODULE, layout.FUNCTION, lambda o: [(layout.FUNCTION, [*o, 0, 0, 1])]),
+}
+INEXACT = {
     "type": (TYPES, 7, lambda o: [(90, o)]),
     "attribute": (layout.ATTRIBUTE_GROUPS, 3, lambda o: [(3, [*o, 90, 1])]),
-    "field": (layout.MODULE, layout.FUNCTION, lambda o: [(layout.FUNCTION, [*o, 0, 0, 1])]),
-    "record": (layout.MODULE, layout.COMDAT, lambda o: [(layout.COMDAT, o), (90, [1])]),
 }
 
 
-@pytest.mark.parametrize("what", NEWER)
-def test_what_is_not_understood_depends_on_everything(what):
-    before = read_direct(edited(*NEWER[what]))
-    assert set(before.bodies["f"].mentions) >= {"a", "b", "take", "any", "list"}
-    assert "f" in changed(before, read_direct(edited(*NEWER[what], text=AHEAD + MODULE)))
-    if what != "record":
-        assert before.bodies["list"].mentions == ("a",)
+@pytest.mark.parametrize("what", OPAQUE | INEXACT)
+def test_digest_of_what_is_not_understood_covers_the_module(what):
+    change = (OPAQUE | INEXACT)[what]
+    code = read_code(edited(*change))
+    assert "f" in changed(code, read_code(edited(*change, text=AHEAD + MODULE)))
+    assert code.bodies["list"].mentions == ("a",)
+    if what in OPAQUE:
+        assert "f" in code.opaque
+    else:
+        assert (code.opaque, code.bodies["f"].mentions) == ((), ("a", "b", "take", "kernel"))
 
 
-def test_kernels_that_may_be_mentioned():
-    assert "kernel" in read_direct(edited(*NEWER["constant"])).bodies["f"].mentions
-    code = read_direct(edited(CONSTANTS, AGGREGATE, lambda o: [(90, o)]))
-    assert code.bodies["list"].mentions == tuple(code.bodies)
+def with_unknown_record(text=MODULE, code=90, value=1):
+    return edited(layout.MODULE, layout.VERSION, lambda o: [(1, o), (code, [value])], text)
 
 
-def test_control_flow_that_no_device_has_depends_on_everything():
-    text = "define void @f(ptr %p) {\nindirectbr ptr %p, [label %l]\nl: ret void\n}"
-    body = read_direct(assemble(SYMBOLS + text)).bodies["f"]
-    assert set(body.mentions) == {"a", "b", "take", "any", "llvm.type.test", "f"}
-    assert body.instructions == 2
+def test_unknown_record_of_the_module_changes_only_its_settings():
+    plain, one, two = map(
+        read_code, (assemble(MODULE), with_unknown_record(), with_unknown_record(value=2))
+    )
+    assert plain.bodies == one.bodies
+    assert len({plain.settings, one.settings, two.settings}) == 3
+
+
+@pytest.mark.parametrize("code", [20, 21])
+def test_list_of_guids_changes_nothing(code):
+    assert read_code(with_unknown_record(code=code)) == read_code(assemble(MODULE))
+
+
+def test_unknown_record_that_defines_a_value_makes_every_definition_opaque():
+    text = "@last = external global i8\n@v = external global i8\n" + MODULE
+    hidden = edited(layout.MODULE, layout.VARIABLE, lambda o: [(90, o)], text)
+    assert read_code(hidden).opaque == ("a", "b", "f", "kernel")
+
+
+def test_string_attributes_are_found_behind_an_unknown_encoding():
+    text = 'define void @f() cold "indirectly-callable" "sycl-module-id"="a.cpp" { ret void }'
+    view = edited(layout.ATTRIBUTE_GROUPS, 3, lambda o: [(3, [*o[:4], 90, 3, 4, 0, *o[4:]])], text)
+    symbol = summary_of(view).symbols["f"]
+    assert (symbol.source, symbol.indirect, symbol.marked) == ("a.cpp", True, True)
+
+
+@pytest.mark.parametrize(("comdat", "expected"), [("comdat", "weak"), ("", "external")])
+def test_unknown_linkage(comdat, expected):
+    text = f"$f = comdat any\ndefine void @f() {comdat} {{ ret void }}"
+    change = with_operand(layout.FUNCTION, layout.LINKAGE, 90)
+    view = edited(layout.MODULE, layout.FUNCTION, change, text)
+    assert summary_of(view).symbols["f"].linkage == expected
+
+
+def test_kernel_that_is_not_understood_is_compared_with_no_other():
+    text = """
+        define internal void @f(ptr %p) { indirectbr ptr %p, [label %l]  l: ret void }
+        define spir_kernel void @opaque(ptr %p) { call void @f(ptr %p)  ret void }
+        define spir_kernel void @plain() { ret void }
+    """
+    one, two = (summary_of(assemble(each)).kernels for each in (text, AHEAD + text))
+    assert one["plain"] == two["plain"]
+    assert one["opaque"].options != two["opaque"].options
 
 
 def with_operand(code, place, value):
@@ -211,7 +253,7 @@ DAMAGE = {
 def test_damage_is_refused(what):
     view = edited(*DAMAGE[what])
     with pytest.raises(InputError, match=r"^input: truncated or corrupt"):
-        read_direct(view)
+        read_code(view)
 
 
 def test_a_lost_body_is_refused():
@@ -219,4 +261,4 @@ def test_a_lost_body_is_refused():
         records[:] = [each for each in records if (each[0], each[1][:1]) != (BLOCK, [BODY])]
 
     with pytest.raises(InputError, match=r"^input"):
-        read_direct(rewritten(assemble(MODULE), drop))
+        read_code(rewritten(assemble(MODULE), drop))
