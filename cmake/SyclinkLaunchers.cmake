@@ -74,7 +74,7 @@ function(_syclink_launch_link target type)
   endforeach()
 endfunction()
 
-# CMake, unlike the launcher, takes its run path out again on installation.
+# Adds the SYCL runtime to the run path of a target that may get device code without our flags.
 function(_syclink_add_run_path target directory)
   get_property(may_have_sycl GLOBAL PROPERTY "_SYCLINK_TAG_SYCL_${target}")
   if(NOT may_have_sycl)
@@ -90,7 +90,7 @@ function(_syclink_add_run_path target directory)
   get_property(folder GLOBAL PROPERTY _SYCLINK_RUNTIME_FOLDER)
   _syclink_languages_in(relinking "${directory}" RELINKS)
   if(folder AND NOT relinking)
-    set_property(TARGET "${target}" APPEND PROPERTY BUILD_RPATH "${folder}")
+    _syclink_append_run_path("${target}" "${folder}")
   endif()
 endfunction()
 

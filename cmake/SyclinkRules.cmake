@@ -251,10 +251,19 @@ endfunction()
 function(_syclink_link_rules target)
   _syclink_escape(ANSWER_link_flag)
   set_property(TARGET "${target}" APPEND PROPERTY LINK_OPTIONS ${ANSWER_link_flag})
-  # CMake, unlike the hook, takes its run path out again on installation.
-  set_property(TARGET "${target}" APPEND PROPERTY BUILD_RPATH "${ANSWER_runtime_folder}")
+  _syclink_append_run_path("${target}" "${ANSWER_runtime_folder}")
   set_target_properties("${target}" PROPERTIES
     LINK_DEPENDS_NO_SHARED OFF _SYCLINK_HAS_LINK_FLAGS TRUE)
+endfunction()
+
+# CMake adds the run path, and not our hook, because CMake removes it again on installation.
+function(_syclink_append_run_path target folder)
+  set_property(TARGET "${target}" APPEND PROPERTY BUILD_RPATH "${folder}")
+  # An editable install of scikit-build-core stays on this machine. It may run from the build
+  # folder, where a run path that is relative to site-packages leads nowhere.
+  if(SKBUILD_STATE STREQUAL "editable")
+    set_property(TARGET "${target}" APPEND PROPERTY INSTALL_RPATH "${folder}")
+  endif()
 endfunction()
 
 # Called at once, because only a target's own directory may add a step to it.

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from support.commands import ROOT, run
@@ -37,6 +38,14 @@ def cache(tmp_path, monkeypatch):
     """An empty cache, for a test that counts what is built."""
     monkeypatch.setenv("SYCLINK_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def oldest_build_systems(monkeypatch):
+    """Makes `cmake` and `meson` the oldest releases that the docs promise."""
+    monkeypatch.setenv("PATH", f"{sys.prefix}/oldest/bin", prepend=":")
+    assert run("cmake", "--version").stdout.startswith("cmake version 3.25.")
+    assert run("meson", "--version").stdout == "1.1.0\n"
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ WORK = ROOT / ".dev"
 VENV = WORK / "venv"
 PYTHON = VENV / "bin/python"
 REQUIREMENTS = ROOT / "tools/requirements.txt"
+_OLDEST_MESON = "meson==1.1.0"
 _PYTEST = ("pytest", "--numprocesses=auto", "--dist=worksteal")
 # The commands that run a package of tests/.
 _TEST_PACKAGES = {"programs": "generated", "features": "features"}
@@ -52,6 +53,18 @@ def set_up(versions: list[str]) -> None:
     )
     for version in dict.fromkeys((toolchains.NEWEST, *versions)):
         toolchains.install_compiler(version, PYTHON)
+
+
+def install_oldest_build_systems() -> None:
+    """Make a folder whose `cmake` and `meson` are the oldest that the docs promise."""
+    folder = VENV / "oldest"
+    _when_changed(
+        "oldest",
+        _OLDEST_MESON,
+        ("uv", "venv", "--quiet", "--clear", "--python", PYTHON, folder),
+        ("uv", "pip", "install", "--quiet", "--python", folder, _OLDEST_MESON),
+        ("ln", "-s", toolchains.home() / "tools/chosen/cmake-3.25", folder / "bin/cmake"),
+    )
 
 
 def install_ocloc_if_possible() -> None:
@@ -96,6 +109,7 @@ def lint() -> None:
 
 def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int:
     toolchains.install_test_tools(PYTHON)
+    install_oldest_build_systems()
     toolchains.install_cache_servers(PYTHON)
     if any("slurm" in word for word in pytest_arguments):
         toolchains.install_slurm(PYTHON)

@@ -60,7 +60,7 @@ def _link(folder: Path, links: dict[str, Path]) -> None:
 def install_compiler(version: str, python: Path) -> None:
     prefix = home() / f"icpx-{version}"
     packages = (f"dpcpp_linux-64=={version}", *(_GPU_PARTS if version == NEWEST else ()))
-    if not version.startswith("2024"):  # that one brings no GCC. mold cannot link with GCC 16's.
+    if not version.startswith("2024"):  # 2024 brings no GCC. mold cannot link with GCC 16.
         packages += ("gxx_linux-64=13.4",)
     _install(prefix, packages, python, _LICENCE.format(version=version, prefix=prefix))
     tools = (prefix / "bin").glob(f"{_GNU_PREFIX}*")
@@ -70,7 +70,7 @@ def install_compiler(version: str, python: Path) -> None:
 
 
 def _lay_out_cuda(prefix: Path) -> None:
-    """Make `prefix`/cuda, since --cuda-path wants a toolkit's own layout."""
+    """Make `prefix`/cuda, because --cuda-path needs the layout of a CUDA toolkit."""
     parts = prefix / "targets/x86_64-linux"
     layout = {"include": parts / "include", "lib64": parts / "lib"}
     _link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
@@ -86,7 +86,7 @@ def install_newer_cuda(python: Path) -> None:
 
 
 def install_ocloc() -> None:
-    """Installs the current ocloc once, where apt has a Debian source."""
+    """Install the current ocloc once, where apt has a Debian source."""
     prefix = home() / "ocloc"
     if not prefix.exists() and (mirror := debian_ocloc.find_mirror()):
         print(f"Installing ocloc from Debian unstable into {prefix}.", flush=True)
@@ -116,7 +116,7 @@ def install_slurm(python: Path) -> None:
 
 
 def environment(version: str, python_environment: Path) -> dict[str, str]:
-    """Return much what activating the conda environment gives, less its compiler flags."""
+    """Return what activating the conda environment would set, except for its compiler flags."""
     prefix, newest = home() / f"icpx-{version}", home() / f"icpx-{NEWEST}"
     folders: tuple[Path, ...] = (python_environment / "bin", prefix / "gnu", prefix / "bin")
     folders += (home() / "tools/chosen", home() / "ocloc/bin")

@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import sys
@@ -8,7 +7,7 @@ import pytest
 from support import objects as o
 from support.commands import ROOT, archive, inspect, kernels_of, output_of, run, shared
 from support.objects import CPU, JIT, NVIDIA
-from support.projects import build, configure, copy_fixture, edit, is_idle
+from support.projects import build, configure, copy_fixture, edit, is_idle, path_without_syclink
 
 
 def project(body, find="find_package(Syclink REQUIRED)", languages="CXX"):
@@ -38,7 +37,7 @@ def calling_project(call="", kind="SHARED", **keywords):
 @pytest.mark.parametrize(
     ("cmake", "generator", "configuration", "compiler"),
     [
-        pytest.param("cmake", "Ninja", "Release", "icpx", marks=pytest.mark.oldest_compiler),
+        pytest.param("cmake-3.25", "Ninja", "Release", "icpx", marks=pytest.mark.oldest_compiler),
         ("cmake-3.25", "Unix Makefiles", "Debug", "g++"),
         ("cmake", "Ninja Multi-Config", "Debug", "g++"),
     ],
@@ -66,6 +65,7 @@ def test_shared_library_fixture(cmake, generator, configuration, compiler):
     ("cmake", "generator", "compiler"),
     [
         pytest.param("cmake-3.25", "Ninja Multi-Config", "icpx", marks=pytest.mark.oldest_compiler),
+        ("cmake-3.25", "Ninja", "g++"),
         ("cmake", "Unix Makefiles", "g++"),
     ],
 )
@@ -284,8 +284,7 @@ def test_fetch_content_installs_the_helper(repository):
     find = f"""include(FetchContent)
         FetchContent_Declare(Syclink GIT_REPOSITORY {repository} GIT_TAG main)
         FetchContent_MakeAvailable(Syclink)"""
-    ours = os.path.dirname(sys.executable)
-    path = ":".join(folder for folder in os.get_exec_path() if folder != ours)
+    path = path_without_syclink()
     flags = [f"-DPython3_EXECUTABLE={sys.executable}", "-GUnix Makefiles"]
     configure(calling_project(find=find), *flags, cmake="cmake-3.25", env={"PATH": path})
     assert "_deps/syclink-build/helper/bin/syclink" in build(

@@ -30,8 +30,12 @@ def calling_project(more="", **keywords):
     )
 
 
-@pytest.mark.oldest_compiler
-def test_shared_library_fixture():
+@pytest.mark.parametrize(
+    "meson", [pytest.param("newest", marks=pytest.mark.oldest_compiler), "oldest"]
+)
+def test_shared_library_fixture(meson, request):
+    if meson == "oldest":
+        request.getfixturevalue("oldest_build_systems")
     source = copy_fixture("shared_library", "my source")
     meson_setup(source, "-Dsyclink:device_targets=spir64,sm_80", build="my build")
     assert "syclink: " not in ninja("my build")
@@ -44,10 +48,15 @@ def test_shared_library_fixture():
     assert is_idle(ninja("my build"))
 
 
-def test_library_kinds_fixture_with_gnu():
+@pytest.mark.parametrize(
+    ("meson", "compiler"), [("newest", "g++"), ("oldest", "g++"), ("oldest", "icpx")]
+)
+def test_library_kinds_fixture(meson, compiler, request):
+    if meson == "oldest":
+        request.getfixturevalue("oldest_build_systems")
     source = copy_fixture("library_kinds")
     flags = [f"-Dsyclink:device_targets={CPU}", f"-Dsyclink:target_options={CPU}=-march=avx2"]
-    meson_setup(source, *flags, "--buildtype=release", compiler="g++")
+    meson_setup(source, *flags, "--buildtype=release", compiler=compiler)
     ninja()
     assert Path("build/kernels/libkernels.a").read_bytes().startswith(b"!<thin>")
     assert output_of("build/app") == "42"
@@ -132,7 +141,7 @@ def test_unknown_target_fails_at_setup():
     assert "did you mean 'spir64'?" in result.stdout
 
 
-def test_wrap_file(repository):
+def test_wrap_file(repository, oldest_build_systems):
     source = calling_project()
     (source / "subprojects").mkdir()
     wrap = f"[wrap-git]\nurl = {repository}\nrevision = main\n"

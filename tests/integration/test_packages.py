@@ -14,12 +14,13 @@ from support.projects import FIXTURES, build, configure, copy_fixture, meson_set
 CONSUMER = FIXTURES / "package/consumer"
 
 
-def install(system, kind):
+def install(system, kind, compiler="icpx"):
     source = copy_fixture("package/library", "library-source")
     first_home = Path("first-home").absolute()
     if system == "cmake":
         flags = [f"-DBUILD_SHARED_LIBS={kind == 'shared'}", f"-DPRELINK={kind == 'prelinked'}"]
-        configure(source, *flags, "-DCMAKE_BUILD_TYPE=Release", build="library-build")
+        flags.append("-DCMAKE_BUILD_TYPE=Release")
+        configure(source, *flags, build="library-build", compiler=compiler)
         build(folder="library-build")
         run("cmake", "--install", "library-build", "--strip", "--prefix", first_home)
     else:
@@ -48,8 +49,8 @@ def without_sycl_tools():
     return {"PATH": ":".join(path), "LD_LIBRARY_PATH": runtime, "LIBRARY_PATH": runtime}
 
 
-def consume_with_cmake(home):
-    configure(CONSUMER, f"-DCMAKE_PREFIX_PATH={home}")
+def consume_with_cmake(home, compiler="icpx"):
+    configure(CONSUMER, f"-DCMAKE_PREFIX_PATH={home}", compiler=compiler)
     build()
     assert kernels_of("build/app")["Measure"] == [CPU]
     assert output_of("build/app") == "42 25"
@@ -78,14 +79,14 @@ def test_shared_library_from_cmake(cache):
     assert consume_on_the_host(home) == "25"
 
 
-def test_static_library_from_cmake(cache):
-    home = install("cmake", "static")
-    consume_with_cmake(home)
+def test_static_library_from_cmake(cache, oldest_build_systems):
+    home = install("cmake", "static", "g++")
+    consume_with_cmake(home, "g++")
     consume_with_meson(home)
     assert "--syclink-required" in consume_on_the_host(home, status="failure")
 
 
-def test_prelinked_library_from_cmake(cache):
+def test_prelinked_library_from_cmake(cache, oldest_build_systems):
     home = install("cmake", "prelinked")
     assert consume_on_the_host(home) == "25"
     consume_with_cmake(home)
@@ -98,6 +99,10 @@ def test_prelinked_library_from_cmake(cache):
 @pytest.mark.parametrize("kind", ["shared", "static"])
 def test_library_from_meson(cache, kind):
     consume_with_cmake(install("meson", kind))
+
+
+def test_library_from_the_oldest_meson(cache, oldest_build_systems):
+    consume_with_cmake(install("meson", "static"))
 
 
 def test_prelinked_library_from_meson(cache):

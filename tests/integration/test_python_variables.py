@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import ROOT, link, output_of, run
+from support.commands import link, output_of, run
+from support.projects import our_wheel
 
 
 @pytest.fixture
@@ -64,26 +65,36 @@ def test_ninja_file_of_a_plan(foreign):
     assert output_of() == "11"
 
 
-def test_tools_get_no_variable_that_the_user_did_not_set():
+@pytest.mark.parametrize("given", [[], ["PYTHONPATH="], ["PYTHONPATH=a"]])
+def test_tools_get_no_variable_that_the_user_did_not_set(given):
     Path("elsewhere").symlink_to(shutil.which("syclink"))
-    shown = run("env", "-uPYTHONHOME", "PYTHONPATH=a", "./elsewhere", "link", "--", "env").stdout
+    command = ["./elsewhere", "link", "--", "env"]
+    shown = run("env", "-uPYTHONHOME", "-uPYTHONPATH", *given, *command).stdout
     names = ("PYTHONHOME", "PYTHONPATH", "_SYCLINK", "_syclink")
-    assert [line for line in shown.splitlines() if line.startswith(names)] == ["PYTHONPATH=a"]
+    assert [line for line in shown.splitlines() if line.startswith(names)] == given
 
 
-def test_installation_that_only_pythonpath_finds(foreign):
+@pytest.mark.parametrize("layout", ["--prefix", "--target"])
+def test_installation_that_only_pythonpath_finds(foreign, layout):
     """As a package manager lays it out, with the dependencies in a folder of their own."""
-    (wheel,) = (ROOT / ".dev/wheels").glob("syclink-*.whl")
     run("uv", "venv", "--python", sys.executable, "bare")
-    run("uv", "pip", "install", "--python", "bare", "--no-deps", "--prefix", "module", wheel)
-    (ours,) = Path("module").absolute().glob("lib/*/site-packages")
-    Path("others").mkdir()
-    for package in Path(sysconfig.get_path("purelib")).iterdir():
-        if package.name.startswith(("llvmlite", "elftools", "xxhash", "zstandard")):
-            Path("others", package.name).symlink_to(package)
-    path = {"PYTHONPATH": f"{ours}:{os.getcwd()}/others:{foreign['PYTHONPATH']}"}
+    run("uv", "pip", "install", "--python", "bare", "--no-deps", layout, "module", our_wheel())
+    ours = next(Path("module").absolute().rglob("syclink/cli")).parents[1]
+    others = sysconfig.get_path("purelib")
+    path = {"PYTHONPATH": f"{ours}:{others}:{foreign['PYTHONPATH']}"}
     command = ["icpx", o.main(), o.first(o.JIT), "-o", "app"]
     run("module/bin/syclink", "link", "--", *command, env=path)
     assert output_of() == "11"
+    Path("app").unlink()
+    plan = run("module/bin/syclink", "plan", "--format=ninja", "--", *command, env=path)
+    Path("build.ninja").write_text(plan.stdout)
+    run("ninja", env=path)
+    assert output_of() == "11"
     include = run("module/bin/syclink", "cmake-include", env=path).stdout
     assert include.startswith(f"{os.getcwd()}/module/share/")
+
+
+def test_command_runs_its_own_package_when_python_holds_another():
+    """pip's isolated builds install to a prefix, for a Python that may have Syclink already."""
+    run("uv", "pip", "install", "--python", sys.executable, "--no-deps", "--prefix=p", our_wheel())
+    assert output_of("p/bin/syclink", "cmake-dir") == f"{os.getcwd()}/p/share/cmake/Syclink"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import ROOT, output_of, run
-from support.projects import copy_fixture, edit
+from support.commands import output_of, run
+from support.projects import copy_fixture, edit, our_wheel
 
 ASK = "import geometry; print(geometry.area(6, 7))"
 
@@ -24,12 +24,16 @@ def builder(monkeypatch):
 
 def fixture_for(system, tools):
     source = copy_fixture(f"wheel_{system}")
-    # Ours by its path: an index may have a stranger's package of this name.
-    (ours,) = (ROOT / ".dev/wheels").glob("syclink-*.whl")
-    edit(source / "pyproject.toml", '"syclink"', f'"syclink @ {ours.as_uri()}"')
+    # The manual says to give the location, since Syclink is on no index.
+    edit(source / "pyproject.toml", '"syclink"', f'"syclink @ {our_wheel().as_uri()}"')
     if system == "meson":
         run(tools / "syclink", "init", "meson", source)
     return source
+
+
+def names_the_compiler(wheel):
+    with zipfile.ZipFile(wheel) as packed:
+        return any(bytes(o.prefix_of()) in packed.read(name) for name in packed.namelist())
 
 
 @pytest.mark.parametrize("system", ["cmake", "meson"])
@@ -37,20 +41,16 @@ def fixture_for(system, tools):
 def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend, cache, monkeypatch):
     monkeypatch.setenv("SYCLINK_LOG", str(Path("log").absolute()))
     source = fixture_for(system, builder)
+    run(builder / "uv", "venv", "--seed", "--python", sys.executable, "bare")
     if frontend == "pip":
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir=dist", source)
+        run("bare/bin/pip", "wheel", "--no-deps", "--wheel-dir=dist", source)
     else:
-        run(
-            builder / "uv", "build", "--wheel", "--python", sys.executable, "--out-dir=dist", source
-        )
+        run(builder / "uv", "build", "--wheel", "--python=bare", "--out-dir=dist", source)
     backends = re.findall(r"run: \S*/opencl-aot .*", Path("log").read_text())
     assert backends
     assert all("-march=sse4.2" in command for command in backends)
     (wheel,) = Path("dist").glob("*.whl")
-    with zipfile.ZipFile(wheel) as packed:
-        assert not any(
-            str(o.prefix_of()).encode() in packed.read(name) for name in packed.namelist()
-        )
+    assert not names_the_compiler(wheel)
     assert "passed" in run(builder / "syclink", "check", "--device-targets=x86_64", wheel).stdout
 
     run(builder / "uv", "venv", "--python", sys.executable, "fresh")
@@ -69,19 +69,22 @@ def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend, cache, m
 @pytest.mark.parametrize("system", ["cmake", "meson"])
 def test_editable_install_rebuilds(builder, system, monkeypatch):
     source = fixture_for(system, builder)
-    (ours,) = (ROOT / ".dev/wheels").glob("syclink-*.whl")
     run(builder / "uv", "venv", "--python", sys.executable, "fresh")
     install = [builder / "uv", "pip", "install", "--python", "fresh"]
     run(
         *install,
-        ours,
+        our_wheel(),
         "ninja",
         *(["scikit-build-core", "cmake"] if system == "cmake" else ["meson-python"]),
     )
     monkeypatch.setenv("PATH", f"{Path('fresh/bin').absolute()}:{os.environ['PATH']}")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(o.prefix_of() / "lib"))
     settings = ["-Ceditable.rebuild=true", "-Cbuild-dir=build"] if system == "cmake" else []
-    run(*install, "--no-build-isolation", "--no-deps", *settings, "-e", source)
+    run(*install, "--no-build-isolation", *settings, "-e", source)
     assert output_of("fresh/bin/python", "-c", ASK).splitlines()[-1] == "42"
     edit(source / "units.hpp", "= 1", "= 2")
     assert output_of("fresh/bin/python", "-c", ASK).splitlines()[-1] == "84"
+    if system == "cmake":  # A wheel from the same build folder must lose the editable's run path.
+        flags = ["--wheel", "--no-build-isolation", "--python=fresh/bin/python", "--out-dir=dist"]
+        run(builder / "uv", "build", *flags, "-Cbuild-dir=build", source)
+        (wheel,) = Path("dist").glob("*.whl")
+        assert not names_the_compiler(wheel)

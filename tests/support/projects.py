@@ -20,6 +20,11 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
+def our_wheel():
+    (wheel,) = (ROOT / ".dev/wheels").glob("syclink-*.whl")
+    return wheel
+
+
 def commit(repository):
     git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
     run(*git, "add", ".")

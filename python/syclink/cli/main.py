@@ -1,4 +1,4 @@
-"""The one boundary: picks a subcommand, and turns errors into messages and exit statuses."""
+"""Picks a subcommand, and turns errors into messages and exit statuses."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from syclink.cache.store import Cache
 
-# No description: called by our own hooks and build modules.
+# Commands without a description are private: our hooks and build modules call them.
 _COMMANDS = {
     "link": "run a link command, with its device link planned",
     "plan": "print that plan and link nothing",
     "targets": "print the canonical names of device targets",
     "flags": "print compile or link flags for a Makefile",
-    "compile": "run a compile command with the SYCL compiler in the place of g++",
+    "compile": "run a compile command with the SYCL compiler instead of g++",
     "inspect": "show the targets, kernels, exports and imports of files",
     "check": "fail if a binary or a wheel has lost kernels or holds stale copies",
     "report": "show each kernel's spills, registers, local memory and code size",
@@ -28,7 +28,8 @@ _COMMANDS = {
     "doctor": "report on the compiler, its backends and the devices",
     "cache": "show or clear the cache",
     "init": "write the Meson subproject",
-    "cmake-include": "print the file that puts an unchanged CMake project on Syclink",
+    "cmake-dir": "print the folder of the CMake package, for -DSyclink_DIR=",
+    "cmake-include": "print the file that makes an unchanged CMake project use Syclink",
     "hook": "",
     "configure": "",
 }
@@ -41,7 +42,7 @@ def _usage() -> str:
 
 
 def _dispatch(words: list[str]) -> int:
-    """Import the module of the command that `words` name, and run it with the one cache."""
+    """Import the module of the command that `words` name, and run it."""
     opened: list[Cache] = []
 
     def open_cache() -> Cache:
@@ -62,7 +63,7 @@ def _dispatch(words: list[str]) -> int:
         raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
     process.raise_on_signals()
     if words[0] == "hook":
-        gc.disable()  # a link makes many small records and no cycles, then ends
+        gc.disable()  # A link is short, and makes many small objects but no reference cycles.
     if log.is_on():
         process.log_command(f"syclink {__version__} in {os.getcwd()}", words)
     command = __import__(f"syclink.cli.{words[0].replace('-', '_')}", fromlist=["run"])
@@ -85,5 +86,5 @@ def main(words: list[str] | None = None) -> int:
     except MemoryError:
         return report(SyclinkError("out of memory"))
     except process.Interrupted as stop:
-        process.stop_descendants()  # those that nothing was waiting for
+        process.stop_descendants()  # including those that no thread was waiting for
         return stop.exit_status

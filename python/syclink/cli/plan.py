@@ -8,7 +8,7 @@ from pathlib import Path
 from syclink.cache.store import OpenCache
 from syclink.driver.line import DriverLine
 from syclink.errors import SyclinkError, UsageError, did_you_mean
-from syclink.frontend import build_trees, python_path
+from syclink.frontend import build_trees
 from syclink.frontend.link_rules import split_syclink_link
 from syclink.frontend.plan_query import ask_for_plan
 from syclink.frontend.run_driver import check_usage
@@ -49,13 +49,19 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     elif style == "ninja":
         if any("\n" in text for text in (*command, *link_options, *answer.files, os.getcwd())):
             raise UsageError("a Ninja file cannot hold a name with a line break in it")
-        link = [*python_path.own_command(), "link", *link_options]
+        link = [*_own_command(), "link", *link_options]
         print(render.as_ninja(answer.plan, answer.files, os.getcwd(), link, command))
     else:
         print(render.as_dot(answer.plan) if style == "dot" else render.as_text(answer.plan))
     for message in answer.messages:
         print(message, file=sys.stderr)
     return int(answer.failed)
+
+
+def _own_command() -> list[str]:
+    """Return the command that started this Syclink."""
+    is_script = os.path.basename(sys.argv[0]) == "syclink"
+    return [sys.argv[0]] if is_script else [sys.executable, "-m", "syclink"]
 
 
 def _parse(words: list[str]) -> tuple[options.LinkOptions, list[str]]:
@@ -85,7 +91,7 @@ def _enter_build_tree(
             f"no compiler driver links '{target}'. Name a program or a shared library: "
             "a static library's device code is linked by whatever links it"
         )
-    # Steps of the project's own may come before and after the link.
+    # The project may run commands of its own before and after the link.
     own, command = max(links, key=lambda each: (bool(each[0].words), len(each[1])))
     for file in DriverLine.of_command(command).files:
         if (file.endswith((".o", ".a", ".so")) or ".so." in file) and not os.path.exists(file):

@@ -29,12 +29,11 @@ def run(name: str, arguments: list[str], cache: Cache) -> int:
     caller = handed_over_command(chosen) or discovery.calling_driver()
     linker = chosen.linker or discovery.real_program(caller, name, cache)
     line = ld.LdLine(words)
-    # A driver that offloads makes trial links of its own.
+    # A driver that offloads runs trial links before the real one.
     is_trial = line.output != caller.output and "ignore-all" in line.values("unresolved-symbols")
     if not chosen.plan and (is_trial or not line.is_final):
         return process.call(response.fit([linker], words))
     if options.is_disabled() and not chosen.plan:
-        _load_site()
         from syclink.frontend.compiler_commands import own_link
 
         return process.call(own_link(caller, chosen, cache), discovery.own_environment())
@@ -47,32 +46,20 @@ def run(name: str, arguments: list[str], cache: Cache) -> int:
             return 0
         return 0 if chosen.plan else _link_host_code(linker, line)
     except (SyclinkError, OSError, process.Interrupted):
-        if os.path.isfile(line.output):  # an older file would pass for the result
+        if os.path.isfile(line.output):  # An older output could be mistaken for the result.
             os.unlink(line.output)
         raise
 
 
-def _load_site() -> None:
-    """Make installed packages importable. The hook's Python starts without them, to be quick."""
-    import site
-    import sys
-
-    from syclink.frontend import python_path
-
-    if sys.flags.no_site:
-        site.main()
-        python_path.add_missing_dependencies()
-
-
 def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.LinkOptions) -> bool:
-    """Say whether a link is one for us to plan."""
+    """Say whether Syclink should plan this link."""
     if SYCL in chosen.driver_flags or caller.sycl:
         return True
     originals = ld.LdLine(caller.linker_words()).inputs() if caller.offloads_openmp else []
     if ld.has_device_code(inputs + originals):
         return True
-    # SYCL shared libraries alone can do without us. With a compiler at hand, we still find their
-    # runtime and compare their kernels.
+    # A link whose only device code is in shared libraries works without us. If there is a SYCL
+    # compiler, we still plan it, to add their runtime and compare their kernels.
     has_interface = ld.has_device_interface(inputs)
     return has_interface and discovery.has_compiler(chosen.compiler, caller.program[0])
 
@@ -80,7 +67,6 @@ def _is_sycl(inputs: list[ld.Input], caller: DriverLine, chosen: options.LinkOpt
 def _link_device_code(
     linker: str, line: ld.LdLine, caller: DriverLine, chosen: options.LinkOptions, cache: Cache
 ) -> None:
-    _load_site()
     from syclink import link
     from syclink.inputs.reading import LinkCommand
     from syclink.settings import read_settings
@@ -104,10 +90,9 @@ def _link_device_code(
 
 
 def _link_host_code(linker: str, line: ld.LdLine) -> int:
-    """Run the linker unchanged, and fail if its output shows kernels after all."""
+    """Run the linker unchanged, and fail if its output turns out to hold kernels."""
     status = process.call(response.fit([linker], line.words()))
     if status == 0 and (listing := markers.compiled_symbols(line.output)):
-        _load_site()
         from syclink.host.verify import refuse_unplanned
 
         refuse_unplanned(listing)

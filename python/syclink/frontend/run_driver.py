@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) -> int:
-    """Run the driver with our hook in the linker's place, and return the exit status.
+    """Run the driver with our hook instead of the linker, and return the exit status.
 
     `chosen` comes from `options.merge`. The hook gets exactly these options.
     """
@@ -36,11 +36,13 @@ def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) 
             from syclink.frontend.compiler_commands import compile_sources
 
             arguments = compile_sources(line, chosen, open_cache(), folder)
-        words = _hooked(line, arguments, chosen)
+        words = _arguments_with_hook(line, arguments, chosen)
         if driver := discovery.unwrapped_driver(line):
             known = write_file(folder, "command", os.fsencode("\0".join((driver, *words))))
             words.append(handover.encode(options.DRIVER_COMMAND.word(known)))
-        environment = os.environ | {handover.PYTHON_VARIABLE: sys.executable, "TMPDIR": folder}
+        environment = os.environ | {"TMPDIR": folder}
+        # hooks/link/ld reads these, to start Python without the cost of searching for packages.
+        environment |= {"_SYCLINK_PYTHON": sys.executable, "_SYCLINK_SYS_PATH": ":".join(sys.path)}
         environment.pop(options.VARIABLE, None)
         environment[process.COMMAND_PROCESS_VARIABLE] = process.own_name()
         return 1 if process.call(response.fit(line.program, words), environment) else 0
@@ -55,7 +57,9 @@ def handed_over_command(chosen: LinkOptions) -> DriverLine | None:
     return DriverLine([driver], words)
 
 
-def _hooked(line: DriverLine, arguments: list[Argument], given: LinkOptions) -> list[str]:
+def _arguments_with_hook(
+    line: DriverLine, arguments: list[Argument], given: LinkOptions
+) -> list[str]:
     """Add the hook to a driver's arguments, and turn the device link's flags into our options."""
     handed_over = [options.REQUIRED.word(), *given.words]
     kept = []
@@ -68,17 +72,17 @@ def _hooked(line: DriverLine, arguments: list[Argument], given: LinkOptions) -> 
         elif not handover.is_ours(argument[0]):
             kept.append(argument)
     # The driver takes the linker from the first -B folder that has one.
-    place = next((i for i, argument in enumerate(kept) if argument[0].startswith("-B")), len(kept))
-    kept.insert(place, (handover.LINK_HOOK_FLAG,))
+    index = next((i for i, argument in enumerate(kept) if argument[0].startswith("-B")), len(kept))
+    kept.insert(index, (handover.LINK_HOOK_FLAG,))
     return [*flatten(kept), *map(handover.encode, handed_over)]
 
 
 def try_without_hook(command: list[str], line: DriverLine) -> int | None:
     """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
 
-    Return None if it needs the hook after all, even if only its output shows that.
+    Return None if the link needs the hook, which may only become clear from its output.
     """
-    if discovery.is_script(line.program[-1]):  # it may add anything
+    if discovery.is_script(line.program[-1]):  # A wrapper script may add any input or flag.
         return None
     if line.offloads_openmp or any(map(line.is_for_device_link, line.arguments)):
         return None

@@ -12,7 +12,6 @@ MARK = "--syclink-"
 HOOKS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "hooks")
 LINK_HOOK_FLAG = f"-B{HOOKS}/link/"
 COMPILE_HOOK_FLAG = f"-B{HOOKS}/compile/"
-PYTHON_VARIABLE = "_SYCLINK_PYTHON"
 
 # Other bytes are escaped, so that no shell, build file or comma-splitting driver interprets them.
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./+")
