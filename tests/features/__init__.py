@@ -1,0 +1,1 @@
+"""Seeded programs of SYCL's features, held against plain icpx linking the same objects."""

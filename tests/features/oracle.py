@@ -1,0 +1,57 @@
+"""What a program prints when plain icpx links it."""
+
+import dataclasses
+import json
+import tempfile
+from pathlib import Path
+
+from features import store
+from features.build import LinkFailed, PlainBuild
+from features.catalog import ANY_NUMBER
+from features.draw import OBJECTS
+
+
+def plain_values(program, objects):
+    """Links the program in its shape and runs it, unless the answer is stored."""
+
+    def link_and_run(path):
+        with tempfile.TemporaryDirectory(prefix="features-") as folder:
+            build = PlainBuild(program, objects, Path(folder, "plain"), [])
+            try:
+                build.link()
+                values = build.values()
+            except LinkFailed as error:
+                values = {"link": str(error)}
+        path.write_text(json.dumps(values))
+
+    commands = Path(__file__).with_name("build.py").read_text()
+    shape = program.shape, [source.name for source in program.in_library]
+    key = commands, shape, program.link_flags, list(map(str, (store.main_object(), *objects)))
+    return json.loads(store.stored("plain.json", key, link_and_run).read_text())
+
+
+def mistakes(program, values):
+    """The labels whose values are not the ones that the features must give."""
+    right = program.right_values
+
+    def is_right(label):
+        if right.get(label) is ANY_NUMBER:
+            return values.get(label, "").isdigit()
+        return label in right and values.get(label) == str(right[label])
+
+    return [label for label in right | values if not is_right(label)]
+
+
+def oracle_of(program):
+    """Returns the objects that the oracle linked directly, and the values that they gave.
+
+    Syclink's compile flags rewrite private names. If that breaks an object, plain icpx links a
+    wrong program of it too, so then the oracle takes those sources compiled without Syclink.
+    """
+    direct = dataclasses.replace(program, shape=OBJECTS, in_library=())
+    objects = list(map(store.object_of, program.sources))
+    values = plain_values(direct, objects)
+    if mistakes(program, values):
+        objects = [store.object_of(s, not s.family.has_private_names) for s in program.sources]
+        values = plain_values(direct, objects)
+    return objects, values

@@ -1,0 +1,3 @@
+#include "reductions.hpp"
+
+CHECK("reduction: caller", reductions_caller) { return reduce<class CallSum>(2); }
