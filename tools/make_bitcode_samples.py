@@ -1,18 +1,28 @@
-"""Writes the tests' samples of bitcode from icpx 2026.2, which is newer than llvmlite.
+"""Writes the tests' samples of bitcode. Those that exist are kept, since their digests are stored.
 
-That release's front end is a library in a wheel, so no driver is needed:
+From the icpx on PATH, which must be 2025.3:
+
+    ./dev run python tools/make_bitcode_samples.py icpx
+
+From icpx 2026.2, whose front end is a library in a wheel, so that no driver is needed:
 
     pip install --prefix FOLDER 'intel-sycl-rt==2026.2.*'
-    LD_LIBRARY_PATH=FOLDER/lib python tools/make_bitcode_samples.py FOLDER/lib/libsycl-jit.so
+    LD_LIBRARY_PATH=FOLDER/lib python tools/make_bitcode_samples.py jit FOLDER/lib/libsycl-jit.so
+
+From the tools of upstream LLVM 23 and 24, which rewrite and pack the first command's samples:
+
+    python tools/make_bitcode_samples.py upstream OPT_23 LLVM_OFFLOAD_BINARY_24
 """
 
 import ctypes
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ROOT / "tests/sources"
-FOLDER = ROOT / "tests/samples/icpx-2026.2"
+FOLDER = ROOT / "tests/samples"
 
 # The driver passes the first by default. The second keeps this folder out of debug information.
 COMMON = ["-fdenormal-fp-math=preserve-sign", "-fdebug-compilation-dir=.", "-w"]
@@ -23,6 +33,17 @@ SAMPLES = {
     "debug": ("bitcode_symbols.cpp", "-O0", "-g"),
     "debug-shifted": ("bitcode_symbols.cpp", "-O0", "-g", "-DSHIFT"),
     "kernel": ("bitcode_kernel.cpp", "-O2"),
+}
+TARGETS = {"spir64": "spir64", "nvidia": "nvidia_gpu_sm_80", "amd": "amd_gpu_gfx90a"}
+DRIVER_SAMPLES = {
+    "plain": ("bitcode_symbols.cpp", "-O2"),
+    "debug": ("bitcode_symbols.cpp", "-O0", "-g"),
+    "kernel": ("bitcode_kernel.cpp", "-O2"),
+}
+COMPRESSION = {
+    "plain": [],
+    "zstd": ["--compress", "--compression-format=zstd"],
+    "zlib": ["--compress", "--compression-format=zlib"],
 }
 _SPIRV = 2
 
@@ -60,14 +81,39 @@ def compile_source(library: ctypes.CDLL, source: Path, flags: list[str]) -> byte
     return ctypes.string_at(result.bitcode.start, result.bitcode.count)
 
 
+def run_into(name: str, *command: str) -> None:
+    """Run a command that writes a sample, unless the sample exists."""
+    path = FOLDER / name
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        subprocess.run([*command, "-o", path], cwd=SOURCES, check=True)
+        # Debug information records the command. Blanking its paths moves no offset.
+        folders = b"|".join(re.escape(bytes(each)) for each in (ROOT, Path.home()))
+        paths = re.compile(rb"(?:%b)/[\w./-]*" % folders)
+        path.write_bytes(paths.sub(lambda found: b"_" * len(found[0]), path.read_bytes()))
+
+
 def main(arguments: list[str]) -> None:
-    if len(arguments) != 1:
-        sys.exit(__doc__)
-    library = ctypes.CDLL(arguments[0])
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    for name, (source, *flags) in SAMPLES.items():
-        content = compile_source(library, SOURCES / source, COMMON + flags)
-        (FOLDER / f"{name}.bc").write_bytes(content)
+    match arguments:
+        case ["icpx"]:
+            for short, target in TARGETS.items():
+                driver = ["icpx", "-fsycl", "-fsycl-device-only", f"-fsycl-targets={target}"]
+                driver += ["-fno-sycl-libspirv", "-nogpulib", *COMMON]
+                for name, words in DRIVER_SAMPLES.items():
+                    run_into(f"icpx-2025.3/{name}-{short}.bc", *driver, *words)
+        case ["jit", path]:
+            library = ctypes.CDLL(path)
+            for name, (source, *flags) in SAMPLES.items():
+                if not (sample := FOLDER / f"icpx-2026.2/{name}.bc").exists():
+                    sample.write_bytes(compile_source(library, SOURCES / source, COMMON + flags))
+        case ["upstream", opt, packager]:
+            original = FOLDER / "icpx-2025.3/plain-spir64.bc"
+            run_into("llvm-23/plain.bc", opt, "--module-summary", str(original))
+            image = f"--image=file={original},triple=spir64-unknown-unknown,kind=sycl"
+            for name, flags in COMPRESSION.items():
+                run_into(f"llvm-24/{name}.offload", packager, image, *flags)
+        case _:
+            sys.exit(__doc__)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,9 @@ import zlib
 
 import pytest
 import zstandard
+from support.bitcode import SAMPLES, sample
 from syclink.errors import InputError
+from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles
 from syclink.formats.stored import interface
@@ -33,6 +35,19 @@ def test_compressed_bundles(version, header_size, method, compress):
     header = struct.pack("<4sHH", b"CCOB", version, method).ljust(header_size, b"\0")
     (bundle,) = bundles.read_object(view(header + compress(binary_bundle()))).bundles
     assert (bundle.target, bundle.code.read()) == (SPIR64, BITCODE)
+
+
+def offloaded(content):
+    return bundles.read_object(view(write_object([NewSection(".llvm.offloading", 0, content)])))
+
+
+def test_offload_records_of_version_3():
+    records = [(SAMPLES / f"llvm-24/{n}.offload").read_bytes() for n in ("zstd", "plain", "zlib")]
+    found = offloaded(b"".join(each + bytes(-len(each) % 8) for each in records)).bundles
+    expected = SPIR64, sample("plain-spir64", "icpx-2025.3").read()
+    assert [(bundle.target, bundle.code.read()) for bundle in found] == [expected] * 3
+    with pytest.raises(InputError, match="size that it declares"):
+        offloaded(records[0][:32] + struct.pack("<Q", 99) + records[0][40:])
 
 
 def test_archive_names():

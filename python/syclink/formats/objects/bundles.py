@@ -13,6 +13,8 @@ from syclink.targets.target import DeviceTarget
 
 _OFFLOAD_MAGIC = b"\x10\xff\x10\xad"
 _OFFLOAD_ENTRY_SIZE = 40
+_OFFLOAD_V3_HEADER_SIZE = 40
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SYCL_KINDS = (4, 8)  # 4 until 2025.2, when it became HIP's
 _COMPRESSED_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
 _SPIRV_HEADER_SIZE = 20
@@ -33,7 +35,7 @@ class FatObject(NamedTuple):
 
     bundles: list[Bundle]
     lto_host: View | None = None
-    """The host's bitcode, where -flto left no ELF file."""
+    """The host's bitcode, if -flto made the object bitcode and not ELF."""
 
 
 def read_object(view: View) -> FatObject:
@@ -85,7 +87,7 @@ def _target(spelling: str, code: View) -> DeviceTarget:
 
 
 def _modules(code: View) -> Iterator[View]:
-    """Yield a bundle's one module, or the several that `ld -r` laid end to end."""
+    """Yield a bundle's one module, or the several that `ld -r` concatenated."""
     while code.size:
         if code.startswith(markers.BITCODE_MAGIC):
             size = _bitcode_size(code)
@@ -127,12 +129,25 @@ def _offload_records(section: View) -> Iterator[Bundle]:
         version = record.number(4, 4)
         if not record.startswith(_OFFLOAD_MAGIC):
             raise section.damaged("an offload record has no header")
-        if version not in (1, 2):
+        if version not in (1, 2, 3):
             raise InputError(section.label, f"offload record version {version} is not supported")
+        offset += record.size + -record.size % 8
+        if version == 3 and record.number(32, 8):
+            record = _decompressed(record)
         for index in range(1 if version == 1 else record.number(24, 8)):
             entry = record.number(16, 8) + index * _OFFLOAD_ENTRY_SIZE
             yield from _offload_entry(record, record.part(entry, _OFFLOAD_ENTRY_SIZE), version)
-        offset += record.size + -record.size % 8
+
+
+def _decompressed(record: View) -> View:
+    """Expand an offload record. Its header stays uncompressed, and ends with the expanded size."""
+    header = record.read(0, _OFFLOAD_V3_HEADER_SIZE)
+    rest = record.part(len(header), record.size - len(header))
+    decompress = compression.unzstd if rest.startswith(_ZSTD_MAGIC) else compression.inflate
+    content = header + decompress(rest)
+    if len(content) != record.number(32, 8):
+        raise record.damaged("a compressed offload record does not have the size that it declares")
+    return View.of_bytes(content, record.label)
 
 
 def _offload_entry(record: View, entry: View, version: int) -> Iterator[Bundle]:
