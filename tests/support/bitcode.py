@@ -23,8 +23,11 @@ def view_of(content):
     return View.of_bytes(bytes(content), "input")
 
 
-def assemble(text):
-    return view_of(binding.parse_assembly(text, binding.create_context()).as_bitcode())
+def assemble(text, verify=False):
+    parsed = binding.parse_assembly(text, binding.create_context())
+    if verify:
+        parsed.verify()
+    return view_of(parsed.as_bitcode())
 
 
 def read_code(view):

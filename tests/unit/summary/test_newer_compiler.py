@@ -1,4 +1,4 @@
-"""Bitcode from icpx 2026.2, which is too new for llvmlite."""
+"""Bitcode from icpx 2026.2 and LLVM 23, which is too new for llvmlite."""
 
 import os
 import random
@@ -105,6 +105,16 @@ def test_select_and_finish(name):
     for each, body in after.bodies.items():
         mentions = before.bodies[each].mentions
         assert body.mentions == tuple(read_table(view).symbols[n].aliasee or n for n in mentions)
+
+
+def test_module_that_llvm_23_has_rewritten_is_understood():
+    """It has the list of GUIDs as record 20."""
+    view = sample("plain", "llvm-23")
+    assert 20 in dict(read_table(view).module.records)
+    before, after = read_code(sample("plain-spir64", "icpx-2025.3")), read_code(view)
+    assert {name: body.mentions for name, body in after.bodies.items() if body.exact} == {
+        name: body.mentions for name, body in before.bodies.items()
+    }
 
 
 def damage_bytes(view, generator):
