@@ -11,8 +11,9 @@ from syclink.audit.contents import Contents, read_contents
 from syclink.audit.description_text import Layout, as_text
 from syclink.audit.gather import all_binaries
 from syclink.audit.names import line_width, name_filter
-from syclink.cache.store import OpenCache
+from syclink.cache.store import Cache, OpenCache
 from syclink.cli import arguments
+from syclink.errors import SyclinkError, some_of
 from syclink.scratch import Scratch
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU
 
@@ -30,11 +31,22 @@ def _parse(words: list[str]) -> argparse.Namespace:
     arguments.add_filter(parser)
     parser.add_argument("--all", action="store_true", help="list every name, in full")
     parser.add_argument("--extract", type=Path, metavar="FOLDER", help="write out the images")
-    return arguments.parse(parser, words)
+    parser.add_argument(
+        "--ir",
+        metavar="TEXT",
+        help="print the LLVM IR of the device functions whose names hold TEXT, and nothing else",
+    )
+    chosen = arguments.parse(parser, words)
+    if chosen.ir is not None and (chosen.json or chosen.filter or chosen.all or chosen.extract):
+        parser.error("--ir cannot be combined with --json, --filter, --all or --extract")
+    return chosen
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     chosen = _parse(words)
+    if chosen.ir is not None:
+        _print_ir(chosen.ir, chosen.files, open_cache())
+        return 0
     files: list[dict[str, Any]] = []
     taken_names: set[str] = set()
     with Scratch() as folder:
@@ -56,6 +68,30 @@ def run(words: list[str], open_cache: OpenCache) -> int:
             )
         )
     return 0
+
+
+def _print_ir(text: str, paths: list[str], cache: Cache) -> None:
+    from syclink.audit import ir
+
+    matches, has_printed, finished = name_filter([text]), False, []
+    with Scratch() as folder:
+        for binary in all_binaries(paths, folder, "inspect"):
+            contents, has_bitcode = read_contents(binary, cache), False
+            for module in ir.bitcode_modules(contents, cache):
+                has_bitcode = True
+                for function in ir.functions_as_ir(*module, matches):
+                    print(function)
+                    has_printed = True
+            if not has_bitcode and (contents.images or contents.unlinked):
+                finished.append(binary.label)
+    if not has_printed:
+        message = f"no device function's name holds '{text}' in the bitcode of {some_of(paths)}"
+        if finished:
+            message += (
+                f"; {some_of(finished)} holds only finished images, which have no LLVM IR, so "
+                "inspect the objects that were linked"
+            )
+        raise SyclinkError(message)
 
 
 def _extract(contents: Contents, folder: Path, taken_names: set[str]) -> list[Path]:

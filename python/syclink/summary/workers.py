@@ -84,7 +84,7 @@ def _work(jobs: list[Job], output: int) -> NoReturn:
     try:
         with open(output, "wb", closefd=False) as file:
             for job in jobs:
-                _limit(job.size)
+                limit_resources(job.size)
                 try:
                     line = summary.encode(_summarize(job))
                 except (SyclinkError, OSError) as error:
@@ -104,7 +104,8 @@ def _summarize(job: Job) -> summary.Summary:
     return summarize(table, read_code(view, table, job.mentions))
 
 
-def _limit(size: int) -> None:
+def limit_resources(size: int) -> None:
+    """Limit this process's time and memory, for reading a module of this size."""
     signal.setitimer(signal.ITIMER_VIRTUAL, limits.PARSE_SECONDS)
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     soft = limits.PARSE_BYTES + limits.PARSE_BYTES_PER_BYTE * size
