@@ -16,7 +16,9 @@ are not checked, and debug information is mostly not decoded.
 
 import functools
 import hashlib
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from syclink.formats.files import View
 from syclink.formats.llvm import module as layout
@@ -45,13 +47,34 @@ _UNKNOWN_LABELS = frozenset((UNKNOWN.label, OPAQUE.label))
 _STEPS_PER_BYTE = 64
 
 
-def read_code(view: View, table: Table, mentions: Mapping[str, tuple[str, ...]]) -> ModuleCode:
+Bodies = list[Body] | None
+ReadShare = Callable[[list[int]], Bodies]
+"""Reads the symbols with these value IDs, or gives None if the module's IDs cannot be trusted."""
+
+
+def read_code(
+    view: View,
+    table: Table,
+    mentions: Mapping[str, tuple[str, ...]],
+    distribute: Callable[[ReadShare, list[int]], Bodies] = operator.call,
+) -> ModuleCode:
     """Read the code of the module whose table is given. Raise InputError if it is damaged.
 
-    `mentions` gives those of opaque symbols, as far as they are known.
+    `mentions` gives those of opaque symbols, if they are known. `distribute` may divide the
+    symbols between processes.
     """
     with reading(view):
-        return _Reader(table, mentions).read()
+        return _Reader(table, mentions).read(distribute)
+
+
+class _Header(NamedTuple):
+    """A symbol's record without its name. Many symbols of a module have the same one."""
+
+    numbers: str
+    keys: list[int]
+    binding: str
+    """A digest of its linkage, visibility, dso_local and unnamed_addr."""
+    has_new_field: bool
 
 
 class _Reader:
@@ -68,7 +91,7 @@ class _Reader:
         """For a symbol's value ID, the keys of what named metadata says of it."""
         self._annotated: set[str] = set()
         self._comdats = sum(code == layout.COMDAT for code, _ in module.records)
-        self._opaque: set[str] = set()
+        self._headers: dict[tuple[int, ...], _Header] = {}
         self._understood = all(
             operands[0] in _KNOWN_BLOCKS if code == BLOCK else code in _KNOWN_RECORDS
             for code, operands in module.records
@@ -77,29 +100,29 @@ class _Reader:
         if self._understood:
             self._pool.check()
 
-    def read(self) -> ModuleCode:
+    def read(self, distribute: Callable[[ReadShare, list[int]], Bodies]) -> ModuleCode:
         named, symbols = self._metadata.named, self._module.symbols
         settings = self._read_named_metadata()
         producers = [text for node in named.get("llvm.ident", ()) for text in self._strings(node)]
         aliasees = self._module.aliasees
         values = [value for value in symbols if value not in aliasees]
-        own = self._bodies(values) or {value: self._opaque_body(value) for value in values}
+        bodies = distribute(self._bodies, values) or map(self._opaque_body, values)
+        own = dict(zip(values, bodies, strict=True))
         return ModuleCode(
             bodies={each.name: own[aliasees.get(value, value)] for value, each in symbols.items()},
             settings=settings,
             debug=self._whole if "llvm.dbg.cu" in named else "",
             producer=next(iter(producers), ""),
-            opaque=tuple(sorted(self._opaque - self._given_mentions.keys())),
         )
 
     @functools.cached_property
     def _whole(self) -> str:
         return hashlib.sha256(self._module.stream.data).hexdigest()[:32]
 
-    def _bodies(self, values: list[int]) -> dict[int, Body] | None:
+    def _bodies(self, values: list[int]) -> Bodies:
         """Read these symbols. Return None if an unknown record seems to have shifted the IDs."""
         try:
-            bodies = {value: self._body(value) for value in values}
+            bodies = list(map(self._body, values))
         except (DamageError, *MALFORMED):
             if self._understood and self._metadata.understood:
                 raise
@@ -107,14 +130,11 @@ class _Reader:
         return bodies if self._understood or not self._functions.has_mistyped_call else None
 
     def _opaque_body(self, value: int) -> Body:
-        symbol, mentions = self._module.symbols[value], tuple[str, ...]()
-        if symbol.defined:
-            self._opaque.add(symbol.name)
-            mentions = self._given_mentions.get(symbol.name, ())
-        is_annotated = (
-            symbol.name in self._annotated and not self._table.symbols[symbol.name].is_kernel
-        )
-        return Body(digest(self._whole, str(value)), "", mentions, 0, (), is_annotated, exact=False)
+        symbol = self._module.symbols[value]
+        mentions = self._given_mentions.get(symbol.name, ())
+        is_opaque = symbol.defined and symbol.name not in self._given_mentions
+        own = digest(self._whole, str(value))
+        return Body(own, "", mentions, 0, (), symbol.name in self._annotated, False, is_opaque)
 
     def _listed(self, code: int) -> list[int]:
         """Return the keys of names that symbols refer to by index, where 0 is none."""
@@ -162,7 +182,8 @@ class _Reader:
                         (self._pool.text(name), *children[1:])
                     )
                     if name == "nvvm.annotations" and "kernel" in self._strings(node):
-                        self._annotated.add(self._module.symbols[subject].name)
+                        kernel = self._table.symbols[self._module.symbols[subject].name]
+                        self._annotated |= set() if kernel.is_kernel else {kernel.name}
                     continue
                 outline = self._outline("", [self._pool.text(name), node])
                 self._spend(sum(map(len, outline.mentions)))
@@ -170,7 +191,21 @@ class _Reader:
                 parts.append(digest(outline.digest, whole, *outline.mentions))
         return digest(*sorted(parts))
 
-    def _header(self, symbol: GlobalRecord) -> tuple[list[int], list[int]]:
+    def _header(self, symbol: GlobalRecord) -> _Header:
+        key = (symbol.code, *symbol.operands[layout.TYPE :])
+        if key not in self._headers:
+            fields = FIELDS[symbol.code]
+            binding = (layout.LINKAGE, fields.visibility, fields.dso_local, fields.unnamed_addr)
+            numbers, keys = self._separate(symbol)
+            self._headers[key] = _Header(
+                f"{symbol.code} {spell(numbers)}",
+                keys,
+                digest(spell([symbol.operands[index] for index in binding])),
+                any(symbol.operands[_KNOWN_OPERANDS[symbol.code] :]),
+            )
+        return self._headers[key]
+
+    def _separate(self, symbol: GlobalRecord) -> tuple[list[int], list[int]]:
         """Return a symbol's record without its name and binding: the plain numbers, and keys."""
         fields, operands = FIELDS[symbol.code], symbol.operands.copy()
 
@@ -214,29 +249,31 @@ class _Reader:
         else:
             self._metadata.enter_function([])
             code = Code("no body", [], "", 0, self._metadata.attached.get(value, []))
-        numbers, keys = self._header(symbol)
-        attachments = self._metadata.attachments(code.attached)
-        extras = [key for _, *pair in attachments for key in pair] + self._notes.get(value, [])
-        label = f"{symbol.code} {spell(numbers)} {len(extras)} {code.text}"
-        outline = self._outline(label, keys + extras + code.keys)
-        fields = FIELDS[symbol.code]
-        binding = (layout.LINKAGE, fields.visibility, fields.dso_local, fields.unnamed_addr)
-        aspects = (node for kind, _, node in attachments if kind == "sycl_used_aspects")
-        mentions = tuple([name for name in outline.mentions if name not in _UNKNOWN_LABELS])
-        has_new_field = any(symbol.operands[_KNOWN_OPERANDS[symbol.code] :])
-        if not code.text or OPAQUE.label in outline.mentions or has_new_field:
-            mentions = self._opaque_body(value).mentions
-            exact = False
+        header, extras, aspects = self._header(symbol), list[int](), list[str]()
+        for name, kind, node in self._metadata.attachments(code.attached):
+            extras += kind, node
+            if name == "sycl_used_aspects":
+                aspects += self._strings(node)
+        extras += self._notes.get(value, ())
+        label = f"{header.numbers} {len(extras)} {code.text}"
+        own, mentions = self._outline(label, header.keys + extras + code.keys)
+        is_exact = self._metadata.understood and UNKNOWN.label not in mentions
+        is_opaque = not code.text or OPAQUE.label in mentions or header.has_new_field
+        if is_opaque:
+            own, _, mentions, *_, is_exact, is_opaque = self._opaque_body(value)
+        elif is_exact:
+            # An operand's record does not give the type of a symbol, which is its address space.
+            own = digest(own, spell([self._table.symbols[n].address_space for n in mentions]))
         else:
-            exact = mentions == outline.mentions and self._metadata.understood
-        # An operand's record does not give the type of a symbol, which is its address space.
-        spaces = [self._table.symbols[name].address_space for name in mentions]
+            own = digest(self._whole, str(value))
+            mentions = tuple([name for name in mentions if name != UNKNOWN.label])
         return Body(
-            digest(outline.digest, spell(spaces)) if exact else digest(self._whole, str(value)),
-            digest(spell([symbol.operands[at] for at in binding]), code.names),
+            own,
+            digest(header.binding, code.names) if code.names else header.binding,
             mentions,
             code.instructions,
-            tuple([text for node in aspects for text in self._strings(node)]),
-            symbol.name in self._annotated and not self._table.symbols[symbol.name].is_kernel,
-            exact,
+            tuple(aspects),
+            symbol.name in self._annotated,
+            is_exact,
+            is_opaque,
         )

@@ -1,8 +1,11 @@
 """Defines what is read from a module's code, and how it is hashed."""
 
 import hashlib
-import os
+import sys
 from typing import NamedTuple
+
+_ENCODING = sys.getfilesystemencoding()
+"""Names were decoded with it, so encoding gives back the bytes in the bitcode."""
 
 
 class Body(NamedTuple):
@@ -23,6 +26,8 @@ class Body(NamedTuple):
     """Whether nvvm.annotations, and not its calling convention, makes it a kernel."""
     exact: bool
     """False if it uses something unknown to us, so that `digest` has to cover the whole module."""
+    opaque: bool
+    """Whether its mentions could not be read."""
 
 
 class ModuleCode(NamedTuple):
@@ -33,12 +38,10 @@ class ModuleCode(NamedTuple):
     debug: str
     """A digest that changes with any debug information, or "" if there is none."""
     producer: str
-    opaque: tuple[str, ...]
-    """The symbols whose mentions could not be read."""
 
 
 def digest(*parts: str) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:32]
+    return hashlib.sha256("\0".join(parts).encode(_ENCODING, "surrogateescape")).hexdigest()[:32]
 
 
 def spell(numbers: list[int]) -> str:

@@ -45,22 +45,24 @@ class Graph(Generic[Key]):
         mentions: dict[str, int] = {}
         numbers: dict[Key, str] = {}
         hashed, nodes = self._hashed, self._nodes
-        stack = list(reversed(children))
+        stack = [iter(children)]
         while stack:
-            key = stack.pop()
-            if key not in nodes:
-                self._load(key)
-            if key in hashed:
-                meaning = hashed[key]
-            elif key in numbers:
-                meaning = numbers[key]
-            elif (node := nodes[key]).is_symbol:
-                meaning = f"@{mentions.setdefault(node.label, len(mentions))}"
+            for key in stack[-1]:
+                if key not in nodes:
+                    self._load(key)
+                if key in hashed:
+                    parts.append(hashed[key])
+                elif key in numbers:
+                    parts.append(numbers[key])
+                elif (node := nodes[key]).is_symbol:
+                    parts.append(f"@{mentions.setdefault(node.label, len(mentions))}")
+                else:
+                    numbers[key] = f"^{len(numbers)}"
+                    parts.append(f"({len(node.children)} {node.label}")
+                    stack.append(iter(node.children))
+                    break
             else:
-                numbers[key] = f"^{len(numbers)}"
-                meaning = f"({len(node.children)} {node.label}"
-                stack += reversed(node.children)
-            parts.append(meaning)
+                stack.pop()
         self.steps += len(parts)
         return Outline(digest(*parts), tuple(mentions))
 
@@ -83,6 +85,8 @@ class Graph(Generic[Key]):
                     continue
                 if node.children:
                     stack.append((key, True))
-                    stack += [(child, False) for child in node.children if child not in nodes]
+                    for child in node.children:
+                        if child not in nodes:
+                            stack.append((child, False))
                 else:
                     hashed[key] = "=" + node.label

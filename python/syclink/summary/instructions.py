@@ -106,16 +106,17 @@ class FunctionReader:
         for code, operands in records:
             if code == BLOCK:
                 blocks.setdefault(operands[0], []).append(Block(*operands))
-
-        def contents(identifier: int) -> list[Record]:
-            return [r for block in blocks.get(identifier, ()) for r in self._stream.records(block)]
-
         arguments = len(self.signature(type_id).shape)
         self._pool.enter_function(arguments, blocks.get(layout.CONSTANTS, []))
         self._metadata.enter_function(blocks.get(layout.METADATA, []))
 
-        attachments = [operands for _, operands in contents(layout.ATTACHMENTS)]
-        attached = [number for each in attachments if len(each) % 2 == 0 for number in each]
+        attachments, attached = [], []
+        for block in blocks.get(layout.ATTACHMENTS, ()):
+            for _, operands in self._stream.records(block):
+                if len(operands) % 2:  # the first operand says which instruction
+                    attachments.append(operands)
+                else:
+                    attached += operands
         slots: dict[int, int] = {}
         rewritten = self._rewrite(records, slots) if blocks.keys() <= _KNOWN_BLOCKS else None
         if rewritten is None:
@@ -124,7 +125,7 @@ class FunctionReader:
             return Code("", [], "", count, attached)
         numbers, positions = rewritten
         for operands in attachments:
-            if len(operands) % 2 and (position := positions[operands[0]]):
+            if position := positions[operands[0]]:
                 for _, kind, node in self._metadata.attachments(operands[1:]):
                     numbers += (
                         _ATTACHMENT,
@@ -133,10 +134,11 @@ class FunctionReader:
                         slots.setdefault(node, len(slots)),
                     )
         text = hashlib.sha256(struct.pack(f"<{len(numbers)}q", *numbers)).hexdigest()
-        names = self._names(contents(layout.VALUE_NAMES))
+        names = self._names(blocks[layout.VALUE_NAMES]) if layout.VALUE_NAMES in blocks else ""
         return Code(text, list(slots), names, len(positions) - positions.count(0), attached)
 
-    def _names(self, records: list[Record]) -> str:
+    def _names(self, blocks: list[Block]) -> str:
+        records = [record for block in blocks for record in self._stream.records(block)]
         first = len(self._pool.values)
         for code, operands in records:
             if code == _VALUE_NAME:

@@ -1,6 +1,7 @@
 """Reads a module's metadata, decoding as little of its debug information as it can."""
 
 import itertools
+import operator
 import os
 
 from syclink.formats.llvm import module as layout
@@ -61,15 +62,19 @@ class Metadata:
 
     def attachments(self, pairs: list[int]) -> list[tuple[str, int, int]]:
         """Return each kind's name and key and its node's key, sorted by the name."""
-        found = [
-            (*self._kinds[kind], self.key(node))
-            for kind, node in zip(pairs[::2], pairs[1::2], strict=True)
-            if self._kinds[kind][0] not in _IGNORED_KINDS
-        ]
-        return sorted(found, key=lambda each: each[0]) if len(found) > 1 else found
+        found = []
+        for at in range(0, len(pairs), 2):
+            name, key = self._kinds[pairs[at]]
+            if name not in _IGNORED_KINDS:
+                found.append((name, key, self.key(pairs[at + 1])))
+        if len(found) > 1:
+            found.sort(key=operator.itemgetter(0))
+        return found
 
     def describe(self, key: int) -> Node[int]:
         code, operands = self._record(key)
+        if code in (_NODE, _DISTINCT_NODE):
+            return Node(f"node {code}", self._keys(operands), code == _DISTINCT_NODE)
         if code == _STRING:
             return Node(f"!{self._stream.data[operands[0] : operands[1]].hex()}")
         if code == _VALUE:
@@ -78,16 +83,16 @@ class Metadata:
                 return Node("value", [self._pool.shared_value(value, type_id)])
             values = self._pool.values  # an instruction's result is not among them
             return Node("value", [values[value]]) if value < len(values) else UNKNOWN
-        if code in (_NODE, _DISTINCT_NODE):
-            return Node(f"node {code}", self.children(key), distinct=code == _DISTINCT_NODE)
         if key == _NULL:
             return Node("null")
         return Node("debug") if code in _DEBUG_NODES else UNKNOWN
 
     def children(self, key: int) -> list[int]:
         code, operands = self._record(key)
-        if code not in (_NODE, _DISTINCT_NODE):
-            return []
+        return self._keys(operands) if code in (_NODE, _DISTINCT_NODE) else []
+
+    def _keys(self, operands: list[int]) -> list[int]:
+        """Return the keys of a node's operands, each of which is an ID plus one."""
         return [self.key(operand - 1) for operand in operands]
 
     def string(self, key: int) -> str | None:

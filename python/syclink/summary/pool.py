@@ -110,7 +110,7 @@ class Pool:
             if any(child // KINDS >= type_id for child in node.children):
                 raise DamageError("a type is made of one that its bitcode lacks")
         for _, code, operands in self._constants:
-            if _is_understood(code, operands):
+            if code not in _PLAIN_CONSTANTS and _is_understood(code, operands):
                 self._separate(operands, *_CONSTANT_SHAPES[code])
 
     def _add_constants(self, block: Block) -> None:
@@ -134,6 +134,8 @@ class Pool:
             return self._type_nodes[index]
         if kind == CONSTANT:
             type_id, code, operands = self._constants[index]
+            if code in _PLAIN_CONSTANTS:
+                return Node(f"constant {code} {spell(operands)}", [KINDS * type_id + TYPE])
             if not _is_understood(code, operands):
                 return OPAQUE
             numbers, children = self._separate(operands, *_CONSTANT_SHAPES[code])
@@ -173,8 +175,6 @@ class Pool:
         """Return the operands that are plain numbers, as text, and the keys of the others."""
         if len(operands) < len(head):
             raise DamageError("a type or a constant has too few operands")
-        if not head and not tail:
-            return spell(operands), []
         shape = head + tail * len(operands)
         numbers, children = [], []
         for meaning, operand in zip(shape, operands, strict=False):

@@ -37,7 +37,7 @@ def summarize(table: Table, code: ModuleCode) -> Summary:
         context=digest(code.settings, code.debug),
         producer=code.producer,
         unsplittable=_unsplittable(table),
-        opaque=code.opaque,
+        opaque=tuple([n for n, b in code.bodies.items() if b.opaque and not symbols[n].is_alias]),
     )
 
 

@@ -1,20 +1,26 @@
 """Summarizes modules in parallel, in child processes whose time and memory are limited."""
 
 import contextlib
+import itertools
+import marshal
 import os
 import resource
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import BinaryIO, NamedTuple, NoReturn
 
 from syclink import limits, summary
 from syclink.errors import InputError, SyclinkError
 from syclink.formats.files import View
 from syclink.formats.llvm.table import read_table
-from syclink.summary.bodies import read_code
+from syclink.summary.bodies import Bodies, ReadShare, read_code
+from syclink.summary.code import Body
 from syclink.summary.summarize import summarize
 
 _ERROR = b"!"
+_BYTES_PER_PROCESS = 64 << 10
+"""A smaller part of a module is read sooner than another process would pay for itself."""
 
 
 class Job(NamedTuple):
@@ -33,9 +39,13 @@ def summarize_all(
     """Return each job's encoded summary, in order. `meanwhile` is called during the wait."""
     largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].size)
     shares = [largest_first[start::workers] for start in range(min(workers, len(jobs)))]
-    outcomes = _in_children([[jobs[index] for index in share] for share in shares], meanwhile)
+    # A module that is a large part of the work gets that part of the workers.
+    bytes_per_process = max(_BYTES_PER_PROCESS, sum(job.size for job in jobs) // workers)
+    tasks = [partial(_lines, [jobs[i] for i in share], bytes_per_process) for share in shares]
+    outcomes = _in_children(tasks, meanwhile)
     results = {}
-    for share, (status, lines) in zip(shares, list(outcomes), strict=True):
+    for share, (status, output) in zip(shares, list(outcomes), strict=True):
+        lines = output.split(b"\n")[:-1]
         for index, line in zip(share, lines, strict=False):
             if line.startswith(_ERROR):
                 raise SyclinkError(os.fsdecode(line[1:]))
@@ -53,24 +63,24 @@ def _why_it_ended(status: int) -> str:
 
 
 def _in_children(
-    shares: list[list[Job]], meanwhile: Callable[[], None]
-) -> Iterator[tuple[int, list[bytes]]]:
-    """Give each share to a process. Yield how each ended, and the lines that it finished."""
+    tasks: Sequence[Callable[[], Iterable[bytes]]], meanwhile: Callable[[], None]
+) -> Iterator[tuple[int, bytes]]:
+    """Run each task in a process of its own. Yield how each ended, and the bytes that it gave."""
     with contextlib.ExitStack() as stack:
         running: dict[int, BinaryIO] = {}
         stack.callback(_stop, running)
-        for share in shares:
+        for task in tasks:
             output: BinaryIO = stack.enter_context(open(os.memfd_create("summaries"), "w+b"))
             child = os.fork()
             if child == 0:
-                _work(share, output.fileno())
+                _work(task, output)
             running[child] = output
         meanwhile()
         for child, output in list(running.items()):
             _, status = os.waitpid(child, 0)
             del running[child]
             output.seek(0)
-            yield status, output.read().split(b"\n")[:-1]
+            yield status, output.read()
 
 
 def _stop(children: Iterable[int]) -> None:
@@ -79,29 +89,56 @@ def _stop(children: Iterable[int]) -> None:
         os.waitpid(child, 0)
 
 
-def _work(jobs: list[Job], output: int) -> NoReturn:
-    """Write a line for each job: its summary, or an error's message."""
+def _work(task: Callable[[], Iterable[bytes]], output: BinaryIO) -> NoReturn:
     try:
-        with open(output, "wb", closefd=False) as file:
-            for job in jobs:
-                limit_resources(job.size)
-                try:
-                    line = summary.encode(_summarize(job))
-                except (SyclinkError, OSError) as error:
-                    line = _ERROR + os.fsencode(str(error).replace("\n", " "))
-                except MemoryError:
-                    problem = "reading its device code takes more memory than the limit"
-                    line = _ERROR + os.fsencode(f"{job.label}: {problem}")
-                file.write(line + b"\n")
-                file.flush()
-    finally:
+        for piece in task():
+            output.write(piece)
+            output.flush()
         os._exit(0)
+    finally:
+        os._exit(1)
 
 
-def _summarize(job: Job) -> summary.Summary:
+def _lines(jobs: list[Job], bytes_per_process: int) -> Iterator[bytes]:
+    """Yield a line for each job: its summary, or an error's message."""
+    for job in jobs:
+        limit_resources(job.size)
+        try:
+            line = summary.encode(_summarize(job, max(1, round(job.size / bytes_per_process))))
+        except (SyclinkError, OSError) as error:
+            line = _ERROR + os.fsencode(str(error).replace("\n", " "))
+        except MemoryError:
+            problem = "reading its device code takes more memory than the limit"
+            line = _ERROR + os.fsencode(f"{job.label}: {problem}")
+        yield line + b"\n"
+
+
+def _summarize(job: Job, processes: int) -> summary.Summary:
     view = View.of_bytes(job.read(), job.label)
     table = read_table(view)
-    return summarize(table, read_code(view, table, job.mentions))
+    distribute = partial(_read_in_shares, job.size, processes)
+    return summarize(table, read_code(view, table, job.mentions, distribute))
+
+
+def _read_in_shares(size: int, processes: int, read: ReadShare, values: list[int]) -> Bodies:
+    """Divide a module's symbols between this process and some children."""
+    # Neighbouring functions are decoded from one window, so each share is one run of them.
+    edges = [len(values) * number // processes for number in range(processes + 1)]
+    first, *others = (values[start:end] for start, end in itertools.pairwise(edges))
+
+    def task(share: list[int]) -> Iterator[bytes]:
+        limit_resources(size)
+        bodies = read(share)
+        yield marshal.dumps(bodies and list(map(tuple, bodies)))
+
+    parts: list[Bodies] = []
+    tasks = [partial(task, share) for share in others]
+    outcomes = list(_in_children(tasks, lambda: parts.append(read(first))))
+    for share, (status, output) in zip(others, outcomes, strict=True):
+        # Reading a failed share again here raises its error.
+        rows = read(share) if status else marshal.loads(output)
+        parts.append(rows and list(map(Body._make, rows)))
+    return None if None in parts else [body for part in parts for body in part or ()]
 
 
 def limit_resources(size: int) -> None:

@@ -169,9 +169,12 @@ def test_digest_of_what_is_not_understood_covers_the_module(what):
     assert "f" in changed(code, read_code(edited(*change, text=AHEAD + MODULE)))
     assert code.bodies["list"].mentions == ("a",)
     if what in OPAQUE:
-        assert "f" in code.opaque
+        assert code.bodies["f"].opaque
     else:
-        assert (code.opaque, code.bodies["f"].mentions) == ((), ("a", "b", "take", "kernel"))
+        assert (code.bodies["f"].opaque, code.bodies["f"].mentions) == (
+            False,
+            ("a", "b", "take", "kernel"),
+        )
 
 
 def with_unknown_record(text=MODULE, code=90, value=1):
@@ -194,7 +197,7 @@ def test_list_of_guids_changes_nothing(code):
 def test_unknown_record_that_defines_a_value_makes_every_definition_opaque():
     text = "@last = external global i8\n@v = external global i8\n" + MODULE
     hidden = edited(layout.MODULE, layout.VARIABLE, lambda o: [(90, o)], text)
-    assert read_code(hidden).opaque == ("a", "b", "f", "kernel")
+    assert summary_of(hidden).opaque == ("a", "b", "kernel", "f")
 
 
 def test_string_attributes_are_found_behind_an_unknown_encoding():

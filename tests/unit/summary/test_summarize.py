@@ -1,9 +1,10 @@
 import random
 
 import pytest
-from support.bitcode import assemble
+from support.bitcode import assemble, rewritten, sample, summary_of
 from syclink import limits, summary
-from syclink.errors import InputError
+from syclink.errors import InputError, SyclinkError
+from syclink.formats.llvm import module as layout
 from syclink.summary import workers
 from syclink.summary.merkle import components
 
@@ -132,6 +133,25 @@ def test_work_group_variables_count_by_identity_and_not_by_number(linkage):
         for numbers in ((1, 2, 2), (8, 5, 5), (1, 2, 1))
     )
     assert separate == renumbered != shared
+
+
+def in_processes(view, monkeypatch):
+    monkeypatch.setattr(workers, "_BYTES_PER_PROCESS", 1)
+    return summary.decode(*workers.summarize_all([workers.Job("module", view.size, view.read)], 5))
+
+
+@pytest.mark.parametrize("name", ["plain", "debug"])
+def test_module_that_several_processes_read_gets_the_same_summary(name, monkeypatch):
+    assert in_processes(sample(name), monkeypatch) == summary_of(sample(name))
+
+
+def test_damage_that_another_process_finds_names_the_file(monkeypatch):
+    def drop_return(block, records):
+        if block == layout.FUNCTION_BODY and (10, []) in records:
+            records.remove((10, []))
+
+    with pytest.raises(SyclinkError, match=r"^module: .*the blocks that it declares"):
+        in_processes(rewritten(assemble(MODULE), drop_return), monkeypatch)
 
 
 def test_components_against_a_plain_search():

@@ -271,6 +271,9 @@ class Stream:
                         elif (high := bits[at + 6] & 63) < 32:
                             value += (high << 5) - 32
                             at += 12
+                        elif (top := bits[at + 12] & 63) < 32:
+                            value += (top << 10) + (high - 32 << 5) - 32
+                            at += 18
                         else:
                             value, at = _variable(bits, at, 6)
                         operands.append(value)
@@ -284,10 +287,13 @@ class Stream:
                             value = width
                         elif encoding == _VARIABLE:
                             value = bits[at] & mask
-                            if value > mask >> 1 or width > 8:
-                                value, at = _variable(bits, at, width)
-                            else:
+                            if value <= mask >> 1 and width <= 8:
                                 at += width
+                            elif width == 6 and (high := bits[at + 6] & 63) < 32:
+                                value += (high << 5) - 32
+                                at += 12
+                            else:
+                                value, at = _variable(bits, at, width)
                         elif encoding == _FIXED:
                             value = bits[at] & mask if width <= 8 else _fixed(bits, at, width)
                             at += width
