@@ -1,5 +1,6 @@
 # CMake's own SYCL language may run the compiler's device link as a step before a target's link.
-# No launcher reaches that step, so it is turned off where the link itself has all its flags.
+# A linker launcher does not apply to that step. So the step is turned off wherever the link itself
+# gets the same flags, and Syclink does the device link.
 include_guard(GLOBAL)
 
 function(_syclink_take_over_device_links targets)
@@ -37,7 +38,7 @@ function(_syclink_take_over_device_links targets)
   endforeach()
 endfunction()
 
-# Tags the users of code that asks for the step, and of options that only the step would get.
+# Tags the targets that link `node`, if it needs the device link step or has options for that step.
 function(_syclink_tag_device_link node)
   _syclink_get(is_separable "${node}" SYCL_SEPARABLE_COMPILATION)
   _syclink_get(is_resolved "${node}" SYCL_RESOLVE_DEVICE_SYMBOLS)
@@ -50,14 +51,15 @@ function(_syclink_tag_device_link node)
     _syclink_source_languages(languages "${node}")
   endif()
   if(is_separable AND NOT is_resolved AND "SYCL" IN_LIST languages)
-    _syclink_spread(SEPARABLE "${node}" STATIC_ONLY)
+    _syclink_propagate_tag(SEPARABLE "${node}" STATIC_ONLY)
   endif()
   _syclink_get(options "${node}" INTERFACE_LINK_OPTIONS)
   if(options MATCHES "<DEVICE_LINK:")
-    _syclink_spread(DEVICE_OPTIONS "${node}")
+    _syclink_propagate_tag(DEVICE_OPTIONS "${node}")
   endif()
 endfunction()
 
+# Sets `result` to the reason why the step cannot be turned off, or to nothing if it can.
 function(_syclink_why_device_link_stays result target type)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
   get_property(options TARGET "${target}" PROPERTY LINK_OPTIONS)

@@ -39,7 +39,7 @@ function(syclink_enable target)
   if(arg_PRELINK AND NOT type STREQUAL "STATIC_LIBRARY")
     message(FATAL_ERROR "${call}: PRELINK is for STATIC libraries.")
   endif()
-  # BUILD_SHARED_LIBS may make the same library static, which has no consumers to keep loading.
+  # A static library accepts and ignores the keyword, because BUILD_SHARED_LIBS may choose the type.
   if(DEFINED arg_COMPATIBLE_WITH AND NOT type MATCHES "^(STATIC|SHARED)_LIBRARY$")
     message(FATAL_ERROR "${call}: COMPATIBLE_WITH is for SHARED libraries.")
   endif()
@@ -90,7 +90,7 @@ function(syclink_enable target)
   _syclink_schedule()
 endfunction()
 
-# Makes the path in `variable` absolute, and has the target linked again when that file changes.
+# Makes the path in `variable` absolute, and relinks the target when that file changes.
 function(_syclink_depend_on_earlier_build variable call target)
   cmake_path(ABSOLUTE_PATH ${variable} NORMALIZE OUTPUT_VARIABLE path)
   get_source_file_property(is_generated "${path}" GENERATED)
@@ -102,7 +102,7 @@ function(_syclink_depend_on_earlier_build variable call target)
   set_property(TARGET "${target}" APPEND PROPERTY LINK_DEPENDS "${path}")
 endfunction()
 
-# cmake_parse_arguments() would run the repeats of BACKEND_OPTIONS together.
+# cmake_parse_arguments() would merge repeated BACKEND_OPTIONS, so they are parsed here.
 function(_syclink_backend_options result call keywords arguments)
   set(options)
   set(state outside)
@@ -128,7 +128,8 @@ function(_syclink_backend_options result call keywords arguments)
   set(${result} "${options}" PARENT_SCOPE)
 endfunction()
 
-# For try_compile(), which takes imported targets but runs no deferred calls of ours.
+# Defines Syclink::Flags for try_compile(), which accepts imported targets but does not run our
+# deferred calls.
 function(_syclink_add_flags_target)
   if(TARGET Syclink::Flags)
     return()

@@ -1,6 +1,6 @@
 # Sets _syclink_helper to the syclink command: SYCLINK_EXECUTABLE, the one installed with this
 # package, or the one on PATH.
-# It is not cached: an isolated Python build has a new prefix each time, and may keep its build tree.
+# It is not cached: an isolated Python build may reuse its build tree with a new prefix.
 unset(_syclink_helper)
 if(SYCLINK_EXECUTABLE)
   set(_syclink_helper "${SYCLINK_EXECUTABLE}")

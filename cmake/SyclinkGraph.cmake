@@ -1,7 +1,7 @@
-# What a target links, directly or not.
+# Finds what each target links, directly or indirectly. A node is a target, a file or a link flag.
 include_guard(GLOBAL)
 
-# An imported target is visible only in its own directory, so note what we will need of it.
+# An imported target is visible only in its own directory, so copy the properties that we need.
 function(_syclink_note_imported_targets)
   get_directory_property(targets IMPORTED_TARGETS)
   foreach(target IN LISTS targets)
@@ -34,7 +34,8 @@ function(_syclink_get result target property)
   set(${result} "${value}" PARENT_SCOPE)
 endfunction()
 
-# Generator expressions cannot be evaluated yet, so every name in one counts.
+# Lists the names in `items`. Generator expressions cannot be evaluated yet, so every name inside one
+# is included.
 function(_syclink_names_in result items)
   set(no_names "INSTALL_INTERFACE|CONFIG|BOOL|STREQUAL|[A-Za-z_]*_(ID|LANGUAGE)")
   string(REGEX REPLACE "\\$<(${no_names}):[^<>]*>" "" items "${items}")
@@ -59,8 +60,8 @@ function(_syclink_nodes_in result items)
   set(${result} "${nodes}" PARENT_SCOPE)
 endfunction()
 
-# Records what a node links for its users, and a mark if it may have device code itself: "S:" and
-# its name for a SYCL target, or "F:" and its file for a library made elsewhere.
+# Records a node's interface libraries. A node that may hold device code also gets a mark: "S:<name>"
+# for a SYCL target, or "F:<file>" for a prebuilt library.
 function(_syclink_read_node node)
   _syclink_get(enabled "${node}" _SYCLINK_ENABLED)
   _syclink_get(device_targets "${node}" SYCLINK_DEVICE_TARGETS)
@@ -87,7 +88,7 @@ function(_syclink_note_user user nodes)
   endforeach()
 endfunction()
 
-# Lists the marks of these nodes, then of all that lies below them.
+# Lists the marks of these nodes, then those of their dependencies.
 function(_syclink_marks_of result nodes)
   set(own)
   set(below)
@@ -102,7 +103,7 @@ function(_syclink_marks_of result nodes)
   set(${result} "${own}" PARENT_SCOPE)
 endfunction()
 
-# Records the marks below each node under `roots`. No node is read twice in a project.
+# Records, for each node that `roots` reach, the marks of its dependencies. Each node is read once.
 function(_syclink_walk roots)
   set(stack "${roots}")
   set(order)
@@ -138,7 +139,7 @@ function(_syclink_walk roots)
 endfunction()
 
 # Sets SYCL_LIBRARIES to the targets with device code that `target` links, and LIBRARY_FILES to
-# the other libraries, made elsewhere, that only the helper can judge.
+# the prebuilt libraries, which the syclink command must examine.
 function(_syclink_dependencies target)
   get_property(items TARGET "${target}" PROPERTY LINK_LIBRARIES)
   get_property(sources TARGET "${target}" PROPERTY SOURCES)
@@ -157,7 +158,7 @@ function(_syclink_dependencies target)
   set(LIBRARY_FILES "${files}" PARENT_SCOPE)
 endfunction()
 
-# Lists the binary folders of a directory and of all below it.
+# Lists the binary folders of a directory and of all its subdirectories.
 function(_syclink_all_directories result directory)
   get_directory_property(directories DIRECTORY "${directory}" BINARY_DIR)
   get_directory_property(subdirectories DIRECTORY "${directory}" SUBDIRECTORIES)

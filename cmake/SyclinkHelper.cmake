@@ -1,7 +1,8 @@
-# Questions to the syclink command, which alone knows triples and compiler flags.
+# Queries the syclink command, so that these modules need not know triples or compiler flags.
 include_guard(GLOBAL)
 
-# Sets ANSWER_<key> in the caller for each key of the reply. `subject` opens an error message.
+# Runs `syclink configure`, and sets ANSWER_<key> in the caller for each key of the reply.
+# An error message starts with `subject`.
 function(_syclink_ask subject)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "")
   set(question "--driver=${CMAKE_CXX_COMPILER}" "${arg_UNPARSED_ARGUMENTS}")
@@ -12,7 +13,7 @@ function(_syclink_ask subject)
   get_property(known GLOBAL PROPERTY _SYCLINK_REPLY_${id} SET)
   if(NOT known)
     get_property(helper GLOBAL PROPERTY _SYCLINK_HELPER)
-    # The helper reads these from the environment, where CMake users set them as variables.
+    # CMake users set these as CMake variables, but the command reads them from the environment.
     set(environment)
     foreach(name IN ITEMS CUDAToolkit_ROOT ROCM_PATH)
       if(${name})
@@ -24,11 +25,11 @@ function(_syclink_ask subject)
     endif()
     execute_process(
       COMMAND "${CMAKE_COMMAND}" -E env ${environment} -- "${helper}" configure 1 ${question}
-      OUTPUT_VARIABLE reply ERROR_VARIABLE complaint RESULT_VARIABLE status)
+      OUTPUT_VARIABLE reply ERROR_VARIABLE error RESULT_VARIABLE status)
     if(NOT status EQUAL 0)
-      string(REPLACE "syclink: error: " "" complaint "${complaint}")
-      string(REPLACE "\n" "\n " complaint "${complaint}")
-      message(FATAL_ERROR " ${subject}: ${complaint}")
+      string(REPLACE "syclink: error: " "" error "${error}")
+      string(REPLACE "\n" "\n " error "${error}")
+      message(FATAL_ERROR " ${subject}: ${error}")
     endif()
     set_property(GLOBAL PROPERTY _SYCLINK_REPLY_${id} "${reply}")
   endif()
@@ -46,7 +47,7 @@ function(_syclink_ask subject)
   endforeach()
 endfunction()
 
-# Keeps text as text inside a generator expression.
+# Escapes the characters that have a meaning inside a generator expression.
 function(_syclink_escape variable)
   string(REGEX REPLACE "([>$])" "$<\\1>" text "${${variable}}")
   string(REPLACE "$<>>" "$<ANGLE-R>" text "${text}")

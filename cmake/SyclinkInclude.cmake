@@ -1,4 +1,4 @@
-# For CMAKE_PROJECT_TOP_LEVEL_INCLUDES: puts an unchanged project on Syclink.
+# For CMAKE_PROJECT_TOP_LEVEL_INCLUDES: makes an unchanged project use Syclink.
 # `syclink cmake-include` prints this file's path.
 
 # The project may call find_package(Syclink) too, and must then get this installation.

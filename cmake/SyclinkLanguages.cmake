@@ -1,5 +1,5 @@
-# What each directory's languages do: which compile SYCL, and how their links can be reached.
-# A language may be the project's own, so this goes by its rules and never by its name alone.
+# Finds which languages of each directory compile SYCL, and how to put `syclink link` in their links.
+# A project may define its own language, so this reads a language's rules and not just its name.
 include_guard(GLOBAL)
 
 function(_syclink_definitions result directory)
@@ -13,11 +13,11 @@ function(_syclink_definitions result directory)
 endfunction()
 
 # Adds a language to one of a directory's lists:
-#   HOOKED        its compiler may be given SYCL sources
-#   SYCL          its flags or rules turn SYCL on
-#   PREFIX_<type> its rule for that type of target has no place for a linker launcher
-#   CLOSED_<type> that rule cannot be reached at all
-#   RELINKS       CMake could take a run path out only by linking again
+#   HOOKED             its compiler may be given SYCL sources, so it gets our compile hook
+#   SYCL               its flags or rules turn SYCL on
+#   PREFIX_<type>      its rule for that type of target takes no linker launcher, only a prefix
+#   UNREACHABLE_<type> that rule cannot run through `syclink link` at all
+#   RELINKS            CMake would have to link again to remove a run path on installation
 function(_syclink_list_language directory list language)
   set_property(GLOBAL APPEND PROPERTY "_SYCLINK_${list}_IN_${directory}" "${language}")
 endfunction()
@@ -85,8 +85,8 @@ function(_syclink_read_compiler directory language compile)
   endif()
 endfunction()
 
-# A language of the project's own often asks for no dependency file, and then no header triggers a
-# rebuild. Cache entries are the only defaults that still reach directories that have been read.
+# Makes a project's own language write dependency files, without which no header triggers a rebuild.
+# It sets cache entries, because no other default applies to directories that CMake has already read.
 function(_syclink_default_dependency_files directory language compile)
   _syclink_definitions(flags "${directory}" CMAKE_DEPFILE_FLAGS_${language})
   if(flags STREQUAL "" AND NOT compile MATCHES " -M")
@@ -101,7 +101,7 @@ function(_syclink_default_dependency_files directory language compile)
 endfunction()
 
 # CMake puts a linker launcher wherever a rule says <CMAKE_..._COMPILER>, in any language. A rule
-# that spells its driver out can only be prefixed as a whole.
+# that names its driver literally needs a prefix before the whole command instead.
 function(_syclink_read_link_rule directory language type name)
   set(name CMAKE_${language}_${name})
   get_directory_property(commands DIRECTORY "${directory}" DEFINITION ${name})
@@ -135,20 +135,20 @@ function(_syclink_read_link_rule directory language type name)
     set(obstacle "is not one plain command")
   endif()
   if(NOT obstacle STREQUAL "")
-    _syclink_close_rule("${directory}" ${language} ${type} "${name} ${obstacle}")
+    _syclink_note_unreachable_rule("${directory}" ${language} ${type} "${name} ${obstacle}")
   elseif(needs_prefix)
     _syclink_list_language("${directory}" PREFIX_${type} ${language})
   endif()
 endfunction()
 
-# Making an archive is no link, unless its rule has a device link as a step.
+# Reports an archive rule that runs the compiler's device link as one of its steps.
 function(_syclink_read_archive_rules directory language)
   foreach(name IN ITEMS CREATE_STATIC_LIBRARY ARCHIVE_CREATE ARCHIVE_APPEND ARCHIVE_FINISH)
     set(name CMAKE_${language}_${name})
     _syclink_definitions(commands "${directory}" ${name})
     _syclink_own_device_link(step "${commands}")
     if(step)
-      _syclink_close_rule("${directory}" ${language} STATIC_LIBRARY "${name} ${step}")
+      _syclink_note_unreachable_rule("${directory}" ${language} STATIC_LIBRARY "${name} ${step}")
     endif()
     if(name MATCHES "LIBRARY$" AND NOT commands STREQUAL "") # CMake then ignores the others
       break()
@@ -156,7 +156,7 @@ function(_syclink_read_archive_rules directory language)
   endforeach()
 endfunction()
 
-# Gives the obstacle if these commands run the compiler's device link, or else nothing.
+# Sets `result` to a reason if these commands run the compiler's device link, or else to nothing.
 function(_syclink_own_device_link result commands)
   set(${result} "" PARENT_SCOPE)
   if(commands MATCHES " -fsycl-link([ =;]|$)")
@@ -164,10 +164,10 @@ function(_syclink_own_device_link result commands)
   endif()
 endfunction()
 
-function(_syclink_close_rule directory language type obstacle)
-  _syclink_list_language("${directory}" CLOSED_${type} ${language})
+function(_syclink_note_unreachable_rule directory language type obstacle)
+  _syclink_list_language("${directory}" UNREACHABLE_${type} ${language})
   set_property(GLOBAL PROPERTY "_SYCLINK_OBSTACLE_${language}_${type}" "${obstacle}")
-  set_property(GLOBAL APPEND PROPERTY _SYCLINK_CLOSED_LANGUAGES ${language})
+  set_property(GLOBAL APPEND PROPERTY _SYCLINK_UNREACHABLE_LANGUAGES ${language})
 endfunction()
 
 # Lists the languages of a target's own sources, and the one that it chooses for its link.

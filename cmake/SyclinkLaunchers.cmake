@@ -1,6 +1,6 @@
 # Sends every link through `syclink link`, and every compile that may be SYCL through our hook.
-# Device code can arrive in ways that CMake cannot see, and another package's -fsycl must not start
-# the compiler's own device link.
+# Every link is covered because device code can arrive in ways that CMake cannot see, and because
+# another package's -fsycl must not start the compiler's own device link.
 include_guard(GLOBAL)
 
 function(_syclink_hook_compiles target)
@@ -8,7 +8,7 @@ function(_syclink_hook_compiles target)
   _syclink_languages_in(languages "${directory}" HOOKED)
   get_property(enabled TARGET "${target}" PROPERTY _SYCLINK_ENABLED)
   get_property(sources TARGET "${target}" PROPERTY _SYCLINK_SOURCES)
-  if(enabled AND NOT sources) # its flags have the hook
+  if(enabled AND NOT sources) # syclink_enable() has put the hook in its flags already.
     list(REMOVE_ITEM languages CXX)
   endif()
   get_property(hook GLOBAL PROPERTY _SYCLINK_COMPILE_HOOK)
@@ -18,7 +18,8 @@ function(_syclink_hook_compiles target)
   endforeach()
 endfunction()
 
-# g++ must give way to the SYCL compiler, and icpx must not read a precompiled header for a device.
+# Adds `syclink compile` as the compiler launcher where it is needed: to run the SYCL compiler
+# instead of g++, or to keep icpx from reading a precompiled header when it compiles for a device.
 function(_syclink_launch_compiles target)
   get_property(option TARGET "${target}" PROPERTY _SYCLINK_COMPILER_OPTION)
   get_property(has_pch TARGET "${target}" PROPERTY _SYCLINK_HAS_PCH)
@@ -26,18 +27,18 @@ function(_syclink_launch_compiles target)
   if(option MATCHES "^--compiler=" OR (option AND (has_pch OR inherits_pch)))
     get_property(helper GLOBAL PROPERTY _SYCLINK_HELPER)
     get_property(driver TARGET "${target}" PROPERTY _SYCLINK_DRIVER)
-    get_property(theirs TARGET "${target}" PROPERTY CXX_COMPILER_LAUNCHER)
+    get_property(existing TARGET "${target}" PROPERTY CXX_COMPILER_LAUNCHER)
     # Ours first, so that ccache sees the command that really runs.
     set_property(TARGET "${target}" PROPERTY CXX_COMPILER_LAUNCHER
-      "${helper}" compile "${option}" "--driver=${driver}" -- ${theirs})
+      "${helper}" compile "${option}" "--driver=${driver}" -- ${existing})
   endif()
 endfunction()
 
 function(_syclink_launch_link target type)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
-  _syclink_languages_in(closed "${directory}" CLOSED_${type})
+  _syclink_languages_in(unreachable "${directory}" UNREACHABLE_${type})
   _syclink_languages_in(prefixed "${directory}" PREFIX_${type})
-  _syclink_note_closed_link(is_unreached "${target}" ${type})
+  _syclink_check_link(is_unreached "${target}" ${type})
   if(is_unreached)
     set(prefixed)
   endif()
@@ -57,7 +58,7 @@ function(_syclink_launch_link target type)
     _syclink_prefix_link_rule("${target}" "${helper}" link ${options} ${compiler} --)
   endif()
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
-  list(REMOVE_ITEM languages NONE ${closed})
+  list(REMOVE_ITEM languages NONE ${unreachable})
   foreach(language IN LISTS languages)
     get_property(launcher TARGET "${target}" PROPERTY ${language}_LINKER_LAUNCHER)
     get_property(is_sycl GLOBAL PROPERTY "_SYCLINK_IS_SYCL_${language}")
@@ -94,7 +95,8 @@ function(_syclink_add_run_path target directory)
   endif()
 endfunction()
 
-# RULE_LAUNCH_LINK is text for a shell. A target's value hides its directory's, so keep that.
+# Appends a command to the target's RULE_LAUNCH_LINK, quoted for a shell. A target's value overrides
+# the directory's and the global one, so the inherited value is copied first.
 function(_syclink_prefix_link_rule target)
   get_property(text TARGET "${target}" PROPERTY RULE_LAUNCH_LINK)
   if("${text}" STREQUAL "")

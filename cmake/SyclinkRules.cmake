@@ -17,8 +17,8 @@ function(_syclink_schedule)
   endif()
 endfunction()
 
-# Notes each file and directory as it is entered. SUBDIRECTORIES cannot tell apart the uses of a
-# source folder that is added twice.
+# Records each file and directory as CMake enters it. The SUBDIRECTORIES property is not enough: it
+# cannot tell apart the uses of a source folder that is added twice.
 function(_syclink_on_list_file variable access folder file)
   if(access STREQUAL "MODIFIED_ACCESS")
     set_property(GLOBAL APPEND PROPERTY _SYCLINK_LIST_FILES "${file}")
@@ -26,7 +26,8 @@ function(_syclink_on_list_file variable access folder file)
   endif()
 endfunction()
 
-# Any directory's packages may bring SYCL, in imported targets that only it can see.
+# Schedules a scan of each directory that calls find_package(). Its imported targets may hold SYCL
+# code, and only that directory can see them.
 function(_syclink_on_find_package variable access)
   get_property(is_finished GLOBAL PROPERTY _SYCLINK_FINISHED)
   if(access STREQUAL "MODIFIED_ACCESS" AND NOT is_finished)
@@ -76,12 +77,13 @@ function(_syclink_finish)
     if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
       _syclink_launch_link("${target}" ${type})
     elseif(type STREQUAL "STATIC_LIBRARY")
-      _syclink_note_closed_link(is_unreached "${target}" ${type})
+      _syclink_check_link(is_unreached "${target}" ${type})
     endif()
   endforeach()
   _syclink_report_unreached()
 endfunction()
 
+# Gives a target its flags, after the SYCL libraries whose device targets it may inherit.
 function(_syclink_set_up target)
   _syclink_get(imported "${target}" IMPORTED)
   _syclink_get(done "${target}" _SYCLINK_DONE)
@@ -103,7 +105,7 @@ function(_syclink_set_up target)
     endif()
     _syclink_get(device_targets "${library}" SYCLINK_DEVICE_TARGETS)
     _syclink_get(library_type "${library}" TYPE)
-    if(device_targets) # not yet, in a cycle of static libraries
+    if(device_targets) # In a cycle of static libraries they may not be known yet.
       string(JOIN "," listed ${device_targets})
       list(APPEND inherited "--inherit=${library}=${listed}")
       if(library_type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
@@ -125,7 +127,7 @@ function(_syclink_set_up target)
     _syclink_compile_rules("${target}")
     _syclink_export_rules("${target}" "${type}")
   elseif(type STREQUAL "STATIC_LIBRARY")
-    if(unlinked) # it may hold the objects of a SYCL OBJECT library
+    if(unlinked) # It may hold the objects of a SYCL OBJECT library
       set_property(TARGET "${target}" APPEND PROPERTY
         INTERFACE_LINK_OPTIONS "-Wl,--syclink-required")
     endif()
@@ -151,7 +153,7 @@ function(_syclink_compile_rules target)
   get_property(sources TARGET "${target}" PROPERTY _SYCLINK_SOURCES)
   if(sources)
     _syclink_check_sources("${target}" "${sources}")
-    # A source's properties hold for every target of its directory, so name the one that is meant.
+    # A source's properties apply to every target of its directory, so limit them to this target.
     _syclink_escape(ANSWER_compile_flag)
     list(TRANSFORM ANSWER_compile_flag PREPEND "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:")
     list(TRANSFORM ANSWER_compile_flag APPEND ">")
@@ -163,7 +165,7 @@ function(_syclink_compile_rules target)
       COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:SHELL:${ANSWER_compile_line}>")
   endif()
 
-  # The scanner for C++ modules runs without launchers, and knows no SYCL.
+  # The scanner for C++ modules runs without compiler launchers, and does not understand SYCL.
   get_property(scan_chosen TARGET "${target}" PROPERTY CXX_SCAN_FOR_MODULES SET)
   if(NOT scan_chosen)
     set_property(TARGET "${target}" PROPERTY CXX_SCAN_FOR_MODULES OFF)
@@ -181,7 +183,8 @@ function(_syclink_compile_rules target)
   set_property(TARGET "${target}" PROPERTY _SYCLINK_COMPILER_OPTION "${option}")
 endfunction()
 
-# No linker takes icpx's SYCL objects from an archive if they hold bitcode for the host.
+# Turns off IPO, with which icpx writes host bitcode. No linker can take such a SYCL object from an
+# archive.
 function(_syclink_turn_off_ipo target)
   set(properties ${CMAKE_CONFIGURATION_TYPES} ${CMAKE_BUILD_TYPE})
   list(TRANSFORM properties TOUPPER)
@@ -220,7 +223,8 @@ function(_syclink_check_sources target sources)
   endforeach()
 endfunction()
 
-# None of this holds a path, so it is the same in the build tree and in an installed package.
+# Sets the properties that consumers read. They contain no paths, so they are the same in the build
+# tree and in an installed package.
 function(_syclink_export_rules target type)
   set_target_properties("${target}" PROPERTIES
     SYCLINK_DEVICE_TARGETS "${ANSWER_target}"
@@ -230,7 +234,7 @@ function(_syclink_export_rules target type)
     EXPORT_PROPERTIES SYCLINK_DEVICE_TARGETS SYCLINK_PACKAGE_FORMAT)
   get_property(prelink TARGET "${target}" PROPERTY _SYCLINK_PRELINK)
   if(prelink)
-    # The g++ that links it will most likely make a position-independent program.
+    # Consumers may link it with g++, which usually makes position-independent programs.
     set_property(TARGET "${target}" PROPERTY POSITION_INDEPENDENT_CODE ON)
     set(files)
     foreach(library IN LISTS SYCL_LIBRARIES)
@@ -266,7 +270,8 @@ function(_syclink_append_run_path target folder)
   endif()
 endfunction()
 
-# Called at once, because only a target's own directory may add a step to it.
+# Adds the step that prelinks an archive. It cannot be deferred, because only a target's own
+# directory may add a step to it.
 function(_syclink_add_prelink_step target)
   get_property(helper GLOBAL PROPERTY _SYCLINK_HELPER)
   separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
@@ -278,13 +283,13 @@ function(_syclink_add_prelink_step target)
   endforeach()
   set(archive "$<TARGET_FILE:${target}>")
   set(libraries "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},_SYCLINK_PRELINK_LIBRARIES>>")
-  # A static library is never rebuilt for the libraries that it links, only for its members. This
-  # one is empty, and prelinking drops it.
+  # CMake rebuilds a static library only when a member changes, not when a library that it links
+  # does. So this empty member depends on those libraries. Prelinking drops it.
   set(stamp "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}-$<CONFIG>.syclink-stamp.o")
   add_custom_command(OUTPUT "${stamp}" COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
     DEPENDS "${libraries}" COMMENT "" VERBATIM)
   target_sources("${target}" PRIVATE "${stamp}")
-  # Renamed first, so that a failure leaves no archive that looks finished.
+  # The archive is renamed first, so that a failure leaves no archive that looks finished.
   add_custom_command(TARGET "${target}" POST_BUILD
     COMMAND "${CMAKE_COMMAND}" -E rename "${archive}" "${archive}.plain"
     COMMAND "${helper}" prelink "$<TARGET_PROPERTY:${target},_SYCLINK_PRELINK_OPTIONS>"

@@ -1,4 +1,5 @@
-# Names the links that Syclink cannot reach. The compiler still performs them, so this is no error.
+# Warns about the links that Syclink cannot reach. The compiler still performs them, so the build
+# goes on.
 include_guard(GLOBAL)
 
 function(_syclink_note_unreached subject reason)
@@ -6,7 +7,7 @@ function(_syclink_note_unreached subject reason)
   set_property(GLOBAL APPEND PROPERTY _SYCLINK_UNREACHED "${line}")
 endfunction()
 
-# Says whether CMake will choose `language` for a target's link, which it decides only later.
+# Says whether CMake will choose `language` for a target's link, which it decides after our code runs.
 function(_syclink_links_as result target language)
   get_property(chosen TARGET "${target}" PROPERTY LINKER_LANGUAGE)
   get_property(is_present GLOBAL PROPERTY "_SYCLINK_TAG_LANGUAGE_${language}_${target}")
@@ -32,12 +33,12 @@ function(_syclink_links_as result target language)
   set(${result} TRUE PARENT_SCOPE)
 endfunction()
 
-# Names a target whose rule cannot be reached, or whose options make it the compiler's device link.
-function(_syclink_note_closed_link result target type)
+# Reports a target whose rule cannot be reached, or whose options make it the compiler's device link.
+function(_syclink_check_link result target type)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
-  _syclink_languages_in(closed "${directory}" CLOSED_${type})
+  _syclink_languages_in(unreachable "${directory}" UNREACHABLE_${type})
   set(obstacle "")
-  foreach(language IN LISTS closed)
+  foreach(language IN LISTS unreachable)
     _syclink_links_as(chosen "${target}" ${language})
     if(chosen)
       get_property(obstacle GLOBAL PROPERTY "_SYCLINK_OBSTACLE_${language}_${type}")
@@ -56,8 +57,8 @@ function(_syclink_note_closed_link result target type)
   endif()
 endfunction()
 
-# CMake lists a directory's children by source folder, and a source folder leads to its first use.
-# A later use is known only if Syclink was loaded in time to see it entered.
+# Reports a source folder that was added twice before Syclink was loaded. CMake lists a directory's
+# children by source folder, and a source folder identifies only its first use.
 function(_syclink_note_hidden_directories directories)
   set(uses)
   foreach(directory IN LISTS directories)
@@ -75,7 +76,8 @@ function(_syclink_note_hidden_directories directories)
   endforeach()
 endfunction()
 
-# CMake does not show custom commands, so this reads the project's own files.
+# Reports custom commands that link SYCL code. CMake cannot list them, so this reads the project's
+# own files.
 function(_syclink_note_custom_links directories)
   get_property(files GLOBAL PROPERTY _SYCLINK_LIST_FILES)
   foreach(directory IN LISTS directories)

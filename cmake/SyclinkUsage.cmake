@@ -1,8 +1,10 @@
-# Which targets may come to hold SYCL code, a precompiled header or a language, through any library.
+# Tags the targets that may get SYCL code, a precompiled header or a language from their own sources
+# or from any library that they link.
 include_guard(GLOBAL)
 
-# Tags `nodes` and all that link them. With STATIC_ONLY, a linked target passes the tag no further.
-function(_syclink_spread tag nodes)
+# Tags `nodes` and every target that links them. With STATIC_ONLY, the tag stops at programs, shared
+# libraries and modules.
+function(_syclink_propagate_tag tag nodes)
   while(NOT nodes STREQUAL "")
     set(next "")
     foreach(node IN LISTS nodes)
@@ -26,13 +28,13 @@ function(_syclink_spread tag nodes)
 endfunction()
 
 function(_syclink_tag_targets targets)
-  get_property(closed GLOBAL PROPERTY _SYCLINK_CLOSED_LANGUAGES)
-  list(REMOVE_DUPLICATES closed)
+  get_property(unreachable GLOBAL PROPERTY _SYCLINK_UNREACHABLE_LANGUAGES)
+  list(REMOVE_DUPLICATES unreachable)
   foreach(target IN LISTS targets)
     get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
     _syclink_languages_in(sycl_languages "${directory}" SYCL)
     set(languages)
-    if(sycl_languages OR closed)
+    if(sycl_languages OR unreachable)
       _syclink_source_languages(languages "${target}")
     endif()
     _syclink_properties(text "${target}"
@@ -42,13 +44,13 @@ function(_syclink_tag_targets targets)
       if(language IN_LIST sycl_languages)
         set(is_sycl TRUE)
       endif()
-      if(language IN_LIST closed)
-        _syclink_spread(LANGUAGE_${language} "${target}" STATIC_ONLY)
+      if(language IN_LIST unreachable)
+        _syclink_propagate_tag(LANGUAGE_${language} "${target}" STATIC_ONLY)
       endif()
     endforeach()
-    # An object file among the sources was compiled out of our sight.
+    # An object file among the sources may hold device code, since we did not see its compile.
     if(is_sycl OR text MATCHES "-[fl]sycl|--syclink-|[.]o[; ]")
-      _syclink_spread(SYCL "${target}")
+      _syclink_propagate_tag(SYCL "${target}")
     endif()
     _syclink_properties(text "${target}" PRECOMPILE_HEADERS PRECOMPILE_HEADERS_REUSE_FROM)
     if(text MATCHES "[^ ]")
@@ -60,11 +62,11 @@ function(_syclink_tag_targets targets)
   foreach(node IN LISTS nodes)
     _syclink_may_bring_sycl(brings_sycl "${node}")
     if(brings_sycl)
-      _syclink_spread(SYCL "${node}")
+      _syclink_propagate_tag(SYCL "${node}")
     endif()
     _syclink_get(headers "${node}" INTERFACE_PRECOMPILE_HEADERS)
     if(NOT headers STREQUAL "")
-      _syclink_spread(PCH "${node}")
+      _syclink_propagate_tag(PCH "${node}")
     endif()
   endforeach()
 endfunction()
@@ -79,7 +81,8 @@ function(_syclink_properties result target)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-# A library that cannot be examined now may have device code, unless it is one of the system's.
+# Says whether a library may hold device code. One that cannot be examined at configure time may,
+# unless it is a system library.
 function(_syclink_may_bring_sycl result node)
   _syclink_get(type "${node}" TYPE)
   _syclink_get(options "${node}" INTERFACE_LINK_OPTIONS)

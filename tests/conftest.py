@@ -48,6 +48,12 @@ def oldest_build_systems(monkeypatch):
     assert run("meson", "--version").stdout == "1.1.0\n"
 
 
+@pytest.fixture(params=["newest", "oldest"])
+def either_meson(request):
+    if request.param == "oldest":
+        request.getfixturevalue("oldest_build_systems")
+
+
 @pytest.fixture
 def repository(tmp_path):
     """A git URL for the product as it is in the working tree."""

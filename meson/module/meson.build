@@ -1,4 +1,5 @@
-# Asks the syclink command for flags. It knows nothing itself, so a copy outlives upgrades.
+# Asks the syclink command for flags. This file holds no flags of its own, so a project's copy keeps
+# working when Syclink is upgraded.
 cpp = meson.get_compiler('cpp')
 driver = cpp.cmd_array()[-1]
 
@@ -20,7 +21,7 @@ foreach finding : get_option('allow')
   question += '--allow=' + finding
 endforeach
 
-# Meson gives these to compiles alone, but the device link is where device code is compiled.
+# Meson passes these flags only to compiles, but device code is compiled during the device link.
 build_type = get_option('optimization') == 'plain' ? [] : ['-O' + get_option('optimization')]
 build_type += get_option('debug') ? ['-g'] : []
 foreach flag : build_type
@@ -43,13 +44,14 @@ foreach profile : ['='] + get_option('profiles')
     answer += {key: answer.get(key, []) + ('\n' + line).replace('\n' + key + ' ', '')}
   endforeach
 
-  # The flags hold a digest of each of these, and Meson asks again when a command's file changes.
+  # The flags hold a digest of each of these files. Naming a file in a command makes Meson
+  # configure again when the file changes.
   foreach file : answer.get('link-input', [])
     run_command('true', file, check: true)
   endforeach
 
-  # Meson gives a found library a run path and, if that lies in the build tree, takes it out again
-  # on installation. So the runtime is found through a link.
+  # Meson adds a run path for a found library, and removes it on installation only if it is in the
+  # build tree. So the runtime is found through a symbolic link in the build tree.
   runtime = meson.current_build_dir() / 'runtime' + name
   run_command('ln', '-sfn', answer['runtime-folder'], runtime, check: true)
 

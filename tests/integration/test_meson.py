@@ -31,11 +31,11 @@ def calling_project(more="", **keywords):
 
 
 @pytest.mark.parametrize(
-    "meson", [pytest.param("newest", marks=pytest.mark.oldest_compiler), "oldest"]
+    "either_meson",
+    [pytest.param("newest", marks=pytest.mark.oldest_compiler), "oldest"],
+    indirect=True,
 )
-def test_shared_library_fixture(meson, request):
-    if meson == "oldest":
-        request.getfixturevalue("oldest_build_systems")
+def test_shared_library_fixture(either_meson):
     source = copy_fixture("shared_library", "my source")
     meson_setup(source, "-Dsyclink:device_targets=spir64,sm_80", build="my build")
     assert "syclink: " not in ninja("my build")
@@ -49,11 +49,11 @@ def test_shared_library_fixture(meson, request):
 
 
 @pytest.mark.parametrize(
-    ("meson", "compiler"), [("newest", "g++"), ("oldest", "g++"), ("oldest", "icpx")]
+    ("either_meson", "compiler"),
+    [("newest", "g++"), ("oldest", "g++"), ("oldest", "icpx")],
+    indirect=["either_meson"],
 )
-def test_library_kinds_fixture(meson, compiler, request):
-    if meson == "oldest":
-        request.getfixturevalue("oldest_build_systems")
+def test_library_kinds_fixture(either_meson, compiler):
     source = copy_fixture("library_kinds")
     flags = [f"-Dsyclink:device_targets={CPU}", f"-Dsyclink:target_options={CPU}=-march=avx2"]
     meson_setup(source, *flags, "--buildtype=release", compiler=compiler)
@@ -85,7 +85,7 @@ def test_device_edit_relinks_consumers_under_a_version_script(guard):
     assert is_idle(ninja())
 
 
-def test_device_targets_per_library():
+def test_device_targets_per_library(either_meson):
     source = project(
         """
         gpu = dependency('syclink-gpu')
@@ -95,7 +95,7 @@ def test_device_targets_per_library():
         executable('app', 'main.cpp', objects: 'Call.o', link_with: scale, dependencies: sycl)
         """,
         SYCL.replace(
-            ")", ", default_options: {'profiles': ['gpu=--device-targets spir64,sm_80']})"
+            ")", """, default_options: ['profiles=["gpu=--device-targets spir64,sm_80"]'])"""
         ),
     )
     shutil.copyfile(o.caller("scale", JIT), source / "Call.o")

@@ -32,8 +32,13 @@ def install(system, kind, compiler="icpx"):
     for gone in (source, "library-build", os.environ["SYCLINK_CACHE_DIR"]):
         shutil.rmtree(gone)
     home = first_home.rename("moved").absolute()
+    # Meson 1.1 removes a run path's entry, but leaves its text in the string table.
+    leaves_text = (system, kind) == ("meson", "shared") and output_of("meson", "-v") == "1.1.0"
+    if leaves_text:
+        assert "library-build" not in output_of("readelf", "-d", home / "lib/libgeometry.so")
+    paths = ["first-home", sys.prefix, str(o.prefix_of()), *["library-build"] * (not leaves_text)]
     for file in filter(Path.is_file, home.rglob("*")):
-        for path in ("library-build", "first-home", sys.prefix, str(o.prefix_of())):
+        for path in paths:
             assert path.encode() not in file.read_bytes(), f"{file} names {path}"
     return home
 
@@ -97,12 +102,8 @@ def test_prelinked_library_from_cmake(cache, oldest_build_systems):
 
 
 @pytest.mark.parametrize("kind", ["shared", "static"])
-def test_library_from_meson(cache, kind):
+def test_library_from_meson(cache, either_meson, kind):
     consume_with_cmake(install("meson", kind))
-
-
-def test_library_from_the_oldest_meson(cache, oldest_build_systems):
-    consume_with_cmake(install("meson", "static"))
 
 
 def test_prelinked_library_from_meson(cache):
