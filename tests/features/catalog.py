@@ -58,8 +58,9 @@ class Family:
     has_private_names: bool = False
     """Whether the runtime finds a variable of internal linkage by a name that icpx makes up."""
     flag_sets: tuple[FlagSet, ...] = FLAG_SETS
+    """This and the next leave out what plain icpx is known to get wrong."""
     splits: Callable = lambda source: SPLITS
-    """The split modes in which plain icpx links one of these sources rightly."""
+    """Gives the split modes for one of these sources."""
 
     @property
     def features(self):
@@ -163,6 +164,7 @@ FAMILIES = (
             "virtual function: caller": 4,
             "virtual function: caller, constructed by its own kernel": 4,
         },
+        flag_sets=tuple(each for each in FLAG_SETS if len(each.targets) == 1),
         splits=lambda source: ("off",) if CPU in source.flag_set.targets else NOT_PER_KERNEL,
     ),
     Family(

@@ -12,6 +12,7 @@ from features.catalog import (
     FAMILIES,
     HEAVY,
     JIT,
+    NEW_DRIVER,
     NO_RDC,
     SANITIZERS,
     SPLITS,
@@ -138,7 +139,10 @@ def draw_link_flags(dice, sources):
         flags.append(f"-fsycl-device-code-split={split}")
     if dice.random() < 0.5:
         flags.append(dice.choice(("-O0", "-O1", "-O2", "-O3")))
-    flags += [flag for flag in ("-g", "--offload-compress") if dice.random() < 0.2]
+    if dice.random() < 0.2:
+        flags.append("-g")
+    if dice.random() < 0.2 and NEW_DRIVER not in flags:  # that driver passes it to the host linker
+        flags.append("--offload-compress")
     is_self_contained = all(each.half == "library" and not each.flag_set.mode for each in sources)
     if is_self_contained and dice.random() < 0.4:
         flags.append(NO_RDC)
