@@ -5,6 +5,7 @@ import signal
 import stat
 
 from syclink import process
+from syclink.formats.files import read_text
 
 # Build tools that buffer a command's output until it ends, and the descriptor they then print to.
 _BUFFERING_TOOLS = {"ninja": 1, "ninja-build": 1, "samu": 1, "make": 2, "gmake": 2}
@@ -66,8 +67,7 @@ def _open_unbuffered_stream() -> int:
 def _forwarding_descriptor(ancestor: int, stream: str) -> int | None:
     """Return the descriptor to which a process prints `stream`, if it is a buffering tool."""
     try:
-        with open(f"/proc/{ancestor}/comm", errors="replace") as file:
-            number = _BUFFERING_TOOLS.get(file.read().strip())
+        number = _BUFFERING_TOOLS.get(read_text(f"/proc/{ancestor}/comm").strip())
         names = os.listdir(f"/proc/{ancestor}/fd") if number else []
     except OSError:
         return None
@@ -85,6 +85,5 @@ def _can_share(owner: int, number: int) -> bool:
     """Say whether a second writer is safe. In a file, the owner must append or it overwrites us."""
     if not stat.S_ISREG(os.stat(f"/proc/{owner}/fd/{number}").st_mode):
         return True
-    with open(f"/proc/{owner}/fdinfo/{number}") as file:
-        flags = next(line.split()[1] for line in file if line.startswith("flags:"))
+    flags = read_text(f"/proc/{owner}/fdinfo/{number}").partition("flags:")[2].split()[0]
     return bool(int(flags, 8) & os.O_APPEND)

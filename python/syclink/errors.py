@@ -21,11 +21,23 @@ class UsageError(SyclinkError):
     exit_status = 2
 
 
+class HelpRequest(UsageError):
+    """The user asked for a command's help. The message lists its options."""
+
+
 class InputError(SyclinkError):
     """An input file is damaged, unsupported or past a limit."""
 
     def __init__(self, file: str, problem: str) -> None:
         super().__init__(f"{file}: {problem}")
+
+
+class NewerFormatError(InputError):
+    """A file has a later version of one of Syclink's stored formats."""
+
+    def __init__(self, file: str, what: str, version: object, known: int) -> None:
+        versions = f"format version {version}, and this Syclink reads up to version {known}"
+        super().__init__(file, f"{what} {versions}; upgrade Syclink")
 
 
 class ToolError(SyclinkError):

@@ -9,9 +9,9 @@ from syclink.formats.files import View
 from syclink.formats.objects import archive
 from syclink.host.prelinked_archive import PrelinkedArchive
 from syclink.inputs.catalog import Catalog
-from syclink.inputs.host_link import NoHostLink
 from syclink.inputs.selection import unusable_objects
 from syclink.linkline import ld
+from syclink.plan.model import HostLink
 from syclink.progress import Progress
 from syclink.scratch import Scratch, write_file
 from syclink.settings import Settings
@@ -36,7 +36,7 @@ def prelink(
         folder = staging if settings.launcher else temporary
         link = DeviceLink(catalog, settings, compiler, folder, progress, foreign_driver=True)
         # Do not group members, so that a program gets only the kernels of those that it takes.
-        plan = link.selector.plan(link.selector.request({})._replace(group=False), NoHostLink())
+        plan = link.selector.plan(link.selector.request({})._replace(group=False), HostLink())
         if plan.host_needs:
             other = plan.host_needs[0].label
             raise SyclinkError(

@@ -9,7 +9,7 @@ from support.commands import ROOT
 from syclink.linkline.options import LINK_OPTIONS
 from syclink.plan.findings import KINDS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = ROOT / "python/syclink"
 SOURCES = [file for file in PACKAGE.rglob("*.py") if file.parent != PACKAGE or file.stem[0] != "_"]
 LAYERS = """

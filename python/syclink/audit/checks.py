@@ -1,5 +1,6 @@
 """Finds link faults in finished files, for `syclink check`."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +10,7 @@ from syclink.audit.images import image_findings
 from syclink.cache.store import Cache
 from syclink.driver.runtime_names import is_compilers_or_systems
 from syclink.errors import some_of
-from syclink.formats.elf.metadata import Dependencies, read_dependencies
+from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
 from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import demangle, is_reserved
@@ -29,7 +30,7 @@ class Checker:
         require_syclink: bool = False,
     ) -> None:
         self._require_syclink = require_syclink
-        self._dynamic: dict[str, Dependencies] = {}
+        self._dynamic = functools.cache(lambda f: read_dependencies(View.of_file(f.path, f.label)))
         self._cache = cache
         self._given = given
         self._required = required
@@ -90,7 +91,7 @@ class Checker:
         """List a file and the libraries that it would load, and the names of those not found."""
         found, missing = [contents], []
         for each in found:
-            dependencies = self._dynamic_section(each)
+            dependencies = self._dynamic(each.file)
             origin = os.path.dirname(os.path.realpath(each.file.path))
             folders = [
                 folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
@@ -103,12 +104,6 @@ class Checker:
                 elif all(library is not known for known in found):
                     found.append(library)
         return found, missing
-
-    def _dynamic_section(self, contents: Contents) -> Dependencies:
-        path = contents.file.path
-        if path not in self._dynamic:
-            self._dynamic[path] = read_dependencies(View.of_file(path, contents.label))
-        return self._dynamic[path]
 
     def _find(self, name: str, run_path: list[str]) -> Contents | None:
         """Find a library as the loader would, but prefer the files that are being checked."""
@@ -124,7 +119,7 @@ class Checker:
             if each.is_linked and (base == os.path.basename(name) or base.startswith(f"{name}.")):
                 return each
         for each in self._given:
-            if each.kind == LIBRARY and self._dynamic_section(each).soname == name:
+            if each.kind == LIBRARY and self._dynamic(each.file).soname == name:
                 return each
         if path and path not in self._by_path:
             self._by_path[path] = read_contents(Binary.at(path), self._cache)

@@ -87,10 +87,15 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
     return Contents(binary, kind, images, unlinked, None, compiled, NO_SYMBOLS, ours, False)
 
 
-def _unlinked(path: str, cache: Cache) -> list[Unlinked]:
+def open_modules(path: str, cache: Cache) -> tuple[Catalog, Summaries]:
+    """List a file's device modules, and return their reader too."""
     catalog = Catalog(ld.LdLine([os.path.join(".", path)]).inputs())
     jobs = len(os.sched_getaffinity(0))
-    modules = Summaries(catalog.code, cache, lambda: Compiler.find(cache), jobs, Progress())
+    return catalog, Summaries(catalog.code, cache, lambda: Compiler.find(cache), jobs, Progress())
+
+
+def _unlinked(path: str, cache: Cache) -> list[Unlinked]:
+    catalog, modules = open_modules(path, cache)
     modules.load(catalog.code)
     cache.trim()
     return [Unlinked(m.target, modules.summary(m), blob.size) for m, blob in catalog.code.items()]

@@ -12,7 +12,6 @@ from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import demangle, is_reserved
 from syclink.targets.target import CPU
 
-JSON_VERSION = 1
 SYMBOL_LISTS = ("kernels", "exports", "imports", "copies")
 _UNDEFINED = frozenset((summary.DECLARED, summary.OPTIONAL))
 

@@ -44,16 +44,9 @@ def as_text(files: Sequence[_File], named: Sequence[str], layout: Layout) -> str
     blocks = [_wrapped(_totals(files), layout.width)] if len(shown) != 1 or len(files) > 1 else []
     if is_brief and len(shown) > _MAX_FILES:
         blocks.append(_file_table(shown, layout.width) + _instruction_sets(shown, layout.width))
-        every = {
-            name
-            for found in listings
-            for each in found
-            if each.group == "kernels"
-            for name in each.names
-        }
-        blocks += [_lines(_Listing("kernels", "kernels", sorted(every)), layout, is_brief)] * bool(
-            every
-        )
+        kernels = (each for found in listings for each in found if each.group == "kernels")
+        if every := sorted({name for each in kernels for name in each.names}):
+            blocks.append(_lines(_Listing("kernels", "kernels", every), layout, is_brief))
     else:
         for file, found in zip(shown, listings, strict=True):
             if found or not layout.is_filtered or file["file"] in named:
@@ -101,10 +94,8 @@ def _summary(file: _File, width: int) -> list[str]:
 
 
 def _instruction_sets(files: Sequence[_File], width: int) -> list[str]:
-    sets = sorted(
-        {image["instruction_set"] or "" for file in files for image in file["images"]} - {""}
-    )
-    text = f"spir64_x86_64 needs a processor with {' and '.join(sets)}"
+    sets = {image["instruction_set"] for file in files for image in file["images"]} - {None}
+    text = f"spir64_x86_64 needs a processor with {' and '.join(sorted(sets))}"
     return _wrapped(text, width, "  ") if sets else []
 
 

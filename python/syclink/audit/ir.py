@@ -6,26 +6,20 @@ import resource
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-from syclink.audit.contents import ARCHIVE, PROGRAM, Contents
+from syclink.audit.contents import ARCHIVE, PROGRAM, Contents, open_modules
 from syclink.cache.store import Cache
 from syclink.errors import InputError
 from syclink.formats.files import View
 from syclink.formats.llvm.table import read_table
 from syclink.formats.symbol_names import demangle
-from syclink.inputs.catalog import Catalog
-from syclink.inputs.summaries import Summaries
-from syclink.linkline import ld
-from syclink.progress import Progress
 from syclink.summary.workers import limit_resources
-from syclink.toolchain.probe.compiler import Compiler
 
 
 def bitcode_modules(contents: Contents, cache: Cache) -> Iterator[tuple[str, View, str]]:
     """Yield the target, bitcode and producer of each module in a file or its device interface."""
     if contents.kind == PROGRAM:
         return
-    catalog = Catalog(ld.LdLine([os.path.join(".", contents.file.path)]).inputs())
-    summaries = Summaries(catalog.code, cache, lambda: Compiler.find(cache), 1, Progress())
+    catalog, summaries = open_modules(contents.file.path, cache)
     for module in catalog.code:
         if not (summary := summaries.summary(module)).finished:
             member = module.label.rpartition(contents.file.name)[2] * (contents.kind == ARCHIVE)

@@ -1,8 +1,10 @@
 """Selects symbols by name, and fits their names into a line."""
 
+import glob
 import re
 import shutil
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 
 _CUT = "..."
 _FALLBACK_SIZE = (100, 24)
@@ -14,22 +16,8 @@ def name_filter(patterns: Sequence[str]) -> Callable[[str, str], bool]:
 
     Case does not matter, and only `*` is special, since C++ names are full of brackets.
     """
-    split = [pattern.lower().split("*") for pattern in patterns]
-
-    def matches(name: str, symbol: str) -> bool:
-        return not split or any(
-            _contains_in_order(t.lower(), parts) for parts in split for t in (name, symbol)
-        )
-
-    return matches
-
-
-def _contains_in_order(text: str, parts: list[str]) -> bool:
-    for part in parts:
-        if part not in text:
-            return False
-        text = text[text.index(part) + len(part) :]
-    return True
+    globs = ["*".join(map(glob.escape, f"*{p.lower()}*".split("*"))) for p in patterns or [""]]
+    return lambda *texts: any(fnmatchcase(text.lower(), each) for each in globs for text in texts)
 
 
 def line_width() -> int:

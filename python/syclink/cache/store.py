@@ -95,11 +95,11 @@ class Cache:
         """Return an entry's content, or None if it is missing or damaged."""
         try:
             with open(self._path(kind, key), "rb") as file:
-                checksum, content = file.read(entries.CHECKSUM_SIZE), file.read()
+                content = entries.verified(entries.versioned(key), file.read())
         except OSError as error:
             log.write("cache", f"miss {kind}/{key} {what}: {error.strerror}")
             return None
-        if checksum != entries.checksum(entries.versioned(key), content):
+        if content is None:
             log.write("cache", f"miss {kind}/{key} {what}: the entry is damaged")
             return None
         log.write("cache", f"hit {kind}/{key} {what}")

@@ -1,6 +1,23 @@
-"""Defines the arguments shared by the commands that read finished files."""
+"""Defines the arguments and the output that several commands share."""
 
 import argparse
+import json
+from collections.abc import Mapping
+
+_JSON_VERSION = 1
+
+
+def parser(name: str, about: str | None, prints_json: bool = False) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(prog=f"syclink {name}", description=about)
+    if prints_json:
+        made.add_argument(
+            "--json", dest="format", action="store_const", const="json", help="print JSON"
+        )
+    return made
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    print(json.dumps({"version": _JSON_VERSION, **document}, indent=2))
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:

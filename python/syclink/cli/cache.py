@@ -1,29 +1,22 @@
-"""`syclink cache`: shows or clears the cache."""
-
-import argparse
-import json
+"""Shows or clears the local cache. SYCLINK_CACHE_DIR moves it, and SYCLINK_CACHE_SIZE caps it."""
 
 from syclink.cache import counts
 from syclink.cache.entries import KINDS
 from syclink.cache.environment import size_limit
 from syclink.cache.store import OpenCache, remote_address
+from syclink.cli import arguments
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    parser = argparse.ArgumentParser(
-        prog="syclink cache",
-        description="Shows or clears the local cache. SYCLINK_CACHE_DIR moves it, and "
-        "SYCLINK_CACHE_SIZE caps it.",
-    )
+    parser = arguments.parser("cache", __doc__, prints_json=True)
     parser.add_argument("action", nargs="?", choices=("show", "clear", "dir"), default="show")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    arguments = parser.parse_args(words)
+    chosen = parser.parse_args(words)
     store, limit = open_cache(), size_limit()
-    if arguments.action == "dir":
+    if chosen.action == "dir":
         print(store.folder)
         return 0
     address = remote_address()
-    if arguments.action == "clear":
+    if chosen.action == "clear":
         store.clear()
     files = {kind: store.files(kind) for kind in KINDS}
     size = sum(size for found in files.values() for _, size, _ in found)
@@ -38,9 +31,9 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         "stored": totals[counts.REMOTE_STORED],
         "failures": totals[counts.REMOTE_FAILURES],
     }
-    if arguments.json:
-        facts = {"version": 1, "folder": store.folder, "bytes": size, "limit": limit}
-        print(json.dumps(facts | entries | local | {"remote": remote}, indent=2))
+    if chosen.format:
+        facts = {"folder": store.folder, "bytes": size, "limit": limit}
+        arguments.print_json(facts | entries | local | {"remote": remote})
         return 0
     print(f"folder      {store.folder}")
     print(f"size        {size / 2**20:.1f} MiB of {limit / 2**20:.0f} MiB")

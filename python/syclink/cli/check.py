@@ -1,4 +1,4 @@
-"""`syclink check`: fails on link faults in finished files."""
+"""Exits with 1 if finished files have link faults. Needs no compiler and no GPU."""
 
 import argparse
 import json
@@ -16,23 +16,12 @@ from syclink.plan.findings import Policy
 from syclink.scratch import Scratch
 from syclink.targets.parse import parse_targets
 
-_JSON_VERSION = 1
-
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="syclink check",
-        description="Exits with 1 if a kernel has no image, a required target is not covered, an "
-        "import has no provider, or a copied function is stale. Needs no compiler and no GPU.",
-    )
+    parser = arguments.parser("check", __doc__, prints_json=True)
     arguments.add_files(parser)
     parser.add_argument("--device-targets", metavar="LIST", help="targets that all code must serve")
-    parser.add_argument(
-        "--format", choices=("text", "json", "sarif"), default="text", type=str.lower
-    )
-    parser.add_argument(
-        "--json", dest="format", action="store_const", const="json", help="--format json"
-    )
+    parser.add_argument("--format", choices=("text", "json", "sarif"), type=str.lower)
     parser.add_argument("--strict", action="store_true", help="fail on what cannot be checked, too")
     parser.add_argument(
         "--allow", action="append", default=[], metavar="NAME[:FILE]", help="accept a finding"
@@ -61,13 +50,12 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         print(json.dumps(as_sarif(findings, wheels), indent=2))
     elif chosen.format == "json":
         document = {
-            "version": _JSON_VERSION,
             "passed": not failed,
             "files": [each.label for each in given],
             "not_fully_checked": unchecked,
             "findings": [each.as_json() for each in findings],
         }
-        print(json.dumps(document, indent=2))
+        arguments.print_json(document)
     else:
         for each in grouped(findings):
             print(each, file=sys.stderr)

@@ -1,18 +1,16 @@
-"""`syclink cmake-dir`: prints the folder of the CMake package."""
+"""Prints the folder of the CMake package, for -DSyclink_DIR=."""
 
-import argparse
 from pathlib import Path
 
 from syclink.cache.store import OpenCache
+from syclink.cli import arguments
 from syclink.errors import SyclinkError
 
 _FOLDER = "share/cmake/Syclink"
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    argparse.ArgumentParser(
-        prog="syclink cmake-dir", description="Prints the folder for -DSyclink_DIR=."
-    ).parse_args(words)
+    arguments.parser("cmake-dir", __doc__).parse_args(words)
     print(package_folder())
     return 0
 

@@ -1,4 +1,4 @@
-"""`syclink compile`: runs a compile command with the SYCL compiler in place of its driver."""
+"""Runs a compile command. If it has -fsycl, the SYCL compiler takes the driver's place."""
 
 from syclink import process
 from syclink.cache.store import OpenCache
@@ -10,22 +10,16 @@ from syclink.linkline import options, response
 from syclink.toolchain import commands
 from syclink.toolchain.probe.compiler import Compiler
 
-_USAGE = "compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
-_ABOUT = """Runs a compile command. If it has -fsycl, the SYCL compiler takes the driver's place,
-and flags that only the driver knows are left out. CMake and Meson use this where the project's
-compiler is g++."""
+USAGE = "compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
 _DRIVER = options.Option("--driver", "PATH")
 _KEEP_DRIVER = options.Option("--keep-driver")  # the driver compiles SYCL itself
 _OPTIONS = (options.COMPILER, _DRIVER, _KEEP_DRIVER)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    if words[:1] in (["-h"], ["--help"]):
-        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
-        return 0
     chosen, command = options.parse(words, _OPTIONS)
     if not command:
-        raise UsageError(f"no compile command; usage: syclink {_USAGE}")
+        raise UsageError(f"no compile command; usage: syclink {USAGE}")
     # A compiler launcher may have options of its own, so the build file names the driver.
     start = command.index(named) if (named := _DRIVER.last(chosen.words) or "") in command else 0
     line = DriverLine.of_command(command[start:])

@@ -1,18 +1,15 @@
-"""`syclink doctor`: reports on the compiler, its backends and the devices."""
-
-import argparse
-import json
+"""Reports on the compiler, its backends and the devices."""
 
 from syclink import __version__
 from syclink.cache.entries import MODULES
 from syclink.cache.keys import key_of
 from syclink.cache.store import OpenCache, remote_address
+from syclink.cli import arguments
 from syclink.toolchain import health
 from syclink.toolchain.libraries.runtime import DYNAMIC_LINK_FUNCTION, Runtime
 from syclink.toolchain.probe import releases
 from syclink.toolchain.probe.compiler import Compiler
 
-_JSON_VERSION = 1
 _ANSWERS = {True: "yes", False: "no", None: "unknown, the query failed"}
 
 
@@ -31,26 +28,22 @@ def _test_remote_cache() -> dict[str, object] | None:
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    parser = argparse.ArgumentParser(
-        prog="syclink doctor", description="Reports on the compiler, its backends and the devices."
-    )
+    parser = arguments.parser("doctor", __doc__, prints_json=True)
     parser.add_argument("--compiler", default="", metavar="PATH", help="the SYCL compiler")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    arguments = parser.parse_args(words)
+    chosen = parser.parse_args(words)
     remote = _test_remote_cache()
-    compiler = Compiler.find(open_cache(), arguments.compiler)
+    compiler = Compiler.find(open_cache(), chosen.compiler)
     tested = releases.is_tested(compiler.producer)
     backends, devices = health.backends(compiler), health.devices(compiler)
-    if arguments.json:
+    if chosen.format:
         document = {
-            "version": _JSON_VERSION,
             "compiler": {"path": compiler.path, "version": compiler.producer, "tested": tested},
             "runtime": {"folder": compiler.library_folder, "abi": compiler.runtime_abi},
             "backends": [backend._asdict() for backend in backends],
             "devices": [device._asdict() for device in devices],
             "remote_cache": remote,
         }
-        print(json.dumps(document, indent=2))
+        arguments.print_json(document)
         return 0
 
     print(f"syclink   {__version__}, cache in {open_cache().folder}")

@@ -1,4 +1,7 @@
-"""`syclink flags`: prints flags for a Makefile."""
+"""Prints flags for a Makefile, quoted for the shell. The link flags suit icpx and g++.
+
+Flags after -- go to the device link alone, so they may be ones that g++ would refuse.
+"""
 
 import shlex
 
@@ -10,24 +13,19 @@ from syclink.linkline import options
 from syclink.settings import read_settings
 from syclink.toolchain.probe.compiler import Compiler
 
-_USAGE = "flags --compile|--link [options] [-- DEVICE FLAGS...]"
-_ABOUT = """Prints flags for a Makefile, quoted for the shell. The link flags suit icpx and g++.
-Flags after -- go to the device link alone, so they may be ones that g++ would refuse."""
+USAGE = "flags --compile|--link [options] [-- DEVICE FLAGS...]"
 _COMPILE = options.Option("--compile", "", "flags for compiling SYCL sources")
 _LINK = options.Option("--link", "", "flags for linking")
 _OPTIONS = (_COMPILE, _LINK, *options.LINK_OPTIONS)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    if "-h" in words or "--help" in words:
-        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
-        return 0
     chosen, device_flags = options.parse(words, _OPTIONS)
     if _COMPILE.is_in(chosen.words) == _LINK.is_in(chosen.words):
-        raise UsageError(f"give one of --compile and --link; usage: syclink {_USAGE}")
+        raise UsageError(f"give one of --compile and --link; usage: syclink {USAGE}")
     arguments = group(device_flags)
     if stray := [a[0] for a in arguments if not is_option(a)]:
-        raise UsageError(f"'{stray[0]}' is not a flag; usage: syclink {_USAGE}")
+        raise UsageError(f"'{stray[0]}' is not a flag; usage: syclink {USAGE}")
     settings = read_settings(
         chosen.without(_COMPILE, _LINK).plus(*map(options.driver_flag, arguments))
     )

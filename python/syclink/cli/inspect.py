@@ -1,7 +1,6 @@
-"""`syclink inspect`: shows the device code in files."""
+"""Shows who linked files, and their device targets, kernels, exports and imports."""
 
 import argparse
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -21,13 +20,8 @@ _SUFFIXES = {"spir64": "spv", "spirv64": "spv", NVIDIA_GPU: "fatbin", AMD_GPU: "
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="syclink inspect",
-        description="Shows who linked objects, archives, shared libraries and programs, and their "
-        "device targets, kernels, exports and imports.",
-    )
+    parser = arguments.parser("inspect", __doc__, prints_json=True)
     arguments.add_files(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON")
     arguments.add_filter(parser)
     parser.add_argument("--all", action="store_true", help="list every name, in full")
     parser.add_argument("--extract", type=Path, metavar="FOLDER", help="write out the images")
@@ -37,7 +31,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         help="print the LLVM IR of the device functions whose names hold TEXT, and nothing else",
     )
     chosen = arguments.parse(parser, words)
-    if chosen.ir is not None and (chosen.json or chosen.filter or chosen.all or chosen.extract):
+    if chosen.ir is not None and (chosen.format or chosen.filter or chosen.all or chosen.extract):
         parser.error("--ir cannot be combined with --json, --filter, --all or --extract")
     return chosen
 
@@ -58,15 +52,11 @@ def run(words: list[str], open_cache: OpenCache) -> int:
                 for image, written in zip(files[-1]["images"], paths, strict=True):
                     image["extracted"] = str(written)
     matches = name_filter(chosen.filter)
-    if chosen.json:
-        files = [description.filtered(file, matches) for file in files]
-        print(json.dumps({"version": description.JSON_VERSION, "files": files}, indent=2))
+    if chosen.format:
+        arguments.print_json({"files": [description.filtered(file, matches) for file in files]})
     else:
-        print(
-            as_text(
-                files, chosen.files, Layout(line_width(), matches, bool(chosen.filter), chosen.all)
-            )
-        )
+        layout = Layout(line_width(), matches, bool(chosen.filter), chosen.all)
+        print(as_text(files, chosen.files, layout))
     return 0
 
 

@@ -1,4 +1,7 @@
-"""`syclink link`: runs a link command with its device link planned."""
+"""Runs a link command with its device link planned.
+
+Any other command runs unchanged, so this also serves as CMAKE_CXX_LINKER_LAUNCHER.
+"""
 
 from __future__ import annotations
 
@@ -12,21 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from syclink.cache.store import OpenCache
 
-_USAGE = "link [options] -- DRIVER ARGS..."
-_ABOUT = """Runs a link command with its device link planned. Any other command runs unchanged,
-so this also serves as CMAKE_CXX_LINKER_LAUNCHER."""
-
-
+USAGE = "link [options] -- DRIVER ARGS..."
 _OPTIONS = (*options.LINK_OPTIONS, options.ONLY_UNIT)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    if words[:1] in (["-h"], ["--help"]):
-        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
-        return 0
     given, command = options.parse(words, _OPTIONS)
     if not command:
-        raise UsageError(f"no link command; usage: syclink {_USAGE}")
+        raise UsageError(f"no link command; usage: syclink {USAGE}")
     line = DriverLine.of_command(command)
     if not line.links or ("link" in command and _runs_syclink_link(command)):
         return process.replace_with(command)

@@ -7,7 +7,7 @@ import os
 import sys
 
 from syclink import __version__, log, process
-from syclink.errors import SyclinkError, UsageError, did_you_mean, report
+from syclink.errors import HelpRequest, SyclinkError, UsageError, did_you_mean, report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +67,12 @@ def _dispatch(words: list[str]) -> int:
     if log.is_on():
         process.log_command(f"syclink {__version__} in {os.getcwd()}", words)
     command = __import__(f"syclink.cli.{words[0].replace('-', '_')}", fromlist=["run"])
-    status: int = command.run(words[1:], open_cache)
+    try:
+        status: int = command.run(words[1:], open_cache)
+    except HelpRequest as request:
+        about = (command.__doc__ or "").strip()
+        print(f"usage: syclink {getattr(command, 'USAGE', '')}\n\n{about}\n{request}")
+        status = 0
     sys.stdout.flush()
     return status
 

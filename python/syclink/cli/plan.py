@@ -1,4 +1,4 @@
-"""`syclink plan`: prints a link's plan, and links nothing."""
+"""Prints the plan that `syclink link` would follow, and links nothing."""
 
 import json
 import os
@@ -15,9 +15,8 @@ from syclink.frontend.run_driver import check_usage
 from syclink.linkline import handover, options
 from syclink.plan import render
 
-_USAGE = """plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS...
+USAGE = """plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS...
        syclink plan [--format ...] [options] -B FOLDER [--config NAME] TARGET"""
-_ABOUT = "Prints the plan that `syclink link` would follow, and links nothing."
 _FORMATS = ["text", "json", "ninja", "dot"]
 _FORMAT = options.Option("--format", "|".join(_FORMATS), "how to print it (default: text)")
 _TREE = options.Option("-B", "FOLDER", "plan a target of this build tree of CMake or Meson")
@@ -27,9 +26,6 @@ _OPTIONS = (*_OWN, *options.LINK_OPTIONS)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    if words[:1] in (["-h"], ["--help"]):
-        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
-        return 0
     chosen, command = _parse(words)
     style = ("text", *_FORMAT.values(chosen.words))[-1].strip().lower()
     if style not in _FORMATS:
@@ -39,7 +35,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     elif _CONFIG.is_in(chosen.words):
         raise UsageError("--config goes with -B")
     if not command or not (line := DriverLine.of_command(command)).links:
-        raise UsageError(f"no link command; usage: syclink {_USAGE}")
+        raise UsageError(f"no link command; usage: syclink {USAGE}")
     link_options = chosen.without(*_OWN).words
     merged = options.merge(handover.options_among(line.flags), link_options)
     check_usage(line, merged)
@@ -73,7 +69,7 @@ def _parse(words: list[str]) -> tuple[options.LinkOptions, list[str]]:
         return chosen, rest
     more, stray = options.parse(rest[1:], _OPTIONS)
     if not rest or stray:
-        raise UsageError(f"-B takes a folder and one target; usage: syclink {_USAGE}")
+        raise UsageError(f"-B takes a folder and one target; usage: syclink {USAGE}")
     return chosen.plus(*more.words), rest[:1]
 
 

@@ -1,4 +1,7 @@
-"""`syclink prelink`: does a static library's device link ahead of time."""
+"""Does a static library's device link now, so that g++ or gfortran can link the library.
+
+After -- come device flags, and the libraries that its kernels call.
+"""
 
 import os
 
@@ -10,25 +13,19 @@ from syclink.prelink import prelink
 from syclink.settings import read_settings
 from syclink.toolchain.probe.compiler import Compiler
 
-_USAGE = "prelink [options] ARCHIVE -o ARCHIVE [-- FLAGS AND LIBRARIES...]"
-_ABOUT = """Does a static library's device link now, so that g++ or gfortran can link it with
-only the compiler's runtime libraries. After -- come device flags, and the libraries that its
-kernels call."""
+USAGE = "prelink [options] ARCHIVE -o ARCHIVE [-- FLAGS AND LIBRARIES...]"
 _OUTPUT = options.Option("-o", "ARCHIVE", "where to write the result")
 _OPTIONS = (_OUTPUT, *options.PRELINK_OPTIONS, options.BUILD_TARGETS, options.DRIVER_FLAG)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    if "-h" in words or "--help" in words:
-        print(options.describe(_USAGE, _ABOUT, _OPTIONS))
-        return 0
     end = words.index("--") if "--" in words else len(words)
     before, rest = options.parse(words[:end], _OPTIONS)
     after, stray = options.parse(rest[1:], _OPTIONS)
     chosen = options.merge((), [*before.words, *after.words])
     output = _OUTPUT.last(chosen.words)
     if not rest or stray or not output:
-        raise UsageError(f"give one archive and -o; usage: syclink {_USAGE}")
+        raise UsageError(f"give one archive and -o; usage: syclink {USAGE}")
     line = DriverLine([], response.expand(words[end + 1 :]))
     for file in line.files:
         if not os.path.isfile(file):

@@ -1,7 +1,6 @@
-"""`syclink report`: shows each kernel's resource usage."""
+"""Shows each kernel's spills, registers, memory and code size, for each target, worst first."""
 
 import argparse
-import json
 import sys
 from collections.abc import Sequence
 
@@ -17,17 +16,10 @@ from syclink.targets.parse import parse_targets
 from syclink.targets.tables import INTEL_GPU_FAMILIES
 from syclink.targets.target import DeviceTarget
 
-_JSON_VERSION = 1
-
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="syclink report",
-        description="Shows each kernel's spills, registers, local and private memory and code "
-        "size, for each target, worst first. Needs no compiler and no GPU.",
-    )
+    parser = arguments.parser("report", __doc__, prints_json=True)
     arguments.add_files(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument(
         "--sort", choices=resource_table.SORT_KEYS, default="spills", type=str.lower
     )
@@ -55,9 +47,8 @@ def run(words: list[str], open_cache: OpenCache) -> int:
                 )
     rows = [r for r in found if matches(r.name, r.symbol) and _is_among(r.target, targets)]
     rows = resource_table.sorted_rows(rows, chosen.sort)[: chosen.top]
-    if chosen.json:
-        kernels = [row.as_json() for row in rows]
-        print(json.dumps({"version": _JSON_VERSION, "kernels": kernels}, indent=2))
+    if chosen.format:
+        arguments.print_json({"kernels": [row.as_json() for row in rows]})
     elif rows:
         print(resource_table.as_table(rows, None if chosen.all else line_width()))
     else:

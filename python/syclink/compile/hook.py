@@ -12,6 +12,7 @@ from syclink.compile import integration_header
 from syclink.compile.private_names import make_prefix_stable
 from syclink.driver import discovery
 from syclink.driver.line import DriverLine, device_header_listing, is_bundling
+from syclink.formats.files import read_text, write_text
 from syclink.linkline import depfile
 
 
@@ -26,7 +27,7 @@ def run(name: str, arguments: list[str], cache: Cache) -> int:
         make_prefix_stable(arguments, caller)
         if path and os.path.isfile(path):
             headers, phony = _device_headers(caller), caller.wants_phony_rules
-            depfile.write(path, depfile.with_prerequisites(depfile.read(path), headers, phony))
+            write_text(path, depfile.with_prerequisites(read_text(path), headers, phony))
     return process.call([discovery.real_program(caller, name, cache), *arguments])
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from syclink import process
 from syclink.device.jobserver import Jobserver
+from syclink.formats.files import read_text
 
 _POLL_SECONDS = 0.02
 
@@ -24,19 +25,14 @@ class Task(NamedTuple):
 
 def available_memory() -> int:
     """Return the bytes of memory that the machine, or our control group, has left."""
-    with open("/proc/meminfo") as file:
-        match = re.search(r"MemAvailable:\s*(\d+) kB", file.read())
+    match = re.search(r"MemAvailable:\s*(\d+) kB", read_text("/proc/meminfo"))
     amounts = [int(match[1]) << 10] if match else []
-    with open("/proc/self/cgroup") as file:
-        group = file.read().rpartition("0::")[2].strip()
+    group = read_text("/proc/self/cgroup").rpartition("0::")[2].strip()
     while group.startswith("/"):
         try:
-            with (
-                open(f"/sys/fs/cgroup{group}/memory.max") as limit,
-                open(f"/sys/fs/cgroup{group}/memory.stat") as usage,
-            ):
-                # Avoid memory.current: it includes the page cache, which can be reclaimed.
-                amounts.append(int(limit.read()) - int(usage.readline().split()[1]))
+            # Avoid memory.current: it includes the page cache, which can be reclaimed.
+            limit, use = (read_text(f"/sys/fs/cgroup{group}/memory.{n}") for n in ("max", "stat"))
+            amounts.append(int(limit) - int(use.split()[1]))
         except (OSError, ValueError, IndexError):
             pass  # no limit at this level
         group = "" if group == "/" else group.rpartition("/")[0] or "/"

@@ -8,7 +8,7 @@ from syclink import log, process
 from syclink.driver import flag_table as table
 from syclink.driver.line import GNU_DRIVERS, DriverLine, flatten
 from syclink.errors import ToolError
-from syclink.formats.files import View
+from syclink.formats.files import View, read_text
 from syclink.linkline import handover, response
 
 TYPE_CHECKING = False
@@ -87,8 +87,7 @@ def unwrapped_driver(line: DriverLine) -> str | None:
 
 def _command_of(pid: int) -> tuple[str, list[str]] | None:
     try:
-        with open(f"/proc/{pid}/cmdline", "rb") as file:
-            words = os.fsdecode(file.read()).split("\0")[1:-1]
+        words = read_text(f"/proc/{pid}/cmdline").split("\0")[1:-1]
         return os.readlink(f"/proc/{pid}/exe"), response.expand(words)
     except OSError:
         return None

@@ -10,12 +10,15 @@ from syclink.errors import InputError
 Buffer = bytes | mmap.mmap
 
 
-def map_file(path: str) -> Buffer:
-    """Map a file into memory. The mapping holds a descriptor until it is dropped, so keep few."""
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Read a file whose text may hold paths, which can be any bytes."""
     with open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size == 0:
-            return b""
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return os.fsdecode(file.read())
+
+
+def write_text(path: str, text: str) -> None:
+    with open(path, "wb") as file:
+        file.write(os.fsencode(text))
 
 
 class View:
@@ -32,7 +35,10 @@ class View:
 
     @classmethod
     def of_file(cls, path: str, label: str = "") -> View:
-        buffer = map_file(path)
+        """Map a file. The mapping holds a descriptor until it is dropped, so keep few."""
+        with open(path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
         return cls(buffer, 0, len(buffer), label or path, path)
 
     @classmethod

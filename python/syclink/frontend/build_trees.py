@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from syclink import process
 from syclink.errors import InputError, ToolError, UsageError, did_you_mean
+from syclink.formats.files import read_text
 from syclink.linkline import response
 
 _LINKED_KINDS = ("executable", "shared library", "shared module")
@@ -32,22 +33,18 @@ def link_step(tree: Path, target: str, configuration: str = "") -> LinkStep:
     return LinkStep(tree, _ninja_commands(ninja, _meson_file(tree, target)))
 
 
-def _text(path: Path) -> str:
-    return os.fsdecode(path.read_bytes())
-
-
 def _unknown_target(tree: Path, target: str, known: list[str]) -> UsageError:
     advice = did_you_mean(target, known) if known else ""
     return UsageError(f"{tree} has no target '{target}'{advice}")
 
 
 def _cmake_step(tree: Path, target: str, configuration: str) -> LinkStep:
-    cache = dict(re.findall(r"^(\w+):\w+=(.*)$", _text(tree / "CMakeCache.txt"), re.M))
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)$", read_text(tree / "CMakeCache.txt"), re.M))
     generator = cache.get("CMAKE_GENERATOR", "")
     listing = tree / "CMakeFiles/TargetDirectories.txt"
     if not listing.is_file():
         raise UsageError(f"CMake has not finished configuring {tree}; run it again")
-    folders = {Path(line).stem: Path(line) for line in _text(listing).splitlines()}
+    folders = {Path(line).stem: Path(line) for line in read_text(listing).splitlines()}
 
     manifest = "build.ninja"
     if generator == "Ninja Multi-Config":
@@ -70,7 +67,7 @@ def _cmake_step(tree: Path, target: str, configuration: str) -> LinkStep:
     if "Makefiles" not in generator:
         raise UsageError(f"{tree} is for '{generator}'; only Ninja and Makefiles can be read")
     script = folders[target] / "link.txt"
-    lines = _text(script).splitlines() if script.is_file() else []
+    lines = read_text(script).splitlines() if script.is_file() else []
     return LinkStep(folders[target].parents[1], list(map(response.split, lines)))
 
 
@@ -80,8 +77,8 @@ def _meson_file(tree: Path, target: str) -> str:
     found: dict[str, tuple[str, bool]] = {}
     names = []
     try:
-        top = json.loads(_text(tree / "meson-info/meson-info.json"))["directories"]["build"]
-        for each in (each for each in json.loads(_text(listing)) if each["filename"]):
+        top = json.loads(read_text(tree / "meson-info/meson-info.json"))["directories"]["build"]
+        for each in (each for each in json.loads(read_text(listing)) if each["filename"]):
             file = os.path.relpath(each["filename"][0], top)
             path = os.path.join(os.path.dirname(file) or ".", each["name"])
             kind = each["type"].replace(" ", "_")

@@ -1,12 +1,12 @@
 """Works around Meson's handling of Syclink's flags and of shared libraries' device code."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
 from pathlib import Path
 
+from syclink.cache.keys import file_digest
 from syclink.driver.line import DriverLine, flatten
 from syclink.driver.runtime_names import SYCL_LIBRARY
 from syclink.errors import UsageError
@@ -37,8 +37,7 @@ def with_earlier_builds_tracked(given: LinkOptions) -> LinkOptions:
         path = Path(os.environ.get("MESON_SOURCE_ROOT", ""), name).absolute()
         if not path.is_file():
             raise UsageError(f"--compatible-with names {path}, which is not a file")
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        digest = file_digest(str(path))[:16]
         # The digest travels as a macro definition, which has no effect on a link.
         words += [COMPATIBLE_WITH.word(str(path)), driver_flag((f"-DSYCLINK_EARLIER_{digest}",))]
     return given.without(COMPATIBLE_WITH).plus(*words)

@@ -13,6 +13,7 @@ from syclink.driver import discovery
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import UsageError
+from syclink.formats.files import read_text
 from syclink.formats.objects import markers
 from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions
@@ -52,8 +53,7 @@ def handed_over_command(chosen: LinkOptions) -> DriverLine | None:
     """Return, for the hook, the driver's command if `run_with_hook` knew it and handed it over."""
     if chosen.driver_command is None:
         return None
-    with open(chosen.driver_command, "rb") as file:
-        driver, *words = os.fsdecode(file.read()).split("\0")
+    driver, *words = read_text(chosen.driver_command).split("\0")
     return DriverLine([driver], words)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from syclink import process
 from syclink.errors import ReportedError
+from syclink.formats.files import read_text, write_text
 from syclink.inputs.reading import LinkCommand
 from syclink.linkline import depfile, ld, response
 from syclink.scratch import is_scratch
@@ -29,5 +30,5 @@ def run_linker(
 
 def _rewrite_dependency_file(path: str, output: str, added: list[str]) -> None:
     """Add files to a depfile, and drop our temporary ones, which would make every build relink."""
-    listed = depfile.linker_prerequisites(depfile.read(path))
-    depfile.write(path, depfile.rules(output, [f for f in listed if not is_scratch(f)] + added))
+    listed = depfile.linker_prerequisites(read_text(path))
+    write_text(path, depfile.rules(output, [f for f in listed if not is_scratch(f)] + added))

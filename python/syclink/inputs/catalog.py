@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.driver import runtime_names
-from syclink.errors import InputError
+from syclink.errors import NewerFormatError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, compiled_symbols, markers
@@ -188,9 +188,5 @@ def _is_prelinked(member: View) -> bool:
         return False
     version = member.string(anchor + 1).removeprefix(PRELINK_ANCHOR).partition("_")[0]
     if not version.isdecimal() or int(version) > PRELINK_VERSION:
-        raise InputError(
-            member.label,
-            f"it was prelinked in format version {version}, and this Syclink reads up to version "
-            f"{PRELINK_VERSION}; upgrade Syclink",
-        )
+        raise NewerFormatError(member.label, "it was prelinked in", version, PRELINK_VERSION)
     return True

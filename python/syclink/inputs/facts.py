@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Container, Mapping
+from functools import cache
 
 from syclink import summary
 from syclink.driver.device_flags import UnitKind
@@ -37,8 +38,7 @@ class LinkFacts:
         self._summaries = summaries
         self._objects = {m: each for each in catalog.objects for m in each.source.modules}
         self._defined: dict[str, Collection[str] | None] = {}
-        self._image_exports: dict[int, dict[DeviceTarget, set[str]]] = {}
-        self._host_symbols: dict[tuple[int, bool], frozenset[str]] = {}
+        self._image_exports, self._host_symbols = cache(_image_exports), cache(_host_symbols)
 
     def prepare(self, request: Request) -> None:
         """Summarize the modules that the planner is sure to ask about, and probe the compiler."""
@@ -65,27 +65,25 @@ class LinkFacts:
         listed = self._defined[module.label]
         return self.summary(module).names(summary.GLOBAL) if listed is None else listed
 
-    def _view(self, library: Library) -> View:
-        return View.of_file(self._catalog.file_of(library).path, library.label)
-
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
-        from syclink.formats.images.table import read_images
-
-        if library.position not in self._image_exports:
-            exports = self._image_exports[library.position] = {}
-            for image in read_images(elf.Elf(self._view(library))):
-                exports.setdefault(image.target, set()).update(image.exports)
-        return self._image_exports[library.position]
+        return self._image_exports(self._catalog.file_of(library).path)
 
     def defines_on_host(self, library: Library, symbol: str) -> bool:
-        return symbol in self._defined_by(library, dynamic=True)
+        return symbol in self._host_symbols(self._catalog.file_of(library).path, dynamic=True)
 
     def has_host_code(self, library: Library, symbol: str) -> bool | None:
-        defined = self._defined_by(library, dynamic=False)
+        defined = self._host_symbols(self._catalog.file_of(library).path, dynamic=False)
         return symbol in defined if defined else None
 
-    def _defined_by(self, library: Library, dynamic: bool) -> frozenset[str]:
-        key = library.position, dynamic
-        if key not in self._host_symbols:
-            self._host_symbols[key] = symbol_names(self._view(library), dynamic=dynamic).defined
-        return self._host_symbols[key]
+
+def _image_exports(path: str) -> dict[DeviceTarget, set[str]]:
+    from syclink.formats.images.table import read_images
+
+    exports: dict[DeviceTarget, set[str]] = {}
+    for image in read_images(elf.Elf(View.of_file(path))):
+        exports.setdefault(image.target, set()).update(image.exports)
+    return exports
+
+
+def _host_symbols(path: str, dynamic: bool) -> frozenset[str]:
+    return symbol_names(View.of_file(path), dynamic=dynamic).defined

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from syclink import process
 from syclink.formats import elf
@@ -14,35 +14,18 @@ from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld
-from syclink.plan.model import Definition, Library, Module
+from syclink.plan.model import Definition, HostLink, Library, Module
 from syclink.scratch import write_file
 
 
-class NoHostLink:
-    """Implements `HostLink` when there is no linker to ask, as when prelinking."""
-
-    def defines(self, symbol: str) -> bool:
-        return False
-
-    def imports(self, symbol: str) -> bool:
-        return False
-
-    def keeps(self, library: Library) -> bool:
-        return True
-
-    def hides(self, exports: Sequence[Definition]) -> Collection[str]:
-        return ()
-
-
-class TriedHostLink:
-    """Implements the planner's `HostLink`, which documents the methods, with a trial link."""
+class TriedHostLink(HostLink):
+    """Answers with a trial link."""
 
     def __init__(self, trial: Trial, catalog: Catalog, folder: str) -> None:
         self._trial = trial
         self._catalog = catalog
         self._folder = folder
-        self._made_local: dict[frozenset[str], frozenset[str]] = {}
-        self._hidden_in: dict[str, frozenset[str]] = {}
+        self._local_by_script = cache(self._link_with_scripts)
 
     @cached_property
     def _imported(self) -> frozenset[str]:
@@ -72,33 +55,28 @@ class TriedHostLink:
         hidden: set[str] = set()
         for module, names in names_in.items():
             is_excluded = _is_excluded(owners[module], listed)
-            hidden |= names if is_excluded else names & self._hidden(owners[module])
+            hidden |= names if is_excluded else names & _hidden(owners[module])
         return hidden | self._local_by_script(frozenset(symbol.name for _, symbol in exports))
 
-    def _hidden(self, each: HostObject) -> frozenset[str]:
-        if each.label not in self._hidden_in:
-            symbols = None if each.lto_host else symbol_names(each.content.view(), dynamic=False)
-            self._hidden_in[each.label] = symbols.hidden if symbols else frozenset()
-        return self._hidden_in[each.label]
-
-    def _local_by_script(self, names: frozenset[str]) -> frozenset[str]:
+    def _link_with_scripts(self, names: frozenset[str]) -> frozenset[str]:
         """Link a library that defines only these names, and see which the version scripts hide."""
         linker, scripts = self._trial.linker, self._trial.line.values("version-script")
         if not scripts or not names:
             return frozenset()
-        if names not in self._made_local:
-            section = NewSection(".data", elf.SHF_ALLOC | elf.SHF_WRITE, defines=sorted(names))
-            probe = write_file(self._folder, "exports.o", write_object([section]))
-            command = [linker, "-shared", probe, "-o", f"{probe}.so"]
-            command += [f"--version-script={script}" for script in scripts]
-            command += ["--undefined-version"] if ld.flavour_of(linker) == ld.LLD else []
-            process.capture(command).check("the host link failed")
-            exported = symbol_names(View.of_file(f"{probe}.so"), dynamic=True).defined
-            self._made_local[names] = names - exported
-        return self._made_local[names]
+        section = NewSection(".data", elf.SHF_ALLOC | elf.SHF_WRITE, defines=sorted(names))
+        probe = write_file(self._folder, "exports.o", write_object([section]))
+        command = [linker, "-shared", probe, "-o", f"{probe}.so"]
+        command += [f"--version-script={script}" for script in scripts]
+        command += ["--undefined-version"] if ld.flavour_of(linker) == ld.LLD else []
+        process.capture(command).check("the host link failed")
+        return names - symbol_names(View.of_file(f"{probe}.so"), dynamic=True).defined
 
 
 def _is_excluded(member: HostObject, archives: list[str]) -> bool:
     """Say whether `--exclude-libs` names a member's archive."""
     name = os.path.basename(member.source.archive)
     return bool(name) and not {"ALL", name, name.removesuffix(".a")}.isdisjoint(archives)
+
+
+def _hidden(each: HostObject) -> frozenset[str]:
+    return frozenset() if each.lto_host else symbol_names(each.content.view(), dynamic=False).hidden

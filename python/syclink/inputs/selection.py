@@ -8,7 +8,7 @@ from syclink.errors import some_of
 from syclink.inputs import trial_link
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
-from syclink.inputs.host_link import NoHostLink, TriedHostLink
+from syclink.inputs.host_link import TriedHostLink
 from syclink.inputs.reading import Inputs, LinkCommand
 from syclink.linkline import ld
 from syclink.plan.findings import Finding, finding
@@ -57,7 +57,7 @@ class Selector(NamedTuple):
         forced: list[HostObject] = []
         while True:
             taken = {each.source: each.source.turn for each in forced}
-            host: HostLink = NoHostLink()
+            host = HostLink()
             if not will_fail:
                 line = trial_link.with_members(inputs.line, forced, folder)
                 trial = trial_link.Trial(command.linker, line, folder)

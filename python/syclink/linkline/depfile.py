@@ -7,16 +7,6 @@ from collections.abc import Iterable
 _WORD = re.compile(r"(?:\\[^\n]|[^\s\\])+")
 
 
-def read(path: str) -> str:
-    with open(path, errors="surrogateescape") as file:
-        return file.read()
-
-
-def write(path: str, text: str) -> None:
-    with open(path, "w", errors="surrogateescape") as file:
-        file.write(text)
-
-
 def escape(path: str) -> str:
     return re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
 

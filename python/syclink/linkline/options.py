@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from syclink.errors import UsageError, did_you_mean
+from syclink.errors import HelpRequest, UsageError, did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -148,6 +148,8 @@ def parse(words: Sequence[str], accepted: Sequence[Option]) -> tuple[LinkOptions
         index += 1
         if name == "--":
             break
+        if name in ("-h", "--help"):
+            raise HelpRequest(describe(accepted))
         if name.startswith("-j") and JOBS in accepted:
             name, equals, value = JOBS.name, name[2:], name[2:]
         if name not in table:
@@ -189,8 +191,6 @@ def is_disabled() -> bool:
     return value.strip().lower() not in ("", "0", "no", "off", "false")
 
 
-def describe(usage: str, about: str, accepted: Sequence[Option]) -> str:
-    """Return the help text of a command that takes these options."""
-    public = (option for option in accepted if option.about)
-    lines = [f"  {f'{o.name} {o.placeholder}':<34}{o.about}" for o in public]
-    return "\n".join((f"usage: syclink {usage}", "", about, "", "options:", *lines))
+def describe(accepted: Sequence[Option]) -> str:
+    """Return the help text for these options."""
+    return "".join(f"\n  {f'{o.name} {o.placeholder}':<34}{o.about}" for o in accepted if o.about)

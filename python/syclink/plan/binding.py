@@ -53,9 +53,8 @@ class Binder:
 
     def last_resort(self, symbol: str) -> Definition | Shared | None:
         """Resolve a strong reference that `bind` could not, from any member or a hidden export."""
-        if modules := self._search.first_member_defining(
-            symbol
-        ):  # a library may call back into its consumer
+        # A library may call back into its consumer.
+        if modules := self._search.first_member_defining(symbol):
             for module in modules:
                 self._add(module)
             self._bound.pop(symbol, None)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from syclink.errors import some_of
+from syclink.formats.stored.interface import KernelPrint
 from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Facts, Module, Request
-from syclink.summary import KernelPrint
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.probe import releases
 

@@ -156,18 +156,13 @@ def duplicate(definitions: list[Definition], route: Route) -> Finding:
 
 
 def missing_builtin(target: DeviceTarget, facts: Facts, route: Route) -> Finding:
-    feature, others = (
-        feature_of(route.chain[-1]),
-        facts.device_libraries.devices_with(route.chain[-1]),
-    )
-    name = base_name(route.chain[-1])
     return finding(
         "missing-builtin",
-        f"this compiler has no {name} for {target}",
+        f"this compiler has no {base_name(route.chain[-1])} for {target}",
         [route.file],
-        feature=feature,
+        feature=feature_of(route.chain[-1]),
         needed_by=str(route),
-        found_for=", ".join(others),
+        found_for=", ".join(facts.device_libraries.devices_with(route.chain[-1])),
         fix=f"avoid it on {target}, define it yourself with SYCL_EXTERNAL, or drop that target",
     )
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from syclink import summary
 from syclink.cache.keys import key_of
-from syclink.formats.stored.interface import Offer, guard_symbol
+from syclink.formats.stored.interface import KernelPrint, Offer, guard_symbol
 from syclink.plan import units
 from syclink.plan.graph import CallGraph
 from syclink.plan.libraries import is_hidden_in_bitcode
 from syclink.plan.model import RUNTIME, Definition, Export, HostLink, Module, Request, Unit
 from syclink.plan.slices import code_of
-from syclink.summary import KernelPrint
 
 
 class Exports:

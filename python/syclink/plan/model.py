@@ -92,20 +92,24 @@ class Request(NamedTuple):
     """Each range covers the positions between a --start-group and its --end-group."""
 
 
-class HostLink(Protocol):
-    """Answers questions about a link of the host code alone. A question may run a trial link."""
+class HostLink:
+    """Answers questions about a link of the host code alone. This class has no linker to ask."""
 
     def defines(self, symbol: str) -> bool:
         """Say whether the output itself would define a symbol."""
+        return False
 
     def imports(self, symbol: str) -> bool:
         """Say whether the output would leave a symbol for the dynamic loader to resolve."""
+        return False
 
     def keeps(self, library: Library) -> bool:
         """Say whether the output would list a library in DT_NEEDED."""
+        return True
 
     def hides(self, exports: Sequence[Definition]) -> Collection[str]:
         """Return those of these symbols that a shared library would not export."""
+        return ()
 
 
 class Facts(Protocol):

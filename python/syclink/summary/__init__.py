@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+from syclink.formats.stored.interface import KernelPrint
+
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
 
@@ -66,17 +68,6 @@ class DeviceSymbol(NamedTuple):
         """Whether a shared library exports it. Users of an inline function have their own copy."""
         is_inline = self.linkage == INLINE and self.strength == WEAK_RANK
         return self.marked and not is_inline and not self.indirect
-
-
-class KernelPrint(NamedTuple):
-    """A kernel's fingerprint, which tells whether another kernel of its name is the same one."""
-
-    digest: str
-    """Covers all that it reaches in its own module."""
-    options: str
-    """A digest of how it was compiled. Two kernels can be compared only if this is equal."""
-    calls: tuple[str, ...] = ()
-    """The functions that it calls, and whose definitions the link chooses."""
 
 
 class Summary(NamedTuple):

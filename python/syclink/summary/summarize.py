@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from syclink import summary
 from syclink.formats.llvm.table import Global, Table
+from syclink.formats.stored.interface import KernelPrint
 from syclink.formats.symbol_names import is_reserved
-from syclink.summary import DeviceSymbol, KernelPrint, Summary
+from syclink.summary import DeviceSymbol, Summary
 from syclink.summary.code import Body, ModuleCode, digest, spell, without_numbers
 from syclink.summary.merkle import components, deep_digests
 

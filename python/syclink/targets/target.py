@@ -40,6 +40,11 @@ class DeviceTarget(NamedTuple):
     def processor(self) -> str:
         return ":".join((self.arch, *self.features))
 
+    @property
+    def age(self) -> tuple[bool, "DeviceTarget"]:
+        """A sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
+        return self.arch.startswith(("sm_1", "gfx1")), self
+
     def __str__(self) -> str:
         """Return the canonical name."""
         if self.is_bare:

@@ -4,10 +4,9 @@ import random
 
 import pytest
 from syclink import summary
-from syclink.inputs.host_link import NoHostLink
 from syclink.plan import grouping
 from syclink.plan.findings import Policy, finding
-from syclink.plan.model import Module, Request, Source, Turn
+from syclink.plan.model import HostLink, Module, Request, Source, Turn
 from syclink.plan.planner import plan_link
 from syclink.summary import DeviceSymbol, KernelPrint, Summary
 from syclink.targets.parse import parse_targets
@@ -59,7 +58,7 @@ class Program:
             )
 
     def plan(self, **choices):
-        return plan_link(Request(self.sources, **choices), self, NoHostLink())
+        return plan_link(Request(self.sources, **choices), self, HostLink())
 
     def summary(self, module):
         return self.summaries[module]

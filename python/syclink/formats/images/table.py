@@ -250,9 +250,4 @@ def _architectures(image: Image, hints: str) -> tuple[DeviceTarget, ...]:
         if code.startswith(fatbin.MAGIC):
             hints = " ".join(member.arch for member in fatbin.members(code))
         names = re.findall(r"sm_\w+", hints)
-    return tuple(sorted(set(filter(None, map(parse_recorded, names))), key=_age))
-
-
-def _age(target: DeviceTarget) -> tuple[bool, DeviceTarget]:
-    """Return a sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
-    return re.match(r"sm_\d{3}|gfx1", target.arch) is not None, target
+    return tuple(sorted(set(filter(None, map(parse_recorded, names))), key=lambda each: each.age))

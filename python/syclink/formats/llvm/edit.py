@@ -40,8 +40,7 @@ def select(view: View, keep: Mapping[str, str], keep_locals: bool = True) -> byt
             for value, symbol in symbols.items()
             if symbol.name in keep or symbol.linkage in fixed or not symbol.defined
         }
-        has_expression = sum(s.code == ALIAS for s in symbols.values()) > len(module.aliasees)
-        types = module.types() if has_expression else []
+        types = module.types() if module.has_alias_of_expression else []
         new_owners: dict[int, int] = {}
         edited = []
         for value, symbol in symbols.items():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError, Record, Stream
 
 # Blocks.
-MODULE, ATTRIBUTE_LISTS, ATTRIBUTE_GROUPS, CONSTANTS, FUNCTION_BODY, IDENTIFICATION = range(8, 14)
+MODULE, ATTRIBUTE_LISTS, ATTRIBUTE_GROUPS, CONSTANTS, FUNCTION_BODY = range(8, 13)
 VALUE_NAMES, METADATA, ATTACHMENTS, TYPES, USE_LISTS = range(14, 19)
 SUMMARY, BUNDLE_TAGS, METADATA_KINDS, STRINGS, FULL_SUMMARY, SYMBOL_TABLE, SCOPES = range(20, 27)
 
@@ -124,6 +124,8 @@ class Module:
         self._name_the_unnamed()
         self.aliasees = self._follow_aliases()
         """Maps each direct alias to the function or variable that it names, by value ID."""
+        aliases = sum(symbol.code == ALIAS for symbol in self.symbols.values())
+        self.has_alias_of_expression = aliases > len(self.aliasees)
 
     def blocks(self, identifier: int) -> list[Block]:
         found = (operands for code, operands in self.records if code == BLOCK)

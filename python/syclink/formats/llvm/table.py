@@ -48,10 +48,7 @@ def read_table(view: View) -> Table:
         module = Module(view.read())
         lists = attributes.read_lists(module)
         strings = list(map(_own_strings, lists))
-        has_expression = sum(s.code == ALIAS for s in module.symbols.values()) > len(
-            module.aliasees
-        )
-        types = module.types() if has_expression else []
+        types = module.types() if module.has_alias_of_expression else []
         symbols = {}
         for value, symbol in module.symbols.items():
             target = module.symbols[module.aliasees.get(value, value)]
@@ -80,10 +77,8 @@ def _global(
     elif is_function:
         space = operands[layout.FUNCTION_SPACE]
     else:
-        space, constant = (
-            operands[layout.VARIABLE_FLAGS] >> 2,
-            operands[layout.VARIABLE_FLAGS] & 1 > 0,
-        )
+        flags = operands[layout.VARIABLE_FLAGS]
+        space, constant = flags >> 2, bool(flags & 1)
     return Global(
         name=symbol.name,
         is_function=is_function,

@@ -14,7 +14,6 @@ from syclink.targets.target import DeviceTarget
 _OFFLOAD_MAGIC = b"\x10\xff\x10\xad"
 _OFFLOAD_ENTRY_SIZE = 40
 _OFFLOAD_V3_HEADER_SIZE = 40
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SYCL_KINDS = (4, 8)  # 4 until 2025.2, when it became HIP's
 _COMPRESSED_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
 _SPIRV_HEADER_SIZE = 20
@@ -143,7 +142,7 @@ def _decompressed(record: View) -> View:
     """Expand an offload record. Its header stays uncompressed, and ends with the expanded size."""
     header = record.read(0, _OFFLOAD_V3_HEADER_SIZE)
     rest = record.part(len(header), record.size - len(header))
-    decompress = compression.unzstd if rest.startswith(_ZSTD_MAGIC) else compression.inflate
+    decompress = compression.unzstd if rest.startswith(markers.ZSTD_MAGIC) else compression.inflate
     content = header + decompress(rest)
     if len(content) != record.number(32, 8):
         raise record.damaged("a compressed offload record does not have the size that it declares")

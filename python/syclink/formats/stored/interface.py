@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from syclink import limits
-from syclink.errors import InputError
+from syclink.errors import NewerFormatError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.objects import markers
-from syclink.summary import KernelPrint
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import DeviceTarget
 
@@ -19,6 +18,17 @@ VERSION = 1
 GUARD_PREFIX = "__syclink_guard_"
 _MAGIC = b"SYCLINK\0"
 _HEADER = struct.Struct("<8sIIQ")
+
+
+class KernelPrint(NamedTuple):
+    """A kernel's fingerprint, which tells whether another kernel of its name is the same one."""
+
+    digest: str
+    """Covers all that it reaches in its own module."""
+    options: str
+    """A digest of how it was compiled. Two kernels can be compared only if this is equal."""
+    calls: tuple[str, ...] = ()
+    """The functions that it calls, and whose definitions the link chooses."""
 
 
 class Offer(NamedTuple):
@@ -79,11 +89,7 @@ def decode(view: View) -> tuple[Interface, dict[DeviceTarget, View]]:
     if magic != _MAGIC or version == 0:
         raise view.damaged("its device interface has no header")
     if version > VERSION:
-        raise InputError(
-            view.label,
-            f"its device interface has format version {version}, and this Syclink reads up to "
-            f"version {VERSION}; upgrade Syclink",
-        )
+        raise NewerFormatError(view.label, "its device interface has", version, VERSION)
     manifest = compression.inflate(view.part(_HEADER.size, manifest_size), limits.MANIFEST_BYTES)
     offers, blobs = {}, {}
     try:

@@ -5,7 +5,7 @@ Only a final link adds it, so no other link can inherit it. docs/formats.md spec
 
 import struct
 
-from syclink.errors import InputError
+from syclink.errors import NewerFormatError
 from syclink.formats import elf
 from syclink.formats.objects import markers
 
@@ -29,9 +29,5 @@ def read(file: elf.Elf) -> int | None:
         return None
     version, images = _MARK.unpack(file.content(sections[0]).read(0, _MARK.size))
     if version > VERSION:
-        raise InputError(
-            file.view.label,
-            f"its link mark has format version {version}, and this Syclink reads up to version "
-            f"{VERSION}; upgrade Syclink",
-        )
+        raise NewerFormatError(file.view.label, "its link mark has", version, VERSION)
     return int(images)

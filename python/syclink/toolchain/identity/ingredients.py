@@ -5,12 +5,14 @@ paths that are known not to matter are removed. Others, such as those in backend
 """
 
 import os
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from syclink.cache.entries import TOOLCHAINS
 from syclink.cache.keys import file_digest, file_stamp, key_of
 from syclink.cache.store import Cache
 from syclink.driver.line import Argument, flatten, group
+from syclink.formats.files import read_text
 from syclink.linkline import response
 from syclink.toolchain.identity.tool_files import ToolFiles
 from syclink.toolchain.probe.compiler import Compiler
@@ -76,11 +78,9 @@ def _without_path_flags(flags: Iterable[Argument]) -> list[Argument]:
 def _configured_flags(compiler: Compiler, run: DryRun) -> Iterator[str]:
     """Yield the flags in the driver's configuration files, except those that hold paths."""
     paths = map(os.path.realpath, (*compiler.own_files()[1:], *run.configuration))
-    for path in dict.fromkeys(paths):
-        if os.path.isfile(path):
-            with open(path, errors="surrogateescape") as file:
-                text = "".join(line for line in file if not line.lstrip().startswith("#"))
-            yield from flatten(_without_path_flags(group(response.split(text))))
+    for path in filter(os.path.isfile, dict.fromkeys(paths)):
+        text = re.sub(r"(?m)^\s*#.*", "", read_text(path))
+        yield from flatten(_without_path_flags(group(response.split(text))))
 
 
 def _without_paths(command: list[str], files: Container[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from syclink import process
 from syclink.driver.line import Argument
+from syclink.formats.files import read_text
 from syclink.toolchain.libraries.library_paths import libraries_of
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.dry_run import DryRun, tool_commands
@@ -71,9 +72,7 @@ def _cpu_driver(compiler: Compiler) -> tuple[list[str], list[str]]:
     names += ["libintelocl.so", *os.environ.get("OCL_ICD_FILENAMES", "").split(":")]
     vendors = os.environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors"
     registrations = sorted(glob.glob(f"{glob.escape(vendors)}/*.icd"))
-    for registration in filter(os.path.isfile, registrations):
-        with open(registration, "rb") as file:
-            names.append(os.fsdecode(file.read()).strip())
+    names += [read_text(path).strip() for path in filter(os.path.isfile, registrations)]
     paths = [path for name in names if "intelocl" in name for path in _library_candidates(name)]
     files = []
     for path in filter(os.path.isfile, paths):

@@ -33,9 +33,7 @@ class Runtime:
         flags = [*plain, *choices]
 
         def find() -> tuple[list[str], list[str]]:
-            self._compiler.identify(
-                plain
-            )  # first, for its clear error if this is not a SYCL compiler
+            self._compiler.identify(plain)  # first, for its clear error if it is no SYCL compiler
             run = self._compiler.dry_run(flags, f"{self._compiler.path} cannot link")
             return runtime_words(run.commands[-1], self._compiler.library_folder), []
 

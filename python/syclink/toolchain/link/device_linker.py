@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 
 from syclink.driver.device_flags import DeviceFlags, UnitKind
 from syclink.errors import ToolError, some_of
@@ -19,18 +20,9 @@ class DeviceLinker:
 
     def __init__(self, compiler: Compiler, flags: DeviceFlags, foreign_driver: bool) -> None:
         self._compiler = compiler
-        self._flags = flags
-        self._foreign_driver = foreign_driver
-        self._pipelines: dict[UnitKind, Pipeline] = {}
+        self.pipeline = cache(lambda unit: pipeline_for(compiler, unit, flags, foreign_driver))
+        """Returns how the compiler links units of a kind."""
         self._libraries = PreparedLibraries(compiler)
-
-    def pipeline(self, unit: UnitKind) -> Pipeline:
-        """Return how the compiler links units of this kind."""
-        if unit not in self._pipelines:
-            self._pipelines[unit] = pipeline_for(
-                self._compiler, unit, self._flags, self._foreign_driver
-            )
-        return self._pipelines[unit]
 
     def _ready_pipeline(self, unit: UnitKind, launcher: Sequence[str], failure: str) -> Pipeline:
         """Return a unit's pipeline. Raise if a tool is missing, unless a job launcher runs it."""
@@ -84,7 +76,7 @@ class DeviceLinker:
 
         if len(parts) == 1:
             return self.link(*parts[0], launcher, folder, failure)
-        parts = sorted(parts, key=lambda part: nvidia_images.age(part[0].target))
+        parts = sorted(parts, key=lambda part: part[0].target.age)
         pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
         steps = [p.steps for p in pipelines if p.steps and nvidia_images.can_merge(p.steps)]
         if len(steps) < len(parts) or not suits_tables(folder):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from syclink import process
 from syclink.errors import ToolError
+from syclink.formats.files import read_text
 from syclink.scratch import write_file
 from syclink.toolchain.probe import processor
 
@@ -50,7 +51,8 @@ def run(
         open(sent, "wb").close()
     command = [*launcher, "/bin/sh", script, *last[output_index : output_index + 2]]
     launched = process.capture(command, environment)
-    status, output, messages = (_read(f"{script}.{end}") for end in ("status", "out", "err"))
+    paths = (f"{script}.{end}" for end in ("status", "out", "err"))
+    status, output, messages = (read_text(path) if os.path.exists(path) else "" for path in paths)
     status = status.strip()
     if status == _OTHER_PROCESSOR:
         fix = "name one, as in --backend-options spir64_x86_64=-march=avx2"
@@ -81,14 +83,6 @@ def _script(job: Job, output_index: int) -> str:
     lines.append(f'{shlex.join(last[:output_index])} "$@" {shlex.join(last[output_index + 2 :])}')
     lines += [') > "$0.out" 2> "$0.err"', "status=$?", 'echo $status > "$0.status"', "exit $status"]
     return "\n".join(lines) + "\n"
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read())
-    except FileNotFoundError:
-        return ""
 
 
 class Delay(NamedTuple):

@@ -4,11 +4,10 @@ The SYCL runtime uses a kernel's last NVIDIA image, whatever the GPU. The CUDA d
 the right architecture, but only within one image's fat binary.
 """
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from syclink.targets.target import DeviceTarget
+from syclink.formats.files import read_text, write_text
 from syclink.toolchain.link import fatbinary, kernel_arguments
 from syclink.toolchain.link.step_runner import ImageJob
 from syclink.toolchain.link.steps import Steps
@@ -28,11 +27,6 @@ class _Image(NamedTuple):
     def key(self) -> tuple[frozenset[str], frozenset[str]]:
         """What matches images across architectures: their kernels, or their symbols if none."""
         return self.kernels, frozenset(() if self.kernels else self.symbols)
-
-
-def age(target: DeviceTarget) -> tuple[int, str]:
-    """Return a sort key that puts sm_90 before sm_90a, and that before sm_100."""
-    return int(target.arch.removeprefix("sm_").rstrip("af")), target.arch
 
 
 def can_merge(steps: Steps) -> bool:
@@ -76,38 +70,28 @@ def _merge_group(group: list[_Image]) -> ImageJob | None:
     common, codes = agreed
     for image, code in zip(group, codes, strict=True):
         if code != image.ptx:
-            _write_text(image.job.outputs[0], code)
+            write_text(image.job.outputs[0], code)
     if common != masks[0]:
         lines = []
         for title, values in (oldest.properties | {_DROPPED_ARGUMENTS: common}).items():
             lines += [title, *map("=".join, values.items())]
-        _write_text(oldest.job.row["Properties"], "\n".join(lines) + "\n")
+        write_text(oldest.job.row["Properties"], "\n".join(lines) + "\n")
     shared = set(oldest.symbols).intersection(*(image.symbols for image in group))
-    _write_text(oldest.job.row["Symbols"], "".join(f"{s}\n" for s in oldest.symbols if s in shared))
+    write_text(oldest.job.row["Symbols"], "".join(f"{s}\n" for s in oldest.symbols if s in shared))
     assemblies = [image.job.commands[1] for image in group]
     packing = fatbinary.joined([image.job.commands[2] for image in group])
     return oldest.job._replace(commands=[*assemblies, packing])
 
 
 def _read(job: ImageJob) -> _Image:
-    ptx = _read_text(job.outputs[0])
+    ptx = read_text(job.outputs[0])
     properties: Properties = {}
     values: dict[str, str] = {}
-    for line in filter(None, _read_text(job.row["Properties"]).split("\n")):
+    for line in filter(None, read_text(job.row["Properties"]).split("\n")):
         if line.startswith("["):
             values = properties.setdefault(line, {})
         else:
             name, _, value = line.partition("=")
             values[name] = value
-    symbols = list(filter(None, _read_text(job.row["Symbols"]).split("\n")))
+    symbols = list(filter(None, read_text(job.row["Symbols"]).split("\n")))
     return _Image(job, ptx, kernel_arguments.kernels_in(ptx), symbols, properties)
-
-
-def _read_text(path: str) -> str:
-    with open(path, "rb") as file:
-        return os.fsdecode(file.read())
-
-
-def _write_text(path: str, text: str) -> None:
-    with open(path, "wb") as file:
-        file.write(os.fsencode(text))

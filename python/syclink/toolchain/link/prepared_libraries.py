@@ -6,10 +6,10 @@ is linked against its *remainder* instead: a module with only the metadata that 
 copy.
 """
 
-import json
+import marshal
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from syclink import process
 from syclink.cache.entries import TOOLCHAINS
@@ -71,13 +71,17 @@ class PreparedLibraries:
                 entry = self._compiler.cache.get_or_make(
                     TOOLCHAINS,
                     key_of("device libraries", name, *stamps),
-                    lambda: _encode(self._prepare(steps, failure)),
+                    lambda: marshal.dumps(self._prepare(steps, failure)),
                     "the device libraries",
                 )
-                self._prepared[name] = _decode(entry)
+                self._prepared[name] = [
+                    _Library(word, symbols and LinkSymbols(*symbols), *contents)
+                    for word, symbols, *contents in marshal.loads(entry)
+                ]
             return self._prepared[name]
 
-    def _prepare(self, steps: Steps, failure: str) -> list[_Library]:
+    def _prepare(self, steps: Steps, failure: str) -> list[tuple[Any, ...]]:
+        """Return each library's fields, as the plain tuples that marshal takes."""
         inputs = steps.link[steps.link.index(BITCODE) + 1 : steps.link.index("-o")]
         libraries = []
         with Scratch() as folder:
@@ -96,9 +100,8 @@ class PreparedLibraries:
                     empty, output = (write_file(folder, name, b"") for name in ("a.ll", "b.bc"))
                     run([steps.link[0], "-only-needed", empty, path, "-o", output])
                     remainder = View.of_file(output).read()
-                libraries.append(
-                    _Library(word, symbols, content if word != path else b"", remainder)
-                )
+                unbundled = content if word != path else b""
+                libraries.append((word, symbols and tuple(symbols), unbundled, remainder))
         return libraries
 
 
@@ -109,20 +112,3 @@ def _symbols_if_readable(
         return read(bitcode)
     except InputError:  # leave it to llvm-link to accept or refuse
         return None
-
-
-def _encode(libraries: list[_Library]) -> bytes:
-    """Return a line of JSON, and then the libraries' bytes."""
-    rows = [[word, symbols, len(code), len(rest)] for word, symbols, code, rest in libraries]
-    contents = b"".join(each.unbundled + each.remainder for each in libraries)
-    return json.dumps(rows, default=sorted).encode() + b"\n" + contents
-
-
-def _decode(entry: bytes) -> list[_Library]:
-    header, _, contents = entry.partition(b"\n")
-    libraries, end = [], 0
-    for word, lists, unbundled_size, remainder_size in json.loads(header):
-        start, middle, end = end, end + unbundled_size, end + unbundled_size + remainder_size
-        symbols = LinkSymbols(frozenset(lists[0]), frozenset(lists[1]), lists[2]) if lists else None
-        libraries.append(_Library(word, symbols, contents[start:middle], contents[middle:end]))
-    return libraries

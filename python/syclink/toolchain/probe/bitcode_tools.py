@@ -37,10 +37,6 @@ class BitcodeTools:
         with open(result, "rb") as file:
             return file.read()
 
-    def verify(self, module: bytes) -> None:
-        """Raise unless the compiler can read a module."""
-        self._link(self._file(module))
-
     def from_spirv(self, code: bytes) -> bytes:
         """Translate SPIR-V back to bitcode."""
         output = self._file(b"")

@@ -6,7 +6,7 @@ import re
 import struct
 
 from syclink import process
-from syclink.formats.files import View, map_file
+from syclink.formats.files import View, read_text
 from syclink.formats.objects import archive
 from syclink.formats.objects.markers import SPIRV_MAGIC
 from syclink.scratch import Scratch, write_file
@@ -65,7 +65,7 @@ def loaded_files(ocloc: str, device: str = "tgllp") -> tuple[list[str], list[str
         tracing = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": os.path.join(folder, "trace")}
         _compile_empty_module(ocloc, device, folder, tracing)
         traces = glob.glob(f"{glob.escape(folder)}/trace.*")  # one for each process
-        text = "".join(os.fsdecode(map_file(trace)[:]) for trace in traces)
+        text = "".join(map(read_text, traces))
     loaded = re.findall(r"\t(?:calling init|initialize program): (.*/.*)", text)
     found = {_absolute(path) for path in loaded if os.path.isfile(path)}
     tried = {_absolute(path) for path in re.findall(r"\t +trying file=(.+)", text)}

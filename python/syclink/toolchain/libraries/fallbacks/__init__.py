@@ -7,6 +7,7 @@ import os
 from syclink import process
 from syclink.cache.entries import MODULES
 from syclink.cache.keys import file_digest, key_of
+from syclink.driver.line import flatten
 from syclink.formats.files import View
 from syclink.formats.objects import bundles
 from syclink.formats.symbol_names import base_name
@@ -43,11 +44,7 @@ def fallback_bitcode(compiler: Compiler, symbol: str, target: DeviceTarget, fold
 def _compile(compiler: Compiler, symbol: str, target: DeviceTarget, folder: str) -> bytes:
     """Compile our fallback for a builtin to bitcode, with the compiler that will read it."""
     output = write_file(folder, "fallback.o", b"")
-    flags = [
-        word
-        for flag in (*spelling.target_flags([target]), *compiler.old_driver_flags)
-        for word in flag
-    ]
+    flags = flatten([*spelling.target_flags([target]), *compiler.old_driver_flags])
     command = [compiler.path, "-fsycl", *flags, "-O2", "-nogpulib", "-fno-sycl-libspirv", "-w"]
     command += [f'-D{_AMD_FALLBACKS[base_name(symbol)]}="{symbol}"', "-o", output]
     command += ["-c", os.path.join(_FALLBACK_FOLDER, "amd_ballot.cpp")]
