@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+CHANGED = "it changed during the link; link again"
+"""The problem with an input that was read in two versions."""
 _MAX_LISTED = 5
 
 

@@ -15,11 +15,6 @@ MODULE_BYTES = 2 << 30
 MANIFEST_BYTES = 256 << 20
 """The manifest of a device interface, once decompressed."""
 
-COMPRESSION_RATIO = 1000
-"""Decompressed size over compressed size, for anything above RATIO_FREE_BYTES."""
-
-RATIO_FREE_BYTES = 16 << 20
-
 PARSE_SECONDS = 600
 """Processor time to read one module."""
 

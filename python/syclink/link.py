@@ -1,16 +1,14 @@
 """Performs a link that has device code, from the linker's arguments to the finished file."""
 
-import contextlib
 import json
 import os
-from collections.abc import Iterator
 
 from syclink.device.builder import Builder
 from syclink.device.device_link import DeviceLink
 from syclink.host.compatibility import incompatibilities, kept_guards, read_earlier_builds
 from syclink.host.line import complete_line
-from syclink.host.linker import run_linker
-from syclink.host.verify import verify_output
+from syclink.host.linker import removed_if_killed, run_linker
+from syclink.host.verify import open_output, verify_output
 from syclink.inputs.reading import Inputs, LinkCommand, read_inputs
 from syclink.inputs.selection import Selection
 from syclink.plan import render
@@ -25,23 +23,21 @@ def link(command: LinkCommand, settings: Settings, compiler: Compiler) -> Plan:
     """Read the inputs, plan, build the device objects, run the host link and verify its output."""
     output, progress = command.line.output, Progress()
     earlier = read_earlier_builds(_compatible_with(command, settings))
-    with (
-        compiler.cache,
-        progress.shown(output),
-        _staged(output) as written,
-        _work_folder(written, settings) as folder,
-    ):
+    with compiler.cache, progress.shown(output), _work_folder(output, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, folder, progress)
         settings.enforce(selection.findings)
         device = builder.build_objects(selection.plan)
         settings.enforce(device.findings)
         kept = kept_guards(earlier, selection.plan)
         line = complete_line(command.linker, inputs, selection, device, kept, settings, folder)
-        with progress.span(HOST_LINK):
-            run_linker(command, line, written, [build.path for build in earlier])
-        if written != output:
-            settings.enforce(verify_output(written, inputs, selection, device))
-            settings.enforce(incompatibilities(earlier, selection.plan, written, output))
+        inputs.catalog.require_unchanged()  # or the linker might fail first, and obscurely
+        with removed_if_killed(output):
+            with progress.span(HOST_LINK):
+                run_linker(command, line, [build.path for build in earlier])
+            inputs.catalog.require_unchanged()
+            if linked := open_output(command.linker, line, folder):
+                settings.enforce(verify_output(linked, inputs, selection, device))
+                settings.enforce(incompatibilities(earlier, selection.plan, linked, output))
     progress.report(output, settings.options)
     return selection.plan
 
@@ -90,22 +86,7 @@ def describe(command: LinkCommand, settings: Settings, compiler: Compiler, path:
         json.dump(answer, file)
 
 
-@contextlib.contextmanager
-def _staged(output: str) -> Iterator[str]:
-    """Yield a temporary path next to the output, and rename it to the output on success.
-
-    A link that is killed then leaves nothing that looks finished. A special file such as /dev/null
-    is written directly.
-    """
-    if os.path.exists(output) and not os.path.isfile(output):
-        yield output
-        return
-    with Scratch(os.path.dirname(output) or ".") as folder:
-        written = os.path.join(folder, os.path.basename(output))
-        yield written
-        os.replace(written, output)
-
-
-def _work_folder(written: str, settings: Settings) -> Scratch:
+def _work_folder(output: str, settings: Settings) -> Scratch:
     """Choose the temporary folder. A job launcher's machines can see only the build tree."""
-    return Scratch(os.path.dirname(written) if settings.launcher and is_scratch(written) else "")
+    is_device = os.path.exists(output) and not os.path.isfile(output)  # such as /dev/null
+    return Scratch((os.path.dirname(output) or ".") if settings.launcher and not is_device else "")

@@ -4,7 +4,7 @@ import os
 
 from syclink.device.device_link import DeviceLink
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
-from syclink.errors import InputError, SyclinkError
+from syclink.errors import InputError, SyclinkError, ToolError
 from syclink.formats.files import View
 from syclink.formats.objects import archive
 from syclink.host.prelinked_archive import PrelinkedArchive
@@ -36,7 +36,7 @@ def prelink(
         folder = staging if settings.launcher else temporary
         link = DeviceLink(catalog, settings, compiler, folder, progress, foreign_driver=True)
         # Do not group members, so that a program gets only the kernels of those that it takes.
-        plan = link.selector.plan(link.selector.request({})._replace(group=False), HostLink())
+        plan = link.selector.plan(link.selector.request({})._replace(prelinking=True), HostLink())
         if plan.host_needs:
             other = plan.host_needs[0].label
             raise SyclinkError(
@@ -51,5 +51,9 @@ def prelink(
         files = [write_file(folder, os.path.basename(name), content) for name, content in members]
         written = os.path.join(staging, "prelinked.a")
         compiler.write_archive(written, files, f"{output} could not be written")
+        stored = [each.read() for _, each in archive.members(View.of_file(written, output))]
+        if stored != [content for _, content in members]:
+            raise ToolError(f"{output} was not written in full; is the disk full?")
+        catalog.require_unchanged()
         os.replace(written, output)
     progress.report(output, settings.options)

@@ -9,6 +9,8 @@ import os
 from syclink.process import parent_of
 
 _PREFIX = ".syclink-"
+_MARKER = "made-by-syclink-"
+"""Each folder has a file of this name and its own inode number: the proof that we made it."""
 
 
 class Scratch:
@@ -24,10 +26,11 @@ class Scratch:
         self._path = new_folder(self._parent, f"{_PREFIX}{os.getpid():07}-")
         self._descriptor = os.open(self._path, os.O_RDONLY)
         _try_lock(self._descriptor)
+        os.close(os.open(_marker_of(self._path), os.O_CREAT | os.O_WRONLY))
         return self._path
 
     def __exit__(self, *_: object) -> None:
-        remove_folder(self._path)
+        _remove_marked(self._path)
         os.close(self._descriptor)
 
 
@@ -49,7 +52,7 @@ def remove_folder(path: str) -> None:
 
 def is_scratch(path: str) -> bool:
     """Say whether a path lies in one of our temporary folders."""
-    return f"/{_PREFIX}" in path
+    return any(map(_owner, path.split("/")[:-1]))
 
 
 def write_file(folder: str, name: str, content: bytes) -> str:
@@ -71,16 +74,39 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
+def _owner(name: str) -> int | None:
+    """Return the process number in the name of one of our folders, or None for any other name."""
+    number, _, random = name.removeprefix(_PREFIX).partition("-")
+    is_ours = (
+        name.startswith(_PREFIX) and number.isdecimal() and (len(number), len(random)) == (7, 12)
+    )
+    return int(number) if is_ours else None
+
+
+def _marker_of(folder: str) -> str:
+    return os.path.join(folder, f"{_MARKER}{os.lstat(folder).st_ino}")
+
+
+def _remove_marked(path: str) -> None:
+    """Remove a folder, with its marker last, so that a later link can finish the job."""
+    try:
+        for entry in sorted(os.scandir(path), key=lambda entry: entry.name.startswith(_MARKER)):
+            (remove_folder if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+        os.rmdir(path)
+    except OSError:
+        pass
+
+
 def _sweep(parent: str) -> None:
-    """Remove abandoned folders: those whose process is gone, and that no machine has locked."""
+    """Remove our abandoned folders: those whose process is gone, and that no machine has locked."""
     for name in os.listdir(parent):
-        owner = name.removeprefix(_PREFIX).partition("-")[0]
-        if name.startswith(_PREFIX) and owner.isdecimal() and parent_of(int(owner)) is None:
+        if (owner := _owner(name)) and parent_of(owner) is None:
             path = os.path.join(parent, name)
             try:
+                os.stat(_marker_of(path))
                 descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY)
             except OSError:
                 continue
             if _try_lock(descriptor):
-                remove_folder(path)
+                _remove_marked(path)
             os.close(descriptor)

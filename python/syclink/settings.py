@@ -56,7 +56,7 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
         driver_flags=flags,
         device=sort_flags(flags, _named_targets(options), backend),
         shared_linking=_shared_linking(options.shared_linking),
-        jobs=_jobs(options.jobs),
+        jobs=_jobs(options, flags),
         policy=Policy.parse(options.strict, options.allow),
         launcher=tuple(response.split(options.launcher)),
     )
@@ -78,9 +78,16 @@ def _shared_linking(text: str | None) -> str:
     return mode
 
 
-def _jobs(text: str | None) -> int:
-    if text is None:
-        return len(os.sched_getaffinity(0))
+def _jobs(options: LinkOptions, flags: Sequence[Argument]) -> int:
+    """Return how many units may be built at once: by --jobs, the driver's limit, or the cores."""
+    if options.jobs is not None:
+        return _count("--jobs", options.jobs)
+    cores = len(os.sched_getaffinity(0))
+    limits = [flag[0].partition("=") for flag in flags if flag_table.has(flag, flag_table.JOBS)]
+    return min(cores, _count(limits[-1][0], limits[-1][2])) if limits else cores
+
+
+def _count(name: str, text: str) -> int:
     if not text.strip().isdecimal() or len(text) > 9 or int(text) < 1:
-        raise UsageError(f"--jobs takes a whole number above 0, not '{text}'")
+        raise UsageError(f"{name} takes a whole number above 0, not '{text}'")
     return int(text)

@@ -10,6 +10,7 @@ from support.commands import archive, images_of, inspect, link, run
 from support.machine_code import marked, marks_in
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.projects import configure, copy_fixture, edit, meson_setup
+from support.tools import compiler_with
 from syclink.driver.device_flags import backend_flag, sort_flags
 from syclink.driver.line import group
 from syclink.targets.parse import parse_targets
@@ -106,3 +107,24 @@ def test_ocloc_may_be_missing_where_a_launcher_runs_it(no_ocloc):
     assert (
         "target intel_gpu_pvc" in run(*question, env={"SYCLINK_OPTIONS": "--launcher=env"}).stdout
     )
+
+
+@pytest.mark.parametrize("spelling", ["--backend-options", "-Xs", "nested"])
+def test_file_that_an_option_names_is_in_the_key(spelling):
+    Path("outer.opts").write_text("@cpu.opts")
+    options = "@outer.opts" if spelling == "nested" else "@cpu.opts"
+    ours = [f"--backend-options={o.CPU}={options}"] if spelling != "-Xs" else []
+    for name in ("avx2", "sse4.2"):
+        Path("cpu.opts").write_text(f"-march={name}")
+        link(o.main(), o.first(o.CPU), *([] if ours else ["-Xs", options]), options=ours)
+        assert {image["instruction_set"] for image in inspect("app")["images"]} == {name}
+
+
+def test_file_that_changes_while_the_backend_runs_enters_no_cache(cache):
+    Path("cpu.opts").write_text("-march=avx2")
+    driver = compiler_with(
+        "llvm-spirv", f'echo -march=sse4.2 > {Path.cwd()}/cpu.opts; exec "$real" "$@"'
+    )
+    message = link(o.main(), o.first(o.CPU), "-Xs", "@cpu.opts", driver=driver, status=1).stderr
+    assert "cpu.opts: it changed during the link" in message
+    assert list(cache.glob("*/units/*/*")) == []

@@ -13,8 +13,8 @@ from syclink.errors import InputError
 from syclink.formats.elf import Elf
 from syclink.formats.files import View
 from syclink.formats.images import fatbin
+from syclink.formats.images.symbols import read_code
 from syclink.formats.images.table import read_images
-from syclink.formats.images.undefined_symbols import undefined_in
 
 PTX = """.version {version}
 .target sm_{arch}
@@ -72,7 +72,7 @@ def test_members_are_what_went_in(release, compression):
         text = members[f"sm_{arch}", fatbin.PTX].decode()  # fatbinary tidies it
         assert text.split()[-20:] == Path(f"{arch}.ptx").read_text().split()[-20:]
         assert f".target sm_{arch}\n" in text
-    assert undefined_in(view) == {"free"}
+    assert read_code(view).undefined == {"free"}
 
 
 def test_an_image_lists_every_architecture_oldest_first():
@@ -91,7 +91,7 @@ def test_damaged_fat_binaries(compression):
     for _ in range(ROUNDS):
         view = View.of_bytes(bytes(damage(content, generator)), "input")
         try:
-            undefined_in(view)
+            read_code(view)
             for member in fatbin.members(view):
                 member.content()
         except InputError as error:

@@ -101,12 +101,15 @@ def test_link_killed_at_any_moment(temporary, cache):
         Path("app").unlink()
         log.write_text("")
         environment = os.environ | {"SYCLINK_LOG": str(log)}
-        process = subprocess.Popen(command, start_new_session=True, env=environment)
+        process = subprocess.Popen(
+            command, start_new_session=True, env=environment, stderr=subprocess.PIPE
+        )
         while log.read_text().count("\n") < moment and process.poll() is None:
             time.sleep(0.002)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-        is_killed = process.wait() == -signal.SIGKILL
+        process.communicate()  # as a build tool waits for the end of the output
+        is_killed = process.returncode == -signal.SIGKILL
         if Path("app").exists():
             assert output_of() == "42"
         else:

@@ -10,8 +10,8 @@ from support.fuzzing import ROUNDS, damage
 from syclink.errors import InputError
 from syclink.formats.elf import Elf
 from syclink.formats.files import View
+from syclink.formats.images.symbols import image_symbols, read_code
 from syclink.formats.images.table import read_images
-from syclink.formats.images.undefined_symbols import undefined_in, undefined_symbols
 from syclink.targets.parse import parse_target
 from syclink.toolchain.libraries.supplied import is_supplied, may_be_supplied
 
@@ -33,6 +33,10 @@ def quick_image(target, result, *flags):
     images = plain_images("quick_kernel.cpp", target, *flags, RESULT=result)
     (image,) = (image for image in images if image.kernels)
     return image
+
+
+def undefined_symbols(image):
+    return image_symbols(image).undefined
 
 
 def missing(image):
@@ -105,7 +109,7 @@ def test_a_correct_program_misses_nothing(target, flags, one_of_them):
 
 
 def test_an_unknown_format_does_not_say():
-    assert undefined_in(View.of_bytes(b"BC\xc0\xde" + bytes(60), "input")) is None
+    assert read_code(View.of_bytes(b"a later format", "input")).defined is None
 
 
 @pytest.mark.parametrize("target", [o.JIT, o.CPU, SEVERAL, o.NVIDIA, o.AMD])
@@ -114,10 +118,22 @@ def test_damaged_images(target):
     assert_survives_damage(content)
 
 
+@pytest.mark.parametrize("target", [o.JIT, o.CPU, PVC, SEVERAL, o.NVIDIA, o.AMD])
+def test_no_part_of_an_image_passes_for_the_whole(target):
+    image = quick_image(target, "x")
+    content = image.content()
+    assert set(image.kernels) <= image_symbols(image).defined
+    # A backend's output may end in padding, and an archive in the SPIR-V that it came from.
+    end = content.rfind(b"generic_ir") if target == SEVERAL else len(content.rstrip(b"\0"))
+    for size in {0, 32, end // 2, end - 1, *random.Random(1).sample(range(32, end), 150)}:
+        with pytest.raises(InputError):
+            image_symbols(image._replace(stored=View.of_bytes(content[:size], "input")))
+
+
 def test_patch_tokens_of_an_old_ocloc():
     """The sample is ocloc 22.43's output for tgllp, for scale(x)+__helper(x)."""
     content = (o.SOURCES / "patch_tokens.bin").read_bytes()
-    assert undefined_in(View.of_bytes(content, "input")) == {"_Z5scalei", "__helper"}
+    assert read_code(View.of_bytes(content, "input")).undefined == {"_Z5scalei", "__helper"}
     assert_survives_damage(content)
 
 
@@ -126,7 +142,7 @@ def assert_survives_damage(content):
     refused = 0
     for _ in range(ROUNDS):
         try:
-            undefined_in(View.of_bytes(bytes(damage(content, generator)), "input"))
+            read_code(View.of_bytes(bytes(damage(content, generator)), "input"))
         except InputError as error:
             assert str(error).startswith("input")
             refused += 1

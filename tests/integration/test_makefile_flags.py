@@ -1,5 +1,6 @@
 """Builds with what `syclink flags` prints, as a Makefile does."""
 
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -65,3 +66,25 @@ def test_compile_flags_list_headers_that_only_device_code_includes(driver):
     run(*command, *files, env={"SYCLINK_COMPILER": "/nowhere"})
     assert "device.hpp" in Path("f.o.d").read_text()
     assert [export["name"] for export in inspect("f.o")["exports"]] == ["scale(int)"]
+
+
+@pytest.mark.parametrize("driver", [[], ["--offload-new-driver"]], ids=["old", "new"])
+@pytest.mark.parametrize("together", [False, True])
+def test_without_an_output_each_source_gets_its_own_dependencies(driver, together):
+    stems = ["a", "a-b", "f"]
+    for stem in stems:
+        Path(f"{stem}.hpp").touch()
+        Path(f"{stem}.cpp").write_text(
+            f'#ifdef __SYCL_DEVICE_ONLY__\n#include "{stem}.hpp"\n#endif\n'
+        )
+    for group in [stems] if together else [[stem] for stem in stems]:
+        run(
+            "icpx",
+            *flags("--compile", ONLY_JIT),
+            *driver,
+            "-MMD",
+            "-c",
+            *(f"{each}.cpp" for each in group),
+        )
+    for stem in stems:
+        assert re.findall(r"([\w-]+)\.hpp", Path(f"{stem}.d").read_text()) == [stem]

@@ -30,14 +30,25 @@ MAIN = """extern "C" { void set2(), set5(); int get2(), get5(); }
 extern "C" int first() { set2(); set5(); return 100 * get2() + get5(); }"""
 
 
+def write_source(name, value):
+    macros = {"SET": f"set{value}", "GET": f"get{value}", "KERNEL": f"K{value}", "VALUE": value}
+    Path(name).write_text("".join(f"#define {k} {v}\n" for k, v in macros.items()) + SOURCE)
+
+
+def our_flags():
+    return run("syclink", "flags", "--compile", "--device-targets", CPU).stdout.split()
+
+
+def prefixes_in(name):
+    return set(re.findall(rb"uid[0-9a-f]{16}", Path(name).read_bytes()))
+
+
 def compile_to(name, value, *flags):
     """Every version has the same command and paths, so only its content tells it apart."""
-    macros = {"SET": f"set{value}", "GET": f"get{value}", "KERNEL": f"K{value}", "VALUE": value}
-    Path("k.cpp").write_text("".join(f"#define {k} {v}\n" for k, v in macros.items()) + SOURCE)
-    ours = run("syclink", "flags", "--compile", "--device-targets", CPU).stdout.split()
-    run("icpx", *ours, *flags, "-c", "k.cpp", "-o", "k.o")
+    write_source("k.cpp", value)
+    run("icpx", *our_flags(), *flags, "-c", "k.cpp", "-o", "k.o")
     Path("k.o").rename(name)
-    return set(re.findall(rb"uid[0-9a-f]{16}", Path(name).read_bytes()))
+    return prefixes_in(name)
 
 
 @pytest.mark.every_compiler
@@ -51,3 +62,23 @@ def test_a_recompile_hits_the_cache_and_two_sources_share_no_name(cache):
     assert compile_to("two.o", 2, "-O2") == two
     assert " 0 built" in link(*inputs, options=["--summary"]).stderr
     assert output_of() == "630"
+
+
+def test_fat_lto_object_keeps_one_prefix_for_host_and_device():
+    flags = ["-O2", "-flto", "-ffat-lto-objects"]
+    compile_to("two.o", 2, *flags)
+    main = o.from_text(
+        "one",
+        'extern "C" { void set2(); int get2(); int first() { set2(); return get2(); } }',
+        None,
+    )
+    link(o.main(), main, "two.o", *flags, options=["--strict"])
+    assert output_of() == "6"
+
+
+def test_sources_of_one_command_share_no_prefix():
+    """Their device code defines the same names, so only the source can tell them apart."""
+    for name in ("a.cpp", "a-b.cpp"):
+        write_source(name, 2)
+    run("icpx", *our_flags(), "-O2", "-c", "a.cpp", "a-b.cpp")
+    assert len(prefixes_in("a.o") | prefixes_in("a-b.o")) == 2

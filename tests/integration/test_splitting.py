@@ -2,7 +2,7 @@
 
 import pytest
 from support import objects as o
-from support.commands import inspect, kernels_of, link, output_of, plan, run
+from support.commands import images_of, inspect, kernels_of, link, output_of, plan, run
 from support.objects import CPU, JIT
 
 pytestmark = pytest.mark.every_compiler
@@ -72,3 +72,43 @@ def test_split_mode_is_honoured(split, images):
     assert len(kernels_of("app")) == 3
     assert len(inspect("app")["images"]) == images
     assert output_of() == "42 22"
+
+
+def heavy(prelude, expression, *flags):
+    """first() has one kernel among enough others for the source to be cut."""
+    others = " ".join(
+        f"on_device<Pad<{n}>>(1, [](int x) {{ return x + {n}; }});" for n in range(100)
+    )
+    prelude = f"template <int> class Pad;\nvoid padding() {{ {others} }}\n{prelude}"
+    return [o.main(), o.returning(expression, prelude, CPU, *flags), f"-fsycl-targets={CPU}"]
+
+
+def test_source_is_cut_if_all_of_it_is_recognised():
+    assert len(plan(*heavy("", "x"))["units"]) > 1
+
+
+def test_call_through_a_pointer_makes_one_unit():
+    prelude = """static int up(int x) { return SIDE(x + 1, -1); }
+                 static int down(int x) { return SIDE(x - 1, -1); }"""
+    call = "({ int (*volatile f)(int) = x > 3 ? up : down; f(x); })"
+    inputs = heavy(prelude, call, "-Xclang", "-fsycl-allow-func-ptr")
+    planned = plan(*inputs)
+    assert len(planned["units"]) == 1
+    assert "is one unit: it uses a call through a pointer" in planned["notes"][0]
+    link(*inputs, quiet=False)
+    assert output_of() == "15"
+
+
+def test_unknown_list_makes_one_unit():
+    planned = plan(*heavy("__attribute__((constructor)) SYCL_EXTERNAL void early() {}", "x"))
+    assert len(planned["units"]) == 1
+    assert "bitcode that Syclink does not recognise" in planned["notes"][0]
+
+
+def test_uncalled_functions_stay_if_the_flag_asks():
+    inputs = [o.main(), o.first(JIT), o.function(targets=JIT)]
+    flags = ["-fsycl", "-fsycl-device-code-split=off", "-fno-sycl-remove-unused-external-funcs"]
+    link(*inputs, *flags)
+    assert output_of() == plain_output(*inputs, *flags) == "11"
+    for program in ("app", "plain"):
+        assert any(b"_Z5scalei" in image for image in images_of(program, JIT))

@@ -8,8 +8,7 @@ from support import objects as o
 from support.commands import ROOT, inspect, link, output_of, run
 from support.objects import CPU, JIT
 from support.projects import build, configure
-from syclink.formats.stored import interface
-from syclink.inputs.catalog import PRELINK_VERSION
+from syclink.formats.stored import interface, prelinked
 
 STORED = ROOT / "tests/stored"
 
@@ -46,7 +45,7 @@ def test_installed_package(package):
     assert output_of("build/app") == "42"
 
 
-@pytest.mark.parametrize("version", range(1, PRELINK_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, prelinked.VERSION + 1))
 def test_prelinked_archive(version):
     link(o.main(), STORED / f"prelinked-{version}.a")
     assert len(inspect("app")["images"]) == 1

@@ -87,9 +87,8 @@ def _in_wheel(path: str, scratch: str) -> Iterator[Binary]:
                     start = source.read(8)
                     if not start.startswith(_PACKED_BINARIES):
                         continue
-                    allowed = compression.largest_allowed(member.compress_size, budget)
-                    if member.file_size > allowed:
-                        raise compression.too_large(label, allowed)
+                    if member.file_size > budget:
+                        raise compression.too_large(label, budget)
                     budget -= member.file_size
                     # Use a fixed name, because the member's own could escape the folder.
                     copy = write_file(scratch, "binary", start)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from syclink.audit.contents import Contents
-from syclink.errors import some_of
+from syclink.errors import InputError, some_of
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
+from syclink.formats.images.symbols import image_symbols
 from syclink.formats.images.table import rival_images
 from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding, finding
@@ -17,8 +18,20 @@ from syclink.toolchain.libraries import supplied
 def image_findings(contents: Contents) -> Iterator[Finding]:
     """Report NVIDIA images that shadow each other, and undefined symbols that nothing supplies."""
     yield from _rivals(contents) if contents.is_linked else ()
-    lacking = sorted(supplied.unsupplied(contents.images))
-    label = contents.label
+    label, whole = contents.label, []
+    for image in contents.images:
+        try:
+            whole.append((image, image_symbols(image)))
+        except InputError as error:
+            yield finding(
+                "damaged-image",
+                f"{label} has a damaged device image for {image.target}",
+                [label],
+                kernels=some_of(map(demangle, image.kernels)),
+                why=str(error).removeprefix(f"{image.stored.label}: ").removesuffix("; rebuild it"),
+                fix="link it again; a tool may have met a full disk",
+            )
+    lacking = sorted(supplied.unsupplied(whole))
     optional = _weak_references(contents) if lacking else frozenset()
     for name, target in lacking:
         if name in optional:
@@ -29,6 +42,7 @@ def image_findings(contents: Contents) -> Iterator[Finding]:
             else "undefined-device-symbol",
             f"{demangle(name)} has no device code for {target} in {label}",
             [label],
+            symbol=name,
             why="a kernel that calls it fails, or on the CPU device runs the host's function",
             fix=supplied.advice_for(name) or "link it with Syclink, which names the caller",
         )

@@ -34,3 +34,13 @@ def verified(key: str, stored: bytes) -> bytes | None:
     """Return an entry's content, or None if it is damaged or belongs to another key."""
     content = stored[CHECKSUM_SIZE:]
     return content if stored[:CHECKSUM_SIZE] == checksum(key, content) else None
+
+
+def is_entry_name(name: str) -> bool:
+    """Say whether we gave a file its name: a key, perhaps with the suffix of a lock or a write."""
+    key = name.partition(".")[0]
+    return (
+        len(key) == 64
+        and not key.strip("0123456789abcdef")
+        and (name == key or name.endswith((".lock", ".partial")))
+    )

@@ -140,7 +140,7 @@ class Cache:
         """List the last use, size and path of each entry, and of files left by killed links."""
         found = []
         for folder, _, names in os.walk(os.path.join(self._root, kind)):
-            for name in names:
+            for name in filter(entries.is_entry_name, names):
                 try:
                     status = os.stat(os.path.join(folder, name))
                 except OSError:
@@ -171,7 +171,7 @@ class Cache:
         errors: list[OSError] = []
         for kind in KINDS:
             for folder, _, names in os.walk(os.path.join(self._root, kind), onerror=errors.append):
-                for name in names:
+                for name in filter(entries.is_entry_name, names):
                     try:
                         os.unlink(os.path.join(folder, name))
                     except OSError as error:

@@ -19,14 +19,17 @@ from syclink.linkline import depfile
 def run(name: str, arguments: list[str], cache: Cache) -> int:
     """Complete the dependency file, make private names stable, and run the real tool."""
     caller = discovery.calling_driver()
-    path = caller.dependency_file
     if caller.sycl and not name.endswith("bundler"):  # the new offload driver's packager
-        if path and (header := integration_header.find(arguments, caller)):
-            integration_header.add_dependencies(header, _device_headers(caller))
+        image = integration_header.first_image(arguments)
+        line = caller.for_one_source(os.path.basename(image))
+        if line.dependency_file and (header := integration_header.find(image, line)):
+            integration_header.add_dependencies(header, _device_headers(line))
     elif caller.sycl and is_bundling(arguments):
-        make_prefix_stable(arguments, caller)
-        if path and os.path.isfile(path):
-            headers, phony = _device_headers(caller), caller.wants_phony_rules
+        output = next((w.partition("=")[2] for w in arguments if w.startswith("-output")), "")
+        line = caller.for_one_source(os.path.basename(output))
+        make_prefix_stable(arguments, line, output)
+        if (path := line.dependency_file) and os.path.isfile(path):
+            headers, phony = _device_headers(line), line.wants_phony_rules
             write_text(path, depfile.with_prerequisites(read_text(path), headers, phony))
     return process.call([discovery.real_program(caller, name, cache), *arguments])
 

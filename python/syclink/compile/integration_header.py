@@ -13,15 +13,19 @@ from syclink.driver.line import DriverLine
 _IMAGE = "--image=file="
 
 
-def find(packager_arguments: list[str], caller: DriverLine) -> str | None:
-    """Find the header among the driver's temporary files. Return None unless exactly one fits."""
-    images = [word.removeprefix(_IMAGE) for word in packager_arguments if word.startswith(_IMAGE)]
-    sources = [caller.arguments[index][0] for index in caller.sources()]
-    if not images or len(sources) != 1:
+def first_image(packager_arguments: list[str]) -> str:
+    """Return the path of the first file that the packager is to pack, or ""."""
+    images = (word.removeprefix(_IMAGE) for word in packager_arguments if word.startswith(_IMAGE))
+    return next(images, "").partition(",triple=")[0]
+
+
+def find(image: str, line: DriverLine) -> str | None:
+    """Find the header beside an image, among the driver's temporary files, if exactly one fits."""
+    sources = [line.arguments[index][0] for index in line.sources()]
+    if not image or len(sources) != 1:
         return None
-    folder = os.path.dirname(images[0].partition(",triple=")[0])
     stem = os.path.splitext(os.path.basename(sources[0]))[0]
-    found = glob.glob(glob.escape(os.path.join(folder, stem)) + "-header-*.h")
+    found = glob.glob(glob.escape(os.path.join(os.path.dirname(image), stem)) + "-header-*.h")
     return found[0] if len(found) == 1 else None
 
 

@@ -30,10 +30,10 @@ _IMMEDIATE_BYTES = 8
 _PREFIX_MARKERS = (b"__usid_str", _END.encode())
 
 
-def make_prefix_stable(bundler_arguments: list[str], caller: DriverLine) -> None:
+def make_prefix_stable(bundler_arguments: list[str], caller: DriverLine, output: str) -> None:
     """Replace the prefix in the bundler's inputs, unless some occurrence might be missed."""
     paths = [word.removeprefix("-input=") for word in bundler_arguments if word[:7] == "-input="]
-    files = {path: View.of_file(path, caller.output).read() for path in paths}
+    files = {path: View.of_file(path, output).read() for path in paths}
     if not any(mark in content for content in files.values() for mark in _PREFIX_MARKERS):
         return
     host = [path for path in paths if files[path].startswith(elf.MAGIC)]
@@ -42,9 +42,10 @@ def make_prefix_stable(bundler_arguments: list[str], caller: DriverLine) -> None
         return
     bits = {path: _to_bits(files[path]) for path in devices}
     found = {prefix for each in bits.values() for prefix in _prefixes(each)}
-    if len(found) != 1:
+    # Text can be replaced only in machine code. With -ffat-lto-objects the host has bitcode too.
+    if len(found) != 1 or markers.BITCODE_MAGIC in files[host[0]]:
         return
-    old, new = found.pop(), _prefix_for(caller, View.of_bytes(files[devices[0]], caller.output))
+    old, new = found.pop(), _prefix_for(caller, View.of_bytes(files[devices[0]], output))
     results = {host[0]: files[host[0]].replace(old.encode(), new.encode())}
     # The optimizer may have split the string into immediate operands, which cannot be replaced.
     fragments = (old[at : at + _IMMEDIATE_BYTES] for at in range(len(old) - _IMMEDIATE_BYTES + 1))
@@ -65,7 +66,10 @@ def _prefix_for(caller: DriverLine, bitcode: View) -> str:
 
     symbols = read_table(bitcode).symbols.values()
     own = (s.name for s in symbols if s.is_kernel or (s.defined and s.linkage == summary.STRONG))
-    return _START + key_of(os.getcwd(), *flatten(caller.arguments), *sorted(own))[:_DIGITS]
+    return (
+        _START
+        + key_of(os.getcwd(), bitcode.label, *flatten(caller.arguments), *sorted(own))[:_DIGITS]
+    )
 
 
 def _to_bits(content: bytes) -> str:

@@ -13,7 +13,7 @@ from syclink import process
 from syclink.cache.entries import UNITS
 from syclink.cache.keys import key_of
 from syclink.device.extraction import Extractor
-from syclink.errors import some_of
+from syclink.errors import ToolError, some_of
 from syclink.formats.stored import interface
 from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
@@ -246,7 +246,21 @@ class Builder:
         parts = [
             (unit.kind, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch
         ]
-        return self._linker.link_together(parts, launcher, folder, failure)
+        try:
+            linked = self._linker.link_together(parts, launcher, folder, failure)
+        except ToolError as error:
+            refused = [
+                (unit, name)
+                for unit in batch
+                for name in unit.unknown_builtins
+                if name in str(error)
+            ]
+            summary_of = self._summaries.summary
+            self._settings.enforce(explain.undefined_in_image(n, u, summary_of) for u, n in refused)
+            raise
+        for unit in batch:
+            self._linker.require_unchanged(unit.kind)
+        return linked
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write a cache entry's object to our folder, since another link may evict the entry."""

@@ -66,7 +66,7 @@ class Extractor:
             name
             for piece in code.copied
             for name, linkage in piece.keep.items()
-            if linkage != summary.INTERNAL
+            if linkage != summary.INTERNAL and name not in code.shared
         }
         if not called and not for_backend:
             return joined

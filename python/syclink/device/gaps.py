@@ -2,18 +2,39 @@
 
 from syclink.formats import elf
 from syclink.formats.files import View
+from syclink.formats.images.symbols import image_symbols
 from syclink.formats.images.table import read_images, rival_images
 from syclink.plan.model import Batch
+from syclink.targets.target import SPIR64
 from syclink.toolchain.libraries.supplied import unsupplied
 
 
 def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[str]], list[str]]:
-    """List each unit's lost kernels and undefined symbols, and kernels in unmerged images."""
-    every = read_images(elf.Elf(View.of_bytes(content, f"unit {batch[0].name}")))
+    """List each unit's dropped kernels and undefined symbols, and kernels in unmerged images.
+
+    Raise InputError if an image is damaged, since nothing of it may then be kept.
+    """
+    first = batch[0]
+    view = View.of_bytes(
+        content, first.code.slices[0].module.label if first.finished else f"unit {first.name}"
+    )
+    every = [(image, image_symbols(image)) for image in read_images(elf.Elf(view))]
     dropped, undefined = [], []
     for unit in batch:
-        images = [each for each in every if len(batch) == 1 or unit.code.target in each.targets]
-        present = {entry for image in images for entry in image.entries}
-        dropped.append([name for name, _ in unit.kernels if name not in present])
-        undefined.append(sorted({name for name, _ in unsupplied(images)}.difference(unit.imports)))
-    return dropped, undefined, sorted(rival_images(every))
+        own = [each for each in every if len(batch) == 1 or unit.code.target in each[0].targets]
+        listed = {entry for image, _ in own for entry in image.entries}
+        missing = [name for name, _ in unit.kernels if name not in listed]
+        # The compiler drops a kernel only for hardware that it knows, and then from the code too.
+        has_code = any(
+            not (symbols.defined or frozenset()).isdisjoint(missing) for _, symbols in own
+        )
+        if missing and (has_code or unit.code.target == SPIR64):
+            raise view.damaged(f"no image lists the kernel {missing[0]}")
+        dropped.append(missing)
+        lacking = {name for name, _ in unsupplied(own)}
+        # opencl-aot binds what it does not know to the C library, and so to host code.
+        lacking.update(
+            n for _, symbols in own for n in symbols.undefined.intersection(unit.unknown_builtins)
+        )
+        undefined.append(sorted(lacking.difference(unit.imports)))
+    return dropped, undefined, sorted(rival_images(image for image, _ in every))

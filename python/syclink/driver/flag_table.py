@@ -48,6 +48,10 @@ LTO = 1 << 20
 """The flag turns link-time optimization on."""
 HUGE = 1 << 21
 """The flag asks for a section layout that suits very large device code."""
+JOBS = 1 << 22
+"""The flag limits how many backends run at once."""
+KEEPS_FUNCTIONS = 1 << 23
+"""The flag keeps SYCL_EXTERNAL functions in the images, even if no kernel calls them."""
 
 _TABLE = (
     # What the command does
@@ -101,8 +105,10 @@ _TABLE = (
     (SYCL_ONLY, "-fsycl* -fno-sycl* -sycl-std* -fintelfpga*"),
     (SYCL_ONLY | VALUE, "-Xs*"),
     (SYCL_ONLY | HOST_ONLY, "-fsycl -fno-sycl -Wsycl* -Wno-sycl* -fsycl-host-compiler*"),
-    (SYCL_ONLY | HOST_ONLY, "-fsycl-max-parallel-link-jobs* -fno-link-huge-device-code*"),
+    (SYCL_ONLY | HOST_ONLY | JOBS, "-fsycl-max-parallel-link-jobs*"),
+    (SYCL_ONLY | HOST_ONLY, "-fno-link-huge-device-code*"),
     (SYCL_ONLY | HOST_ONLY | HUGE, "-flink-huge-device-code* -fsycl-link-huge*"),
+    (SYCL_ONLY | KEEPS_FUNCTIONS, "-fno-sycl-remove-unused-external-funcs"),
     (SYCL_ONLY | PLANNED | LINK_ONLY, "-fsycl-targets*"),
     (SYCL_ONLY | PLANNED, "-fsycl-force-target* -fsycl-allow-device-image-dependencies*"),
     (SYCL_ONLY | PLANNED, "-fno-sycl-allow-device-image-dependencies*"),

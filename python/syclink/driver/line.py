@@ -138,6 +138,18 @@ class DriverLine:
         kept = (argument for argument in self.arguments if not has(argument, table.OUTPUT))
         return DriverLine(self.program, [*flatten(kept), "-o", path])
 
+    def for_one_source(self, file_name: str) -> DriverLine:
+        """Narrow a compile to the source that the driver named a file for, and give it its `-o`."""
+        names = {at: os.path.basename(self.arguments[at][0]) for at in self.sources()}
+        stems = {at: os.path.splitext(name)[0] for at, name in names.items()}
+        stem = max(
+            (each for each in stems.values() if file_name.startswith(each)), key=len, default=""
+        )
+        if self.having(table.OUTPUT) or not stem:
+            return self
+        kept = (each for at, each in enumerate(self.arguments) if stems.get(at, stem) == stem)
+        return DriverLine(self.program, [*flatten(kept), "-o", f"{stem}.o"])
+
     def sources(self) -> dict[int, str]:
         """Map the index of each C or C++ source among the arguments to its `-x` language."""
         found, language = {}, ""

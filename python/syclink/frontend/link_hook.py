@@ -83,7 +83,7 @@ def _link_device_code(
         plan = link.link(command, settings, compiler)
     finally:
         cache.trim()
-    if plan.exports and not plan.guards_exported:
+    if chosen.build_targets and plan.exports and not plan.guards_exported:  # a link by Meson
         from syclink.frontend import meson
 
         meson.force_relink_of_consumers(line.output)

@@ -18,13 +18,15 @@ _RUNTIME_LINK = re.compile(rf"/module/runtime[^/]*(/{re.escape(SYCL_LIBRARY)})?$
 
 
 def force_relink_of_consumers(library: str) -> None:
-    """Remove Meson's record of a library's symbols, if there is one.
+    """Add a line to Meson's record of a library's symbols, so that Meson takes them for changed.
 
     Meson relinks consumers only when the symbols change. Without guards, an edit to device code
     does not change them.
     """
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        os.unlink(f"{library}.p/{os.path.basename(library)}.symbols")
+        record = f"{library}.p/{os.path.basename(library)}.symbols"
+        with open(os.open(record, os.O_WRONLY | os.O_APPEND), "w") as file:
+            file.write("its device code has changed\n")
 
 
 def with_earlier_builds_tracked(given: LinkOptions) -> LinkOptions:

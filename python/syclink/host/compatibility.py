@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from syclink.errors import UsageError, some_of
 from syclink.formats import elf
-from syclink.formats.files import View
 from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
 from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding, finding
@@ -56,7 +55,7 @@ def _exported(plan: Plan) -> set[str]:
 
 
 def incompatibilities(
-    builds: Sequence[EarlierBuild], plan: Plan, written: str, output: str
+    builds: Sequence[EarlierBuild], plan: Plan, linked: elf.Elf, output: str
 ) -> Iterator[Finding]:
     """Report each reason why consumers of an earlier build will not load with the new one."""
     if not builds:
@@ -64,9 +63,8 @@ def incompatibilities(
     from syclink.formats.elf.dynamic import read_dynamic_symbols
     from syclink.formats.elf.metadata import read_dependencies
 
-    view = View.of_file(written, output)
-    offered = read_dynamic_symbols(elf.Elf(view), GUARD_PREFIX)
-    soname, exported = read_dependencies(view).soname, _exported(plan)
+    offered = read_dynamic_symbols(linked, GUARD_PREFIX)
+    soname, exported = read_dependencies(linked.view).soname, _exported(plan)
     for build in builds:
         unmet = [guard for guard in build.guards if not offered.satisfies(guard)]
         removed = {guarded_function(guard.name) for guard in unmet} - exported

@@ -1,8 +1,9 @@
 """Runs the real linker."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from syclink import process
 from syclink.errors import ReportedError
@@ -12,18 +13,46 @@ from syclink.linkline import depfile, ld, response
 from syclink.scratch import is_scratch
 
 
-def run_linker(
-    command: LinkCommand, line: ld.LdLine, written: str, also_read: Sequence[str]
-) -> None:
-    """Link with the completed `line`, writing to `written` instead of the command's output.
+@contextlib.contextmanager
+def removed_if_killed(output: str) -> Iterator[None]:
+    """Have the output removed if this process is killed before the `with` block ends.
+
+    The linker must write under the output's real name, since it derives other files' names, and
+    some of the output's content, from that. Until it is verified, the file only looks finished.
+    So a watchdog in a session of its own waits on a pipe that we and the linker hold open.
+    """
+    reader, writer = os.pipe()
+    script = 'read _ || { [ -f "$0" ] && exec rm -f -- "$0"; }'
+    watchdog = os.posix_spawn(
+        "/bin/sh",
+        ["sh", "-c", script, output],
+        os.environ,
+        file_actions=[(os.POSIX_SPAWN_DUP2, reader, 0)],
+        setsid=True,
+    )
+    os.set_inheritable(writer, True)
+    try:
+        yield
+    except BaseException:
+        if os.path.isfile(output):
+            os.unlink(output)
+        raise
+    finally:
+        os.write(writer, b"\n")
+        os.waitpid(watchdog, 0)
+        os.close(reader)
+        os.close(writer)
+
+
+def run_linker(command: LinkCommand, line: ld.LdLine, also_read: Sequence[str]) -> None:
+    """Link with the completed `line`.
 
     `also_read` lists files that only Syclink read. They are added to the linker's dependency file.
     """
     sys.stderr.flush()
-    words = [*line.words(without=("output",)), "-o", written]
-    if process.call(response.fit([command.linker], words)):
+    if process.call(response.fit([command.linker], line.words())):
         raise ReportedError
-    copied = set(command.line.values("version-script")) - set(line.values("version-script"))
+    copied = set(command.line.version_scripts().values()) - set(line.version_scripts().values())
     for path in filter(os.path.isfile, line.values("dependency-file")):
         _rewrite_dependency_file(path, line.output, [*sorted(copied), *also_read])
 

@@ -1,29 +1,33 @@
 """Makes the members of a prelinked archive. docs/formats.md describes the format."""
 
 import os
+from collections.abc import Iterable
 
 from syclink import summary
 from syclink.cache.keys import key_of
 from syclink.device.builder import Built
 from syclink.device.extraction import Extractor
-from syclink.errors import InputError
 from syclink.formats import elf
-from syclink.formats.elf.writer import edit_object
+from syclink.formats.elf.writer import NewSection, edit_object
 from syclink.formats.files import View
-from syclink.formats.objects import archive, markers
+from syclink.formats.objects import archive, bundles, markers
+from syclink.formats.stored import prelinked
+from syclink.formats.stored.prelinked import Record
 from syclink.host.generated import guard_object
-from syclink.inputs.catalog import PRELINK_ANCHOR, PRELINK_VERSION, Catalog, HostObject
+from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Code, Module, Slice
+from syclink.targets.target import DeviceTarget
 
 # Plain icpx would mistake a section of images for an offload bundle, so it is renamed. The two
 # section names have the same length, so one can overwrite the other.
 _IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
+_LTO_SECTION_RENAMING = (f"{markers.FAT_LTO}\0".encode(), b".was.lto_\0")
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
 
 
 def _anchor(*identity: str) -> str:
-    return f"{PRELINK_ANCHOR}{PRELINK_VERSION}_{key_of(*identity)[:24]}"
+    return f"{prelinked.ANCHOR}{prelinked.VERSION}_{key_of(*identity)[:24]}"
 
 
 class PrelinkedArchive:
@@ -52,15 +56,15 @@ class PrelinkedArchive:
     def members(self, library: View, built: list[Built]) -> list[tuple[str, bytes]]:
         """Return the name and content of each member: the library's own, then the units."""
         owners = {m: anchor for s, anchor in self._member_anchors.items() for m in s.modules}
-        anchors_of: dict[str, list[str]] = {}
+        holders: dict[str, list[Built]] = {}
         for result in built:
             for kernel, _ in (pair for unit in result.batch for pair in unit.kernels):
-                anchors_of.setdefault(kernel, []).append(_anchor(result.key))
+                holders.setdefault(kernel, []).append(result)
 
         members = []
         for name, view in archive.members(library):
             each = self._own.get((os.path.realpath(view.path), view.start))
-            content = self._rewrite(each, anchors_of) if each else view.read()
+            content = self._rewrite(each, holders) if each else view.read()
             if content:  # CMake's rules add an empty member, only to trigger rebuilds
                 members.append((name, content))
         for result in built:
@@ -79,12 +83,15 @@ class PrelinkedArchive:
             members.append((f"device-{anchor[-12:]}.o", images))
         return members
 
-    def _rewrite(self, each: HostObject, anchors_of: dict[str, list[str]]) -> bytes:
+    def _rewrite(self, each: HostObject, holders: dict[str, list[Built]]) -> bytes:
         """Remove the kernels from a member's bundles. Device functions stay, for SYCL consumers."""
         if each.source.prelinked:
             return each.content.read()
-        file = elf.Elf(each.content.view())
-        contents = {}
+        # With -flto a linker would take the host's bitcode, which lacks our anchors, so it goes.
+        file = elf.Elf(
+            View.of_bytes(each.content.read().replace(*_LTO_SECTION_RENAMING), each.label)
+        )
+        contents = {section.index: b"" for section in file.named(".was.lto_")}
         for section in file.named(markers.SYCL_BUNDLE, markers.OFFLOADING):
             start = each.content.offset + section.offset
             inside = [
@@ -92,13 +99,37 @@ class PrelinkedArchive:
                 for module in each.source.modules
                 if start <= self._catalog.code[module].offset < start + section.size
             ]
-            if section.name == markers.OFFLOADING and inside:
-                raise InputError(each.label, "prelink cannot rewrite --offload-new-driver objects")
-            if inside:
+            if section.name == markers.OFFLOADING:
+                offsets = (self._catalog.code[m].offset - each.content.offset for m in inside)
+                modules = {
+                    at: self._without_kernels([m]) for at, m in zip(offsets, inside, strict=True)
+                }
+                contents[section.index] = bundles.with_other_modules(file.content(section), modules)
+            elif inside:
                 contents[section.index] = self._without_kernels(inside)
         kernels = (k for m in each.source.modules for k in self._summaries.summary(m).kernels)
-        needs = sorted({anchor for kernel in kernels for anchor in anchors_of.get(kernel, ())})
-        return edit_object(file, contents, [self._member_anchors[each.source]], needs)
+        needed = {result.key: result for kernel in kernels for result in holders.get(kernel, ())}
+        anchor = self._member_anchors[each.source]
+        record = prelinked.encode(prelinked.Member(anchor, self._records(needed.values())))
+        added = [NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)]
+        return edit_object(file, contents, [anchor], sorted(map(_anchor, needed)), added)
+
+    def _records(self, built: Iterable[Built]) -> dict[DeviceTarget, Record]:
+        """Join the records of some units, by target, and name each member by its anchor."""
+        anchors = {source.label: anchor for source, anchor in self._member_anchors.items()}
+        joined: dict[DeviceTarget, Record] = {}
+        units = (pair for each in built for pair in zip(each.batch, each.dropped, strict=True))
+        for unit, dropped in units:
+            old, new = joined.get(unit.code.target) or Record({}, {}), unit.record or Record({}, {})
+            bindings = {
+                n: b._replace(member=anchors.get(b.member, "")) for n, b in new.bindings.items()
+            }
+            joined[unit.code.target] = Record(
+                {**old.kernels, **{n: k for n, k in new.kernels.items() if n not in dropped}},
+                {**old.bindings, **bindings},
+                sorted({*old.one_image, *new.one_image}),
+            )
+        return joined
 
     def _without_kernels(self, modules: list[Module]) -> bytes:
         slices = []

@@ -1,4 +1,4 @@
-"""Checks the linker's output against the plan, before it is renamed to its final name."""
+"""Checks the linker's output against the plan, before the link counts as finished."""
 
 import os
 from collections.abc import Iterable
@@ -11,19 +11,35 @@ from syclink.formats.images.table import read_entries
 from syclink.formats.objects import compiled_symbols, markers
 from syclink.formats.stored import interface
 from syclink.formats.symbol_names import demangle
+from syclink.inputs.catalog import HostObject
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
+from syclink.inputs.trial_link import Trial
+from syclink.linkline import ld
 from syclink.plan import explain
 from syclink.plan.findings import Finding, finding
 
 _LOSE_KERNELS = ("no-matching-target", "unsupported-target", "device-code-removed", "lto-object")
 
 
+def open_output(linker: str, line: ld.LdLine, folder: str) -> elf.Elf | None:
+    """Open what the linker wrote. Return None if that went to a device such as /dev/null.
+
+    An output without a section table cannot be read, so the same link with one stands in for it.
+    """
+    if os.path.exists(line.output) and not os.path.isfile(line.output):
+        return None
+    view = View.of_file(line.output)
+    if (elf.is_native(view) or not line.values("oformat")) and (file := elf.Elf(view)).table:
+        return file
+    return elf.Elf(Trial(linker, line, folder).output())
+
+
 def verify_output(
-    path: str, inputs: Inputs, selection: Selection, device: DeviceObjects
+    linked: elf.Elf, inputs: Inputs, selection: Selection, device: DeviceObjects
 ) -> list[Finding]:
     """Check that each kernel of the host code is in an image, and that the guards are exported."""
-    linked, output = elf.Elf(View.of_file(path)), inputs.line.output
+    output = inputs.line.output
     findings = [] if inputs.left_to_driver else _lost_kernels(linked, output, selection, device)
     guards = selection.plan.guards_exported
     names = set(linked.read(".dynstr").split(b"\0")) if guards else set()
@@ -41,6 +57,10 @@ def _lost_kernels(
     # An older linker's --gc-sections drops the table of images, which the runtime does not need.
     is_unlisted = not linked.named(markers.IMAGE_TABLE) and linked.named(markers.SYCL_BUNDLE)
     present = planned if is_unlisted else read_entries(linked)
+    prelinked = {name for each in selection.linked for name in _prelinked_kernels(each)}
+    if lost_images := set() if is_unlisted else prelinked - present:
+        why = "the linker did not take their prelinked images"
+        return [_without_image(output, lost_images, why, "prelink the archive again")]
     lost = (compiled_symbols.kernels(listing) | planned) - present
     lost -= {name for each in device.objects for names in each.dropped for name in names}
     if not lost:
@@ -50,15 +70,25 @@ def _lost_kernels(
     for each in selection.linked:  # kernels dropped by prelinking were reported then
         if each.label in reported or each.source.prelinked:
             lost -= each.compiled_kernels()
-    lost_finding = finding(
-        "kernel-without-image",
-        f"{output} can launch kernels that it has no device image for",
-        [output],
-        kernels=some_of(map(demangle, sorted(lost))),
-        why="they are compiled only for targets that are not linked, or the linker lost them",
-        fix="define the kernels for every target, or link for all that they were compiled for",
-    )
-    return [lost_finding] if lost else []
+    why = "they are compiled only for targets that are not linked, or the linker lost them"
+    fix = "define the kernels for every target, or link for all that they were compiled for"
+    return [_without_image(output, lost, why, fix)] if lost else []
+
+
+def _prelinked_kernels(member: HostObject) -> Iterable[str]:
+    """List the kernels that a member's prelinked images are known to have."""
+    prelinked = member.source.prelinked
+    if prelinked and prelinked.records is not None:
+        return (name for record in prelinked.records.values() for name in record.kernels)
+    # Format version 1 has no record. Its members kept their bitcode, which -flto takes instead.
+    is_fat = prelinked and elf.Elf(member.content.view()).named(markers.FAT_LTO)
+    return member.source.launches if is_fat else ()
+
+
+def _without_image(output: str, kernels: Iterable[str], why: str, fix: str) -> Finding:
+    message = f"{output} can launch kernels that it has no device image for"
+    names = some_of(map(demangle, sorted(kernels)))
+    return finding("kernel-without-image", message, [output], kernels=names, why=why, fix=fix)
 
 
 def refuse_unplanned(listing: bytes, planned: Iterable[str] = ()) -> None:

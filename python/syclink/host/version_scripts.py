@@ -17,11 +17,13 @@ def export_guards(
     with its symbol version, which must not change because consumers ask for both name and version.
     Every other guard goes into the first version node.
     """
-    options = [o for o in line.options if o.name == "version-script" and os.path.isfile(o.value)]
+    options = line.version_scripts()
     names = sorted({*own, *(name for name, _ in kept)})
     if not names or not options:
         return line, names
-    texts = {option: TextBudget("version scripts").read(option.value, 0) for option in options}
+    texts = {
+        option: TextBudget("version scripts").read(path, 0) for option, path in options.items()
+    }
     script_of = {node: o for o in reversed(options) for node in scripts.version_nodes(texts[o])}
     first = next((node for o in options for node in scripts.version_nodes(texts[o])), None)
     if first is None:

@@ -1,20 +1,20 @@
 """Lists the device code in a link's files: where it is stored, and which object it belongs to."""
 
+import operator
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.driver import runtime_names
-from syclink.errors import NewerFormatError
+from syclink.errors import CHANGED, InputError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, compiled_symbols, markers
-from syclink.formats.stored import interface
+from syclink.formats.stored import interface, prelinked
 from syclink.linkline import ld
 from syclink.plan.model import Library, Module, Source, Turn
 
-PRELINK_VERSION = 1
-PRELINK_ANCHOR = "__syclink_prelinked_v"
+_version = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
 
 class Blob(NamedTuple):
@@ -86,6 +86,7 @@ class Catalog:
         self.runtime_needs: set[str] = set()
         """The SYCL shared libraries of the link need these runtime libraries of the compiler."""
         self._labels: set[str] = set()
+        self._states: dict[str, os.stat_result] = {}
         mentions: dict[str, list[tuple[int, ld.Input]]] = {}
         groups: dict[int, list[int]] = {}
         for position, each in enumerate(inputs):
@@ -101,7 +102,18 @@ class Catalog:
     def file_of(self, library: Library) -> ld.Input:
         return self._library_files[library.position]
 
+    def require_unchanged(self) -> None:
+        """Raise if a file has changed since it was listed, or host and device code could differ."""
+        for path, before in self._states.items():
+            now = os.stat(path)
+            # Another hard link, or other permissions, also move the time of the last change.
+            is_explained = (now.st_nlink, now.st_mode) != (before.st_nlink, before.st_mode)
+            is_touched = now.st_ctime_ns != before.st_ctime_ns and not is_explained
+            if is_touched or _version(now) != _version(before):
+                raise InputError(_label(path), CHANGED)
+
     def _add(self, origin: ld.Input, positions: tuple[int, ...]) -> None:
+        self._states[origin.path] = os.stat(origin.path)
         view = View.of_file(origin.path, _label(origin.path))
         if origin.kind == ld.SHARED:
             self._add_library(origin, view, positions[0])
@@ -113,6 +125,8 @@ class Catalog:
                 if name in names:
                     self.repeated_names.add((origin.path, name))
                 names.add(name)
+                if member.path not in self._states:  # a thin archive's
+                    self._states[member.path] = os.stat(member.path)
                 self._add_object(origin, name, member, positions)
 
     def _module(self, position: int, label: str, bundle: bundles.Bundle, deflated: bool) -> Module:
@@ -154,13 +168,15 @@ class Catalog:
         if fat.lto_host is None:
             file = elf.Elf(view)
             listing = next((file.content(s) for s in file.named(markers.COMPILED_SYMBOLS)), None)
+        member = prelinked.read(view) if name and fat.lto_host is None else None
         source = Source(
             label=label,
             modules=tuple(self._module(positions[0], label, b, False) for b in fat.bundles),
             taken=not origin.lazy,
             archive=origin.path if name else "",
             positions=positions,
-            prelinked=bool(name) and _is_prelinked(view),
+            prelinked=member,
+            launches=compiled_symbols.kernels(listing.read() if member and listing else b""),
             lazy=origin.lazy,
             turn=Turn(positions[0], -1, positions[0]),
         )
@@ -179,14 +195,3 @@ class Catalog:
 def _label(path: str) -> str:
     """Normalize a path for messages, unless it has `dir/..`: `dir` may be a symbolic link."""
     return path if ".." in path else os.path.normpath(path)
-
-
-def _is_prelinked(member: View) -> bool:
-    """Say whether a member came from `syclink prelink`. Raises if its format is too new."""
-    anchor = member.find(b"\0" + PRELINK_ANCHOR.encode())
-    if anchor < 0:
-        return False
-    version = member.string(anchor + 1).removeprefix(PRELINK_ANCHOR).partition("_")[0]
-    if not version.isdecimal() or int(version) > PRELINK_VERSION:
-        raise NewerFormatError(member.label, "it was prelinked in", version, PRELINK_VERSION)
-    return True

@@ -51,6 +51,7 @@ class LinkFacts:
                 # Ignore a failure here. It is reported later, if the link needs the result.
                 with contextlib.suppress(SyclinkError):
                     self._linker.prepare(target)
+                    self.device_libraries.state(target)
                     if not target.is_spir:
                         self.device_libraries.definitions(target)
 

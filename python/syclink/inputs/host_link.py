@@ -36,7 +36,10 @@ class TriedHostLink(HostLink):
         return set(map(os.path.basename, read_dependencies(self._trial.output()).needed))
 
     def defines(self, symbol: str) -> bool:
-        return symbol in self._trial.definitions
+        return symbol in self._trial.symbols.defined
+
+    def mentions(self, symbol: str) -> bool:
+        return self.defines(symbol) or symbol in self._trial.symbols.undefined
 
     def imports(self, symbol: str) -> bool:
         return symbol in self._imported
@@ -60,7 +63,7 @@ class TriedHostLink(HostLink):
 
     def _link_with_scripts(self, names: frozenset[str]) -> frozenset[str]:
         """Link a library that defines only these names, and see which the version scripts hide."""
-        linker, scripts = self._trial.linker, self._trial.line.values("version-script")
+        linker, scripts = self._trial.linker, self._trial.line.version_scripts().values()
         if not scripts or not names:
             return frozenset()
         section = NewSection(".data", elf.SHF_ALLOC | elf.SHF_WRITE, defines=sorted(names))

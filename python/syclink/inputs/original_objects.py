@@ -5,10 +5,11 @@ device code is then in the originals, which the driver's own command line names.
 """
 
 import os
+import time
 from typing import NamedTuple
 
 from syclink.driver.line import DriverLine
-from syclink.errors import some_of
+from syclink.errors import CHANGED, InputError, some_of
 from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.objects import markers
@@ -51,6 +52,9 @@ def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:
     originals = ld.LdLine([path for path in caller.files if path not in on_the_line]).inputs()
     originals = [each for each in originals if each.kind == ld.OBJECT]
     in_place = _by_copy(originals, [each for each in temporary if each not in own_link])
+    for copy, original in in_place.items():
+        if os.stat(copy.path).st_mtime_ns < os.stat(original.path).st_mtime_ns <= time.time_ns():
+            raise InputError(original.path, CHANGED)
     unmatched = [each for each in originals if each not in in_place.values()]
     traced = [in_place.get(each, each) for each in files if each not in own_link]
     return Originals(unmatched + traced, own_link)

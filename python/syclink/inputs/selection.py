@@ -102,6 +102,7 @@ class Selector(NamedTuple):
             targets=self._named_targets(sources),
             gen_devices=gen_devices(self.compiler, self.settings.device),
             split=self.settings.device.split,
+            keeps_functions=self.settings.has_flag(flag_table.KEEPS_FUNCTIONS),
             shared_linking=self.settings.shared_linking,
             guard=self.settings.options.stale_guard,
             hidden_exports=self.settings.options.hidden_exports,

@@ -8,7 +8,7 @@ from syclink import summary
 from syclink.cache.entries import MODULES
 from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
-from syclink.errors import InputError, ToolError
+from syclink.errors import CHANGED, InputError, ToolError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.objects import markers
@@ -48,7 +48,7 @@ class Summaries:
         stored = self._code[module].stored()
         digest = hashlib.sha256(stored).hexdigest()
         if self._digests.setdefault(module, digest) != digest:
-            raise InputError(module.label, "it changed during the link; link again")
+            raise InputError(module.label, CHANGED)
         return stored
 
     def content_digest(self, module: Module) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from syclink import process
-from syclink.formats.elf.symbols import symbol_names
+from syclink.formats.elf.symbols import SymbolNames, symbol_names
 from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
@@ -21,7 +21,7 @@ _NOT_IN_A_TRIAL = (
     *("output", "Map", "M", "print-map", "dependency-file", "t", "trace", "cref", "reproduce"),
     *("s", "strip-all", "gc-sections", "print-gc-sections", "fatal-warnings", "out-implib"),
     *("no-undefined", "unresolved-symbols", "build-id", "x", "discard-all", "retain-symbols-file"),
-    *("pie", "pic-executable"),
+    *("pie", "pic-executable", "oformat", "separate-debug-file", "time-trace", "znosectionheader"),
 )
 _TRIAL = ("--unresolved-symbols=ignore-all", "--noinhibit-exec", "--strip-debug")
 
@@ -48,7 +48,10 @@ class Trial:
         """Run the link, and list the files and members that it names, in order."""
         # mold traces every member that it reads, even those it does not take, so use its map.
         report = ["--print-map"] if self._flavour == ld.MOLD else ["-t", "-t"]
-        arguments = [*self.line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report]
+        line = self.line.with_replaced(
+            {o: [] for o in self.line.options if o.value == "nosectionheader"}
+        )
+        arguments = [*line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report]
         result = process.capture(response.fit([self.linker], [*arguments, "-o", self._output]))
         process.Result(result.status, "", result.messages).check("the host link failed")
         lines = (result.output + result.messages).splitlines()
@@ -62,9 +65,9 @@ class Trial:
         return View.of_file(self._output)
 
     @cached_property
-    def definitions(self) -> frozenset[str]:
-        """Return the symbols that the output defines."""
-        return symbol_names(self.output(), dynamic=False).defined
+    def symbols(self) -> SymbolNames:
+        """The symbols of the output."""
+        return symbol_names(self.output(), dynamic=False)
 
     def turns(self, catalog: Catalog) -> dict[Source, Turn]:
         """Map each object that the link loads to when it does so. Empty if no object is lazy."""
@@ -82,7 +85,7 @@ class Trial:
             if each.origin.lazy and (each.origin.path, each.name) in catalog.repeated_names:
                 same_name.setdefault((each.origin.path, each.name), []).append(each)
         for group in same_name.values():
-            for each in _not_taken(group, self.definitions):
+            for each in _not_taken(group, self.symbols.defined):
                 del turns[each.source]
         return turns
 

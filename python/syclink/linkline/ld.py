@@ -117,6 +117,16 @@ class LdLine:
         """Spell the line out, leaving out the options named in `without`."""
         return [w for option in self.options if option.name not in without for w in option.words]
 
+    def version_scripts(self) -> dict[Option, str]:
+        """Find each version script as the linker does: by its path, or else in the -L folders."""
+        folders = ["", *self.values("library-path")]
+        found = {}
+        for option in (each for each in self.options if each.name == "version-script"):
+            paths = (os.path.join(folder, option.value) for folder in folders)
+            if path := next(filter(os.path.isfile, paths), None):
+                found[option] = path
+        return found
+
     def inputs(self, skipped: Container[str] = ()) -> list[Input]:
         """List the files that the linker will read, in order, except the `-l` names in `skipped`.
 

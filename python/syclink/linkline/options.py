@@ -57,7 +57,7 @@ LINK_OPTIONS = (
     JOBS := Option("--jobs", "N", "units to build at once (default: one for each core)"),
     STRICT := Option("--strict", "", "fail on warnings"),
     ALLOW := Option(
-        "--allow", "NAME[:FILE]", "accept a finding, everywhere or for one file; may repeat"),
+        "--allow", "NAME[:FILE|:SYMBOL]", "accept a finding, or one case of it; may repeat"),
     NO_DEVICE_INTERFACE := Option(
         "--no-device-interface", "", "export no device functions from a shared library"),
     NO_HIDDEN_EXPORTS := Option(

@@ -22,6 +22,7 @@ class Binder:
     ) -> None:
         self.target = target
         self.libraries = Libraries(target, request, facts)
+        self._request = request
         self._facts = facts
         self._host = host
         self._search = Search(target, request, facts, host, self.libraries)
@@ -50,6 +51,15 @@ class Binder:
             found = self._definitions.get(symbol)
             self._bound[symbol] = self._choose(found) if found else self._from_library(symbol)
         return self._bound[symbol]
+
+    def is_programs_own(self, symbol: str) -> bool:
+        """Say whether host code, or code for another target, shows a symbol to be the program's."""
+        modules = (module for source in self._request.sources for module in source.modules)
+        return (
+            any(symbol in self._facts.may_define(module) for module in modules)
+            or any(self._facts.defines_on_host(each, symbol) for each in self._request.libraries)
+            or self._host.mentions(symbol)
+        )
 
     def last_resort(self, symbol: str) -> Definition | Shared | None:
         """Resolve a strong reference that `bind` could not, from any member or a hidden export."""

@@ -1,6 +1,6 @@
 """Finds inputs that cannot be linked together: clashing kernel names, or mismatched compilers."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from syclink.errors import some_of
@@ -17,6 +17,7 @@ class _Copy(NamedTuple):
     kernel: KernelPrint
     defines: Callable[[str], bool]
     """Says whether the file that contains the kernel defines a given function."""
+    is_prelinked: bool = False
 
 
 def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
@@ -25,32 +26,74 @@ def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -
     for module in chosen:
         summary = facts.summary(module)
         for name, kernel in summary.kernels.items():
-            copy = _Copy(module.label, kernel, summary.defines)
+            copy = _Copy(module.label, kernel, summary.defines, request.prelinking)
             copies.setdefault((name, module.target), []).append(copy)
     for library in request.libraries:
         for target, offer in library.interface.offers.items() if library.interface else ():
             for name, kernel in offer.kernels.items():
                 copy = _Copy(library.label, kernel, offer.exports.__contains__)
                 copies.setdefault((name, target), []).append(copy)
-    findings = {}
+    for source in request.sources:
+        records = source.prelinked.records if source.taken and source.prelinked else None
+        for target, record in (records or {}).items():
+            for name, kernel in record.kernels.items():
+                copy = _Copy(source.label, kernel, record.bindings.__contains__, is_prelinked=True)
+                copies.setdefault((name, target), []).append(copy)
+    findings: dict[str, list[Finding]] = {}
     for (name, _), found in copies.items():
         if len(found) > 1 and name not in findings and (pair := _differing(found)):
-            findings[name] = finding(
-                "kernel-name-conflict",
-                f"kernel {demangle(name)} has different bodies in {pair[0]} and {pair[1]}",
-                pair,
-                why="the runtime finds a kernel by name alone, so both files launch the same body",
-                fix="give each kernel a name of its own, or compile both with the same macros",
-            )
-    return list(findings.values())
+            findings[name] = list(_conflict(name, *pair))
+    return [
+        *(each for found in findings.values() for each in found),
+        *_not_comparable(copies, request),
+    ]
 
 
-def _differing(copies: list[_Copy]) -> tuple[str, str] | None:
+def _conflict(name: str, one: _Copy, other: _Copy) -> Iterator[Finding]:
+    message = f"kernel {demangle(name)} has different bodies in {one.label} and {other.label}"
+    yield finding(
+        "kernel-name-conflict",
+        message,
+        [one.label, other.label],
+        symbol=name,
+        why="the runtime finds a kernel by name alone, so both files launch the same body",
+        fix="give each kernel a name of its own, or compile both with the same macros",
+    )
+    if one.is_prelinked or other.is_prelinked:
+        yield finding(
+            "prelinked-mismatch",
+            message,
+            [one.label, other.label],
+            symbol=name,
+            why="once an archive is prelinked, the order of the link no longer chooses the body",
+            fix="give each kernel a name of its own, or link the ordinary archive",
+        )
+
+
+def _not_comparable(
+    copies: Mapping[tuple[str, DeviceTarget], list[_Copy]], request: Request
+) -> Iterator[Finding]:
+    """Report the kernels that are also in an archive of format version 1, which has no digests."""
+    labels = {name: found[0].label for (name, _), found in copies.items()}
+    for source in request.sources:
+        if source.taken and source.prelinked and source.prelinked.records is None:
+            for name in sorted(source.launches & labels.keys()):
+                yield finding(
+                    "kernel-name-conflict",
+                    f"kernel {demangle(name)} is in both {labels[name]} and {source.label}",
+                    [labels[name], source.label],
+                    symbol=name,
+                    why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",
+                    fix="prelink it again",
+                )
+
+
+def _differing(copies: list[_Copy]) -> tuple[_Copy, _Copy] | None:
     distinct = list({copy.kernel: copy for copy in reversed(copies)}.values())[::-1]
     for index, one in enumerate(distinct):
         for other in distinct[index + 1 :]:
             if one.kernel.options == other.kernel.options and not _may_be_same(one, other):
-                return one.label, other.label
+                return one, other
     return None
 
 

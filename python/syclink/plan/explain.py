@@ -11,6 +11,7 @@ from syclink.plan.model import Batch, Definition, Facts, Module, Request, Unit
 from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget, names
 from syclink.toolchain.libraries.builtins import feature_of
+from syclink.toolchain.libraries.opencl_builtins import resembles_builtin
 from syclink.toolchain.libraries.supplied import advice_for
 
 Step = TypeVar("Step", bound=Hashable)
@@ -33,7 +34,11 @@ class Route(NamedTuple):
 
     @property
     def end(self) -> str:
-        return demangle(self.chain[-1] if self.chain else self.start.symbol.name)
+        return demangle(self.symbol)
+
+    @property
+    def symbol(self) -> str:
+        return self.chain[-1] if self.chain else self.start.symbol.name
 
     @property
     def file(self) -> str:
@@ -65,21 +70,25 @@ def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route
         fix = f"build {label} for {target} too, or drop that target here"
     else:
         host = next((lib for lib in request.libraries if facts.defines_on_host(lib, symbol)), None)
-        if host and not host.interface:
+        if host and not host.interface and not resembles_builtin(symbol):
             return finding(
                 "no-device-interface",
                 f"{route.end} is in {host.label}, which exports no device code for {target}",
                 [route.file, host.label],
+                symbol=route.symbol,
                 needed_by=str(route),
                 why="it was linked without Syclink, or with --no-device-interface, or not as SYCL",
                 fix=f"compile {host.label} as SYCL and link it with Syclink, or link it statically",
             )
         found_in = f"{host.label}, for the host only" if host else ""
         fix = _DEFINE_IT
+        if resembles_builtin(symbol):
+            fix += f"; if the device has it as a builtin, --allow undefined-device-symbol:{symbol}"
     return finding(
         "undefined-device-symbol",
         f"{route.end} has no device code for {target}",
         [route.file, *elsewhere],
+        symbol=route.symbol,
         needed_by=str(route),
         found_in=found_in,
         fix=fix,
@@ -94,6 +103,7 @@ def undefined_in_image(symbol: str, unit: Unit, summary_of: Callable[[Module], S
         "undefined-device-symbol",
         f"{demangle(symbol)} has no device code for {target}",
         [route.file if route else unit.code.slices[0].module.label],
+        symbol=symbol,
         needed_by=str(route) if route else f"the code that the compiler added to unit {unit.name}",
         why=f"it is undefined in the linked image, and nothing supplies it on {target}",
         fix=advice_for(symbol) or _DEFINE_IT,
@@ -127,6 +137,7 @@ def host_only_call(target: DeviceTarget, route: Route) -> Finding:
         "cpu-only-call",
         f"{route.end} has no device code, so this {target} code runs only on the CPU device",
         [route.file],
+        symbol=route.symbol,
         needed_by=str(route),
         fix=advice_for(route.chain[-1]),
     )
@@ -137,6 +148,7 @@ def hidden_function(library: str, route: Route) -> Finding:
         "hidden-device-function",
         f"{route.end} is taken from {library}, which hides it",
         [route.file, library],
+        symbol=route.symbol,
         needed_by=str(route),
         why="host code cannot call it there, and a visible definition would take its place",
         fix="give it default visibility, and list it in any version script of the library",
@@ -149,6 +161,7 @@ def duplicate(definitions: list[Definition], route: Route) -> Finding:
         "duplicate-device-symbol",
         f"{route.end} has more than one device definition",
         labels,
+        symbol=route.symbol,
         needed_by=str(route),
         found_in=", ".join(labels),
         fix="keep one definition, or make them static",
@@ -161,6 +174,7 @@ def missing_builtin(target: DeviceTarget, facts: Facts, route: Route) -> Finding
         f"this compiler has no {base_name(route.chain[-1])} for {target}",
         [route.file],
         feature=feature_of(route.chain[-1]),
+        symbol=route.symbol,
         needed_by=str(route),
         found_for=", ".join(facts.device_libraries.devices_with(route.chain[-1])),
         fix=f"avoid it on {target}, define it yourself with SYCL_EXTERNAL, or drop that target",
@@ -173,6 +187,7 @@ def shared_state(library: str, onward: tuple[str, ...], route: Route) -> Finding
         "shared-device-state",
         f"{route.end} is mutable device state that belongs to {library}",
         [route.file, library],
+        symbol=route.symbol,
         needed_by=str(route),
         why="this kernel would get its own copy of the variable, separate from the library's",
         fix="pass a pointer to the data instead, move the kernel into the library, or link "
@@ -223,6 +238,7 @@ def dropped_kernel(
         "kernel-dropped",
         f"kernel {demangle(name)} ({origin.label}) was left out for {target}",
         [origin.label],
+        symbol=name,
         why=f"{target} does not offer all of {uses}",
         fix="avoid the feature, or launch the kernel only where supported and allow this finding",
     )

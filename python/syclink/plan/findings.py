@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.errors import UsageError, did_you_mean
+from syclink.formats.symbol_names import demangle
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 
@@ -24,6 +25,7 @@ KINDS = {
     "unmerged-images": (WARNING, "Every NVIDIA GPU runs a kernel's oldest architecture"),
     "unused-backend-options": (WARNING, "Backend options are for a target that is not linked"),
     "shared-device-state": (ERROR, "Mutable device state would be copied out of its library"),
+    "prelinked-mismatch": (ERROR, "A prelinked archive has other code than this link chooses"),
     "no-device-interface": (ERROR, "A kernel needs a shared library that exports no device code"),
     "unguarded-copy": (WARNING, "The guard against stale copies cannot work"),
     "incompatible-library": (WARNING, "A consumer of an earlier build will not load"),
@@ -34,6 +36,7 @@ KINDS = {
     "compiler-device-link": (WARNING, "The compiler did the device link instead of Syclink"),
     "images-too-large": (ERROR, "This linker cannot lay out so much device code"),
     "kernel-without-image": (ERROR, "A kernel in the host code has no device image"),
+    "damaged-image": (ERROR, "A device image is cut short, or lacks a kernel that it lists"),
     "target-not-covered": (ERROR, "A kernel has no image for a required target"),
     "rival-images": (ERROR, "The runtime would give an NVIDIA GPU an image that it cannot run"),
     "unresolved-import": (ERROR, "A device image imports a function that nothing exports"),
@@ -51,6 +54,8 @@ class Finding(NamedTuple):
     details: tuple[tuple[str, str], ...]
     """Each detail is a label and its text, printed below the message. The last is the fix."""
     files: tuple[str, ...]
+    symbol: str = ""
+    """The mangled name of the symbol that it concerns, if it concerns one."""
     allowed: bool = False
 
     @property
@@ -72,10 +77,12 @@ class Finding(NamedTuple):
         }
 
 
-def finding(name: str, message: str, files: Iterable[str], **details: str) -> Finding:
+def finding(
+    name: str, message: str, files: Iterable[str], symbol: str = "", **details: str
+) -> Finding:
     """Make a finding. Each keyword argument that is not empty becomes a labelled line."""
     lines = tuple((label.replace("_", " "), text) for label, text in details.items() if text)
-    return Finding(name, message, lines, tuple(dict.fromkeys(files)))
+    return Finding(name, message, lines, tuple(dict.fromkeys(files)), symbol)
 
 
 class Policy(NamedTuple):
@@ -83,7 +90,7 @@ class Policy(NamedTuple):
 
     strict: bool = False
     allowances: tuple[tuple[str, str], ...] = ()
-    """Each pair is a finding's name and a file pattern. An empty pattern matches every file."""
+    """Each pair is a finding's name and a pattern for a file or a symbol, or "" for any."""
 
     @classmethod
     def parse(cls, strict: bool, allow: Iterable[str]) -> "Policy":
@@ -106,10 +113,20 @@ class Policy(NamedTuple):
         return any(each.severity in fatal and not each.allowed for each in findings)
 
     def _allows(self, each: Finding) -> bool:
+        patterns = [pattern for name, pattern in self.allowances if name == each.name]
         return any(
-            name == each.name and (not file or any(_matches(file, label) for label in each.files))
-            for name, file in self.allowances
+            not pattern
+            or _names_symbol(pattern, each.symbol)
+            or any(_matches(pattern, label) for label in each.files)
+            for pattern in patterns
         )
+
+
+def _names_symbol(pattern: str, symbol: str) -> bool:
+    """Say whether a pattern is a symbol's mangled name, or its name with or without parameters."""
+    name = demangle(symbol)
+    spellings = (symbol, name, name.partition("(")[0])
+    return bool(symbol) and pattern.replace(" ", "") in (s.replace(" ", "") for s in spellings)
 
 
 def _matches(pattern: str, label: str) -> bool:

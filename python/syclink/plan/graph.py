@@ -5,17 +5,20 @@ from functools import partial
 from typing import NamedTuple
 
 from syclink import summary
-from syclink.formats.symbol_names import base_name, is_reserved
+from syclink.formats.symbol_names import base_name, demangle, is_reserved
 from syclink.plan import explain
 from syclink.plan.binding import Binder
 from syclink.plan.findings import Finding
-from syclink.plan.libraries import Shared
+from syclink.plan.libraries import HIDDEN, Shared, is_hidden_in_bitcode
 from syclink.plan.model import COPY, Call, Definition, Facts, Module, Request
 from syclink.summary import DeviceSymbol
 from syclink.summary.merkle import components, deep_digests
 from syclink.toolchain.libraries import supplied
 from syclink.toolchain.libraries.builtins import must_come_from_library
 from syclink.toolchain.libraries.fallbacks import has_fallback
+
+FOR_BACKEND = "for the backend"
+"""The kind of fault that is one only where no backend will see the code."""
 
 
 class Fault(NamedTuple):
@@ -41,8 +44,11 @@ class CallGraph:
         self.symbols: list[DeviceSymbol] = []
         self.kept: set[int] = set()
         self.state: set[int] = set()
+        self.library_state: dict[int, Sequence[str]] = {}
+        """Maps references into the device libraries to the variables that they can change."""
         self.calls: dict[int, Call] = {}
         self.fallbacks: set[int] = set()
+        self.unknown_builtins: set[int] = set()
         self.faults: dict[int, list[Fault]] = {}
         self.notes: dict[int, str] = {}
         self.copied_from = {m.serial for library in request.libraries for m in library.modules}
@@ -69,6 +75,24 @@ class CallGraph:
 
     def definition(self, node: int) -> Definition:
         return Definition(self.modules[node], self.symbols[node])
+
+    def is_shared_by_name(self, node: int) -> bool:
+        """Say whether a copied symbol is a work-group variable that other files can name too.
+
+        A private copy would be a second variable. One that its library hides is a second in C++.
+        """
+        module, symbol = definition = self.definition(node)
+        if (
+            not symbol.is_work_group
+            or symbol.linkage not in summary.GLOBAL
+            or module.serial not in self.copied_from
+        ):
+            return False
+        offered = self.binder.libraries.offering(symbol.name)
+        is_hidden = any(
+            each.definition == definition and each.visibility == HIDDEN for each in offered
+        )
+        return not is_hidden and not is_hidden_in_bitcode(definition)
 
     def children(self, node: int) -> Sequence[int]:
         children = self._children.get(node)
@@ -208,7 +232,8 @@ class CallGraph:
         if supplied.runs_on_cpu_only(name, self.target) and not self._is_in_device_libraries(name):
             self._fault(node, "host", explain.host_only_call, self.target)
         elif self._is_supplied(name):
-            pass
+            if variables := self.facts.device_libraries.state(self.target).get(name):
+                self.library_state[node] = variables
         elif has_fallback(name, self.target):
             self.fallbacks.add(node)
             lacking = f"{self.target} lacks {base_name(name)}"
@@ -218,19 +243,29 @@ class CallGraph:
         elif found := self.binder.libraries.call_by_image(name):
             return found
         else:
-            self._fault(
-                node, "undefined", explain.undefined, self.target, self._request, self.facts
-            )
+            self._leave_undefined(node)
         return None
+
+    def _leave_undefined(self, node: int) -> None:
+        """Record a reference that nothing resolves: as a fault, or for the backend to judge."""
+        name, kind = self.symbols[node].name, "undefined"
+        is_function = self.symbols[node].kind == summary.FUNCTION
+        if is_function and supplied.backend_can_judge(name, self.target):
+            self.unknown_builtins.add(node)
+            if not self.binder.is_programs_own(name):
+                kind = FOR_BACKEND
+                self.notes[node] = (
+                    f"nothing defines {demangle(name)}, so the backend for {self.target} must"
+                )
+        self._fault(node, kind, explain.undefined, self.target, self._request, self.facts)
 
     def _is_in_device_libraries(self, name: str) -> bool:
         return name in self.facts.device_libraries.definitions(self.target)
 
     def _is_supplied(self, name: str) -> bool:
         """Say whether the device libraries define a symbol, or the backend may supply it."""
-        is_left_to_backend = supplied.may_be_supplied(
-            name, self.target
-        ) and not must_come_from_library(name, self.target)
+        is_possible = supplied.may_be_supplied(name, self.target)
+        is_left_to_backend = is_possible and not must_come_from_library(name, self.target)
         return is_left_to_backend or self._is_in_device_libraries(name)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from syclink.driver.device_flags import UnitKind
 from syclink.formats.stored.interface import Interface, Offer
+from syclink.formats.stored.prelinked import Member, Record
 from syclink.linkline import ld
 from syclink.plan.findings import Finding
 from syclink.summary import DeviceSymbol, Summary
@@ -46,7 +47,10 @@ class Source(NamedTuple):
     """This is true if the host link includes the object."""
     archive: str = ""
     positions: tuple[int, ...] = (0,)
-    prelinked: bool = False
+    prelinked: Member | None = None
+    """Set if it is from `syclink prelink`."""
+    launches: frozenset[str] = frozenset()
+    """The kernels that a prelinked member's host code launches."""
     lazy: bool = False
     """This is true if the linker takes the object only to resolve a reference."""
     turn: Turn = Turn(0, 0, 0)
@@ -80,11 +84,14 @@ class Request(NamedTuple):
     """The user named these targets. If there are none, each input is linked for all of its own."""
     gen_devices: tuple[DeviceTarget, ...] = ()
     split: str = "auto"
+    keeps_functions: bool = False
+    """This is true if the images must have the SYCL_EXTERNAL functions that no kernel calls."""
     shared_linking: str = COPY
     exports: bool = False
     """This is true if the output is a shared library that carries a device interface."""
     guard: bool = True
-    group: bool = True
+    prelinking: bool = False
+    """Whether the output is a prelinked archive, whose members must stay apart."""
     hidden_exports: bool = True
     """This is true if the device interface includes symbols that are hidden from host code."""
     linker: str = ld.BFD
@@ -97,6 +104,10 @@ class HostLink:
 
     def defines(self, symbol: str) -> bool:
         """Say whether the output itself would define a symbol."""
+        return False
+
+    def mentions(self, symbol: str) -> bool:
+        """Say whether any host code in the output defines a symbol or refers to it."""
         return False
 
     def imports(self, symbol: str) -> bool:
@@ -154,6 +165,8 @@ class Code(NamedTuple):
     """These slices are copied from device interfaces, and become internal in the result."""
     fallbacks: tuple[str, ...] = ()
     digest: str = ""
+    shared: frozenset[str] = frozenset()
+    """The copied variables that keep their names, because the link has only one of each."""
 
 
 class Unit(NamedTuple):
@@ -173,6 +186,10 @@ class Unit(NamedTuple):
     """The host code of these modules registers the device globals that the unit uses."""
     may_lack: tuple[str, ...] = ()
     """These symbols may stay undefined: they are weak, or the plan already reports them."""
+    unknown_builtins: tuple[str, ...] = ()
+    """The undefined functions that its backend may have as builtins."""
+    record: Record | None = None
+    """Its kernels and bindings, if it is for a prelinked archive."""
     finished: bool = False
     """This is true if the unit's only module is an object whose images are already linked."""
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from syclink import summary
-from syclink.plan import conflicts, serving, units
+from syclink.plan import conflicts, prelinked, serving, units
 from syclink.plan.binding import Binder
 from syclink.plan.exports import Exports
 from syclink.plan.graph import CallGraph
@@ -22,7 +22,9 @@ from syclink.plan.model import (
     Unit,
 )
 from syclink.plan.routes import findings_under
-from syclink.targets.target import NVIDIA_GPU, DeviceTarget
+from syclink.targets.target import NVIDIA_GPU, SPIR64, DeviceTarget
+
+_UNCALLED_FUNCTIONS = "functions that no kernel calls"
 
 
 def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
@@ -108,16 +110,26 @@ class _TargetPlan:
 
         self.used = graph.reached(owners.values())
         """These are the nodes that kernels and exports can reach."""
-        own = {
-            graph.modules[n] for n in self.used if graph.modules[n].serial not in graph.copied_from
-        }
-        self.unsplittable = sorted({facts.summary(module).unsplittable for module in own} - {""})
+        self.unsplittable = self._obstacles()
+        """These are the reasons why all the kernels must be one unit, as in the compiler's link."""
         self._implicit = self._implicit_roots() if owners else []
         self._exports = Exports(graph, self._modules, request, host) if request.exports else None
         roots = [*owners.values(), *self._implicit, *(self._exports.roots if self._exports else ())]
         graph.reached(roots, self.used)
         self.linked = graph.linked_with(self.used)
         self.findings = findings_under(graph, roots) if graph.faults else []
+        if any(source.prelinked for source in request.sources):
+            self.findings += prelinked.mismatches(graph, request, self._one_image_needs())
+
+    def _obstacles(self) -> list[str]:
+        reasons = {_UNCALLED_FUNCTIONS} if self._request.keeps_functions else set()
+        for module in {self.graph.modules[node] for node in self.used}:
+            reason = self._facts.summary(module).unsplittable
+            # A library's virtual functions and sanitizer stay in its own images.
+            is_copy = module.serial in self.graph.copied_from
+            if not (is_copy and reason in (summary.VIRTUAL_FUNCTIONS, summary.SANITIZER)):
+                reasons.add(reason)
+        return sorted(reasons - {""})
 
     def _implicit_roots(self) -> list[int]:
         """List the symbols that must be linked even though no kernel refers to them.
@@ -129,7 +141,8 @@ class _TargetPlan:
         for module in self._modules:
             for name, symbol in self._facts.summary(module).symbols.items():
                 is_idle_state = symbol.state and symbol.linkage not in summary.ODR
-                is_wanted = is_idle_state or (symbol.indirect and self.unsplittable)
+                is_kept = self._request.keeps_functions and symbol.marked
+                is_wanted = is_idle_state or is_kept or (symbol.indirect and self.unsplittable)
                 if is_wanted and self.graph.binder.bind(name) == Definition(module, symbol):
                     roots.append(self.graph.node(module, name))
         return [
@@ -140,12 +153,29 @@ class _TargetPlan:
         """Make a unit from each list of kernel names, or None if this target has none of them."""
         graph, split = self.graph, self._request.split
         if summary.VIRTUAL_FUNCTIONS in self.unsplittable and split == "auto":
-            split = "off"
+            # One image needs no linking at run time. But it would merge the sources' library state.
+            users = self.kernels.using_library_state().values()
+            if all(len(set(map(self.kernels.source_of, names))) <= 1 for names in users):
+                split = "off"
         roots = [self.kernels.among(part) for part in parts]
         origins = {graph.modules[node]: each for each in roots for node in each}
         for node in self._implicit:
             origins.get(graph.modules[node], next(filter(None, roots))).append(node)
-        return [units.unit_of(graph, each, split) if each else None for each in roots]
+        return [self._unit(each, split) if each else None for each in roots]
+
+    def _unit(self, roots: list[int], split: str) -> Unit:
+        unit = units.unit_of(self.graph, roots, split)
+        if not self._request.prelinking:
+            return unit
+        return unit._replace(record=prelinked.record_of(self.graph, roots, self._one_image_needs()))
+
+    def _one_image_needs(self) -> list[str]:
+        """Name what these kernels would share with a prelinked archive's, were they one image."""
+        needs = [name for name, users in self.kernels.using_library_state().items() if users]
+        needs = needs if self._request.prelinking or self._request.split == "off" else []
+        # The runtime links virtual functions between SPIR-V images, but not between others.
+        is_closed = summary.VIRTUAL_FUNCTIONS in self.unsplittable and self.graph.target != SPIR64
+        return needs + [summary.VIRTUAL_FUNCTIONS] * is_closed
 
     def other_units(self) -> list[Unit]:
         """Return the units for already linked images, and for exports to the SYCL runtime."""

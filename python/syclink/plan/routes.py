@@ -3,9 +3,11 @@
 import itertools
 from collections.abc import Iterable
 
+from syclink.formats.symbol_names import base_name
 from syclink.plan.explain import Route, chain_to
 from syclink.plan.findings import Finding
-from syclink.plan.graph import CallGraph
+from syclink.plan.graph import FOR_BACKEND, CallGraph
+from syclink.summary import KERNEL
 
 
 def findings_under(graph: CallGraph, roots: Iterable[int]) -> list[Finding]:
@@ -24,7 +26,12 @@ def findings_under(graph: CallGraph, roots: Iterable[int]) -> list[Finding]:
                     queue.append(child)
             for subject, explain in graph.faults.get(node, ()):
                 # Appearing in a module's list of its device globals does not count as a use.
-                if subject not in findings and not (is_appending and subject[0] == "state"):
+                if subject in findings or (is_appending and subject[0] == "state"):
+                    continue
+                # An export meets a backend only in a consumer, which is too late for a mere typo.
+                is_intels = base_name(subject[1]).startswith("intel_")
+                is_compiled = graph.symbols[root].kind == KERNEL or is_intels
+                if subject[0] != FOR_BACKEND or not is_compiled:
                     findings[subject] = explain(_route(graph, chain_to(node, callers)))
 
     for root in roots:

@@ -207,7 +207,13 @@ class Search:
         for name in self._definitions(index):
             self._defined.add(name)
             self._wanted.pop(name, None)
+        member = self._sources[index].prelinked
         for module in self._modules[index]:
             needs = self._facts.summary(module).names(summary.NEEDED)
+            # A prelinked member's kernels are gone from its bitcode, and with them their needs.
+            if member and member.records and (record := member.records.get(module.target)):
+                needs += [
+                    name for name, binding in record.bindings.items() if not binding.is_inline
+                ]
             self._wanted.update((name, None) for name in needs if name not in self._defined)
             self._pending.extend(needs)

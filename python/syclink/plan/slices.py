@@ -36,7 +36,12 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
     fallbacks = sorted({graph.symbols[node].name for node in references & graph.fallbacks})
     parts = [digests[each.module] for each in (*own, *copied)]
     digest = key_of(str(graph.target), *fallbacks, *parts, *_order_of_sources(graph, nodes))
-    return Code(graph.target, own, copied, tuple(fallbacks), digest)
+    shared = frozenset(
+        graph.symbols[node].name for node in nodes & graph.kept if graph.is_shared_by_name(node)
+    )
+    return Code(
+        graph.target, own, copied, tuple(fallbacks), key_of(digest, *sorted(shared)), shared
+    )
 
 
 def _order_of_sources(graph: CallGraph, nodes: set[int]) -> list[str]:
@@ -50,6 +55,8 @@ def _order_of_sources(graph: CallGraph, nodes: set[int]) -> list[str]:
 
 def _linkage(graph: CallGraph, node: int, is_named_from_outside: bool, is_copy: bool) -> str:
     linkage = graph.symbols[node].linkage
+    if is_copy and graph.is_shared_by_name(node):
+        return summary.RETAINED[summary.INLINE]  # llvm-link then merges all its definitions
     if is_named_from_outside:
         return summary.RETAINED.get(linkage, "")
     if is_copy:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from syclink import summary
 from syclink.formats.symbol_names import is_service_kernel, wrapped_kernel
 from syclink.plan import grouping
-from syclink.plan.graph import CallGraph
+from syclink.plan.graph import FOR_BACKEND, CallGraph
 from syclink.plan.model import RUNTIME, Module, Request, Unit
 from syclink.plan.slices import code_of
 
@@ -23,6 +23,19 @@ class Kernels(NamedTuple):
 
     def among(self, names: Iterable[str]) -> list[int]:
         return [self.nodes[name] for name in names if name in self.nodes]
+
+    def using_library_state(self) -> dict[str, list[str]]:
+        """Map each variable of the device libraries to the kernels that reach it."""
+        users, state = {}, self.graph.library_state
+        for variable in sorted(set().union(*state.values())):
+            goals = {node for node, variables in state.items() if variable in variables}
+            reaching = self.graph.reaching(self.nodes.values(), goals.__contains__)
+            users[variable] = [name for name, node in self.nodes.items() if node in reaching]
+        return users
+
+    def source_of(self, name: str) -> str:
+        """Return the file by which the compiler chooses a kernel's image."""
+        return self.graph.symbols[self.nodes[name]].source
 
 
 def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
@@ -39,7 +52,8 @@ def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
     may_lack = {
         graph.symbols[node].name
         for node in open_references
-        if node in graph.faults or graph.symbols[node].linkage == summary.OPTIONAL
+        if graph.symbols[node].linkage == summary.OPTIONAL
+        or any(f.subject[0] != FOR_BACKEND for f in graph.faults.get(node, ()))
     }
     return Unit(
         name=f"{graph.target}/{origins[0].rpartition('/')[2]}"
@@ -53,6 +67,9 @@ def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
         guards=tuple(sorted({call.guard for call in calls if call.guard})),
         state_owners=tuple(sorted({graph.modules[node] for node in used & graph.state})),
         may_lack=tuple(sorted(may_lack)),
+        unknown_builtins=tuple(
+            sorted({graph.symbols[n].name for n in nodes & graph.unknown_builtins})
+        ),
     )
 
 
@@ -75,7 +92,7 @@ def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
     for graph, nodes in reversed(targets):
         origins |= {name: graph.modules[node] for name, node in nodes.items()}
     archive_of = {module.serial: s.archive for s in request.sources for module in s.modules}
-    limits = _grouping_limits(request) if request.group else {}
+    limits = {} if request.prelinking else _grouping_limits(request)
     pools: dict[tuple[str, tuple[bool, ...]], list[tuple[list[str], float]]] = {}
     result = []
     for clusters in _sharing_state(targets, origins, request.split == "per_kernel"):
@@ -176,6 +193,12 @@ def _sharing_state(
         for name, node in nodes.items():
             if node in stateful:
                 leaders[leader(name)] = leader((number, node))
+    # Each image has its own copy of a device library's variable, and the compiler makes an image of
+    # each source. So kernels share such a variable if they are from the same source.
+    for kernels in () if per_kernel else targets:
+        for variable, users in kernels.using_library_state().items():
+            for name in users:
+                leaders[leader(name)] = leader((variable, kernels.source_of(name)))
     clusters: dict[Hashable, list[str]] = {}
     for name in sorted(origins, key=origins.__getitem__):
         clusters.setdefault(leader(name), []).append(name)

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from syclink.formats.stored.interface import KernelPrint
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
+# The reasons why a target's kernels are not divided into units.
 VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
+POINTER_CALL, UNRECOGNISED = "a call through a pointer", "bitcode that Syclink does not recognise"
 
 # Linkages, in LLVM's words, and one of ours for a strong reference.
 STRONG, INTERNAL, PINNED, INLINE = "external", "internal", "appending", "linkonce_odr"
@@ -26,6 +28,8 @@ RETAINED = {INLINE: "weak_odr", "linkonce": "weak", BORROWED: "weak_odr"}
 WEAK_RANK, UNMARKED_RANK, STRONG_RANK = range(3)
 """UNMARKED_RANK is strong in the source, but lacks SYCL_EXTERNAL, so it is linked as inline."""
 
+WORK_GROUP_MEMORY = 3
+"""The address space of SYCL's local memory, on every target."""
 STATE, IMAGE_STATE = "state", "image state"
 
 _REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling")
@@ -47,6 +51,8 @@ class DeviceSymbol(NamedTuple):
     """The number of its own instructions."""
     state: str = ""
     """STATE for a variable that outlives a kernel, or IMAGE_STATE for one with image scope."""
+    is_work_group: bool = False
+    """Whether it is a variable in work-group memory, which lasts only as long as a kernel."""
     has_local_state: bool = False
     """Whether its digest covers a variable of which each module has its own."""
     marked: bool = False

@@ -32,6 +32,12 @@ from syclink.summary.metadata import Metadata
 from syclink.summary.pool import ATTRIBUTES, KINDS, METADATA, OPAQUE, TYPE, UNKNOWN, Pool, text_of
 
 _IGNORED_METADATA = ("llvm.dbg.cu", "llvm.ident")
+# Named metadata that is known to mean the same in a part of a module as in the whole.
+_KNOWN_METADATA = (
+    *(*_IGNORED_METADATA, "llvm.module.flags", "llvm.errno.tbaa", "llvm.linker.options"),
+    *("llvm.commandline", "llvm.dependent-libraries", "opencl.", "spirv.", "nvvmir.version"),
+    *("nvvm.annotations", "amdgcn.annotations", "sycl_aspects", "sycl_types_that_use_aspects"),
+)
 _SETTINGS = (layout.TRIPLE, layout.LAYOUT, layout.ASSEMBLY)
 _KNOWN_RECORDS = frozenset(
     (
@@ -113,6 +119,9 @@ class _Reader:
             settings=settings,
             debug=self._whole if "llvm.dbg.cu" in named else "",
             producer=next(iter(producers), ""),
+            is_recognised=self._understood
+            and all(name.startswith(_KNOWN_METADATA) for name in named)
+            and not any(code == layout.ASSEMBLY for code, _ in self._module.records),
         )
 
     @functools.cached_property
@@ -134,7 +143,8 @@ class _Reader:
         mentions = self._given_mentions.get(symbol.name, ())
         is_opaque = symbol.defined and symbol.name not in self._given_mentions
         own = digest(self._whole, str(value))
-        return Body(own, "", mentions, 0, (), symbol.name in self._annotated, False, is_opaque)
+        is_kernel = symbol.name in self._annotated
+        return Body(own, "", mentions, 0, (), is_kernel, False, False, is_opaque)
 
     def _listed(self, code: int) -> list[int]:
         """Return the keys of names that symbols refer to by index, where 0 is none."""
@@ -274,6 +284,7 @@ class _Reader:
             code.instructions,
             tuple(aspects),
             symbol.name in self._annotated,
+            code.calls_pointer,
             is_exact,
             is_opaque,
         )

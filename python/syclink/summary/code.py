@@ -24,6 +24,8 @@ class Body(NamedTuple):
     aspects: tuple[str, ...]
     annotated_kernel: bool
     """Whether nvvm.annotations, and not its calling convention, makes it a kernel."""
+    calls_pointer: bool
+    """Whether it calls through a pointer, so that its mentions may not show the callee."""
     exact: bool
     """False if it uses something unknown to us, so that `digest` has to cover the whole module."""
     opaque: bool
@@ -38,6 +40,8 @@ class ModuleCode(NamedTuple):
     debug: str
     """A digest that changes with any debug information, or "" if there is none."""
     producer: str
+    is_recognised: bool
+    """False if the module itself has assembly, or records or named metadata that are unknown."""
 
 
 def digest(*parts: str) -> str:

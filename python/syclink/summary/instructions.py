@@ -76,6 +76,7 @@ class Code(NamedTuple):
     instructions: int
     attached: list[int]
     """The function's own metadata, as pairs of a kind and a node."""
+    calls_pointer: bool = False
 
 
 class _Signature(NamedTuple):
@@ -98,6 +99,7 @@ class FunctionReader:
         self._symbol_types = {value: s.operands[layout.TYPE] for value, s in module.symbols.items()}
         self.has_mistyped_call = False
         """Whether any call so far has another type than the symbol that it calls."""
+        self._callees: set[int] = set()
 
     def read(self, body: Block, type_id: int) -> Code:
         """Read a function's body. The keys hold until the next function is read."""
@@ -118,6 +120,7 @@ class FunctionReader:
                 else:
                     attached += operands
         slots: dict[int, int] = {}
+        self._callees.clear()
         rewritten = self._rewrite(records, slots) if blocks.keys() <= _KNOWN_BLOCKS else None
         if rewritten is None:
             others = {BLOCK, _BLOCK_COUNT, _BUNDLE, *_DEBUG_RECORDS}
@@ -135,7 +138,12 @@ class FunctionReader:
                     )
         text = hashlib.sha256(struct.pack(f"<{len(numbers)}q", *numbers)).hexdigest()
         names = self._names(blocks[layout.VALUE_NAMES]) if layout.VALUE_NAMES in blocks else ""
-        return Code(text, list(slots), names, len(positions) - positions.count(0), attached)
+        # A function's constants follow its arguments, and inline assembly is one of them.
+        constants = range(self._pool.shared + arguments, len(self._pool.values))
+        symbols = range(self._pool.shared)
+        calls_pointer = not all(each in symbols or each in constants for each in self._callees)
+        count = len(positions) - positions.count(0)
+        return Code(text, list(slots), names, count, attached, calls_pointer)
 
     def _names(self, blocks: list[Block]) -> str:
         records = [record for block in blocks for record in self._stream.records(block)]
@@ -189,6 +197,7 @@ class FunctionReader:
                     continue
                 if self._symbol_types.get(callee, type_id) != type_id:
                     self.has_mistyped_call = True
+                self._callees.add(callee)
                 shape, is_variadic, gives_value = self.signature(type_id)
                 shape = f"{head}v{shape}{'|v' * count if is_variadic else ''}"
             elif code == _PHI:

@@ -13,8 +13,8 @@ from syclink.summary.merkle import components, deep_digests
 _MODULE_ID = "sycl-module-id"
 _INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
+_KNOWN_LISTS = ("llvm.used", "llvm.compiler.used", "llvm.global.annotations")
 _COMPILE_OPTIONS = ("sycl-optlevel", "target-features")
-_WORK_GROUP_MEMORY = 3
 _DIGEST_SCHEME = "3"
 """Keeps kernels from being compared with those that 0.1.0 stored, which had other digests."""
 
@@ -37,7 +37,7 @@ def summarize(table: Table, code: ModuleCode) -> Summary:
         kernels=_kernel_prints(symbols, how, inexact),
         context=digest(code.settings, code.debug),
         producer=code.producer,
-        unsplittable=_unsplittable(table),
+        unsplittable=_unsplittable(table, code),
         opaque=tuple([n for n, b in code.bodies.items() if b.opaque and not symbols[n].is_alias]),
     )
 
@@ -57,6 +57,7 @@ def _symbol(each: Global, body: Body) -> DeviceSymbol:
         mentions=body.mentions + shares,
         weight=body.instructions,
         state="" if each.aliasee else _state(each),
+        is_work_group=not each.is_function and each.address_space == summary.WORK_GROUP_MEMORY,
         marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
         strength=_strength(linkage, each.in_comdat),
         hidden=each.hidden,
@@ -80,9 +81,8 @@ def _state(each: Global) -> str:
     if "sycl-unique-id" in each.attributes:
         is_scoped = "sycl-device-image-scope" in each.attributes
         return summary.IMAGE_STATE if is_scoped else summary.STATE
-    transient = each.address_space == _WORK_GROUP_MEMORY or each.linkage == summary.PINNED
-    # Reserved names are the device libraries'.
-    return "" if each.constant or transient or is_reserved(each.name) else summary.STATE
+    transient = each.address_space == summary.WORK_GROUP_MEMORY or each.linkage == summary.PINNED
+    return "" if each.constant or transient else summary.STATE
 
 
 def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[str, DeviceSymbol]:
@@ -96,7 +96,8 @@ def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[
     shared_memory = {
         name
         for name in local
-        if table.symbols[name].address_space == _WORK_GROUP_MEMORY and not symbols[name].state
+        if table.symbols[name].address_space == summary.WORK_GROUP_MEMORY
+        and not symbols[name].state
     }
     sharing = _sharing(symbols, shared_memory) if shared_memory else {}
 
@@ -202,8 +203,15 @@ def summarize_images(kernels: list[str], identity: str) -> Summary:
     return Summary(symbols, prints, identity, finished=True)
 
 
-def _unsplittable(table: Table) -> str:
+def _unsplittable(table: Table, code: ModuleCode) -> str:
+    """Say why the mentions may not show all that the module's kernels need and share, if so."""
     if any(name.startswith(_SANITIZER_PREFIXES) for name in table.symbols):
         return summary.SANITIZER
     keys = set[str]().union(*(each.attributes for each in table.symbols.values()))
-    return summary.VIRTUAL_FUNCTIONS if keys & {*_INDIRECT, "calls-indirectly"} else ""
+    if keys & {*_INDIRECT, "calls-indirectly"}:
+        return summary.VIRTUAL_FUNCTIONS
+    if any(body.calls_pointer for body in code.bodies.values()):
+        return summary.POINTER_CALL
+    lists = {name for name, each in table.symbols.items() if each.linkage == summary.PINNED}
+    is_known = code.is_recognised and lists.issubset(_KNOWN_LISTS)
+    return "" if is_known and all(b.exact for b in code.bodies.values()) else summary.UNRECOGNISED

@@ -147,3 +147,9 @@ def limit_resources(size: int) -> None:
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     soft = limits.PARSE_BYTES + limits.PARSE_BYTES_PER_BYTE * size
     resource.setrlimit(resource.RLIMIT_DATA, (soft if hard < 0 else min(soft, hard), hard))
+
+
+def summarize_bitcode(view: View) -> summary.Summary:
+    """Summarize one of the compiler's own modules in this process, without limits."""
+    table = read_table(view)
+    return summarize(table, read_code(view, table, {}))

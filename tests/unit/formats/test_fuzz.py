@@ -121,9 +121,12 @@ def test_bombs_are_refused_under_a_cap_on_memory_and_time():
     header = struct.pack("<4sHH", b"CCOB", 2, 1).ljust(24, b"\0")
     Path("zstd.o").write_bytes(header + zeros(zstandard.ZstdCompressor().compressobj(), 4))
     header = struct.pack("<4sHH", b"CCOB", 1, 0).ljust(20, b"\0")
-    Path("zlib.o").write_bytes(header + zeros(zlib.compressobj(), 0.1))
+    stream = zlib.compressobj()
+    first, more = (stream.compress(bytes(1 << 20)) + stream.flush(zlib.Z_FULL_FLUSH) for _ in "12")
+    Path("zlib.o").write_bytes(header + first + more * 4096)
     with zipfile.ZipFile("bomb.whl", "w", zipfile.ZIP_BZIP2) as wheel:
-        wheel.writestr("big.so", elf.MAGIC + bytes(64 << 20))
+        wheel.writestr("big.so", elf.MAGIC + bytes(1 << 20))
+        wheel.getinfo("big.so").file_size = 17 << 30
     for name in ("zstd.o", "zlib.o", "bomb.whl"):
         message = run(
             sys.executable, "-m", "syclink", "check", name, preexec_fn=cap, status=1

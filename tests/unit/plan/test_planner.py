@@ -4,11 +4,12 @@ import random
 
 import pytest
 from syclink import summary
+from syclink.formats.stored.interface import KernelPrint
 from syclink.plan import grouping
 from syclink.plan.findings import Policy, finding
 from syclink.plan.model import HostLink, Module, Request, Source, Turn
 from syclink.plan.planner import plan_link
-from syclink.summary import DeviceSymbol, KernelPrint, Summary
+from syclink.summary import DeviceSymbol, Summary
 from syclink.targets.parse import parse_targets
 
 TARGETS = parse_targets("spir64,sm_80")
@@ -68,6 +69,9 @@ class Program:
 
     def definitions(self, target):
         return frozenset()
+
+    def state(self, target):
+        return {}
 
     def linking_obstacle(self, target):
         return "none here"

@@ -18,6 +18,7 @@ SECTION = struct.Struct("<IIQQQQIIQQ")
 SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
 _SHN_XINDEX = 0xFFFF
+_FIRST_VENDOR_TYPE = 0x60000000
 _ABSOLUTE_32_BIT_RELOCATIONS = (10, 11)
 
 
@@ -91,6 +92,15 @@ class Elf:
     def read(self, name: str) -> bytes:
         """Return the concatenated contents of the sections whose names start with `name`."""
         return b"".join(self.content(section).read() for section in self.named(name))
+
+    def require_whole(self) -> None:
+        """Raise InputError unless the file has all the bytes that its headers describe."""
+        header = HEADER.unpack(self.view.read(0, HEADER.size))
+        self.view.part(header[5], header[9] * header[10])  # the program headers
+        for section in self.sections():
+            # NVIDIA and Intel have section types of their own that take no space in the file.
+            if section.type < _FIRST_VENDOR_TYPE or not section.flags & SHF_ALLOC:
+                self.content(section)
 
     def is_position_dependent(self) -> bool:
         """Say whether this object has relocations that rule out a position-independent output."""

@@ -48,10 +48,10 @@ def read_table(file: elf.Elf, table: elf.Section) -> list[ElfSymbol]:
     ]
 
 
-def all_symbols(file: elf.Elf) -> list[ElfSymbol]:
-    """Read the full symbol table or, in a stripped file, the dynamic one."""
-    tables = file.of_type(elf.SHT_SYMTAB) or file.of_type(elf.SHT_DYNSYM)
-    return read_table(file, tables[0]) if tables else []
+def all_symbols(file: elf.Elf, prefer_dynamic: bool = False) -> list[ElfSymbol]:
+    """Read the full symbol table or the dynamic one, whichever the file has or is preferred."""
+    tables = [*file.of_type(elf.SHT_SYMTAB), *file.of_type(elf.SHT_DYNSYM)]
+    return read_table(file, tables[-prefer_dynamic]) if tables else []
 
 
 def symbol_names(view: View, *, dynamic: bool) -> SymbolNames:

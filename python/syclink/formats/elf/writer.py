@@ -9,6 +9,7 @@ from syclink.formats import elf
 _IDENT = elf.MAGIC + bytes([2, 1, 1, 3])  # the GNU ABI, without which ld ignores SHF_RETAIN
 _GLOBAL_OBJECT, _GLOBAL_NOTYPE, _HIDDEN = 0x11, 0x10, 2
 _SHN_ABS = 0xFFF1
+_FIRST_RESERVED_INDEX, _IN_FIRST_SECTION = 0xFF00, 0xFFFF
 _R_X86_64_64 = 1
 _ALIGNMENT = 8
 
@@ -87,8 +88,9 @@ def edit_object(
     contents: Mapping[int, bytes],
     define: Sequence[str] = (),
     require: Sequence[str] = (),
+    new_sections: Sequence[NewSection] = (),
 ) -> bytes:
-    """Copy an object, with new contents for some sections, by index, and more global symbols.
+    """Copy an object, with new contents for some sections, and with more symbols and sections.
 
     The symbols have no storage. They exist so that one archive member pulls in another.
     """
@@ -104,7 +106,16 @@ def edit_object(
         for name in names
     ]
     contents[symtab.index] = source.content(symtab).read() + b"".join(added)
-    contents[symtab.link] = bytes(strings.data)
+    header = list(elf.HEADER.unpack(source.view.read(0, elf.HEADER.size)))
+    names_index = sections[0].link if header[13] == _IN_FIRST_SECTION else header[13]
+    # clang keeps the names of sections and of symbols in one table.
+    names = (
+        strings
+        if names_index == symtab.link
+        else _Strings(source.content(sections[names_index]).read())
+    )
+    name_offsets = [names.add(section.name) for section in new_sections]
+    contents |= {symtab.link: bytes(strings.data), names_index: bytes(names.data)}
     for section in sections:
         if section.type == elf.SHT_SYMTAB_SHNDX:
             contents[section.index] = source.content(section).read() + bytes(4 * len(added))
@@ -116,6 +127,12 @@ def edit_object(
         fields = list(elf.SECTION.unpack_from(table, index * elf.SECTION.size))
         fields[4:6] = _append(image, content), len(content)
         elf.SECTION.pack_into(table, index * elf.SECTION.size, *fields)
-    table_offset = elf.HEADER.unpack_from(image)[6]
-    image[table_offset : table_offset + len(table)] = table
+    for offset, new in zip(name_offsets, new_sections, strict=True):
+        place = (0, _append(image, new.content), len(new.content))
+        table += elf.SECTION.pack(offset, elf.SHT_PROGBITS, new.flags, *place, 0, 0, 1, 0)
+    count = len(table) // elf.SECTION.size
+    if count >= _FIRST_RESERVED_INDEX:  # the first section's size then holds the count
+        table[32:40], count = count.to_bytes(8, "little"), 0
+    header[6], header[12] = _append(image, table), count
+    elf.HEADER.pack_into(image, 0, *header)
     return bytes(image)

@@ -1,7 +1,8 @@
 """Finds the device modules in an object, whichever way the compiler packed them."""
 
 import os
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from syclink.errors import InputError
@@ -136,6 +137,29 @@ def _offload_records(section: View) -> Iterator[Bundle]:
         for index in range(1 if version == 1 else record.number(24, 8)):
             entry = record.number(16, 8) + index * _OFFLOAD_ENTRY_SIZE
             yield from _offload_entry(record, record.part(entry, _OFFLOAD_ENTRY_SIZE), version)
+
+
+def with_other_modules(section: View, modules: Mapping[int, bytes]) -> bytes:
+    """Return a section of offload records, with new content for the modules at these offsets."""
+    result, offset = bytearray(), 0
+    while offset < section.size:
+        record = section.part(offset, section.number(offset + 8, 8))
+        offset += record.size + -record.size % 8
+        content, version = bytearray(record.read()), record.number(4, 4)
+        if version == 3 and record.number(32, 8):
+            raise InputError(section.label, "its offload records are compressed, so cannot change")
+        for index in range(1 if version == 1 else record.number(24, 8)):
+            entry = record.number(16, 8) + index * _OFFLOAD_ENTRY_SIZE
+            start, size = record.number(entry + 24, 8), record.number(entry + 32, 8)
+            if (module := modules.get(record.start + start)) is not None:
+                content[start : start + size] = bytes(size)
+                content += bytes(-len(content) % 8)
+                struct.pack_into("<QQ", content, entry + 24, len(content), len(module))
+                content += module
+        content += bytes(-len(content) % 8)
+        struct.pack_into("<Q", content, 8, len(content))
+        result += content
+    return bytes(result)
 
 
 def _decompressed(record: View) -> View:

@@ -11,6 +11,7 @@ from syclink.formats.objects import archive
 BUNDLE = "__CLANG_OFFLOAD_BUNDLE__"
 SYCL_BUNDLE = f"{BUNDLE}sycl-"
 OFFLOADING = ".llvm.offloading"
+FAT_LTO = ".llvm.lto"
 COMPILED_SYMBOLS = ".tgtsym"
 IMAGE_TABLE = ".tgtimg"
 INTERFACE = ".syclink.interface"

@@ -105,10 +105,15 @@ def decode(view: View) -> tuple[Interface, dict[DeviceTarget, View]]:
 
 
 def _offer(row: dict[str, Any]) -> Offer:
-    kernels = {
-        name: KernelPrint(str(k["digest"]), str(k["options"]), tuple(map(str, k["calls"])))
-        for name, k in row["kernels"].items()
-    }
+    kernels = read_kernels(row["kernels"])
     exports = {name: str(guard) for name, guard in row["exports"].items()}
     hidden = frozenset(map(str, row["hidden"])) if "hidden" in row else None
     return Offer(exports, kernels, bool(row["runtime"]), hidden)
+
+
+def read_kernels(rows: dict[str, Any]) -> dict[str, KernelPrint]:
+    """Convert the JSON form of kernels' fingerprints."""
+    return {
+        name: KernelPrint(str(row["digest"]), str(row["options"]), tuple(map(str, row["calls"])))
+        for name, row in rows.items()
+    }

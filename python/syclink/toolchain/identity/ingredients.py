@@ -71,6 +71,11 @@ def ingredients_of(
     return found
 
 
+def option_words(compiler: Compiler, run: DryRun, flags: Sequence[Argument]) -> list[str]:
+    """List the words of the flags, given or configured, that may name a file for a tool to read."""
+    return [*flatten(_without_path_flags(flags)), *_configured_flags(compiler, run)]
+
+
 def _without_path_flags(flags: Iterable[Argument]) -> list[Argument]:
     return [flag for flag in flags if not flag[0].startswith(_PATH_FLAGS)]
 

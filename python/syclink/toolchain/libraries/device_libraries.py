@@ -1,19 +1,26 @@
 """Finds out which symbols the compiler's device libraries define for each target."""
 
 import glob
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from syclink.errors import InputError
 from syclink.formats.files import View
 from syclink.formats.objects import bundles, markers
 from syclink.formats.symbol_names import base_name
 from syclink.scratch import Scratch
+from syclink.summary import Summary
+from syclink.summary.workers import summarize_bitcode
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
-from syclink.toolchain.libraries.library_symbols import LinkSymbols, library_symbols
+from syclink.toolchain.libraries.library_symbols import library_symbols
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
 
+_ASSERT_REPORT = "SPIR_AssertHappenedMem"
+"""A failed `assert` writes this, and only the runtime's own kernel reads it.
+
+The planner keeps a source with that kernel whole, so the variable need not tie other kernels.
+"""
 _VENDORS = {NVIDIA_GPU: "NVIDIA GPUs", AMD_GPU: "AMD GPUs"}
 
 
@@ -24,12 +31,27 @@ class DeviceLibraries:
         self._compiler = compiler
         self._paths_for = paths_for
         self._defined: dict[DeviceTarget, frozenset[str]] = {}
+        self._state: dict[DeviceTarget, Mapping[str, Sequence[str]]] = {}
 
     def definitions(self, target: DeviceTarget) -> frozenset[str]:
         """Return the symbols that the libraries define for a target."""
         if target not in self._defined:
             self._defined[target] = self._defined_by(self._paths_for(target), target)
         return self._defined[target]
+
+    def state(self, target: DeviceTarget) -> Mapping[str, Sequence[str]]:
+        """Map each of the libraries' symbols that has state, such as `rand`, to its variables."""
+        if target not in self._state:
+            paths = self._paths_for(target)
+
+            def find() -> tuple[dict[str, list[str]], list[str]]:
+                modules = (module for path in paths for module in _bitcode(path, target))
+                return _state_of([_readable(self._compiler, each) for each in modules]), paths
+
+            self._state[target] = self._compiler.remember(
+                ["library state", target.family, *paths], find
+            )
+        return self._state[target]
 
     def devices_with(self, symbol: str) -> list[str]:
         """Name the devices for which the compiler does have a builtin, for use in a message."""
@@ -48,21 +70,51 @@ class DeviceLibraries:
     def _defined_by(self, libraries: list[str], target: DeviceTarget) -> frozenset[str]:
         def find() -> tuple[list[str], list[str]]:
             modules = (module for path in libraries for module in _bitcode(path, target))
-            names = {name for each in modules for name in _symbols_of(self._compiler, each).defined}
+            names = {
+                name
+                for each in modules
+                for name in library_symbols(_readable(self._compiler, each)).defined
+            }
             return sorted(names), libraries
 
         return frozenset(self._compiler.remember(["builtins", target.family, *libraries], find))
 
 
-def _symbols_of(compiler: Compiler, module: View) -> LinkSymbols:
-    """Read a library's symbols. NVIDIA's bitcode is so old that llvm-link must upgrade it first."""
+def _readable(compiler: Compiler, module: View) -> bytes:
+    """Return a library's bitcode. NVIDIA's is so old that the compiler has to rewrite it first."""
     try:
-        return library_symbols(module.read())
+        library_symbols(module.read())
     except InputError:
         with Scratch() as folder:
-            tools = BitcodeTools(compiler, folder, f"{module.label} cannot be read")
-            rewritten = tools.join([module.read()])
-        return library_symbols(rewritten)
+            return BitcodeTools(compiler, folder, f"{module.label} cannot be read").join(
+                [module.read()]
+            )
+    return module.read()
+
+
+def _state_of(libraries: list[bytes]) -> dict[str, list[str]]:
+    """Map the libraries' symbols to the variables that they reach, in any of the libraries.
+
+    Reading code is slow, so it is read only from the few libraries that can lead to a variable.
+    """
+    state: dict[str, set[str]] = {}
+    summaries: dict[bytes, Summary] = {}
+    has_grown = True
+    while has_grown:
+        has_grown = False
+        for library in libraries:
+            outline = library_symbols(library)
+            if not outline.has_variables and outline.wanted.isdisjoint(state):
+                continue
+            if library not in summaries:
+                summaries[library] = summarize_bitcode(View.of_bytes(library, "a device library"))
+            for name, symbol in summaries[library].symbols.items():
+                reached = {name} if symbol.state and name != _ASSERT_REPORT else set()
+                reached.update(*(state.get(each, ()) for each in symbol.mentions))
+                if not reached <= state.get(name, set()):
+                    state.setdefault(name, set()).update(reached)
+                    has_grown = True
+    return {name: sorted(variables) for name, variables in state.items()}
 
 
 def _bitcode(library: str, target: DeviceTarget) -> list[View]:

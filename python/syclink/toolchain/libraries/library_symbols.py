@@ -14,6 +14,13 @@ class LinkSymbols(NamedTuple):
     wanted: frozenset[str]
     has_lists: bool
     """Whether it has a list such as `llvm.used`, whose members are linked even if unreferenced."""
+    has_variables: bool
+    """Whether it has a variable that can carry a value from one kernel to the next."""
+
+
+def _outlives_kernel(variable_flags: int) -> bool:
+    is_constant, address_space = variable_flags & 1, variable_flags >> 2
+    return not is_constant and address_space != summary.WORK_GROUP_MEMORY
 
 
 def read_symbols(bitcode: bytes) -> LinkSymbols:
@@ -26,10 +33,16 @@ def read_symbols(bitcode: bytes) -> LinkSymbols:
         frozenset(s.name for s in symbols if s.defined and s.linkage not in module.LOCAL),
         frozenset(s.name for s in symbols if not s.defined or s.linkage == summary.BORROWED),
         any(s.linkage == summary.PINNED for s in symbols),
+        any(
+            s.code == module.VARIABLE
+            and s.defined
+            and _outlives_kernel(s.operands[module.VARIABLE_FLAGS])
+            for s in symbols
+        ),
     )
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=32)
 def library_symbols(bitcode: bytes) -> LinkSymbols:
     """Read a library's symbols, memoized because the planner and the units both need them."""
     return read_symbols(bitcode)

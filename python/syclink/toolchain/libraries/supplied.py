@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from syclink.formats.images.symbols import ImageSymbols
 from syclink.formats.images.table import Image
-from syclink.formats.images.undefined_symbols import undefined_symbols
 from syclink.formats.symbol_names import base_name, is_reserved
 from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
+from syclink.toolchain.libraries.opencl_builtins import is_opencl_builtin
 
 # Prefixes of the symbols that the driver's compiler or the runtime defines when building SPIR-V.
 _SPIRV_FAMILIES = (
@@ -31,43 +32,23 @@ _NVIDIA_FAMILIES = (".nv.", "__cuda_syscall", "__UDT", "__UFT")
 # The compiler rewrites calls to these, or a device library defines them.
 _GPU_SOURCE_CALLS = ("vprintf", "printf", "malloc", "free")
 
+_C_NAME = re.compile(r"[a-z][a-z0-9_]*")
 _FORTIFIED = re.compile(r"__\w+_chk")
 # The optimizer turns a printf into either of the others.
 _PRINTING = ("printf", "puts", "putchar")
 
-# OpenCL C's builtins, which programs declare by hand. Those with a common name, such as dot or
-# step, are left out, so that a program's own missing function is not mistaken for one.
-_OPENCL_BUILTIN = re.compile(
-    r"""
-    (intel_)?(sub_group|work_group)_\w+
-    | intel_(convert|get|atomic)_\w+
-    | get_(global|local|enqueued_local|group|sub_group|max_sub_group|sub_group_local)
-        _(id|size|linear_id|offset)
-    | get_(num_groups|(enqueued_)?num_sub_groups|work_dim|sub_group_(eq|ge|gt|le|lt)_mask)
-    | barrier | (read_|write_)?mem_fence | atomic_work_item_fence
-    | async_work_group_(strided_)?copy | wait_group_events
-    | atom(ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)
-    | atomic_(load|store|exchange|compare_exchange_(strong|weak)|fetch_[a-z]+)(_explicit)?
-    | v(load|store)(a?_half\d*|\d+)(_rt[enpz])?
-    | convert_(u?(char|short|int|long)|half|float|double)\d*(_sat)?(_rt[enpz])?
-    | (native|half)_(cos|sin|tan|divide|recip|powr|r?sqrt|(exp|log)(2|10)?)
-    | (read|write)_image(f|h|i|ui)
-    """,
-    re.VERBOSE,
-)
 
-
-def unsupplied(images: Sequence[Image]) -> set[tuple[str, DeviceTarget]]:
+def unsupplied(images: Sequence[tuple[Image, ImageSymbols]]) -> set[tuple[str, DeviceTarget]]:
     """Find the symbols that images leave undefined and that nothing will define at run time.
 
     An image's declared imports are left to the SYCL runtime, which also finds virtual functions in
     the other images.
     """
-    entries = {(name, image.target) for image in images for name in image.entries}
+    entries = {(name, image.target) for image, _ in images for name in image.entries}
     return {
         (name, image.target)
-        for image in images
-        for name in undefined_symbols(image) or ()
+        for image, symbols in images
+        for name in symbols.undefined
         if not is_supplied(name, image.target) and (name not in image.imports or is_reserved(name))
     } - entries
 
@@ -87,7 +68,7 @@ def is_supplied(symbol: str, target: DeviceTarget) -> bool:
         return symbol in _NVIDIA_CALLS or symbol.startswith(_NVIDIA_FAMILIES)
     if target.family == AMD_GPU:
         return False  # a code object is linked in full
-    return base_name(symbol).startswith(_SPIRV_FAMILIES) or _is_opencl_builtin(symbol)
+    return base_name(symbol).startswith(_SPIRV_FAMILIES) or is_opencl_builtin(symbol)
 
 
 def may_be_supplied(symbol: str, target: DeviceTarget) -> bool:
@@ -100,7 +81,18 @@ def may_be_supplied(symbol: str, target: DeviceTarget) -> bool:
         return target == CPU
     if is_reserved(symbol):
         return True
-    return _is_opencl_builtin(symbol) if target.is_spir else symbol in _GPU_SOURCE_CALLS
+    return is_opencl_builtin(symbol) if target.is_spir else symbol in _GPU_SOURCE_CALLS
+
+
+def backend_can_judge(symbol: str, target: DeviceTarget) -> bool:
+    """Say whether a function could be a builtin that only this target's backend knows.
+
+    Intel's backends have more builtins than any list, and show at link time which ones they lack.
+    """
+    has_backend = target in (CPU, SPIR64_GEN) or target.family == INTEL_GPU
+    return (
+        has_backend and _C_NAME.fullmatch(base_name(symbol)) is not None and not advice_for(symbol)
+    )
 
 
 def runs_on_cpu_only(symbol: str, target: DeviceTarget) -> bool:
@@ -118,7 +110,3 @@ def advice_for(symbol: str) -> str:
     if symbol in _PRINTING:
         return "call sycl::ext::oneapi::experimental::printf, or use a sycl::stream"
     return ""
-
-
-def _is_opencl_builtin(symbol: str) -> bool:
-    return _OPENCL_BUILTIN.fullmatch(base_name(symbol)) is not None

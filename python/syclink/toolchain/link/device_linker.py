@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from functools import cache
 
+from syclink.cache.keys import file_stamp
 from syclink.driver.device_flags import DeviceFlags, UnitKind
-from syclink.errors import ToolError, some_of
+from syclink.errors import CHANGED, InputError, ToolError, some_of
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.identity.ingredients import CONTENT, Ingredients
 from syclink.toolchain.link.driver_route import join_objects, link_with_driver
@@ -59,6 +60,12 @@ class DeviceLinker:
         jobs = runner.split(pipeline.steps, self._libraries, bitcode)
         content = runner.finish(pipeline.steps, jobs)
         return content, pipeline.warnings + runner.messages
+
+    def require_unchanged(self, unit: UnitKind) -> None:
+        """Raise if a file that an option names is no longer the one that went into the key."""
+        for path, stamp in self.pipeline(unit).named_files.items():
+            if file_stamp(path) != stamp:
+                raise InputError(path, CHANGED)
 
     def link_together(
         self,

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 
 from syclink import process
-from syclink.errors import ToolError
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.objects import markers
@@ -13,6 +12,7 @@ from syclink.toolchain.link import launched_jobs
 from syclink.toolchain.link.fatbinary import write_respelling_script
 from syclink.toolchain.link.pipeline import Pipeline
 from syclink.toolchain.link.tool_messages import warnings_of
+from syclink.toolchain.probe import tool_output
 from syclink.toolchain.probe.compiler import Compiler
 
 _HOST_BUNDLE = "host-x86_64-unknown-linux-gnu"
@@ -42,10 +42,7 @@ def link_with_driver(
         result = launched_jobs.run(job, launcher, compiler.environment, failure)
     else:
         result = process.capture(command, compiler.environment | {"TMPDIR": folder}).check(failure)
-    if not os.path.isfile(output):
-        raise ToolError(f"{failure}: {command[0]} wrote no output\n{result.messages}".strip())
-    with open(output, "rb") as file:
-        return file.read(), warnings_of(result, folder)
+    return tool_output.read_code(output, failure, command[0]), warnings_of(result, folder)
 
 
 def join_objects(compiler: Compiler, objects: Sequence[bytes], folder: str, failure: str) -> bytes:
@@ -54,5 +51,4 @@ def join_objects(compiler: Compiler, objects: Sequence[bytes], folder: str, fail
     output = write_file(folder, "joined.o", b"")
     linker = process.find_program(compiler.tool("ld.lld")) or "ld"
     process.capture([linker, "-r", *inputs, "-o", output], compiler.environment).check(failure)
-    with open(output, "rb") as file:
-        return file.read()
+    return tool_output.read_code(output, failure, linker)

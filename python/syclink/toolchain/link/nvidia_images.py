@@ -51,7 +51,10 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
     is_whole = not any(image.kernels for images in rest for image in images)
     # If no kernels are left, keep only the oldest's images: an older GPU cannot load the others.
     left = (image.job for images in (rest[:1] if is_whole else rest[::-1]) for image in images)
-    return [*merged, *(job._replace(commands=job.commands[1:]) for job in left)]
+    return [
+        *merged,
+        *(job._replace(commands=job.commands[1:], outputs=job.outputs[1:]) for job in left),
+    ]
 
 
 def _first_like(wanted: _Image, images: list[_Image]) -> list[_Image]:
@@ -80,7 +83,8 @@ def _merge_group(group: list[_Image]) -> ImageJob | None:
     write_text(oldest.job.row["Symbols"], "".join(f"{s}\n" for s in oldest.symbols if s in shared))
     assemblies = [image.job.commands[1] for image in group]
     packing = fatbinary.joined([image.job.commands[2] for image in group])
-    return oldest.job._replace(commands=[*assemblies, packing])
+    outputs = [*(image.job.outputs[1] for image in group), oldest.job.outputs[2]]
+    return oldest.job._replace(commands=[*assemblies, packing], outputs=outputs)
 
 
 def _read(job: ImageJob) -> _Image:

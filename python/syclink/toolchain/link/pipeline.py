@@ -4,12 +4,19 @@ import json
 import os
 from typing import NamedTuple
 
-from syclink.cache.keys import key_of
+from syclink.cache.keys import file_digest, file_stamp, key_of
 from syclink.driver.device_flags import BACKEND, DeviceFlags, TargetFlag, UnitKind
 from syclink.driver.line import Argument, flatten
 from syclink.errors import ToolError
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN
-from syclink.toolchain.identity.ingredients import CONTENT, WORDS, Ingredients, ingredients_of
+from syclink.toolchain.identity.ingredients import (
+    CONTENT,
+    WORDS,
+    Ingredients,
+    ingredients_of,
+    option_words,
+)
+from syclink.toolchain.identity.named_files import files_named_by
 from syclink.toolchain.identity.tool_files import tool_files
 from syclink.toolchain.libraries.library_paths import libraries_of, with_real_libraries
 from syclink.toolchain.libraries.runtime import IMAGE_DEPENDENCIES
@@ -56,6 +63,10 @@ class Pipeline(NamedTuple):
     """The path of fatbinary if the driver would pass it options that newer toolkits refuse."""
     is_for_this_processor: bool
     """Whether its backend compiles for the machine that it runs on."""
+    options: list[str]
+    """The words of its flags that may name files."""
+    named_files: dict[str, str]
+    """Maps each file that they name to its stamp from before it was hashed."""
 
 
 def pipeline_for(
@@ -98,8 +109,10 @@ def pipeline_for(
             warnings=run.warnings,
             fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
             is_for_this_processor=target == CPU and not processor.is_named(tool_commands(run)),
+            options=option_words(compiler, run, kept),
+            named_files={},
         )
-        return pipeline, files.read + files.watched
+        return pipeline, files.read + files.watched + files_named_by(pipeline.options)
 
     words = flatten(arguments)
     relative = any(
@@ -107,12 +120,17 @@ def pipeline_for(
     )
     question = ["pipeline", *words, str(drop_unknown), os.getcwd() if relative else ""]
     pipeline = Pipeline(*compiler.remember(question, find))
-    ingredients = pipeline.ingredients | {"variable": (WORDS, environment_with(_BACKEND_VARIABLES))}
+    variables = environment_with(_BACKEND_VARIABLES)
+    ingredients = pipeline.ingredients | {"variable": (WORDS, variables)}
+    named = {path: file_stamp(path) for path in files_named_by([*pipeline.options, *variables])}
+    ingredients |= {f"the file {path}": (CONTENT, [file_digest(path)]) for path in named}
     if pipeline.is_for_this_processor:
         ingredients["the processor"] = CONTENT, [key_of(processor.description())]
     identity = key_of(json.dumps(ingredients, sort_keys=True))
     steps = Steps(*pipeline.steps) if pipeline.steps else None  # JSON made a list of it
-    return pipeline._replace(ingredients=ingredients, identity=identity, steps=steps)
+    return pipeline._replace(
+        ingredients=ingredients, identity=identity, steps=steps, named_files=named
+    )
 
 
 def _unit_flags(unit: UnitKind) -> list[str]:

@@ -16,11 +16,13 @@ from syclink.cache.entries import TOOLCHAINS
 from syclink.cache.keys import file_stamp, key_of
 from syclink.errors import InputError
 from syclink.formats.files import View
+from syclink.formats.objects.markers import BUNDLE
 from syclink.scratch import Scratch, write_file
 from syclink.toolchain.libraries.library_symbols import LinkSymbols, library_symbols, read_symbols
 from syclink.toolchain.link.steps import BITCODE, Command, Steps, fill
+from syclink.toolchain.probe import tool_output
 from syclink.toolchain.probe.compiler import Compiler
-from syclink.toolchain.probe.dry_run import TEMPORARY
+from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
 
 _LARGE_BYTES = 200 << 10
 
@@ -90,7 +92,12 @@ class PreparedLibraries:
                 process.capture(command, self._compiler.environment).check(failure)
 
             for command in steps.unbundle:
-                run(fill(command, {TEMPORARY: folder}))
+                run(filled := fill(command, {TEMPORARY: folder}))
+                options = dict(word.partition("=")[::2] for word in filled)
+                # The output is rightly empty if the library has nothing for this target.
+                section = f"{BUNDLE}{options['-targets']}\0".encode()
+                if View.of_file(options["-input"]).find(section) >= 0:
+                    tool_output.read_code(options["-output"], failure, tool_of(command))
             for word, path in zip(inputs, fill(inputs, {TEMPORARY: folder}), strict=True):
                 if word.startswith("-"):
                     continue
@@ -99,7 +106,9 @@ class PreparedLibraries:
                 if symbols and len(content) > _LARGE_BYTES:
                     empty, output = (write_file(folder, name, b"") for name in ("a.ll", "b.bc"))
                     run([steps.link[0], "-only-needed", empty, path, "-o", output])
-                    remainder = View.of_file(output).read()
+                    remainder = tool_output.read_code(output, failure, tool_of(steps.link))
+                    if read_symbols(remainder).defined:  # it is linked whether needed or not
+                        remainder = b""
                 unbundled = content if word != path else b""
                 libraries.append((word, symbols and tuple(symbols), unbundled, remainder))
         return libraries

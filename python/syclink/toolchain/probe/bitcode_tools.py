@@ -6,6 +6,7 @@ Bitcode written by a newer LLVM, such as llvmlite's, may not load in an older on
 from collections.abc import Sequence
 
 from syclink.scratch import write_file
+from syclink.toolchain.probe import tool_output
 from syclink.toolchain.probe.compiler import Compiler
 
 
@@ -17,11 +18,11 @@ class BitcodeTools:
         self._folder = folder
         self._failure = failure
 
-    def _link(self, *arguments: str) -> str:
+    def _link(self, *arguments: str) -> bytes:
         output = write_file(self._folder, "linked.bc", b"")
         flags = ["--suppress-warnings", "-o", output]  # equivalent triples may differ in spelling
         self._compiler.run_tool("llvm-link", [*flags, *arguments], self._failure)
-        return output
+        return tool_output.read_code(output, self._failure, "llvm-link")
 
     def _file(self, content: bytes, name: str = "module.bc") -> str:
         return write_file(self._folder, name, content)
@@ -33,9 +34,10 @@ class BitcodeTools:
         """
         result = self._link(*map(self._file, modules))
         if private:
-            result = self._link(result, "-only-needed", "-internalize", *map(self._file, private))
-        with open(result, "rb") as file:
-            return file.read()
+            result = self._link(
+                self._file(result), "-only-needed", "-internalize", *map(self._file, private)
+            )
+        return result
 
     def from_spirv(self, code: bytes) -> bytes:
         """Translate SPIR-V back to bitcode."""
@@ -43,5 +45,4 @@ class BitcodeTools:
         options = "--spirv-preserve-auxdata --spirv-target-env=SPV-IR --spirv-builtin-format=global"
         arguments = [self._file(code, "module.spv"), "-o", output, "-llvm-spirv-opts", options]
         self._compiler.run_tool("spirv-to-ir-wrapper", arguments, self._failure)
-        with open(output, "rb") as file:
-            return file.read()
+        return tool_output.read_code(output, self._failure, "spirv-to-ir-wrapper")

@@ -13,7 +13,7 @@ from syclink.formats.objects import bundles
 from syclink.formats.symbol_names import base_name
 from syclink.scratch import write_file
 from syclink.targets.target import AMD_GPU, DeviceTarget
-from syclink.toolchain.probe import spelling
+from syclink.toolchain.probe import spelling, tool_output
 from syclink.toolchain.probe.compiler import Compiler
 
 _FALLBACK_FOLDER = os.path.dirname(__file__)
@@ -49,5 +49,7 @@ def _compile(compiler: Compiler, symbol: str, target: DeviceTarget, folder: str)
     command += [f'-D{_AMD_FALLBACKS[base_name(symbol)]}="{symbol}"', "-o", output]
     command += ["-c", os.path.join(_FALLBACK_FOLDER, "amd_ballot.cpp")]
     result = process.capture(command, compiler.environment | {"TMPDIR": folder})
-    result.check(f"the fallback for {base_name(symbol)} did not compile for {target}")
+    failure = f"the fallback for {base_name(symbol)} did not compile for {target}"
+    result.check(failure)
+    tool_output.read_code(output, failure, compiler.path)
     return bundles.read_object(View.of_file(output)).bundles[0].code.read()
