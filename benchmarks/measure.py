@@ -1,5 +1,6 @@
 """Runs and measures links by Syclink and by the plain compiler."""
 
+import contextlib
 import json
 import os
 import resource
@@ -58,11 +59,19 @@ def agreed_output():
     return output
 
 
-def image_bytes(program):
+def _inspect(file):
     listing = subprocess.run(
-        ["syclink", "inspect", "--json", program], check=True, capture_output=True
+        ["syclink", "inspect", "--json", file], check=True, capture_output=True
     )
-    return sum(image["bytes"] for image in json.loads(listing.stdout)["files"][0]["images"])
+    return json.loads(listing.stdout)["files"][0]
+
+
+def image_bytes(program):
+    return sum(image["bytes"] for image in _inspect(program)["images"])
+
+
+def kernels_of(file):
+    return _inspect(file)["kernels"]
 
 
 def phases():
@@ -80,29 +89,50 @@ def medians(pairs):
     )
 
 
-def with_peak_memory(action):
-    """Run an action, and return the peak megabytes of the link hook, which does all the work."""
-    peak, done = [0], threading.Event()
+def _with_samples(action, sample):
+    """Run an action. Return its result, and the most that `sample` gave meanwhile."""
+    samples, done = [0], threading.Event()
 
     def watch():
         while not done.wait(0.05):
-            for process in Path("/proc").glob("[0-9]*"):
-                try:
-                    if b"\0hook\0" in (process / "cmdline").read_bytes():
-                        peak.append(
-                            int((process / "status").read_text().split("VmHWM:")[1].split()[0])
-                        )
-                except (OSError, IndexError):
-                    continue
+            samples.append(sample())
 
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        action()
+        return action(), max(samples)
     finally:
         done.set()
         watcher.join()
-    return max(peak) / 1024
+
+
+def _megabytes(field, is_wanted):
+    """Yield a field of /proc/PID/status for each process whose folder there is wanted."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, IndexError):
+            if is_wanted(process):
+                yield int((process / "status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def with_peak_memory(action):
+    """Run an action, and return the peak megabytes of the link hook, which does all the work."""
+
+    def is_hook(process):
+        return b"\0hook\0" in (process / "cmdline").read_bytes()
+
+    return _with_samples(action, lambda: max(_megabytes("VmHWM", is_hook), default=0))[1]
+
+
+def with_peak_memory_in(folder, action):
+    """Run an action. Return its result, and the most that the processes in a folder held at once.
+
+    Only anonymous memory counts, since the pages of the compiler's own files are shared.
+    """
+
+    def is_inside(process):
+        return (process / "cwd").readlink().is_relative_to(folder.resolve())
+
+    return _with_samples(action, lambda: sum(_megabytes("RssAnon", is_inside)))
 
 
 def processor_seconds(action):

@@ -1,14 +1,17 @@
 """Draws the chart in docs/performance.md."""
 
 _LABELS = {
-    "uneven, cold": "uneven: cold cache",
-    "uneven, one kernel edited": "uneven: one kernel edited",
-    "remote, warm": "uneven: all from a remote cache",
-    "cold cache": "even: cold cache",
-    "one kernel edited": "even: one kernel edited",
-    "only host code edited": "even: only host code edited",
-    "ten programs on one static library, cold": "even: ten programs, one static library",
-    "spir64 alone, cold": "even: spir64 alone, cold cache",
+    "save to run": "uneven: save to run",
+    "small source, one kernel edited": "compile: small source, three targets",
+    "-fno-sycl-rdc, one kernel edited": "compile: -fno-sycl-rdc, one kernel edited",
+    "uneven, cold": "uneven link: cold cache",
+    "uneven, one kernel edited": "uneven link: one kernel edited",
+    "remote, warm": "uneven link: all from a remote cache",
+    "cold cache": "even link: cold cache",
+    "one kernel edited": "even link: one kernel edited",
+    "only host code edited": "even link: only host code edited",
+    "ten programs on one static library, cold": "even link: ten programs, one static library",
+    "spir64 alone, cold": "even link: spir64 alone, cold cache",
 }
 
 
@@ -16,7 +19,7 @@ def draw(results, path):
     from matplotlib.figure import Figure
 
     rows = {label: results[name] for name, label in _LABELS.items() if name in results}
-    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    figure = Figure(figsize=(8, 4.6), layout="constrained")
     axes = figure.subplots()
     for shift, key, label, colour in (
         (-0.2, "plain", "icpx", "#9aa0a6"),
@@ -29,7 +32,7 @@ def draw(results, path):
         axes.bar_label(bars, [f"{value:.3g} s" for value in seconds], padding=3, fontsize=9)
     axes.set_yticks(range(len(rows)), rows)
     axes.set_xscale("log")
-    axes.set_xlabel("link time in seconds, log scale")
+    axes.set_xlabel("seconds, log scale")
     axes.margins(x=0.15)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)

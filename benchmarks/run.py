@@ -6,8 +6,10 @@ import os
 import statistics
 from pathlib import Path
 
+import compiles
 import plot
 import remote
+import save_to_run
 import shapes
 import uneven
 import workload
@@ -114,6 +116,9 @@ def scaling(_sources):
 PARTS = {
     part.__name__: part
     for part in (
+        save_to_run.save_to_run,
+        compiles.small_source,
+        compiles.finished_images,
         uneven.uneven,
         remote.remote,
         cold_and_edits,

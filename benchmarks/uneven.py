@@ -1,8 +1,6 @@
 """Links an uneven library for an Intel GPU: one of its eight sources has half of the kernels."""
 
-import json
 import statistics
-import subprocess
 
 import workload
 from measure import (
@@ -11,6 +9,7 @@ from measure import (
     WORK,
     empty_cache,
     image_bytes,
+    kernels_of,
     ours,
     phases,
     plain,
@@ -66,20 +65,13 @@ auto multiplier{source}(int kind) {{
 """
 
 
-def _text(source, count, edited=-1, edit=0):
+def source_text(source, count, edited=-1, edit=0):
     return _SOURCE.format(source=source, count=count, edited=edited, edit=edit)
 
 
 def objects(counts=COUNTS):
-    texts = {f"source{number}": _text(number, count) for number, count in enumerate(counts)}
+    texts = {f"source{number}": source_text(number, count) for number, count in enumerate(counts)}
     return workload.compile_all(WORK / "uneven", COMPILE, texts, CORES)
-
-
-def _kernels(file):
-    listing = subprocess.run(
-        ["syclink", "inspect", "--json", file], check=True, capture_output=True
-    )
-    return json.loads(listing.stdout)["files"][0]["kernels"]
 
 
 def uneven(_sources):
@@ -88,7 +80,7 @@ def uneven(_sources):
     theirs, their_work = processor_seconds(lambda: plain(LINK, inputs))
     mine, my_work = processor_seconds(lambda: ours(LINK, inputs))
     units = unit_seconds()
-    if _kernels("ours") != _kernels("plain") or len(_kernels("ours")) != sum(COUNTS):
+    if kernels_of("ours") != kernels_of("plain") or len(kernels_of("ours")) != sum(COUNTS):
         raise SystemExit("The two libraries have different kernels.")
     yield "uneven, cold", {"plain": theirs, "syclink": mine, "phases": phases()}
     yield "uneven, processor time", {"plain": their_work, "syclink": my_work}
@@ -97,7 +89,7 @@ def uneven(_sources):
 
     times = []
     for number in range(REPEATS):
-        edited = {"source0": _text(0, COUNTS[0], edited=17 + 60 * number, edit=1000)}
+        edited = {"source0": source_text(0, COUNTS[0], edited=17 + 60 * number, edit=1000)}
         (changed,) = workload.compile_all(WORK / f"uneven/edit{number}", COMPILE, edited, 1)
         inputs[0] = changed
         times.append(ours(LINK, inputs))

@@ -17,7 +17,7 @@ function(_syclink_note_imported_targets)
     set_property(GLOBAL PROPERTY "_SYCLINK_LOCATION_${target}" "${location}")
     foreach(property IN ITEMS TYPE INTERFACE_LINK_LIBRARIES SYCLINK_DEVICE_TARGETS
                               SYCLINK_PACKAGE_FORMAT INTERFACE_LINK_OPTIONS
-                              INTERFACE_PRECOMPILE_HEADERS SYCL_SEPARABLE_COMPILATION
+                              SYCL_SEPARABLE_COMPILATION
                               SYCL_RESOLVE_DEVICE_SYMBOLS)
       get_property(value TARGET "${target}" PROPERTY ${property})
       set_property(GLOBAL PROPERTY "_SYCLINK_${property}_${target}" "${value}")

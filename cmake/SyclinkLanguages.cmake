@@ -14,6 +14,7 @@ endfunction()
 
 # Adds a language to one of a directory's lists:
 #   HOOKED             its compiler may be given SYCL sources, so it gets our compile hook
+#   UNPREFIXABLE       its compile rule is not one plain command, so nothing can go before it
 #   SYCL               its flags or rules turn SYCL on
 #   PREFIX_<type>      its rule for that type of target takes no linker launcher, only a prefix
 #   UNREACHABLE_<type> that rule cannot run through `syclink link` at all
@@ -63,6 +64,9 @@ function(_syclink_read_compiler directory language compile)
     _syclink_list_language("${directory}" RELINKS ${language})
   endif()
 
+  if(compile MATCHES "^ *((cd|export|if|for|:) |[A-Za-z_0-9]+=)")
+    _syclink_list_language("${directory}" UNPREFIXABLE ${language})
+  endif()
   if(language MATCHES "^(C|OBJC|Fortran|CUDA|HIP|ASM.*)$"
      OR (language STREQUAL "CXX" AND id STREQUAL "GNU"))
     return()

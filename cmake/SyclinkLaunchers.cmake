@@ -1,4 +1,5 @@
-# Sends every link through `syclink link`, and every compile that may be SYCL through our hook.
+# Sends every link through `syclink link`, and every compile that may be SYCL through
+# `syclink compile`. The compile hook serves the compiles that the driver then runs itself.
 # Every link is covered because device code can arrive in ways that CMake cannot see, and because
 # another package's -fsycl must not start the compiler's own device link.
 include_guard(GLOBAL)
@@ -18,19 +19,54 @@ function(_syclink_hook_compiles target)
   endforeach()
 endfunction()
 
-# Adds `syclink compile` as the compiler launcher where it is needed: to run the SYCL compiler
-# instead of g++, or to keep icpx from reading a precompiled header when it compiles for a device.
+# Puts `syclink compile` before each compile that may be SYCL. It goes before the project's own
+# launchers, so that ccache sees the command that really runs.
 function(_syclink_launch_compiles target)
+  get_property(helper GLOBAL PROPERTY _SYCLINK_HELPER)
+  get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
+  _syclink_languages_in(languages "${directory}" HOOKED)
+  _syclink_languages_in(unprefixable "${directory}" UNPREFIXABLE)
   get_property(option TARGET "${target}" PROPERTY _SYCLINK_COMPILER_OPTION)
-  get_property(has_pch TARGET "${target}" PROPERTY _SYCLINK_HAS_PCH)
-  get_property(inherits_pch GLOBAL PROPERTY "_SYCLINK_TAG_PCH_${target}")
-  if(option MATCHES "^--compiler=" OR (option AND (has_pch OR inherits_pch)))
-    get_property(helper GLOBAL PROPERTY _SYCLINK_HELPER)
-    get_property(driver TARGET "${target}" PROPERTY _SYCLINK_DRIVER)
+  if(option)
+    list(APPEND languages CXX)
+    list(REMOVE_DUPLICATES languages)
+  else()
+    set(option --keep-driver)
+  endif()
+  set(drivers)
+  set(used)
+  set(needs_prefix FALSE)
+  if(languages AND NOT languages STREQUAL "CXX") # The others take no launcher, only a prefix.
+    _syclink_source_languages(used "${target}")
+  endif()
+  foreach(language IN LISTS languages)
+    if(language STREQUAL "CXX" OR language IN_LIST used)
+      _syclink_definitions(driver "${directory}" CMAKE_${language}_COMPILER)
+      list(APPEND drivers "--driver=${driver}")
+      if(NOT language STREQUAL "CXX")
+        set(needs_prefix TRUE)
+      endif()
+    endif()
+  endforeach()
+  if(NOT drivers)
+    return()
+  endif()
+
+  set(launcher "${helper}" compile "${option}" ${drivers} --)
+  _syclink_rule_prefix(existing "${target}" RULE_LAUNCH_COMPILE)
+  _syclink_shell_words(words ${launcher})
+  if(unprefixable)
+    set(needs_prefix FALSE)
+  elseif(existing MATCHES "ccache|distcc|icecc|buildcache")
+    set(needs_prefix TRUE)
+    set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_COMPILE "${words} ${existing}")
+  elseif(needs_prefix) # A prefix such as CTest's does not care what it runs.
+    string(STRIP "${existing} ${words}" words)
+    set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_COMPILE "${words}")
+  endif()
+  if(NOT needs_prefix AND "CXX" IN_LIST languages)
     get_property(existing TARGET "${target}" PROPERTY CXX_COMPILER_LAUNCHER)
-    # Ours first, so that ccache sees the command that really runs.
-    set_property(TARGET "${target}" PROPERTY CXX_COMPILER_LAUNCHER
-      "${helper}" compile "${option}" "--driver=${driver}" -- ${existing})
+    set_property(TARGET "${target}" PROPERTY CXX_COMPILER_LAUNCHER ${launcher} ${existing})
   endif()
 endfunction()
 
@@ -55,7 +91,10 @@ function(_syclink_launch_link target type)
     endif()
   endif()
   if(prefixed)
-    _syclink_prefix_link_rule("${target}" "${helper}" link ${options} ${compiler} --)
+    _syclink_rule_prefix(existing "${target}" RULE_LAUNCH_LINK)
+    _syclink_shell_words(words "${helper}" link ${options} ${compiler} --)
+    string(STRIP "${existing} ${words}" words)
+    set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_LINK "${words}")
   endif()
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   list(REMOVE_ITEM languages NONE ${unreachable})
@@ -95,17 +134,23 @@ function(_syclink_add_run_path target directory)
   endif()
 endfunction()
 
-# Appends a command to the target's RULE_LAUNCH_LINK, quoted for a shell. A target's value overrides
-# the directory's and the global one, so the inherited value is copied first.
-function(_syclink_prefix_link_rule target)
-  get_property(text TARGET "${target}" PROPERTY RULE_LAUNCH_LINK)
+# Returns a target's RULE_LAUNCH_COMPILE or RULE_LAUNCH_LINK. A target's value overrides the
+# directory's and the global one.
+function(_syclink_rule_prefix result target property)
+  get_property(text TARGET "${target}" PROPERTY ${property})
   if("${text}" STREQUAL "")
     get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
-    get_directory_property(text DIRECTORY "${directory}" RULE_LAUNCH_LINK)
+    get_directory_property(text DIRECTORY "${directory}" ${property})
   endif()
   if("${text}" STREQUAL "")
-    get_property(text GLOBAL PROPERTY RULE_LAUNCH_LINK)
+    get_property(text GLOBAL PROPERTY ${property})
   endif()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Joins words into a command for a rule, quoted for a shell.
+function(_syclink_shell_words result)
+  set(text "")
   foreach(word IN LISTS ARGN)
     if(word MATCHES "[^-A-Za-z0-9_=./+]")
       string(REGEX REPLACE "([\"\\$`])" "\\\\\\1" word "${word}")
@@ -117,5 +162,5 @@ function(_syclink_prefix_link_rule target)
     string(APPEND text " ${word}")
   endforeach()
   string(STRIP "${text}" text)
-  set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_LINK "${text}")
+  set(${result} "${text}" PARENT_SCOPE)
 endfunction()

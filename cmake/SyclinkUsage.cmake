@@ -1,5 +1,5 @@
-# Tags the targets that may get SYCL code, a precompiled header or a language from their own sources
-# or from any library that they link.
+# Tags the targets that may get SYCL code or a language from their own sources, or from any library
+# that they link.
 include_guard(GLOBAL)
 
 # Tags `nodes` and every target that links them. With STATIC_ONLY, the tag stops at programs, shared
@@ -52,10 +52,6 @@ function(_syclink_tag_targets targets)
     if(is_sycl OR text MATCHES "-[fl]sycl|--syclink-|[.]o[; ]")
       _syclink_propagate_tag(SYCL "${target}")
     endif()
-    _syclink_properties(text "${target}" PRECOMPILE_HEADERS PRECOMPILE_HEADERS_REUSE_FROM)
-    if(text MATCHES "[^ ]")
-      set_property(TARGET "${target}" PROPERTY _SYCLINK_HAS_PCH TRUE)
-    endif()
   endforeach()
 
   get_property(nodes GLOBAL PROPERTY _SYCLINK_NODES)
@@ -63,10 +59,6 @@ function(_syclink_tag_targets targets)
     _syclink_may_bring_sycl(brings_sycl "${node}")
     if(brings_sycl)
       _syclink_propagate_tag(SYCL "${node}")
-    endif()
-    _syclink_get(headers "${node}" INTERFACE_PRECOMPILE_HEADERS)
-    if(NOT headers STREQUAL "")
-      _syclink_propagate_tag(PCH "${node}")
     endif()
   endforeach()
 endfunction()

@@ -100,6 +100,9 @@ def install_test_tools(python: Path) -> None:
     links = {name: prefix / "bin" / name for name in names}
     links["gfortran"] = prefix / "bin" / f"{_GNU_PREFIX}gfortran"
     _link(prefix / "chosen", links | {"cmake-3.25": prefix / "bin/cmake"})
+    # The last make whose jobserver is only a pipe.
+    _install(home() / "make-4.3", ("make=4.3",), python)
+    _link(prefix / "chosen", {"make-4.3": home() / "make-4.3/bin/make"})
 
 
 def install_cache_servers(python: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 
 from syclink.device.builder import Builder
 from syclink.device.device_link import DeviceLink
@@ -16,6 +17,7 @@ from syclink.plan.model import Plan
 from syclink.progress import HOST_LINK, Progress
 from syclink.scratch import Scratch, is_scratch
 from syclink.settings import Settings
+from syclink.toolchain.link.pipeline import pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 
 
@@ -57,9 +59,8 @@ def _plan(
     """Read the inputs and plan the link. Also return a builder for the plan's units."""
     with progress.span("read inputs"):
         inputs = read_inputs(command, settings, compiler, folder)
-    device = DeviceLink(
-        inputs.catalog, settings, compiler, folder, progress, not command.has_sycl_driver
-    )
+    pipeline_of = partial(pipeline_for, compiler, settings.device, not command.has_sycl_driver)
+    device = DeviceLink(inputs.catalog, settings, compiler, folder, progress, pipeline_of)
     return inputs, device.selector.select(command, inputs, folder), device.builder
 
 

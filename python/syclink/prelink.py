@@ -1,6 +1,7 @@
 """Performs a static library's device link ahead of time, for `syclink prelink`."""
 
 import os
+from functools import partial
 
 from syclink.device.device_link import DeviceLink
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
@@ -15,6 +16,7 @@ from syclink.plan.model import HostLink
 from syclink.progress import Progress
 from syclink.scratch import Scratch, write_file
 from syclink.settings import Settings
+from syclink.toolchain.link.pipeline import pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 
 
@@ -34,7 +36,8 @@ def prelink(
 
     with compiler.cache, Scratch(os.path.dirname(output) or ".") as staging, Scratch() as temporary:
         folder = staging if settings.launcher else temporary
-        link = DeviceLink(catalog, settings, compiler, folder, progress, foreign_driver=True)
+        pipeline_of = partial(pipeline_for, compiler, settings.device, True)
+        link = DeviceLink(catalog, settings, compiler, folder, progress, pipeline_of)
         # Do not group members, so that a program gets only the kernels of those that it takes.
         plan = link.selector.plan(link.selector.request({})._replace(prelinking=True), HostLink())
         if plan.host_needs:

@@ -1,6 +1,5 @@
 """Validates a link's options and its driver's flags, and parses them into settings."""
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from syclink.linkline import response
 from syclink.linkline.options import LinkOptions
 from syclink.plan.findings import Finding, Policy
 from syclink.plan.model import COPY, RUNTIME
+from syclink.resources import machine
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget
 
@@ -30,6 +30,8 @@ class Settings(NamedTuple):
     jobs: int
     policy: Policy
     launcher: tuple[str, ...]
+    only_idle_cores: bool = False
+    """Whether a second unit starts only on an idle core, as when many compiles run at once."""
 
     def has_flag(self, properties: int) -> bool:
         """Say whether any of the driver's flags has one of these properties."""
@@ -82,7 +84,7 @@ def _jobs(options: LinkOptions, flags: Sequence[Argument]) -> int:
     """Return how many units may be built at once: by --jobs, the driver's limit, or the cores."""
     if options.jobs is not None:
         return _count("--jobs", options.jobs)
-    cores = len(os.sched_getaffinity(0))
+    cores = machine.cores()
     limits = [flag[0].partition("=") for flag in flags if flag_table.has(flag, flag_table.JOBS)]
     return min(cores, _count(limits[-1][0], limits[-1][2])) if limits else cores
 

@@ -164,7 +164,9 @@ FAMILIES = (
             "virtual function: caller": 4,
             "virtual function: caller, constructed by its own kernel": 4,
         },
-        flag_sets=tuple(each for each in FLAG_SETS if len(each.targets) == 1),
+        flag_sets=tuple(
+            each for each in FLAG_SETS if len(each.targets) == 1 and NO_RDC not in each.mode
+        ),
         splits=lambda source: ("off",) if CPU in source.flag_set.targets else NOT_PER_KERNEL,
     ),
     Family(

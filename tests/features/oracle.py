@@ -45,13 +45,13 @@ def mistakes(program, values):
 def oracle_of(program):
     """Returns the objects that the oracle linked directly, and the values that they gave.
 
-    Syclink's compile flags rewrite private names. If that breaks an object, plain icpx links a
-    wrong program of it too, so then the oracle takes those sources compiled without Syclink.
+    If `syclink compile` breaks an object, plain icpx links a wrong program of it too. So then the
+    oracle takes the sources compiled without Syclink.
     """
     direct = dataclasses.replace(program, shape=OBJECTS, in_library=())
     objects = list(map(store.object_of, program.sources))
     values = plain_values(direct, objects)
     if mistakes(program, values):
-        objects = [store.object_of(s, not s.family.has_private_names) for s in program.sources]
+        objects = [store.object_of(source, with_syclink=False) for source in program.sources]
         values = plain_values(direct, objects)
     return objects, values

@@ -12,8 +12,9 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent / "sources"
 STORE = SOURCES.parents[2] / ".dev/objects/features"
-# icpx draws this prefix at random for each compile, unless it is given one.
+# Syclink derives the prefix from the object's name, unless it is given one.
 FIXED_PREFIX = ("-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef")
+THROUGH_SYCLINK = ("syclink", "compile", "--")
 
 
 @functools.cache
@@ -44,21 +45,16 @@ def output_of(*command):
 
 
 @functools.cache
-def syclink_flags():
-    return tuple(shlex.split(output_of("syclink", "flags", "--compile").decode()))
-
-
-@functools.cache
 def effect_of_syclink(flag_set, has_private_names):
-    """A digest that changes when Syclink's compile flags do something else to such an object.
+    """A digest that changes when `syclink compile` does something else to such an object.
 
     It is that of a tiny object, so an edit to Syclink's link leaves all stored objects in use.
     """
     macros = ["-DPRIVATE_NAMES"] if has_private_names else []
     # Debug information names the driver's temporary files, which differ in each compile.
-    flags = [*syclink_flags(), *flags_of(flag_set), "-g0", *FIXED_PREFIX, *macros]
+    flags = ["-fsycl", *flags_of(flag_set), "-g0", *FIXED_PREFIX, *macros]
     with tempfile.TemporaryDirectory() as folder:
-        output_of("icpx", *flags, "-c", "canary.cpp", "-o", f"{folder}/canary.o")
+        output_of(*THROUGH_SYCLINK, "icpx", *flags, "-c", "canary.cpp", "-o", f"{folder}/canary.o")
         return hashlib.sha256(Path(folder, "canary.o").read_bytes()).hexdigest()
 
 
@@ -69,16 +65,15 @@ def flags_of(flag_set):
 
 def compile_command(source, with_syclink=True):
     """It runs in SOURCES, and lacks -o."""
-    start = syclink_flags() if with_syclink else ["-fsycl"]
+    start = THROUGH_SYCLINK if with_syclink else ()
     flags = [*flags_of(source.flag_set), *source.family.compile_only, *source.family.link_too]
-    return ["icpx", *start, *flags, "-w", "-fPIC", "-c", f"{source.name}.cpp"]
+    return [*start, "icpx", "-fsycl", *flags, "-w", "-fPIC", "-c", f"{source.name}.cpp"]
 
 
 def object_of(source, with_syclink=True):
     command = compile_command(source, with_syclink)
     files = f"{source.name}.cpp", f"{source.family.stem}.hpp", "checks.hpp"
-    # The path of Syclink's hook says where it is installed, and not what it does.
-    key = [word for word in command if not word.startswith("-B")]
+    key = command.copy()
     if with_syclink:
         key.append(effect_of_syclink(source.flag_set, source.family.has_private_names))
     return compiled(f"{source.name}.o", command, key, files)

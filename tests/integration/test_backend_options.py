@@ -125,6 +125,6 @@ def test_file_that_changes_while_the_backend_runs_enters_no_cache(cache):
     driver = compiler_with(
         "llvm-spirv", f'echo -march=sse4.2 > {Path.cwd()}/cpu.opts; exec "$real" "$@"'
     )
-    message = link(o.main(), o.first(o.CPU), "-Xs", "@cpu.opts", driver=driver, status=1).stderr
+    message = link_with(CPU, "@cpu.opts", driver=driver, status=1).stderr
     assert "cpu.opts: it changed during the link" in message
     assert list(cache.glob("*/units/*/*")) == []

@@ -159,11 +159,14 @@ def test_jobs(jobs):
     assert most_at_once("trace.json") == jobs
 
 
-@pytest.mark.parametrize("style", ["fifo", "pipe"])
-def test_makes_jobserver(style):
+@pytest.mark.parametrize(
+    ("make", "mark"), [("make", ""), ("make --jobserver-style=pipe", "+"), ("make-4.3", "")]
+)
+def test_makes_jobserver(make, mark):
+    """As in CMake's Makefiles, a command without the mark is not given a pipe's descriptors."""
     command = f"syclink link --jobs=4 --trace=trace.json -- icpx {o.main()} {o.first()} -o app"
-    Path("Makefile").write_text(f"app:\n\t+{command}\n")
-    assert run("make", "-j2", f"--jobserver-style={style}").stderr == ""  # it counts its tokens
+    Path("Makefile").write_text(f"app:\n\t{mark}{command}\n")
+    assert run(*make.split(), "-j2").stderr == ""  # it counts its tokens
     assert most_at_once("trace.json") == 2
 
 

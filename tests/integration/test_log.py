@@ -20,7 +20,7 @@ def test_log_has_each_command_and_each_cache_decision(cache):
     cold = logged(o.first(JIT))
     assert all(re.match(r"[-\d]+ [:.\d]+ \[\d+\] ", line) for line in cold.splitlines())
     assert re.search(r"run: icpx .*hooks/link/", cold)
-    assert re.search(r"run: \S*ld .* -o \S*/app\n.*exit: 0", cold)
+    assert re.search(r"run: \S*ld .* -o app .*\n.*exit: 0", cold)
     (key,) = re.findall(r"cache: miss (units/\w+) spir64/A.o", cold)
     assert f"cache: stored {key}" in cold
 

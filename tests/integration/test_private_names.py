@@ -1,4 +1,4 @@
-"""With our compile flags, a source's private device names are the same in every compile."""
+"""With `syclink compile` or our flags, private device names are the same in every compile."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,9 @@ import pytest
 from support import objects as o
 from support.commands import link, output_of, run
 from support.objects import CPU
+from syclink.formats.files import View
+from syclink.formats.objects import bundles
+from syclink.summary.workers import summarize_bitcode
 
 SOURCE = """#include <sycl/sycl.hpp>
 constexpr sycl::specialization_id<int> gain{1};
@@ -43,11 +46,9 @@ def prefixes_in(name):
     return set(re.findall(rb"uid[0-9a-f]{16}", Path(name).read_bytes()))
 
 
-def compile_to(name, value, *flags):
-    """Every version has the same command and paths, so only its content tells it apart."""
+def compile_to(name, value, *flags, launcher=("syclink", "compile", "--")):
     write_source("k.cpp", value)
-    run("icpx", *our_flags(), *flags, "-c", "k.cpp", "-o", "k.o")
-    Path("k.o").rename(name)
+    run(*launcher, "icpx", *our_flags(), *flags, "-c", "k.cpp", "-o", name)
     return prefixes_in(name)
 
 
@@ -59,14 +60,14 @@ def test_a_recompile_hits_the_cache_and_two_sources_share_no_name(cache):
     assert two != five
     link(*inputs, quiet=False)
     assert output_of() == "630"
-    assert compile_to("two.o", 2, "-O2") == two
+    assert compile_to("two.o", 2, "-O2", launcher=()) == two  # the flags alone do the same
     assert " 0 built" in link(*inputs, options=["--summary"]).stderr
     assert output_of() == "630"
 
 
 def test_fat_lto_object_keeps_one_prefix_for_host_and_device():
     flags = ["-O2", "-flto", "-ffat-lto-objects"]
-    compile_to("two.o", 2, *flags)
+    compile_to("two.o", 2, *flags, launcher=())
     main = o.from_text(
         "one",
         'extern "C" { void set2(); int get2(); int first() { set2(); return get2(); } }',
@@ -78,7 +79,20 @@ def test_fat_lto_object_keeps_one_prefix_for_host_and_device():
 
 def test_sources_of_one_command_share_no_prefix():
     """Their device code defines the same names, so only the source can tell them apart."""
+    text = """#ifdef __SYCL_DEVICE_ONLY__
+    static int knob;
+    __attribute__((sycl_device)) auto id() { return __builtin_sycl_unique_stable_id(knob); }
+    #endif"""
+    prefixes = set()
     for name in ("a.cpp", "a-b.cpp"):
-        write_source(name, 2)
-    run("icpx", *our_flags(), "-O2", "-c", "a.cpp", "a-b.cpp")
-    assert len(prefixes_in("a.o") | prefixes_in("a-b.o")) == 2
+        Path(name).write_text(text)
+    for _ in range(2):
+        run("icpx", "-fsycl", our_flags()[-1], "-c", "a.cpp", "a-b.cpp")
+        prefixes |= {prefix_of("a.o"), prefix_of("a-b.o")}
+    assert len(prefixes) == 2
+
+
+def prefix_of(name):
+    (module,) = bundles.read_object(View.of_file(name)).bundles
+    (prefix,) = summarize_bitcode(module.code).prefixes
+    return prefix

@@ -13,8 +13,9 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = ROOT / "python/syclink"
 SOURCES = [file for file in PACKAGE.rglob("*.py") if file.parent != PACKAGE or file.stem[0] != "_"]
 LAYERS = """
-errors limits log process scratch cache targets formats summary linkline driver toolchain compile
-plan settings display trace progress inputs device host link prelink frontend audit cli
+errors limits log process scratch cache targets formats resources summary linkline driver toolchain
+compile plan settings display trace progress inputs device host link prelink finished_images
+frontend audit cli
 """.split()
 
 

@@ -18,6 +18,7 @@ from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
 from syclink.linkline import ld
 from syclink.progress import Progress
+from syclink.resources import machine
 from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.probe.compiler import Compiler
@@ -90,7 +91,7 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
 def open_modules(path: str, cache: Cache) -> tuple[Catalog, Summaries]:
     """List a file's device modules, and return their reader too."""
     catalog = Catalog(ld.LdLine([os.path.join(".", path)]).inputs())
-    jobs = len(os.sched_getaffinity(0))
+    jobs = machine.cores()
     return catalog, Summaries(catalog.code, cache, lambda: Compiler.find(cache), jobs, Progress())
 
 

@@ -1,14 +1,21 @@
-"""Runs a compile command. If it has -fsycl, the SYCL compiler takes the driver's place."""
+"""Runs a compile command, and if it has -fsycl, runs its device and host passes side by side.
+
+The SYCL compiler takes the place of a driver that cannot compile SYCL, such as g++.
+"""
+
+# Every compile of a build may start here, so what only SYCL needs is imported when it is needed.
+from __future__ import annotations
+
+import os
 
 from syclink import process
-from syclink.cache.store import OpenCache
-from syclink.compile import compile_line
-from syclink.driver.discovery import sycl_compiler_behind
-from syclink.driver.line import DriverLine, flatten
+from syclink.driver.line import DriverLine
 from syclink.errors import UsageError
-from syclink.linkline import options, response
-from syclink.toolchain import commands
-from syclink.toolchain.probe.compiler import Compiler
+from syclink.linkline import options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.store import OpenCache
 
 USAGE = "compile [--compiler PATH] -- [LAUNCHER...] DRIVER ARGS..."
 _DRIVER = options.Option("--driver", "PATH")
@@ -18,35 +25,19 @@ _OPTIONS = (options.COMPILER, _DRIVER, _KEEP_DRIVER)
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     chosen, command = options.parse(words, _OPTIONS)
+    while command and "=" in command[0] and command[0].partition("=")[0].isidentifier():
+        name, _, value = command.pop(0).partition("=")  # a launcher meant for the shell
+        os.environ[name] = value
     if not command:
         raise UsageError(f"no compile command; usage: syclink {USAGE}")
     # A compiler launcher may have options of its own, so the build file names the driver.
-    start = command.index(named) if (named := _DRIVER.last(chosen.words) or "") in command else 0
+    drivers = _DRIVER.values(chosen.words)
+    start = next((at for at, word in enumerate(command) if word in drivers), 0)
     line = DriverLine.of_command(command[start:])
     if not line.sycl:
         return process.replace_with(command)
+    from syclink.frontend.sycl_compile import compile_sycl
+
     launcher = command[:start] + line.program[:-1]
-    if line.precompiles_header:
-        return _precompile(launcher, compile_line.host_only(line))
-    line = compile_line.without_precompiled_header(line)
-    if _KEEP_DRIVER.is_in(chosen.words):
-        return process.call(_command(launcher, line))
-    if not sycl_compiler_behind(line.program[-1]):
-        line = compile_line.without_profiling(line)
-    compiler = Compiler.find(open_cache(), chosen.compiler)
-    return process.call(launcher + commands.in_place_of(compiler, line.program[-1], line.arguments))
-
-
-def _command(launcher: list[str], line: DriverLine) -> list[str]:
-    return response.fit([*launcher, line.program[-1]], flatten(line.arguments))
-
-
-def _precompile(launcher: list[str], line: DriverLine) -> int:
-    """Precompile a SYCL target's header as plain C++, or an empty header if it needs SYCL.
-
-    The SYCL sources include the header's source, so they report any mistake in it.
-    """
-    result = process.capture(_command(launcher, line))
-    if result.status:
-        return process.call(_command(launcher, compile_line.of_empty_header(line)))
-    return 0
+    compiler = None if _KEEP_DRIVER.is_in(chosen.words) else chosen.compiler
+    return compile_sycl(launcher, line.with_program(line.program[-1]), compiler, open_cache())

@@ -17,6 +17,10 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
         command = linker_wrapper.command_in_place_of(words[1:], open_cache())
         return 1 if process.call(command) else 0
+    from syclink.compile import command as compiles
     from syclink.compile import hook
+    from syclink.frontend.sycl_compile import backend_by_units
 
-    return 1 if hook.run(words[0], words[1:], open_cache()) else 0
+    if words[0] == compiles.CCACHE_HOOK:
+        return compiles.run_for_ccache(words[1:], open_cache(), backend_by_units)
+    return 1 if hook.run(words[0], words[1:], open_cache(), backend_by_units) else 0

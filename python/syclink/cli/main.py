@@ -19,7 +19,7 @@ _COMMANDS = {
     "plan": "print that plan and link nothing",
     "targets": "print the canonical names of device targets",
     "flags": "print compile or link flags for a Makefile",
-    "compile": "run a compile command with the SYCL compiler instead of g++",
+    "compile": "run a compile command, with its device and host passes side by side",
     "inspect": "show the targets, kernels, exports and imports of files",
     "check": "fail if a binary or a wheel has lost kernels or holds stale copies",
     "report": "show each kernel's spills, registers, local memory and code size",

@@ -1,16 +1,16 @@
-"""Adds dependencies to a compile by editing the integration header that the device pass wrote.
-
-The new offload driver runs its host pass last, so nothing can complete the dependency file
-afterwards. But clang does list in it every file that `__has_include` finds.
-"""
+"""Finds and edits the integration header, in which a device pass describes its kernels."""
 
 import glob
 import os
+import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from syclink.driver.line import DriverLine
+from syclink.toolchain.probe.dry_run import TEMPORARY
 
 _IMAGE = "--image=file="
+_LOCATION = re.compile(r"(?m)^#ifndef NDEBUG\n +return .*;\n#else$")
 
 
 def first_image(packager_arguments: list[str]) -> str:
@@ -30,7 +30,18 @@ def find(image: str, line: DriverLine) -> str | None:
 
 
 def add_dependencies(header: str, files: Iterable[str]) -> None:
+    """Make the host pass list files as dependencies. It lists what `__has_include` finds."""
     paths = map(os.path.abspath, files)
     names = (f"<{path}>" if '"' in path else f'"{path}"' for path in paths)
     with open(header, "ab") as file:
         file.write(os.fsencode("".join(f"\n#if __has_include({n})\n#endif\n" for n in names)))
+
+
+def without_unused_locations(header: str, host_pass: list[str]) -> str:
+    """Remove the kernels' line numbers if NDEBUG hides them, so that a new line changes nothing."""
+    pairs = list(pairwise(host_pass))
+    has_ndebug = any(a == "-D" and b.partition("=")[0] == "NDEBUG" for a, b in pairs)
+    included = (b for a, b in pairs if a in ("-include", "-imacros", "-include-pch"))
+    if not has_ndebug or ("-U", "NDEBUG") in pairs or any(TEMPORARY not in b for b in included):
+        return header
+    return _LOCATION.sub("#ifndef NDEBUG\n#error\n#else", header)

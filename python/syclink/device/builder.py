@@ -20,6 +20,8 @@ from syclink.plan import explain
 from syclink.plan.findings import Finding
 from syclink.plan.model import Batch, Plan
 from syclink.progress import UNIT, Progress
+from syclink.resources import machine
+from syclink.resources.idle_cores import IdleCores
 from syclink.settings import Settings
 from syclink.toolchain.link.device_linker import DeviceLinker
 from syclink.toolchain.probe.compiler import Compiler
@@ -203,14 +205,16 @@ class Builder:
         return [results[index] for index in range(len(missing))]
 
     def _schedule(self, tasks: "list[Task]") -> None:
-        from syclink.device import jobserver, scheduler
+        from syclink.device import scheduler
+        from syclink.resources.jobserver import Jobserver
 
         jobs = self._settings.jobs
         if self._settings.launcher:  # the jobs run elsewhere, so local limits do not apply
             scheduler.run_all(tasks, jobs, float("inf"), None)
         else:
-            tokens = jobserver.Jobserver.connect(os.environ)
-            scheduler.run_all(tasks, jobs, scheduler.available_memory(), tokens)
+            idle = IdleCores() if self._settings.only_idle_cores else None
+            tokens = Jobserver.connect(os.environ) or idle
+            scheduler.run_all(tasks, jobs, machine.available_memory(), tokens)
 
     def _interface(self, plan: Plan) -> bytes:
         with self._progress.span("device interface"):

@@ -1,6 +1,5 @@
 """Decides which units go through the job launcher, and resubmits jobs that were lost."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,6 +7,7 @@ from collections.abc import Callable, Sequence
 from syclink.errors import ToolError
 from syclink.plan.model import Batch
 from syclink.progress import Progress
+from syclink.resources import machine
 from syclink.scratch import new_folder, remove_folder
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.link.launched_jobs import JobLostError, OtherProcessorError, delay_in
@@ -30,7 +30,7 @@ class Cluster:
         self._launcher = launcher
         self._folder = folder
         self._progress = progress
-        self._cores = len(os.sched_getaffinity(0))
+        self._cores = machine.cores()
         self._free_cores = threading.Semaphore(self._cores)
         self._lock = threading.Lock()
         self._sent: list[str] = []

@@ -1,14 +1,12 @@
 """Runs tasks in parallel, longest first, within the limits on jobs, tokens and memory."""
 
 import queue
-import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from syclink import process
-from syclink.device.jobserver import Jobserver
-from syclink.formats.files import read_text
+from syclink.resources.tokens import Tokens
 
 _POLL_SECONDS = 0.02
 
@@ -23,23 +21,7 @@ class Task(NamedTuple):
     """Says whether the task may start. Until it may, shorter tasks can go first."""
 
 
-def available_memory() -> int:
-    """Return the bytes of memory that the machine, or our control group, has left."""
-    match = re.search(r"MemAvailable:\s*(\d+) kB", read_text("/proc/meminfo"))
-    amounts = [int(match[1]) << 10] if match else []
-    group = read_text("/proc/self/cgroup").rpartition("0::")[2].strip()
-    while group.startswith("/"):
-        try:
-            # Avoid memory.current: it includes the page cache, which can be reclaimed.
-            limit, use = (read_text(f"/sys/fs/cgroup{group}/memory.{n}") for n in ("max", "stat"))
-            amounts.append(int(limit) - int(use.split()[1]))
-        except (OSError, ValueError, IndexError):
-            pass  # no limit at this level
-        group = "" if group == "/" else group.rpartition("/")[0] or "/"
-    return min(amounts, default=1 << 62)
-
-
-def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Jobserver | None) -> None:
+def run_all(tasks: Sequence[Task], jobs: int, memory: float, tokens: Tokens | None) -> None:
     """Run the tasks. After a failure, wait for the running ones and then raise the error."""
     waiting = sorted(tasks, key=lambda task: task.seconds)
     running: dict[threading.Thread, Task] = {}

@@ -74,6 +74,10 @@ def is_script(program: str) -> bool:
     return path is not None and View.of_file(path).startswith(b"#!")
 
 
+def is_mpi_wrapper(program: str) -> bool:
+    return os.path.basename(program).startswith(("mpi", "mpc"))
+
+
 def unwrapped_driver(line: DriverLine) -> str | None:
     """Return the driver's real path, or None if a wrapper may change its command first."""
     found = process.find_program(line.program[0]) if len(line.program) == 1 else None

@@ -52,6 +52,8 @@ JOBS = 1 << 22
 """The flag limits how many backends run at once."""
 KEEPS_FUNCTIONS = 1 << 23
 """The flag keeps SYCL_EXTERNAL functions in the images, even if no kernel calls them."""
+DRIVERS_WORK = 1 << 24
+"""The flag makes the driver itself print or write something, which `-###` does not show."""
 
 _TABLE = (
     # What the command does
@@ -67,13 +69,15 @@ _TABLE = (
     (HOST_ONLY | VALUE, "-idirafter -iprefix -isysroot -iwithprefix -dumpbase -dumpdir --param*"),
     (HOST_ONLY | VALUE, "-specs* -wrapper* -Xassembler* -Xpreprocessor*"),
     (HOST_ONLY | QUALIFIED, "-Xarch_host* -Xopenmp-target*"),
-    (HOST_ONLY, "-W* -i* -std=* -stdlib=* -dump* -pedantic* -save-temps* -v -w -pg -pipe -m64"),
+    (HOST_ONLY, "-W* -i* -std=* -stdlib=* -dump* -pedantic* -save-temps* -w -pg -pipe -m64"),
     (HOST_ONLY, "-pthread -fopenmp* -fiopenmp* -qopenmp* -fopenacc* --coverage* -fprofile*"),
     (HOST_ONLY, "-ftest-coverage* -fdiagnostics* -fcolor-* -fno-color-* -fmessage-length*"),
     (HOST_ONLY, "-fmax-err* -fvisibility* -fstack-* -fno-stack-* -fcf-protection* -fno-plt*"),
     (HOST_ONLY, "-ffunction-sections* -fdata-sections* -gsplit-dwarf* -march=* -mtune=*"),
     (HOST_ONLY | DEPENDENCIES, "-M* -Wp,-M*"),
-    (HOST_ONLY | DEPENDENCIES | VALUE, "-MF -MT -MQ -MJ"),
+    (HOST_ONLY | DEPENDENCIES | VALUE, "-MF -MT -MQ"),
+    (HOST_ONLY | DEPENDENCIES | VALUE | DRIVERS_WORK, "-MJ*"),
+    (HOST_ONLY | DRIVERS_WORK, "-v --verbose -time -fproc-stat-report* -gen-* -ccc-*"),
     (DEPENDENCIES, "--write-*"),
     (HOST_ONLY | PIC, "-fPIC -fpic -fPIE -fpie -fno-pic -fno-PIC -fno-pie -fno-PIE"),
     (HOST_ONLY | OWN_FORMAT, "-ffat-lto* -fno-fat-lto* -fuse-linker-plugin* -Winvalid-pch*"),

@@ -60,6 +60,9 @@ class DriverLine:
     @classmethod
     def of_command(cls, command: list[str]) -> DriverLine:
         """Parse a whole command, with its wrappers and response files."""
+        # A build's CXX may be `syclink compile -- icpx`, which runs a link unchanged.
+        if command[1:3] == ["compile", "--"] and os.path.basename(command[0]) == "syclink":
+            command = command[3:] or command
         length = 1
         while length < len(command) and _is_program(command[length]):
             length += 1
@@ -133,22 +136,34 @@ class DriverLine:
     def files(self) -> list[str]:
         return [argument[0] for argument in self.arguments if not is_option(argument)]
 
+    def with_program(self, driver: str) -> DriverLine:
+        """Return the same command for another driver, or without its wrappers."""
+        return DriverLine([driver], flatten(self.arguments))
+
     def with_output(self, path: str) -> DriverLine:
         """Return the same command with another output."""
         kept = (argument for argument in self.arguments if not has(argument, table.OUTPUT))
         return DriverLine(self.program, [*flatten(kept), "-o", path])
 
-    def for_one_source(self, file_name: str) -> DriverLine:
-        """Narrow a compile to the source that the driver named a file for, and give it its `-o`."""
-        names = {at: os.path.basename(self.arguments[at][0]) for at in self.sources()}
-        stems = {at: os.path.splitext(name)[0] for at, name in names.items()}
-        stem = max(
-            (each for each in stems.values() if file_name.startswith(each)), key=len, default=""
-        )
-        if self.having(table.OUTPUT) or not stem:
-            return self
-        kept = (each for at, each in enumerate(self.arguments) if stems.get(at, stem) == stem)
-        return DriverLine(self.program, [*flatten(kept), "-o", f"{stem}.o"])
+    def compile_named(self, file_name: str) -> DriverLine:
+        """Narrow a compile to the source that the driver named a file for."""
+        stems = {os.path.splitext(each.output)[0]: each for each in self.single_compiles()}
+        fitting = [stem for stem in stems if len(stems) == 1 or file_name.startswith(stem)]
+        return stems[max(fitting, key=len)] if fitting else self
+
+    def single_compiles(self) -> list[DriverLine]:
+        """Split a command into one with `-o` for each C++ source. Empty unless it only compiles."""
+        sources, stops = self.sources(), {argument[0] for argument in self.having(table.NO_LINK)}
+        has_output = bool(self.having(table.OUTPUT))
+        if stops != {"-c"} or (has_output and len(sources) > 1):
+            return []
+        lines = []
+        for own in sources:
+            kept = (a for at, a in enumerate(self.arguments) if at == own or at not in sources)
+            stem = os.path.splitext(os.path.basename(self.arguments[own][0]))[0]
+            output = [] if has_output else ["-o", f"{stem}.o"]
+            lines.append(DriverLine(self.program, [*flatten(kept), *output]))
+        return lines
 
     def sources(self) -> dict[int, str]:
         """Map the index of each C or C++ source among the arguments to its `-x` language."""

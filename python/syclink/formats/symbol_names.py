@@ -10,6 +10,14 @@ _GLOBAL_FUNCTION = re.compile(r"_Z([1-9][0-9]{0,3})")
 _WRAPPER = re.compile(
     r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
 )
+# A renamed kernel is a local entity of a function that is named by its source's unique prefix.
+_RENAMED = re.compile(r"_ZTSZ19(uid[0-9a-f]{16})vE")
+# In a mangled name, these have digits that are not the length of an identifier.
+_NUMBERED = r"[ST][0-9A-Z]*_|(?:A|Dv|DF|fp|Ut)\d*_|L(?:[a-z]|D[a-z]|S[0-9A-Z]*_)n?[0-9a-f]+E|[CD]\d"
+_COUNTER = r"(?<=E)\d+(?=_(?!GLOBAL)|E(?![a-z]))"  # a lambda's number, or an enumerator's value
+_TOKEN = re.compile(rf"{_NUMBERED}|{_COUNTER}|(L?)([1-9]\d*)|Ul|(?<=L)_Z|D[Tt]|(?<=E)d\d*_|.")
+_OPENERS = ("I", "J", "N", "Z", "F", "L", "X", "Ul")
+_ENUMERATOR = re.compile(r"n?\d+E")
 
 
 @functools.cache
@@ -34,6 +42,53 @@ def is_service_kernel(symbol: str) -> bool:
     return "__sycl_service_kernel__" in symbol
 
 
+def is_file_local(kernel: str) -> bool:
+    """Say whether a kernel's name stands for a different type in each source that has it.
+
+    Such a name mentions a `static` function or variable, an unnamed namespace, or a lambda outside
+    any function. In the bitcode the kernel has ordinary linkage, so only its name shows that.
+    """
+    if not kernel.startswith("_ZTS") or _RENAMED.match(kernel):
+        return False
+    at, opens_scope = len("_ZTS"), True
+    opened: list[str] = []
+    has_expression = False  # these open and close in ways that are not followed here
+    while token := _TOKEN.match(kernel, at):
+        at = token.end()
+        if token[2]:
+            name, at = kernel[at : at + int(token[2])], at + int(token[2])
+            # `L` marks internal linkage, unless it starts a literal: an enumeration and a value.
+            value = token[1] and kernel[token.start() - 1] != "Z" and _ENUMERATOR.match(kernel, at)
+            if value:
+                at = value.end()
+            elif token[1] or name.startswith(("_GLOBAL__N", "$_")):
+                return True
+            opens_scope = not value
+        elif token[0] == "Ul" and opens_scope:
+            return True
+        elif token[0] == "E":  # a lambda that follows is in a function only if this ends one
+            opens_scope = bool(opened) and opened.pop() != "Z" and not has_expression
+        else:
+            opened += [token[0]] if token[0] in _OPENERS else []
+            has_expression |= token[0] in ("X", "DT", "Dt") and not kernel.startswith("adL_Z", at)
+            if token[0] == "_":  # the end of a lambda's own name
+                opens_scope = opened[-1:] != ["N"] and not has_expression
+            elif token[0] not in "NVKRO":  # these only qualify what follows
+                opens_scope = token[0] != "M" and not token[0].startswith("d")
+    return False
+
+
+def renamed_kernel(kernel: str, prefix: str) -> str:
+    """Make a file-local kernel's name unique. The rest keeps its numbering, so it demangles."""
+    return f"_ZTSZ{len(prefix)}{prefix}vE{kernel.removeprefix('_ZTS')}"
+
+
+def prefix_of_kernel(kernel: str) -> str:
+    """Return the unique prefix that a kernel was renamed with, or ""."""
+    match = _RENAMED.match(kernel)
+    return match[1] if match else ""
+
+
 @functools.cache
 def _demangler() -> Callable[[bytes], bytes | None]:
     import ctypes
@@ -54,7 +109,7 @@ def demangle(symbol: str) -> str:
     """Return a symbol's name as the source has it. A kernel is named by its type."""
     if not symbol.startswith("_Z") or len(symbol) > _LONGEST_DEMANGLED:
         return symbol
-    text = _demangler()(os.fsencode(symbol))
+    text = _demangler()(os.fsencode(_RENAMED.sub("_ZTS", symbol, count=1)))
     return os.fsdecode(text).removeprefix("typeinfo name for ") if text else symbol
 
 
@@ -63,3 +118,9 @@ def wrapped_kernel(symbol: str) -> str:
     name = demangle(symbol)
     wrapper = _WRAPPER.fullmatch(name)
     return wrapper[1] if wrapper else name
+
+
+def without_numbers(name: str) -> str:
+    """Strip the `.N` with which LLVM makes a name unique, since unrelated edits change it."""
+    first, *rest = name.split(".")
+    return ".".join((first, *(word for word in rest if not word.isdigit())))

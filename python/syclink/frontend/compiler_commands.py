@@ -2,10 +2,12 @@
 
 import os
 
-from syclink import process
 from syclink.cache.store import Cache
+from syclink.compile import unique_prefix
+from syclink.compile.command import run_compile
 from syclink.driver.line import Argument, DriverLine, flatten, is_language
 from syclink.errors import ReportedError
+from syclink.frontend.sycl_compile import backend_by_units
 from syclink.linkline import handover, response
 from syclink.linkline.options import LinkOptions
 from syclink.settings import read_settings
@@ -34,7 +36,10 @@ def compile_sources(
         output = os.path.join(folder, str(index), f"{os.path.basename(source)}.o")
         os.mkdir(os.path.dirname(output))
         command = commands.compile_source(compiler, line, device, source, language, output)
-        if process.call(command, os.environ | {"TMPDIR": folder}):
+        *launcher, driver = (given := DriverLine.of_command(command)).program
+        prefix = unique_prefix.flag(unique_prefix.derive(source, line.output))
+        own = DriverLine([driver], [*prefix, *flatten(given.arguments)])
+        if run_compile(launcher, own, cache, backend_by_units):
             raise ReportedError
         arguments[index] = (output,)
     return [argument for argument in arguments if not is_language(argument)]

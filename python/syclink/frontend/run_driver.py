@@ -6,7 +6,6 @@ Every link of a build may start here, so what only a SYCL link needs is imported
 from __future__ import annotations
 
 import os
-import sys
 
 from syclink import process
 from syclink.driver import discovery
@@ -41,9 +40,7 @@ def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) 
         if driver := discovery.unwrapped_driver(line):
             known = write_file(folder, "command", os.fsencode("\0".join((driver, *words))))
             words.append(handover.encode(options.DRIVER_COMMAND.word(known)))
-        environment = os.environ | {"TMPDIR": folder}
-        # hooks/link/ld reads these, to start Python without the cost of searching for packages.
-        environment |= {"_SYCLINK_PYTHON": sys.executable, "_SYCLINK_SYS_PATH": ":".join(sys.path)}
+        environment = os.environ | {"TMPDIR": folder} | handover.python_variables()
         environment.pop(options.VARIABLE, None)
         environment[process.COMMAND_PROCESS_VARIABLE] = process.own_name()
         return 1 if process.call(response.fit(line.program, words), environment) else 0

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from syclink.driver import runtime_names
@@ -74,9 +74,13 @@ class HostObject(NamedTuple):
 
 
 class Catalog:
-    """The objects, archive members and shared libraries of a link. No bitcode is read yet."""
+    """The objects, archive members and shared libraries of a link. No bitcode is read yet.
 
-    def __init__(self, inputs: Iterable[ld.Input]) -> None:
+    `names` has the names to show for temporary files.
+    """
+
+    def __init__(self, inputs: Iterable[ld.Input], names: Mapping[str, str] = {}) -> None:
+        self._names = names
         self.objects: list[HostObject] = []
         self.libraries: list[Library] = []
         self._library_files: dict[int, ld.Input] = {}
@@ -114,7 +118,7 @@ class Catalog:
 
     def _add(self, origin: ld.Input, positions: tuple[int, ...]) -> None:
         self._states[origin.path] = os.stat(origin.path)
-        view = View.of_file(origin.path, _label(origin.path))
+        view = View.of_file(origin.path, self._names.get(origin.path) or _label(origin.path))
         if origin.kind == ld.SHARED:
             self._add_library(origin, view, positions[0])
         elif origin.kind == ld.OBJECT:

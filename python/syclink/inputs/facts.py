@@ -1,6 +1,7 @@
 """Answers the planner's questions about a link's files."""
 
 import contextlib
+import hashlib
 from collections.abc import Collection, Container, Mapping
 from functools import cache
 
@@ -65,6 +66,9 @@ class LinkFacts:
             self._defined[module.label] = self._objects[module].device_definitions()
         listed = self._defined[module.label]
         return self.summary(module).names(summary.GLOBAL) if listed is None else listed
+
+    def object_digest(self, module: Module) -> str:
+        return hashlib.sha256(self._objects[module].content.stored()).hexdigest()[:32]
 
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         return self._image_exports(self._catalog.file_of(library).path)

@@ -99,11 +99,12 @@ class Summaries:
 
     def _of_images(self, module: Module, stored: bytes) -> Summary:
         from syclink.formats.images.table import read_images
+        from syclink.formats.stored import kernel_record
         from syclink.summary.summarize import summarize_images
 
-        images = read_images(elf.Elf(View.of_bytes(stored, module.label)))
-        kernels = [kernel for image in images for kernel in image.kernels]
-        return summarize_images(kernels, self._digests[module])
+        file = elf.Elf(View.of_bytes(stored, module.label))
+        kernels = [kernel for image in read_images(file) for kernel in image.kernels]
+        return summarize_images(kernels, self._digests[module], kernel_record.read(file))
 
     def _parse(self, missing: dict[str, list[Module]], meanwhile: Callable[[], None]) -> None:
         from syclink.summary import workers

@@ -25,7 +25,7 @@ def prerequisites(text: str) -> list[str]:
 def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
     """Add to the first rule the paths that it lacks and, if `phony`, an empty rule for each."""
     known = set(prerequisites(text))
-    added = [escape(path) for path in paths if path not in known]
+    added = [escape(path) for path in dict.fromkeys(paths) if path not in known]
     end = re.search(r"(?<!\\)\n|\Z", text)
     assert end is not None
     extra = "".join(f" \\\n  {path}" for path in added)

@@ -6,6 +6,7 @@ Each option becomes a linker flag that no real linker knows, so a link that bypa
 from __future__ import annotations
 
 import os
+import sys
 
 MARK = "--syclink-"
 
@@ -60,3 +61,8 @@ def is_hook_flag(flag: str) -> bool:
 def is_ours(flag: str) -> bool:
     """Say whether a driver's flag is Syclink's: it names the hooks, or carries an option."""
     return is_hook_flag(flag) or _carries_option(flag)
+
+
+def python_variables() -> dict[str, str]:
+    """Return the variables with which a hook starts Python without searching for packages."""
+    return {"_SYCLINK_PYTHON": sys.executable, "_SYCLINK_SYS_PATH": ":".join(sys.path)}

@@ -1,5 +1,6 @@
 """Finds inputs that cannot be linked together: clashing kernel names, or mismatched compilers."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -102,6 +103,35 @@ def _may_be_same(one: _Copy, other: _Copy) -> bool:
     ours, theirs = set(one.kernel.calls), set(other.kernel.calls)
     is_explained = all(map(other.defines, ours - theirs)) and all(map(one.defines, theirs - ours))
     return ours != theirs and is_explained
+
+
+def shared_prefixes(used: set[Module], request: Request, facts: Facts) -> Iterator[Finding]:
+    """Report two different objects whose private names have the same unique prefix."""
+    holders: dict[str, list[Module]] = {}
+    for module in (m for source in request.sources for m in source.modules if m in used):
+        for prefix in facts.summary(module).prefixes:
+            holders.setdefault(prefix, []).append(module)
+    recorded: dict[str, dict[str, str]] = {}
+    for library in request.libraries:
+        for offer in library.interface.offers.values() if library.interface else ():
+            for prefix, digest in offer.prefixes.items():
+                recorded.setdefault(prefix, {}).setdefault(digest, library.label)
+    for prefix in sorted({*holders, *recorded}):
+        modules, labels = holders.get(prefix, []), recorded.get(prefix, {})
+        # One object may be in several libraries, or be named twice, as with the compiler's prefix.
+        if labels or len({module.label for module in modules}) > 1:
+            labels = labels | {facts.object_digest(module): module.label for module in modules}
+        places = Counter((module.label, module.target) for module in modules)
+        merged = [label for (label, _), count in places.items() if count > 1]  # by `ld -r`
+        if files := list(labels.values()) if len(labels) > 1 else merged:
+            yield finding(
+                "duplicate-unique-prefix",
+                f"two objects in {some_of(files)} have the same unique prefix, {prefix}",
+                files,
+                why="their static device globals, specialization constants and file-local kernels "
+                "would share names; the prefix follows from the names of source and object",
+                fix="give one of the sources or objects another name",
+            )
 
 
 def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -> Iterator[Finding]:

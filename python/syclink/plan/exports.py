@@ -65,10 +65,12 @@ class Exports:
         flawed = graph.reaching(found.values(), lambda n: n in graph.faults or n in graph.state)
         return {name: node for name, node in found.items() if name in own or node not in flawed}
 
-    def export(self, kernels: Mapping[str, KernelPrint]) -> Export | None:
+    def export(
+        self, kernels: Mapping[str, KernelPrint], prefixes: Mapping[str, str]
+    ) -> Export | None:
         """Return this target's part of the device interface, or None if it would be empty."""
         graph, roots = self._graph, self.roots
-        if not roots and not kernels:
+        if not roots and not kernels and not prefixes:
             return None
         guards = dict.fromkeys(self._nodes, "")
         if self._request.guard:
@@ -76,7 +78,7 @@ class Exports:
             for name, node in self._nodes.items():
                 guards[name] = guard_symbol(name, key_of(str(graph.target), digests[node]))
         code = code_of(graph, roots, graph.linked_with(roots)) if roots else None
-        return Export(Offer(guards, kernels, self._at_run_time, self._hidden), code)
+        return Export(Offer(guards, kernels, self._at_run_time, self._hidden, prefixes), code)
 
     def runtime_units(self) -> list[Unit]:
         """Return the unit that exports the functions for run-time linking, if that is in use."""

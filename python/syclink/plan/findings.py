@@ -21,6 +21,7 @@ KINDS = {
     "unsupported-target": (ERROR, "Syclink cannot link for this target"),
     "missing-builtin": (ERROR, "The compiler's device libraries lack a builtin"),
     "kernel-name-conflict": (WARNING, "One kernel name has different bodies"),
+    "duplicate-unique-prefix": (ERROR, "Two objects give their private device names one prefix"),
     "kernel-dropped": (WARNING, "The compiler left a kernel out for a target"),
     "unmerged-images": (WARNING, "Every NVIDIA GPU runs a kernel's oldest architecture"),
     "unused-backend-options": (WARNING, "Backend options are for a target that is not linked"),

@@ -138,6 +138,9 @@ class Facts(Protocol):
     def may_define(self, module: Module) -> Collection[str]:
         """List a superset of a module's definitions, if possible without reading its bitcode."""
 
+    def object_digest(self, module: Module) -> str:
+        """Return a hash of the whole object that holds a module."""
+
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         """Return what a library's images export to the SYCL runtime."""
 

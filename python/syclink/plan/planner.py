@@ -41,6 +41,7 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     batches += [(unit,) for part in parts for unit in part.other_units()]
     used = {part.graph.modules[node] for part in parts for node in part.linked}
     stateful = {part.graph.modules[node] for part in parts for node in part.used & part.graph.state}
+    findings += conflicts.shared_prefixes(used.union(chosen), request, facts)
     findings += conflicts.compiler_conflicts(used, request, facts)
     calls = {
         (call.target, call.symbol, call.library.label): call
@@ -189,11 +190,17 @@ class _TargetPlan:
         return found + (self._exports.runtime_units() if self._exports else [])
 
     def export(self) -> Export | None:
-        fingerprints = {
-            name: self._facts.summary(self.graph.modules[node]).kernels[name]
-            for name, node in self.kernels.nodes.items()
+        if not self._exports:
+            return None
+        summaries = {m: self._facts.summary(m) for m in (*self._modules, *self.finished)}
+        # Of two kernels with one name, the first is linked.
+        kernels = {n: k for each in reversed(summaries.values()) for n, k in each.kernels.items()}
+        prefixes = {
+            prefix: self._facts.object_digest(module)
+            for module, each in summaries.items()
+            for prefix in each.prefixes
         }
-        return self._exports.export(fingerprints) if self._exports else None
+        return self._exports.export(kernels, prefixes)
 
     def notes(self) -> list[str]:
         notes = [note for node, note in sorted(self.graph.notes.items()) if node in self.linked]

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from syclink import summary
 from syclink.cache.keys import key_of
+from syclink.formats.symbol_names import without_numbers
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import Code, Slice
-from syclink.summary.code import without_numbers
 
 _LINKED_ON_DEMAND = frozenset((*summary.LOCAL, *summary.RETAINED))
 

@@ -88,6 +88,8 @@ class Summary(NamedTuple):
     """Why a program with this module cannot be split into units, if so."""
     finished: bool = False
     """Whether it is an object with linked images, as -fno-sycl-rdc gives, and not bitcode."""
+    prefixes: tuple[str, ...] = ()
+    """The unique prefixes in its private names. A source's own module has one at most."""
     opaque: tuple[str, ...] = ()
     """The symbols whose mentions are missing, since they use something that we cannot decode."""
 
@@ -127,7 +129,7 @@ def encode(summary: Summary) -> bytes:
 
 
 def decode(data: bytes) -> Summary:
-    columns, prints, *rest, opaque = json.loads(data)
+    columns, prints, *rest, prefixes, opaque = json.loads(data)
     shared = sys.intern  # thousands of modules repeat the same few words
     names = columns["name"] = list(map(shared, columns["name"]))
     columns["mentions"] = [
@@ -142,4 +144,5 @@ def decode(data: bytes) -> Summary:
         shared(name): KernelPrint(digest, shared(options), tuple(calls))
         for name, (digest, options, calls) in prints.items()
     }
-    return Summary(symbols_of(columns), kernels, *rest)._replace(opaque=tuple(opaque))
+    summary = Summary(symbols_of(columns), kernels, *rest)
+    return summary._replace(prefixes=tuple(prefixes), opaque=tuple(opaque))

@@ -119,6 +119,11 @@ class _Reader:
             settings=settings,
             debug=self._whole if "llvm.dbg.cu" in named else "",
             producer=next(iter(producers), ""),
+            constant_ids=[
+                self._pool.string(each.operands[layout.INITIALIZER] - 1)
+                for each in symbols.values()
+                if each.name.startswith("__usid_str") and each.code == VARIABLE and each.defined
+            ],
             is_recognised=self._understood
             and all(name.startswith(_KNOWN_METADATA) for name in named)
             and not any(code == layout.ASSEMBLY for code, _ in self._module.records),

@@ -40,6 +40,8 @@ class ModuleCode(NamedTuple):
     debug: str
     """A digest that changes with any debug information, or "" if there is none."""
     producer: str
+    constant_ids: list[str]
+    """The strings by which the runtime knows its specialization constants."""
     is_recognised: bool
     """False if the module itself has assembly, or records or named metadata that are unknown."""
 
@@ -51,9 +53,3 @@ def digest(*parts: str) -> str:
 def spell(numbers: list[int]) -> str:
     """Write numbers as text for a digest."""
     return "%d," * len(numbers) % tuple(numbers)
-
-
-def without_numbers(name: str) -> str:
-    """Strip the `.N` with which LLVM makes a name unique, since unrelated edits change it."""
-    first, *rest = name.split(".")
-    return ".".join((first, *(word for word in rest if not word.isdigit())))

@@ -5,7 +5,8 @@ import os
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError
-from syclink.summary.code import digest, spell, without_numbers
+from syclink.formats.symbol_names import without_numbers
+from syclink.summary.code import digest, spell
 from syclink.summary.graph import Node
 
 KINDS = 8
@@ -28,6 +29,7 @@ _TYPE_SHAPES = {
     **dict.fromkeys((18, 20, layout.FUNCTION_TYPE), ("n", "t")),  # structures, function
 }
 _TARGET_TYPE, _RANGED_ADDRESS = 26, 31
+_STRINGS = (8, 9)
 _PLAIN_CONSTANTS = frozenset((2, 3, 4, 5, 6, 8, 9, 22, 26))
 _CONSTANT_SHAPES = {
     **dict.fromkeys(_PLAIN_CONSTANTS, ("", "")),
@@ -96,6 +98,12 @@ class Pool:
         if kind == CONSTANT and type_id not in (None, self._constants[index][0]):
             raise DamageError("a constant has the wrong type")
         return self.values[value]
+
+    def string(self, value: int) -> str:
+        """Return the text of a constant of the module, or "" if it is not a string."""
+        index, kind = divmod(self.shared_value(value), KINDS)
+        is_string = kind == CONSTANT and self._constants[index][1] in _STRINGS
+        return text_of(self._constants[index][2]) if is_string else ""
 
     def text(self, text: str) -> int:
         """Return the key of a name that records refer to by a number of their own."""

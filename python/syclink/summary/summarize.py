@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from syclink import summary
 from syclink.formats.llvm.table import Global, Table
 from syclink.formats.stored.interface import KernelPrint
-from syclink.formats.symbol_names import is_reserved
+from syclink.formats.stored.kernel_record import KernelRecord
+from syclink.formats.symbol_names import is_reserved, prefix_of_kernel, without_numbers
 from syclink.summary import DeviceSymbol, Summary
-from syclink.summary.code import Body, ModuleCode, digest, spell, without_numbers
+from syclink.summary.code import Body, ModuleCode, digest, spell
 from syclink.summary.merkle import components, deep_digests
 
-_MODULE_ID = "sycl-module-id"
+_MODULE_ID, _UNIQUE_ID = "sycl-module-id", "sycl-unique-id"
 _INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
 _KNOWN_LISTS = ("llvm.used", "llvm.compiler.used", "llvm.global.annotations")
@@ -38,8 +39,16 @@ def summarize(table: Table, code: ModuleCode) -> Summary:
         context=digest(code.settings, code.debug),
         producer=code.producer,
         unsplittable=_unsplittable(table, code),
+        prefixes=_prefixes(table, code),
         opaque=tuple([n for n, b in code.bodies.items() if b.opaque and not symbols[n].is_alias]),
     )
+
+
+def _prefixes(table: Table, code: ModuleCode) -> tuple[str, ...]:
+    ids = [each.attributes.get(_UNIQUE_ID, "") for each in table.symbols.values()]
+    private = (each for each in (*ids, *code.constant_ids) if not each.startswith("_Z"))
+    found = {each.partition("____Z")[0] for each in private if "____Z" in each}
+    return tuple(sorted(found.union(map(prefix_of_kernel, table.symbols)) - {""}))
 
 
 def _symbol(each: Global, body: Body) -> DeviceSymbol:
@@ -78,7 +87,7 @@ def _strength(linkage: str, in_comdat: bool) -> int:
 def _state(each: Global) -> str:
     if each.is_function or not each.defined:
         return ""
-    if "sycl-unique-id" in each.attributes:
+    if _UNIQUE_ID in each.attributes:
         is_scoped = "sycl-device-image-scope" in each.attributes
         return summary.IMAGE_STATE if is_scoped else summary.STATE
     transient = each.address_space == summary.WORK_GROUP_MEMORY or each.linkage == summary.PINNED
@@ -194,13 +203,14 @@ def _kernel_prints(
     }
 
 
-def summarize_images(kernels: list[str], identity: str) -> Summary:
-    """Summarize an object of linked images. Its kernels cannot be compared with others."""
+def summarize_images(kernels: list[str], identity: str, record: KernelRecord | None) -> Summary:
+    """Summarize an object of linked images. Only its record lets its kernels be compared."""
     symbols = {
         name: DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity) for name in kernels
     }
-    prints = dict.fromkeys(kernels, KernelPrint(identity, identity))
-    return Summary(symbols, prints, identity, finished=True)
+    known, prefixes = record or KernelRecord({}, ())
+    prints = {name: known.get(name) or KernelPrint(identity, identity) for name in kernels}
+    return Summary(symbols, prints, identity, finished=True, prefixes=prefixes)
 
 
 def _unsplittable(table: Table, code: ModuleCode) -> str:

@@ -1,19 +1,17 @@
 """Builds SYCL compiler commands from command lines that may have been written for g++."""
 
-import os
 from collections.abc import Sequence
 
 from syclink import process
 from syclink.driver import flag_table as table
 from syclink.driver.device_flags import BACKEND, DeviceFlags
-from syclink.driver.discovery import sycl_compiler_behind
+from syclink.driver.discovery import is_mpi_wrapper, sycl_compiler_behind
 from syclink.driver.flag_table import has
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten, group, is_language, is_option
 from syclink.linkline import handover, response
 from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 
-_MPI_WRAPPERS = ("mpi", "mpc")
 _QUIET = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-ignored-gch")
 
 
@@ -22,14 +20,14 @@ def compile_flags(compiler: Compiler, device: DeviceFlags) -> list[Argument]:
     targets = [spelling.with_default_architecture(compiler, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
     flags = spelling.compile_flags(compiler, targets, given) if targets else [SYCL]
-    # The new offload driver runs no bundler, so the compile hook could not fix the name prefix.
+    # The new offload driver runs its host pass after the device passes, and no bundler to hook.
     return [*flags, *compiler.old_driver_flags]
 
 
 def in_place_of(compiler: Compiler, original: str, arguments: Sequence[Argument]) -> list[str]:
     """Return the SYCL compiler's command for arguments written for `original`, such as g++."""
     kept = [argument for argument in arguments if not has(argument, table.OWN_FORMAT)]
-    if os.path.basename(original).startswith(_MPI_WRAPPERS):
+    if is_mpi_wrapper(original):
         shown = process.capture([original, "-show"]).check(f"{original} -show failed").output
         added = group(response.split(shown)[1:])
         kept += [a for a in added if ("-c",) not in kept or a[0].startswith(("-I", "-D"))]

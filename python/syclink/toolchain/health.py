@@ -59,7 +59,7 @@ def backends(compiler: Compiler) -> list[Backend]:
     found = []
     for name, target, fix in _BACKENDS:
         try:
-            pipeline = pipeline_for(compiler, UnitKind(target), sort_flags([], (), []), False)
+            pipeline = pipeline_for(compiler, sort_flags([], (), []), False, UnitKind(target))
             missing = pipeline.missing_tools
             problem = f"no {os.path.basename(missing[0])}" if missing else ""
         except ToolError as error:

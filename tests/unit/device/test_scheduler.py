@@ -3,8 +3,9 @@ import threading
 import time
 
 import pytest
-from syclink.device.jobserver import Jobserver
-from syclink.device.scheduler import Task, available_memory, run_all
+from syclink.device.scheduler import Task, run_all
+from syclink.resources.jobserver import Jobserver
+from syclink.resources.machine import available_memory
 
 
 class Recorder:

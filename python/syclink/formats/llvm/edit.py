@@ -1,10 +1,11 @@
-"""Changes which symbols a bitcode module defines, and their linkage.
+"""Changes which symbols a bitcode module defines, and their names and linkage.
 
 Only the module's own records are rewritten, and every symbol keeps its value ID. Blocks are copied
 or left out unread, so the result is in the version of bitcode that came in.
 """
 
-from collections.abc import Container, Mapping
+import os
+from collections.abc import Callable, Container, Mapping
 
 from syclink.formats.files import View
 from syclink.formats.llvm import module as layout
@@ -83,6 +84,26 @@ def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
         if not replacements and edited == symbols and types is None:
             return module.stream.data
         return _write(module, edited, replacements, _STALE_RECORDS, strings, types)
+
+
+def rename(view: View, new_name: Callable[[str], str]) -> bytes:
+    """Return the module with new names for its functions, and for comdats of the same names."""
+    with reading(view):
+        module = Module(view.read())
+        strings, spans, edited = bytearray(module.strings), {}, []
+        for symbol in module.symbols.values():
+            if symbol.code == FUNCTION and (name := new_name(symbol.name)) != symbol.name:
+                span = spans[os.fsencode(symbol.name)] = len(strings), len(os.fsencode(name))
+                strings += os.fsencode(name)
+                symbol = _with(symbol, dict(enumerate(span)))
+            edited.append(symbol)
+        if not spans:
+            return module.stream.data
+        for code, operands in module.records:
+            if code == layout.COMDAT:
+                start, size = operands[:2]
+                operands[:2] = spans.get(module.strings[start : start + size], (start, size))
+        return _write(module, edited, {}, _STALE_RECORDS, bytes(strings))
 
 
 def _with(symbol: GlobalRecord, changes: Mapping[int, int]) -> GlobalRecord:

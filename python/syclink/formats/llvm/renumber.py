@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import Record
 from syclink.formats.llvm.module import GlobalRecord, Module
-from syclink.summary.code import without_numbers
+from syclink.formats.symbol_names import without_numbers
 
 
 def _namer(taken: Iterable[str] = ()) -> Callable[[str], str]:

@@ -41,6 +41,8 @@ class Offer(NamedTuple):
     """Whether the library also has an image that exports them to the SYCL runtime."""
     hidden: frozenset[str] | None = frozenset()
     """The exports that the library hides from host code, or None if that is not recorded."""
+    prefixes: Mapping[str, str] = {}
+    """Maps the unique prefix of each of the library's objects that has one to its digest."""
 
 
 class Interface(NamedTuple):
@@ -71,6 +73,7 @@ def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes]) -> bytes
             "kernels": {name: kernel._asdict() for name, kernel in offer.kernels.items()},
             "runtime": offer.runtime,
             "hidden": sorted(offer.hidden or ()),
+            "prefixes": offer.prefixes,
         }
         blobs += blob
     document = {"producer": interface.producer, "targets": targets}
@@ -108,7 +111,8 @@ def _offer(row: dict[str, Any]) -> Offer:
     kernels = read_kernels(row["kernels"])
     exports = {name: str(guard) for name, guard in row["exports"].items()}
     hidden = frozenset(map(str, row["hidden"])) if "hidden" in row else None
-    return Offer(exports, kernels, bool(row["runtime"]), hidden)
+    prefixes = {prefix: str(digest) for prefix, digest in row.get("prefixes", {}).items()}
+    return Offer(exports, kernels, bool(row["runtime"]), hidden, prefixes)
 
 
 def read_kernels(rows: dict[str, Any]) -> dict[str, KernelPrint]:

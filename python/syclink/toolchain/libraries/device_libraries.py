@@ -9,7 +9,6 @@ from syclink.formats.objects import bundles, markers
 from syclink.formats.symbol_names import base_name
 from syclink.scratch import Scratch
 from syclink.summary import Summary
-from syclink.summary.workers import summarize_bitcode
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.libraries.library_symbols import library_symbols
@@ -97,6 +96,8 @@ def _state_of(libraries: list[bytes]) -> dict[str, list[str]]:
 
     Reading code is slow, so it is read only from the few libraries that can lead to a variable.
     """
+    from syclink.summary.workers import summarize_bitcode
+
     state: dict[str, set[str]] = {}
     summaries: dict[bytes, Summary] = {}
     has_grown = True

@@ -1,16 +1,16 @@
 """Runs the compiler's device link."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from syclink.cache.keys import file_stamp
-from syclink.driver.device_flags import DeviceFlags, UnitKind
+from syclink.driver.device_flags import UnitKind
 from syclink.errors import CHANGED, InputError, ToolError, some_of
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.identity.ingredients import CONTENT, Ingredients
 from syclink.toolchain.link.driver_route import join_objects, link_with_driver
-from syclink.toolchain.link.pipeline import Pipeline, pipeline_for
+from syclink.toolchain.link.pipeline import Pipeline
 from syclink.toolchain.link.prepared_libraries import PreparedLibraries
 from syclink.toolchain.link.step_runner import StepRunner, suits_tables
 from syclink.toolchain.probe.compiler import Compiler
@@ -19,9 +19,9 @@ from syclink.toolchain.probe.compiler import Compiler
 class DeviceLinker:
     """Runs device links with one compiler and the flags of one link."""
 
-    def __init__(self, compiler: Compiler, flags: DeviceFlags, foreign_driver: bool) -> None:
+    def __init__(self, compiler: Compiler, pipeline_of: Callable[[UnitKind], Pipeline]) -> None:
         self._compiler = compiler
-        self.pipeline = cache(lambda unit: pipeline_for(compiler, unit, flags, foreign_driver))
+        self.pipeline = cache(pipeline_of)
         """Returns how the compiler links units of a kind."""
         self._libraries = PreparedLibraries(compiler)
 
@@ -53,6 +53,8 @@ class DeviceLinker:
         """Link a unit's bitcode. Return an object with its images, and the tools' warnings."""
         pipeline = self._ready_pipeline(unit, launcher, failure)
         if pipeline.steps is None or not suits_tables(folder):
+            if not pipeline.bundle_id:  # the steps are a compile's, which no link would repeat
+                raise ToolError(f"{failure}: the name of {folder} does not suit the tools")
             return link_with_driver(self._compiler, pipeline, bitcode, launcher, folder, failure)
         runner = StepRunner(
             self._compiler, launcher, folder, failure, pipeline.is_for_this_processor

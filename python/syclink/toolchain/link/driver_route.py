@@ -18,6 +18,12 @@ from syclink.toolchain.probe.compiler import Compiler
 _HOST_BUNDLE = "host-x86_64-unknown-linux-gnu"
 
 
+def object_with(bundle_id: str, bitcode: bytes) -> bytes:
+    """Return an object that holds one device module, and no host code."""
+    bundles = {bundle_id: bitcode, _HOST_BUNDLE: b"\0"}.items()
+    return write_object(NewSection(markers.BUNDLE + n, elf.SHF_EXCLUDE, c) for n, c in bundles)
+
+
 def link_with_driver(
     compiler: Compiler,
     pipeline: Pipeline,
@@ -27,11 +33,7 @@ def link_with_driver(
     failure: str,
 ) -> tuple[bytes, str]:
     """Put bitcode through `-fsycl-link`. Return the object, and the tools' warnings."""
-    bundles = [
-        NewSection(markers.BUNDLE + pipeline.bundle_id, elf.SHF_EXCLUDE, bitcode),
-        NewSection(markers.BUNDLE + _HOST_BUNDLE, elf.SHF_EXCLUDE, b"\0"),
-    ]
-    source = write_file(folder, "device.o", write_object(bundles))
+    source = write_file(folder, "device.o", object_with(pipeline.bundle_id, bitcode))
     output = os.path.join(os.path.dirname(source), "unit.o")
     flags = pipeline.flags
     if pipeline.fatbinary:

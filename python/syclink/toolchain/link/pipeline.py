@@ -8,7 +8,7 @@ from syclink.cache.keys import file_digest, file_stamp, key_of
 from syclink.driver.device_flags import BACKEND, DeviceFlags, TargetFlag, UnitKind
 from syclink.driver.line import Argument, flatten
 from syclink.errors import ToolError
-from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN
+from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget
 from syclink.toolchain.identity.ingredients import (
     CONTENT,
     WORDS,
@@ -24,7 +24,7 @@ from syclink.toolchain.link import fatbinary
 from syclink.toolchain.link.steps import Steps, recognise
 from syclink.toolchain.probe import processor, spelling
 from syclink.toolchain.probe.compiler import Compiler, environment_with
-from syclink.toolchain.probe.dry_run import tool_commands
+from syclink.toolchain.probe.dry_run import DryRun, tool_commands
 
 # Prefixes of the environment variables that the backends read. No command line shows them.
 _BACKEND_VARIABLES = (
@@ -70,9 +70,9 @@ class Pipeline(NamedTuple):
 
 
 def pipeline_for(
-    compiler: Compiler, unit: UnitKind, flags: DeviceFlags, drop_unknown: bool
+    compiler: Compiler, flags: DeviceFlags, drop_unknown: bool, unit: UnitKind
 ) -> Pipeline:
-    """Ask the driver how it links a unit. With `drop_unknown`, omit flags that it refuses."""
+    """Ask the driver how it links a unit. With `drop_unknown`, omit flags that are for g++."""
     target = unit.target
     options = flags.for_target(target)
     if target == SPIR64_GEN and not flags.gen_device_list:
@@ -96,30 +96,57 @@ def pipeline_for(
         if not bundle_ids:
             raise ToolError(f"{failure}: its driver would unbundle nothing")
         kept = [argument for argument in arguments if argument[0] not in run.dropped]
-        files = tool_files(compiler, run, kept)
-        outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
-        pipeline = Pipeline(
-            flags=flatten([*kept, *run.added]),
-            bundle_id=bundle_ids[0],
-            libraries=libraries_of(run),
-            missing_tools=files.missing_tools,
-            ingredients=ingredients_of(compiler, run, [*kept, *run.added], files),
-            identity="",
-            steps=recognise([list(map(fatbinary.respell, command)) for command in run.commands]),
-            warnings=run.warnings,
-            fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
-            is_for_this_processor=target == CPU and not processor.is_named(tool_commands(run)),
-            options=option_words(compiler, run, kept),
-            named_files={},
-        )
-        return pipeline, files.read + files.watched + files_named_by(pipeline.options)
+        pipeline, files = _of_run(compiler, target, run, kept)
+        return pipeline._replace(bundle_id=bundle_ids[0]), files
 
     words = flatten(arguments)
     relative = any(
         "/" in word and "=/" not in word and not word.startswith(("/", "-B/")) for word in words
     )
     question = ["pipeline", *words, str(drop_unknown), os.getcwd() if relative else ""]
-    pipeline = Pipeline(*compiler.remember(question, find))
+    return _with_identity(Pipeline(*compiler.remember(question, find)))
+
+
+def pipeline_in_compile(
+    compiler: Compiler, target: DeviceTarget, run: DryRun, bitcode: str
+) -> Pipeline:
+    """Describe the device link that a compile with -fno-sycl-rdc does. `run` has only its steps."""
+    words = [word for command in run.commands for word in command]
+
+    def find() -> tuple[Pipeline, list[str]]:
+        pipeline, files = _of_run(compiler, target, run, [], bitcode)
+        steps = pipeline.steps
+        options = [w for c in (steps.split, *steps.backend) for w in c[1:]] if steps else []
+        return pipeline._replace(options=options), files
+
+    return _with_identity(Pipeline(*compiler.remember(["pipeline", bitcode, *words], find)))
+
+
+def _of_run(
+    compiler: Compiler, target: DeviceTarget, run: DryRun, flags: list[Argument], bitcode: str = ""
+) -> tuple[Pipeline, list[str]]:
+    """Describe the link of a dry run, and list the files on which that description depends."""
+    files = tool_files(compiler, run, flags)
+    outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
+    pipeline = Pipeline(
+        flags=flatten([*flags, *run.added]),
+        bundle_id="",
+        libraries=libraries_of(run),
+        missing_tools=files.missing_tools,
+        ingredients=ingredients_of(compiler, run, [*flags, *run.added], files),
+        identity="",
+        steps=recognise([list(map(fatbinary.respell, each)) for each in run.commands], bitcode),
+        warnings=run.warnings,
+        fatbinary=next((c[0] for c in outdated if fatbinary.is_fatbinary(c)), ""),
+        is_for_this_processor=target == CPU and not processor.is_named(tool_commands(run)),
+        options=option_words(compiler, run, flags),
+        named_files={},
+    )
+    return pipeline, files.read + files.watched + files_named_by(pipeline.options)
+
+
+def _with_identity(pipeline: Pipeline) -> Pipeline:
+    """Add what can change between two links with the same commands, and hash it all."""
     variables = environment_with(_BACKEND_VARIABLES)
     ingredients = pipeline.ingredients | {"variable": (WORDS, variables)}
     named = {path: file_stamp(path) for path in files_named_by([*pipeline.options, *variables])}

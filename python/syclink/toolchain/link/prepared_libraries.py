@@ -93,6 +93,9 @@ class PreparedLibraries:
 
             for command in steps.unbundle:
                 run(filled := fill(command, {TEMPORARY: folder}))
+                if "-o" in filled:  # it merges the libraries
+                    tool_output.read_code(filled[filled.index("-o") + 1], failure, tool_of(command))
+                    continue
                 options = dict(word.partition("=")[::2] for word in filled)
                 # The output is rightly empty if the library has nothing for this target.
                 section = f"{BUNDLE}{options['-targets']}\0".encode()

@@ -9,14 +9,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
+from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, tool_of
 
 Command = list[str]
 
 # Placeholders for files in the commands. IMAGE stands for a folder that is private to one image.
 BITCODE, IMAGE, CODE = "<bitcode>", "<image>", "<code>"
 TABLE, OBJECT = "<table>", "<object>"
-_NAME = re.compile(rf"{TEMPORARY}/\d+[.\w-]*")
 _PLACEHOLDER = re.compile("|".join((TEMPORARY, BITCODE, IMAGE, CODE, TABLE, OBJECT)))
 _LOOP_OPTIONS = {"--in-file-list", "--in-replace", "--out-file-list", "--out-replace"}
 _LOOP_OPTIONS |= {"--out-ext", "--out-dir", "--jobs"}
@@ -27,7 +26,7 @@ class Steps(NamedTuple):
     """The commands of one target's device link, with placeholders for its files."""
 
     unbundle: list[Command]
-    """These extract the device libraries from fat objects, and are the same for every unit."""
+    """These extract the device libraries from fat objects, or merge them, for every unit alike."""
     link: Command
     """This links BITCODE with the device libraries."""
     split: Command
@@ -50,10 +49,15 @@ def fill(command: Command, files: Mapping[str, str]) -> Command:
     return [_PLACEHOLDER.sub(lambda found: files.get(found[0], found[0]), w) for w in command]
 
 
-def recognise(commands: list[Command]) -> Steps | None:
-    """Sort a dry run's commands into steps. Return None if any is not as expected."""
+def recognise(commands: list[Command], bitcode: str = "") -> Steps | None:
+    """Sort a dry run's commands into steps. Return None if any is not as expected.
+
+    If the commands are from a compile with -fno-sycl-rdc, `bitcode` is its device pass's output.
+    """
+    pending = [[w for w in command if not w.startswith(_WORKING_FOLDER)] for command in commands]
     try:
-        return _recognise([[w for w in c if not w.startswith(_WORKING_FOLDER)] for c in commands])
+        linking = _read_merging(pending, bitcode) if bitcode else _read_linking(pending)
+        return _recognise(pending, *linking)
     except (_UnknownStepError, IndexError, KeyError, ValueError):
         return None
 
@@ -71,12 +75,12 @@ def _output(command: Command) -> str:
     """Return the temporary file after `-o`. sycl-post-link's may follow a target and a comma."""
     _expect(command.count("-o") == 1)
     name = command[command.index("-o") + 1].rpartition(",")[2]
-    _expect(_NAME.fullmatch(name))
+    _expect(TEMPORARY_FILE.fullmatch(name))
     return name
 
 
 def _rename(command: Command, names: Mapping[str, str]) -> Command:
-    return [_NAME.sub(lambda name: names.get(name[0], name[0]), word) for word in command]
+    return [TEMPORARY_FILE.sub(lambda name: names.get(name[0], name[0]), word) for word in command]
 
 
 def _take(pending: list[Command], tool: str) -> Command:
@@ -84,8 +88,7 @@ def _take(pending: list[Command], tool: str) -> Command:
     return pending.pop(0)
 
 
-def _recognise(pending: list[Command]) -> Steps:
-    unbundle, link = _read_linking(pending)
+def _recognise(pending: list[Command], unbundle: list[Command], link: Command) -> Steps:
     split = _take(pending, "sycl-post-link")
     table = _output(split)
     _expect(_output(link) in split)
@@ -123,15 +126,28 @@ def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
     _expect(
         [word for word in link[1:] if word != "--suppress-warnings"] == [code, "-o", _output(link)]
     )
+    unbundle = _read_unbundling(pending)
+    if tool_of(pending[0]) == "llvm-link":  # this can read the bitcode itself, so skip the first
+        code, link = _output(link), pending.pop(0)
+        _expect(link[1:3] == ["-only-needed", code])
+    return unbundle, _rename(link, {code: BITCODE})
+
+
+def _read_merging(pending: list[Command], bitcode: str) -> tuple[list[Command], Command]:
+    """Consume the commands before a compile's split, which first merge the libraries into one."""
+    preparing = [*_read_unbundling(pending), _take(pending, "llvm-link")]
+    link = _take(pending, "llvm-link")
+    _expect(link[1:5] == ["-only-needed", bitcode, _output(preparing[-1]), "-o"])
+    return preparing, _rename(link, {bitcode: BITCODE})
+
+
+def _read_unbundling(pending: list[Command]) -> list[Command]:
     unbundle = []
     while tool_of(pending[0]) == "clang-offload-bundler":
         (library,), (_,) = _values(pending[0], "-input"), _values(pending[0], "-output")
         _expect("-unbundle" in pending[0] and os.path.isfile(library))
         unbundle.append(pending.pop(0))
-    if tool_of(pending[0]) == "llvm-link":  # this can read the bitcode itself, so skip the first
-        code, link = _output(link), pending.pop(0)
-        _expect(link[1:3] == ["-only-needed", code])
-    return unbundle, _rename(link, {code: BITCODE})
+    return unbundle
 
 
 def _read_loop(loop: Command, lists: dict[str, str]) -> tuple[Command, str]:
@@ -142,7 +158,7 @@ def _read_loop(loop: Command, lists: dict[str, str]) -> tuple[Command, str]:
     """
     options, command = loop[1 : loop.index("--")], loop[loop.index("--") + 1 :]
     _expect({option.partition("=")[0] for option in options} <= _LOOP_OPTIONS)
-    _expect(all(map(_NAME.fullmatch, _values(options, "--out-dir"))))
+    _expect(all(map(TEMPORARY_FILE.fullmatch, _values(options, "--out-dir"))))
     (written,), (extension,) = _values(options, "--out-file-list"), _values(options, "--out-ext")
     read = _values(options, "--in-file-list")
     _expect(_values(options, "--in-replace") == read)

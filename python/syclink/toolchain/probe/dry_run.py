@@ -8,6 +8,7 @@ from typing import NamedTuple
 from syclink.linkline import response
 
 TEMPORARY = "<temporary>"
+TEMPORARY_FILE = re.compile(rf"{TEMPORARY}/\d+[.\w-]*")
 _NEW_DRIVER_TOOLS = ("clang-linker-wrapper", "clang-offload-packager", "llvm-offload-binary")
 _DIAGNOSTIC = re.compile(r"\S+: (?:command line )?(?:warning|remark|note)\b")
 
@@ -35,7 +36,8 @@ def parse_dry_run(text: str, folder: str) -> DryRun:
         number = numbers.setdefault(path[0], len(numbers))
         return f"{TEMPORARY}/{number}{os.path.splitext(path[1])[1]}"
 
-    temporary = re.compile(rf"{re.escape(folder)}([^,\s]*)")
+    # The driver names its files after the source, whose name may hold spaces.
+    temporary = re.compile(rf"{re.escape(folder)}(/[^,]*-[0-9a-f]{{6}}\.\w+(?=,|$)|[^,\s]*)")
     commands = (response.split(line) for line in lines if line.startswith(' "'))
     return DryRun(
         producer=next((line for line in lines if _names_release(line)), ""),
@@ -44,6 +46,13 @@ def parse_dry_run(text: str, folder: str) -> DryRun:
         warnings="".join(f"{line}\n" for line in lines if _DIAGNOSTIC.match(line)),
         errors=[line for line in lines if "error: " in line and not line.startswith(" ")],
     )
+
+
+def messages_in(text: str) -> str:
+    """Return what the driver prints in a real run too: all but the commands and the version."""
+    titles = "Thread model|InstalledDir|Build config|Configuration file"
+    banner = rf"^.*\nTarget: .*\n(?:(?:{titles}): .*\n)*"
+    return re.sub(rf'(?m){banner}|^ (?:".*|\(in-process\))\n', "", text)
 
 
 def _names_release(line: str) -> bool:

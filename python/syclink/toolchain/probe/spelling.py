@@ -99,6 +99,18 @@ def bundle_ids(run: DryRun) -> list[str]:
     return []
 
 
+def bundled_output(run: DryRun, command: list[str]) -> tuple[str, str]:
+    """Return the object of images that a compile's command writes, and its target's bundle ID.
+
+    Both are empty if the bundler takes no such object from the command.
+    """
+    inputs = (word.removeprefix("-input=") for word in run.commands[-1] if word[:7] == "-input=")
+    for bundle_id, path in zip(bundle_ids(run), inputs, strict=False):
+        if path in command and "_image-" in bundle_id:
+            return path, bundle_id.replace("_image-", "-", 1)
+    return "", ""
+
+
 def compile_flags(
     compiler: Compiler, targets: Sequence[DeviceTarget], given: Sequence[Argument]
 ) -> list[Argument]:

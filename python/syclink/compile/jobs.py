@@ -1,0 +1,77 @@
+"""Runs the steps of a compile as child processes, whose output is kept until its turn comes."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+from syclink import log, process
+from syclink.errors import SyclinkError
+from syclink.linkline import response
+
+FAILED_ABNORMALLY = 125
+"""The status of a job that crashed, or that failed in a way that the driver should report."""
+
+
+def run_commands(commands: Sequence[list[str]]) -> int:
+    """Run commands until one fails. Return 0, 1 for an error in the source, or else abnormal."""
+    for command in commands:
+        is_pass = "-cc1" in command
+        if status := process.call(response.fit(command[:1], command[1:]) if is_pass else command):
+            return 1 if status == 1 and is_pass else FAILED_ABNORMALLY
+    return 0
+
+
+class Job:
+    """Work that may start once the jobs that it `needs` have succeeded."""
+
+    def __init__(self, name: str, work: Callable[[], int], needs: Sequence["Job"] = ()) -> None:
+        self.name, self._work, self.needs = name, work, needs
+        self.process = 0
+        """The child's PID while it runs."""
+        self.status: int | None = None
+        self._streams: list[int] = []
+        self._started = 0.0
+
+    @property
+    def is_ready(self) -> bool:
+        is_waiting = not self.process and self.status is None
+        return is_waiting and all(each.status == 0 for each in self.needs)
+
+    def start(self) -> None:
+        """Fork a child that does the work. The caller must have no other threads."""
+        self._streams = [os.memfd_create(name) for name in ("stdout", "stderr")]
+        self._started = time.monotonic()
+        log.write("compile", f"start {self.name}")
+        self.process = os.fork()
+        if self.process == 0:
+            status = FAILED_ABNORMALLY
+            try:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+                for number, stream in enumerate(self._streams, 1):
+                    os.dup2(stream, number)
+                status = self._work()
+                sys.stderr.flush()
+            except (SyclinkError, OSError) as error:
+                log.write("compile", f"{self.name} failed: {error}")
+            finally:
+                os._exit(status)
+
+    def poll(self) -> None:
+        """Record the job's status, if it has ended."""
+        if self.process and (ended := os.waitpid(self.process, os.WNOHANG))[0]:
+            self.process, self.status = 0, os.waitstatus_to_exitcode(ended[1])
+            log.write("compile", f"end {self.name}, after {time.monotonic() - self._started:.2f} s")
+
+    def cancel(self) -> None:
+        """Stop the job and forget its result, so that it can start again."""
+        if self.process:
+            os.kill(self.process, signal.SIGTERM)
+            os.waitpid(self.process, 0)
+        self.process, self.status = 0, None
+
+    def print_output(self) -> None:
+        for stream, own in zip(self._streams, (sys.stdout, sys.stderr), strict=True):
+            own.buffer.write(os.pread(stream, os.fstat(stream).st_size, 0))
+            own.flush()

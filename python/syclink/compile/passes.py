@@ -1,0 +1,177 @@
+"""Runs a compile's passes side by side, with the results that running them in order would have.
+
+The host pass needs the integration header that the last device pass writes. It starts early with a
+guess, which is the header of the previous compile, and starts again if the guess proves wrong.
+"""
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from functools import partial
+
+from syclink import log
+from syclink.cache.entries import RECORDS
+from syclink.cache.keys import key_of
+from syclink.cache.store import Cache
+from syclink.compile import integration_header, kernel_names
+from syclink.compile.jobs import Job, run_commands
+from syclink.compile.steps import FOOTER, HEADER, Command, DevicePass, Steps, UnknownStepError
+from syclink.formats.files import read_text, write_text
+from syclink.linkline import depfile
+from syclink.resources.tokens import Tokens
+from syclink.toolchain.probe.dry_run import TEMPORARY
+
+_POLL_SECONDS = 0.02
+_SETTLING_SECONDS = 0.1
+_DEPENDENCY_FILE = "-dependency-file"
+
+Backend = Callable[[DevicePass], bool]
+"""Does the work of a pass's followers through units, or returns False if it cannot."""
+
+
+class Passes:
+    """One compile's jobs, in the driver's order. Their temporary files are in `folder`."""
+
+    def __init__(self, steps: Steps, prefix: str, folder: str, backend: Backend) -> None:
+        self._steps, self._folder = steps, folder
+        self._prefix = prefix if steps.can_rename_kernels else ""
+        self._dependency_files: dict[Job, str] = {}
+        self._dependency_file, self._wants_phony_rules = "", False
+        self._jobs = [self._pass("dependency pass", steps.listing)] if steps.listing else []
+        for number, device in enumerate(steps.devices):
+            # Each pass gets files of its own, since the driver has them all write the same ones.
+            own = {HEADER + steps.header: f"{HEADER}{folder}/header{number}"}
+            own[FOOTER + steps.footer] = f"{FOOTER}{folder}/footer{number}"
+            command = [own.get(word, word) for word in device.command]
+            name = f"device pass {number + 1}"
+            self._last_device = self._pass(name, [command], self._placed(device.bitcode))
+            self._jobs.append(self._last_device)
+            if device.followers:
+                work = partial(self._follow, device, backend)
+                self._jobs.append(Job(f"backend {number + 1}", work, [self._last_device]))
+        self._written = [f"{folder}/{n}{len(steps.devices) - 1}" for n in ("header", "footer")]
+        self._host = self._pass("host pass", steps.packager + steps.host)
+        self._host.needs = self._jobs.copy() if steps.packager else ()
+        self._jobs.append(self._host)
+        if steps.bundler:
+            work = partial(run_commands, self._all_placed(steps.bundler))
+            self._jobs.append(Job("bundler", work, self._jobs.copy()))
+        for index, job in enumerate(self._jobs) if steps.writes_side_files else ():
+            job.needs = self._jobs[:index]
+        self._integration: str | None = None
+        """The header and the footer for the host pass, joined by a NUL. They may be a guess."""
+        self._has_early_header = self._has_final_header = False
+
+    def _placed(self, word: str) -> str:
+        return word.replace(TEMPORARY, self._folder)
+
+    def _all_placed(self, commands: list[Command]) -> list[Command]:
+        return [list(map(self._placed, command)) for command in commands]
+
+    def _pass(self, name: str, commands: list[Command], bitcode: str = "") -> Job:
+        *_, last = commands = self._all_placed(commands)
+
+        def work() -> int:
+            status = run_commands(commands)
+            if bitcode and self._prefix and not status:
+                kernel_names.rename_in_bitcode(bitcode, self._prefix)
+            return status
+
+        job = Job(name, work)
+        if _DEPENDENCY_FILE in last:
+            at = last.index(_DEPENDENCY_FILE) + 1
+            self._dependency_file, self._wants_phony_rules = last[at], "-MP" in last
+            last[at] = self._dependency_files[job] = f"{self._folder}/{name}.d"
+        return job
+
+    def _follow(self, device: DevicePass, backend: Backend) -> int:
+        return 0 if backend(device) else run_commands(self._all_placed(device.followers))
+
+    def run(
+        self, tokens: Tokens, most_jobs: int, cache: Cache, output: str
+    ) -> tuple[int, list[Job]]:
+        """Run the jobs. Return the status, and the jobs that the driver would have run."""
+        key = key_of("integration header", os.path.abspath(output))
+        stored = cache.get(RECORDS, key, f"the last integration header of {output}")
+        self._integration = guess = None if stored is None else os.fsdecode(stored)
+        for path in (self._steps.header, self._steps.footer):
+            write_text(self._placed(path), "")
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        try:
+            while not (done := self._advance(tokens, most_jobs)):
+                signal.sigtimedwait([signal.SIGCHLD], _POLL_SECONDS)
+        finally:
+            for job in (job for job in self._jobs if job.process):
+                job.cancel()
+            tokens.close()
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        if done[-1].status not in (0, 1):
+            raise UnknownStepError
+        if self._integration is not None and self._integration != guess:
+            cache.put(RECORDS, key, os.fsencode(self._integration))
+            cache.trim()
+        self._write_dependency_file(done)
+        return done[-1].status or 0, done
+
+    def _advance(self, tokens: Tokens, most_jobs: int) -> list[Job]:
+        """Start what can start. Once the outcome is known, return the jobs up to the last one."""
+        for job in self._jobs:
+            job.poll()
+        self._read_integration()
+        # The driver stops at the first failure, so no later job matters.
+        end = next((at for at, job in enumerate(self._jobs) if job.status), len(self._jobs) - 1)
+        wanted = self._jobs[: end + 1]
+        if all(job.status is not None for job in wanted):
+            return wanted
+        ready = [job for job in wanted if job.is_ready]
+        if self._host in ready and self._integration is None:
+            ready.remove(self._host)
+        running = sum(bool(job.process) for job in self._jobs)
+        count = min(running + len(ready), max(running, most_jobs))
+        while not tokens.hold(max(0, count - 1)):
+            count -= 1
+        if count > 1:  # The host pass is the longest, and depends on the last device pass.
+            ready.sort(key=lambda job: (job is not self._last_device, job is not self._host))
+        for job in ready[: count - running]:
+            if job is self._host:
+                self._write_integration()
+            job.start()
+        return []
+
+    def _read_integration(self) -> None:
+        """Take up what the last device pass has written, which it does well before it ends."""
+        if self._last_device.status == 0 and not self._has_final_header:
+            self._has_final_header = self._has_early_header = True
+        elif not self._has_early_header and _have_settled(self._written):
+            self._has_early_header = True  # this is only a better guess
+        else:
+            return
+        header, footer = map(read_text, self._written)
+        header = kernel_names.rename_in_header(header, self._prefix) if self._prefix else header
+        header = integration_header.without_unused_locations(header, self._steps.host[-1])
+        if self._integration != (interface := f"{header}\0{footer}"):
+            if self._host.process or self._host.status is not None:
+                log.write("compile", "the integration header has changed")
+            self._integration = interface
+            self._host.cancel()
+
+    def _write_integration(self) -> None:
+        header, _, footer = (self._integration or "").partition("\0")
+        write_text(self._placed(self._steps.header), header)
+        write_text(self._placed(self._steps.footer), footer)
+
+    def _write_dependency_file(self, done: list[Job]) -> None:
+        """Join the passes' dependency files. With the driver, each overwrites the one before."""
+        paths = (self._dependency_files.get(job, "") for job in done)
+        if texts := list(map(read_text, filter(os.path.isfile, paths))):
+            headers = (path for text in texts[:-1] for path in depfile.prerequisites(text))
+            text = depfile.with_prerequisites(texts[-1], headers, self._wants_phony_rules)
+            write_text(self._dependency_file, text)
+
+
+def _have_settled(paths: list[str]) -> bool:
+    """Say whether a pass seems to have finished writing files, which it creates empty at first."""
+    states = [os.stat(path) for path in paths if os.path.exists(path)]
+    is_written = len(states) == len(paths) and any(state.st_size for state in states)
+    return is_written and all(time.time() - state.st_mtime > _SETTLING_SECONDS for state in states)

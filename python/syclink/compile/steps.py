@@ -1,0 +1,121 @@
+"""Recognises the steps of a SYCL compile in the driver's `-###` output.
+
+A compile has a device pass for each target, which also writes the integration header and footer.
+The host pass reads the last target's, and the bundler joins all the outputs. Any other sequence is
+left to the driver.
+"""
+
+import re
+from typing import NamedTuple
+
+from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, tool_of
+
+Command = list[str]
+
+HEADER, FOOTER = "-fsycl-int-header=", "-fsycl-int-footer="
+_PACKAGERS = ("clang-offload-packager", "llvm-offload-binary")
+_BUNDLER = "clang-offload-bundler"
+# What may follow a device pass: the translation to SPIR-V, or with -fno-sycl-rdc a device link.
+_FOLLOWERS = (
+    *("llvm-spirv", _BUNDLER, "llvm-link", "sycl-post-link", "file-table-tform", "llvm-foreach"),
+    *("clang-offload-wrapper", "llc", "clang"),
+)
+_SIDE_FILE_OPTION = re.compile(r"-[\w-]*\b(file|output|trace|report|record|stats|dump)")
+_KNOWN_FILE_OPTIONS = (
+    *("-main-file-name", "-full-main-file-name", "-fsycl-use-main-file-name"),
+    *("-dependency-file", "-split-dwarf-"),
+)
+
+
+class UnknownStepError(Exception):
+    """The compile has something that we do not recognise, so the driver must run it."""
+
+
+class DevicePass(NamedTuple):
+    command: Command
+    followers: list[Command]
+    """These turn its bitcode into what the object holds."""
+
+    @property
+    def bitcode(self) -> str:
+        return self.command[self.command.index("-o") + 1]
+
+
+class Steps(NamedTuple):
+    """The commands of one compile. Temporary files are named as in `DryRun`."""
+
+    listing: list[Command]
+    """In icpx 2024, this preprocesses the host code for the dependency file."""
+    devices: list[DevicePass]
+    packager: list[Command]
+    """In the new offload driver, this packs the device code for the host pass to embed."""
+    host: list[Command]
+    """The host pass, after the command that appends the footer to the source if there is one."""
+    bundler: list[Command]
+    header: str
+    footer: str
+
+    @property
+    def writes_side_files(self) -> bool:
+        """Whether the passes may all write one file, such as a time trace, and need an order."""
+        return any(
+            _SIDE_FILE_OPTION.match(word) and not word.startswith(_KNOWN_FILE_OPTIONS)
+            for device in self.devices
+            for word in device.command
+        )
+
+    @property
+    def can_rename_kernels(self) -> bool:
+        """Whether only its symbol names a kernel. Sanitizers and LTO summaries name it too."""
+        words = (word for device in self.devices for word in device.command)
+        return not any(word.startswith(("-fsanitize=", "-flto=thin")) for word in words)
+
+
+def _expect(condition: object) -> None:
+    if not condition:
+        raise UnknownStepError
+
+
+def _is_pass(command: Command, side: str) -> bool:
+    return tool_of(command) == "clang" and command[1:2] == ["-cc1"] and side in command
+
+
+def _value(command: Command, option: str) -> str:
+    values = [word.removeprefix(option) for word in command if word.startswith(option)]
+    _expect(len(values) == 1 and values[0].startswith(TEMPORARY))
+    return values[0]
+
+
+def recognise(commands: list[Command]) -> Steps:
+    """Sort a dry run's commands into steps. Raise UnknownStepError if any is not as expected."""
+    pending = list(commands)
+
+    def take_last(*tools: str) -> list[Command]:
+        return [pending.pop()] if pending and tool_of(pending[-1]) in tools else []
+
+    bundler, host = take_last(_BUNDLER), take_last("clang")
+    _expect(host and _is_pass(host[0], "-fsycl-is-host") and "-o" in host[0])
+    host, packager = take_last("append-file") + host, take_last(*_PACKAGERS)
+    _expect(pending and len(bundler + packager) == 1)
+    listing = [pending.pop(0)] if _is_pass(pending[0], "-fsycl-is-host") else []
+    _expect(all("-Eonly" in command for command in listing))
+
+    passes = [command for command in pending if _is_pass(command, "-fsycl-is-device")]
+    files = {(_value(command, HEADER), _value(command, FOOTER)) for command in passes}
+    _expect(len(files) == 1 and all({"-emit-llvm-bc", "-o"} <= set(each) for each in passes))
+    others = [command for command in pending if command not in passes]
+    _expect(all(tool_of(each) in _FOLLOWERS and "-cc1" not in each for each in others))
+    devices = [_with_followers(command, others) for command in passes]
+    _expect(sum(len(device.followers) for device in devices) == len(others))
+    _expect(all(device.bitcode.startswith(TEMPORARY) for device in devices))
+    return Steps(listing, devices, packager, host, bundler, *files.pop())
+
+
+def _with_followers(command: Command, others: list[Command]) -> DevicePass:
+    """Find the commands that are connected to a pass's bitcode by their temporary files."""
+    files = {DevicePass(command, []).bitcode}
+    # Several targets' commands may name the same folder, which has no suffix.
+    named = [{f for f in TEMPORARY_FILE.findall(" ".join(each)) if "." in f} for each in others]
+    while new := set().union(*(each for each in named if each & files)) - files:
+        files |= new
+    return DevicePass(command, [c for c, own in zip(others, named, strict=True) if own & files])

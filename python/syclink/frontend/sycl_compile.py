@@ -1,0 +1,56 @@
+"""Turns a build's SYCL compile into a command for the SYCL compiler, and runs that."""
+
+import os
+
+from syclink import process
+from syclink.cache.store import Cache
+from syclink.compile import compile_line
+from syclink.compile.command import run_compile
+from syclink.compile.steps import DevicePass
+from syclink.driver.discovery import sycl_compiler_behind
+from syclink.driver.line import DriverLine, flatten
+from syclink.linkline import options, response
+from syclink.toolchain.probe.dry_run import DryRun
+
+
+def compile_sycl(launcher: list[str], line: DriverLine, compiler: str | None, cache: Cache) -> int:
+    """Run a compile. `compiler` is from --compiler, or None if the driver must not be replaced."""
+    if line.precompiles_header:
+        return _precompile(launcher, compile_line.host_only(line))
+    line = compile_line.without_precompiled_header(line)
+    is_sycl_driver = sycl_compiler_behind(line.program[-1]) is not None
+    is_named = compiler or os.environ.get("SYCLINK_COMPILER", "").strip()
+    if compiler is not None and (is_named or not is_sycl_driver):
+        from syclink.toolchain import commands
+        from syclink.toolchain.probe.compiler import Compiler
+
+        line = line if is_sycl_driver else compile_line.without_profiling(line)
+        found = Compiler.find(cache, compiler)
+        line = DriverLine.of_command(commands.in_place_of(found, line.program[-1], line.arguments))
+    if options.is_disabled():
+        return process.call(_command(launcher, line))
+    return run_compile(launcher, line, cache, backend_by_units)
+
+
+def backend_by_units(
+    line: DriverLine, cache: Cache, folder: str, run: DryRun, device: DevicePass
+) -> bool:
+    """Call `finish_images`, whose imports would slow the compiles that do not need it."""
+    from syclink.finished_images import finish_images
+
+    return finish_images(line, cache, folder, run, device)
+
+
+def _command(launcher: list[str], line: DriverLine) -> list[str]:
+    return response.fit([*launcher, *line.program], flatten(line.arguments))
+
+
+def _precompile(launcher: list[str], line: DriverLine) -> int:
+    """Precompile a SYCL target's header as plain C++, or an empty header if it needs SYCL.
+
+    The SYCL sources include the header's source, so they report any mistake in it.
+    """
+    result = process.capture(_command(launcher, line))
+    if result.status:
+        return process.call(_command(launcher, compile_line.of_empty_header(line)))
+    return 0

@@ -1,0 +1,1 @@
+"""Finds out how many processes may run at once: by cores, memory and the jobserver."""

@@ -1,0 +1,64 @@
+"""Hands out the cores that nothing else is using, for builds that have no jobserver."""
+
+import fcntl
+import os
+import time
+
+from syclink.resources import machine
+
+_WINDOW_SECONDS = 0.05
+_LONGEST_WINDOW_SECONDS = 0.5
+_ROUNDING = 0.35  # the kernel counts idle time in hundredths of a second
+_MEMORY_PER_CORE = 2 << 30
+
+
+class IdleCores:
+    """Works like a jobserver with a token for each core that has just been idle."""
+
+    def __init__(self) -> None:
+        self._held = self._spare = 0
+        self._claims: list[int] = []
+        self._start_window()
+
+    def hold(self, count: int) -> bool:
+        """Release or try to acquire cores until we hold `count`. Say whether that succeeded."""
+        self._held = min(self._held, count)
+        seconds = time.monotonic() - self._started
+        if seconds >= _WINDOW_SECONDS:
+            self.close()
+            if self._held < count:
+                self._spare = self._count_idle(seconds) if seconds < _LONGEST_WINDOW_SECONDS else 0
+                self._start_window()
+        while self._held < count and self._spare:
+            self._spare -= 1
+            self._held += self._claim(self._spare)
+        return self._held == count
+
+    def close(self) -> None:
+        """Give up the claims on cores. Once a core shows as busy, nobody else takes it anyway."""
+        self._spare = 0
+        while self._claims:
+            fcntl.flock(self._claims[-1], fcntl.LOCK_UN)  # a forked child has the descriptor too
+            os.close(self._claims.pop())
+
+    def _start_window(self) -> None:
+        self._started = time.monotonic()
+        self._idle, self._quotas = machine.idle_seconds(), machine.processor_quotas()
+
+    def _count_idle(self, seconds: float) -> int:
+        counts = [(machine.idle_seconds() - self._idle) / seconds]
+        for (quota, before), (_, now) in zip(
+            self._quotas, machine.processor_quotas(), strict=False
+        ):
+            counts.append(quota - (now - before) / seconds)
+        idle = int(min(counts) + _ROUNDING)
+        return max(0, min(idle, machine.available_memory() // _MEMORY_PER_CORE)) if idle else 0
+
+    def _claim(self, number: int) -> bool:
+        """Lock a core's folder, so that of two compiles that see it idle, only one takes it."""
+        try:
+            self._claims.append(os.open(f"/sys/devices/system/cpu/cpu{number}", os.O_RDONLY))
+            fcntl.flock(self._claims[-1], fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return True

@@ -1,0 +1,38 @@
+"""Runs `syclink compile`, and reads what it did from its log."""
+
+import os
+from pathlib import Path
+
+from support.commands import run
+
+QUICK = """
+template <class Name, class Body> [[clang::sycl_kernel]] void entry(const Body &body) { body(); }
+template <class Body> void unnamed(const Body &body) { entry<Body>(body); }
+"""
+"""Defines kernels without sycl.hpp."""
+
+
+def ours(*command, env=None, **keywords):
+    Path("log").unlink(missing_ok=True)
+    environment = {"SYCLINK_LOG": Path("log").absolute()} | (env or {})
+    return run("syclink", "compile", "--", *command, env=environment, **keywords)
+
+
+def in_parallel(*command, tokens=7, env=None, **keywords):
+    """Compiles under a jobserver, so that passes overlap however busy the machine is."""
+    os.mkfifo("tokens")
+    pipe = os.open("tokens", os.O_RDWR)
+    try:
+        os.write(pipe, b"+" * tokens)
+        offer = {"MAKEFLAGS": f"-j --jobserver-auth=fifo:{os.getcwd()}/tokens"}
+        result = ours(*command, env=offer | (env or {}), **keywords)
+        os.write(pipe, b"+")
+        assert len(os.read(pipe, 100)) == tokens + 1, "a token was not returned"
+        return result
+    finally:
+        os.close(pipe)
+        os.unlink("tokens")
+
+
+def compile_log():
+    return Path("log").read_text()
