@@ -117,7 +117,8 @@ def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int
     toolchains.install_ocloc()
     if not pytest_arguments:
         lint()
-    status = _run(*_PYTEST, *pytest_arguments, check=False)
+    chosen = ("-m", "not gpu and not large and not slurm") if everything else ()
+    status = _run(*_PYTEST, *chosen, *pytest_arguments, check=False)
     for version in older:
         print(f"\n== icpx {version}", flush=True)
         marker = "every_compiler or oldest_compiler" if everything else "oldest_compiler"

@@ -14,7 +14,8 @@ from syclink.errors import SyclinkError
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, edit_object
 from syclink.formats.files import View
-from syclink.formats.stored import kernel_record
+from syclink.formats.objects import markers
+from syclink.formats.stored import interface
 from syclink.inputs.catalog import Catalog
 from syclink.linkline import ld, options
 from syclink.plan.findings import Policy
@@ -80,8 +81,9 @@ def _build(line: DriverLine, cache: Cache, folder: str, run: DryRun, device: Dev
         failure = f"the images of {line.output} cannot be joined"
         joined = parts[0] if len(parts) == 1 else join_objects(compiler, parts, work, failure)
     (known,) = map(link.summaries.summary, catalog.code)
-    record = kernel_record.encode(kernel_record.KernelRecord(known.kernels, known.prefixes))
-    section = NewSection(kernel_record.SECTION, elf.SHF_EXCLUDE, record)
+    offer = interface.Offer({}, known.kernels, False, prefixes=dict.fromkeys(known.prefixes, ""))
+    record = interface.encode(interface.Interface(compiler.producer, {target: offer}))
+    section = NewSection(markers.KERNELS, elf.SHF_EXCLUDE, record)
     with open(output.replace(TEMPORARY, folder), "wb") as file:
         file.write(edit_object(elf.Elf(View.of_bytes(joined, line.output)), {}, (), (), [section]))
     progress.report(line.output, settings.options)

@@ -1,4 +1,4 @@
 """Seeded programs of SYCL's features, held against plain icpx linking the same objects."""
 
-CI_SEEDS = range(36)
-"""Nine recipes, one for each family, in the four shapes."""
+CI_SEEDS = range(40)
+"""Ten recipes, one for each family, in the four shapes."""

@@ -56,7 +56,7 @@ class Family:
     compile_only: tuple[str, ...] = ()
     link_too: tuple[str, ...] = ()
     has_private_names: bool = False
-    """Whether the runtime finds a variable of internal linkage by a name that icpx makes up."""
+    """Whether the runtime finds something of internal linkage by a name that is made up."""
     flag_sets: tuple[FlagSet, ...] = FLAG_SETS
     """This and the next leave out what plain icpx is known to get wrong."""
     splits: Callable = lambda source: SPLITS
@@ -174,6 +174,12 @@ FAMILIES = (
         {"function pointer: library": 9},
         {"function pointer: caller": 597},
         compile_only=("-Xclang", "-fsycl-allow-func-ptr"),
+    ),
+    Family(
+        "names",
+        {"file-local kernel: library": 11, "inline kernel: library": 9},
+        {"file-local kernel: caller": 22, "inline kernel: caller": 909},
+        has_private_names=True,
     ),
     Family("reductions", {"reduction: library": 143}, {"reduction: caller": 283}),
 )

@@ -10,7 +10,6 @@ from pathlib import Path
 from features import store
 from features.build import LinkFailed, SyclinkBuild
 from features.draw import Program, draw_program
-from features.known import known_fault
 from features.oracle import mistakes, oracle_of, plain_values
 
 MOST_REDRAWS = 12
@@ -18,7 +17,7 @@ MOST_REDRAWS = 12
 
 @dataclass
 class Outcome:
-    """With no findings, no known fault and no faults, the program agrees with the oracle."""
+    """With no findings and no faults, the program agrees with the oracle."""
 
     seed: int
     program: Program
@@ -26,13 +25,12 @@ class Outcome:
     """The programs drawn before this one, which the oracle itself got wrong."""
     findings: list[str] = field(default_factory=list)
     """Those that stopped the link, rightly."""
-    known: str | None = None
     faults: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
     @property
     def agrees(self):
-        return not (self.findings or self.known or self.faults)
+        return not (self.findings or self.faults)
 
 
 def check_seed(seed, folder):
@@ -64,8 +62,7 @@ def check_program(outcome, folder, oracle_objects, expected):
         return
     found = build.values()
     wrong = [label for label in expected | found if found.get(label) != expected.get(label)]
-    outcome.known = known_fault(program, wrong_labels=wrong)
-    for label in () if outcome.known else wrong:
+    for label in wrong:
         ours, theirs = found.get(label, "absent"), expected.get(label, "absent")
         outcome.faults.append(f"'{label}' is {ours}, but {theirs} in the oracle")
     if outcome.faults and objects != oracle_objects:
@@ -75,9 +72,6 @@ def check_program(outcome, folder, oracle_objects, expected):
 
 
 def judge_stop(outcome, stop, plain_is_right):
-    outcome.known = known_fault(outcome.program, findings=stop.findings)
-    if outcome.known:
-        return
     if plain_is_right:
         outcome.faults.append(f"refused, though plain icpx links this shape rightly:\n{stop}")
     elif not stop.findings:

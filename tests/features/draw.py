@@ -72,10 +72,6 @@ class Program:
             pairs |= {(feature, shape) for feature in source.family.features for shape in shapes}
         return pairs
 
-    def calls_across_shape(self, stem):
-        """Whether the executable's kernels call this family's functions in the library."""
-        return bool(self.in_library) and any(s.family.stem == stem for s in self.in_executable)
-
     def __str__(self):
         sources = ", ".join(f"{source.name} ({source.flag_set.name})" for source in self.sources)
         return f"{self.shape}: {sources}; {' '.join(self.link_flags)}"

@@ -45,7 +45,6 @@ def summary(outcomes):
         "stopped by a finding, where plain icpx is wrong in that shape",
         (f"{', '.join(each.findings)} ({each.program.shape})" for each in stopped),
     )
-    yield from tally("known faults", (e.known for e in outcomes if e.known and not e.faults))
     failed = [str(each.seed) for each in outcomes if each.faults]
     yield f"failures: {len(failed)}" + (f", seeds {' '.join(failed)}" if failed else "")
     agreeing = sum(each.agrees for each in outcomes)

@@ -102,7 +102,8 @@ class Build:
 
     def build(self):
         self.folder.mkdir(parents=True)
-        shutil.copy(HERE / "prelude.hpp", self.folder)
+        for header in (HERE / "prelude.hpp", HERE.parent / "sources/device_global.hpp"):
+            shutil.copy(header, self.folder)
         shutil.copy(self.launcher(), self.folder / "launcher.o")
         for link in self.program.links:
             for source in link.sources:
@@ -166,7 +167,8 @@ class SyclBuild(Build):
         return launcher("icpx", "-w", "-O1", f"-I{compiler_prefix()}/include")
 
     def compiler(self, source):
-        return ["icpx", "-fsycl", f"-fsycl-targets={self.program.target}", *source.flags]
+        driver = ["syclink", "compile", "--", "icpx", "-fsycl"]
+        return [*driver, f"-fsycl-targets={self.program.target}", *source.flags]
 
     def link(self, link, env=None):
         flags = [*link.sycl_flags, *self.linker_arguments(), *link_arguments(link)]
@@ -175,4 +177,5 @@ class SyclBuild(Build):
     def values(self):
         """By label: `kernel NAME`."""
         rows = (line.rsplit(" ", 1) for line in self.run("./app").splitlines())
-        return {f"kernel {name.removeprefix('_ZTS').lstrip('0123456789')}": v for name, v in rows}
+        named = ((f"Local{value}" if "Local" in name else name, value) for name, value in rows)
+        return {f"kernel {name.removeprefix('_ZTS').lstrip('0123456789')}": v for name, v in named}

@@ -30,6 +30,7 @@ from generated.model import (
     Program,
     Source,
 )
+from generated.state import add_state_and_namesakes
 
 PHRASES = (
     *("no common factor", "too weak here", "bad global id", "n=%d; preds = %7", "at, !dbg !3"),
@@ -48,6 +49,7 @@ def draw_program(seed, attempt=0):
     rng = random.Random(f"{seed}/{attempt}")
     program = Program(target, linker, draw_links(rng, libraries, target))
     Contents(rng, program, device_only_share).fill()
+    add_state_and_namesakes(rng, program)
     return program
 
 

@@ -4,6 +4,8 @@
 #ifdef ORACLE
 int main() {}  // the oracle's kernels print themselves as they are loaded
 #else
+#include <algorithm>
+#include <cstring>
 #include <sycl/sycl.hpp>
 
 int main(int count, char **) {
@@ -11,7 +13,11 @@ int main(int count, char **) {
   sycl::queue queue;
   unsigned *cell = sycl::malloc_shared<unsigned>(1, queue);
   auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(queue.get_context());
-  for (const auto &id : bundle.get_kernel_ids()) {
+  auto ids = bundle.get_kernel_ids();
+  // The kernels that read variables come last.
+  std::stable_partition(ids.begin(), ids.end(),
+                        [](auto &id) { return !std::strstr(id.get_name(), "Reader"); });
+  for (const auto &id : ids) {
     *cell = 3;
     queue.submit([&](sycl::handler &handler) {
       handler.set_arg(0, cell);

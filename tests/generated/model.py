@@ -7,6 +7,8 @@ FUNCTION, CLASS, TEMPLATE, TABLE = "function", "class", "template", "table"
 # A file that calls one of these defines it.
 INLINE, STATIC = "inline", "static"
 KERNEL = "kernel"
+OWN_VARIABLE = "own"
+"""The name of every static device global."""
 DECLARABLE = (FUNCTION, CLASS, TEMPLATE, TABLE)
 
 
@@ -31,6 +33,8 @@ class Definition:
     visibility: str = ""
     noinline: bool = False
     has_lambda: bool = False
+    counts: dict[str, int] = field(default_factory=dict)
+    """What each call adds to which device globals."""
 
 
 @dataclass(eq=False)
@@ -42,6 +46,12 @@ class Source:
     host_calls: list["Source"] = field(default_factory=list)
     """The archive members that this file's host code calls into."""
     preamble: str = ""
+    variables: dict[str, int] = field(default_factory=dict)
+    """The device globals that it defines, each with its initial value."""
+    has_twin: bool = False
+    """Whether it has the inline kernel that other sources have too."""
+    local_value: int = 0
+    """If not 0, what its file-local kernel gives. Other sources have one of the same name."""
 
     @property
     def file(self):

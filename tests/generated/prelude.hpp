@@ -25,6 +25,24 @@
     __builtin_printf("%s %u\n", label, function(3)); \
   }
 #define KERNEL(Name, function) PRINT("kernel " #Name, function)
+// Only kernels count, and the variables are read when all of those have run.
+#include <stdlib.h>
+#define PROBE(label, function) \
+  static unsigned quiet_##function(unsigned x) { \
+    return setenv("PROBING", "", 1), x = function(x), unsetenv("PROBING"), x; \
+  } \
+  PRINT(label, quiet_##function)
+#define VARIABLE unsigned
+#define EXTERNAL_GLOBAL
+#define COUNT(variable, amount) variable += getenv("PROBING") ? 0 : amount
+#define READER(Name, variable) \
+  __attribute__((destructor)) static void read_##Name() { \
+    __builtin_printf("kernel " #Name " %u\n", variable); \
+  }
+#define TWIN_KERNEL(source) PRINT("kernel Twin", twin)
+#define LOCAL_KERNEL(value) \
+  static unsigned local(unsigned) { return value##u; } \
+  PRINT("kernel Local" #value, local)
 #else
 #define EXTERNAL __attribute__((sycl_device))
 // For bodies that differ between files against the one-definition rule: only the linker chooses.
@@ -33,6 +51,21 @@ template <class Name, class Body> [[clang::sycl_kernel]] void kernel(const Body 
 #define KERNEL(Name, function) \
   class Name; \
   void submit_##Name(unsigned *cell) { kernel<Name>([=] { *cell = function(*cell); }); }
+#include "device_global.hpp"
+#define VARIABLE Global<unsigned>
+#define COUNT(variable, amount) (DEVICE ? variable.get() += amount : 0)
+#define READER(Name, variable) \
+  class Name; \
+  void submit_##Name(unsigned *cell) { kernel<Name>([=] { *cell = variable.get(); }); }
+// Every source that has this kernel has the same one.
+#define TWIN_KERNEL(source) \
+  class Twin; \
+  inline void submit_twin(unsigned *cell) { kernel<Twin>([=] { *cell = twin(*cell); }); } \
+  void submit_twin_in_##source(unsigned *cell) { submit_twin(cell); }
+// Every source that has this kernel has its own.
+#define LOCAL_KERNEL(value) \
+  namespace { class Local; } \
+  void submit_local##value(unsigned *cell) { kernel<Local>([=] { *cell = value##u; }); }
 #endif
 
 // These are macros because the order in which functions are inlined, and so the code, depends on
@@ -52,3 +85,5 @@ template <class Name, class Body> [[clang::sycl_kernel]] void kernel(const Body 
   for (unsigned i = 0; i < size; ++i) hash = MIX(hash, text[(x % size + i) % size]); \
   hash; \
 })
+
+inline unsigned twin(unsigned x) { return MIX(x, 12345u); }

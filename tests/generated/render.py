@@ -8,6 +8,7 @@ from generated.model import (
     FUNCTION,
     INLINE,
     KERNEL,
+    OWN_VARIABLE,
     STATIC,
     TABLE,
     TEMPLATE,
@@ -18,13 +19,31 @@ def render_source(source, link):
     definitions = sorted(source.definitions, key=callees_first)
     called = dict.fromkeys(name for each in definitions for name in each.calls)
     parts = [f'#define HOST_CONSTANT {source.host_constant}u\n#include "prelude.hpp"']
-    parts.append(source.preamble)
+    parts += source.preamble, variables(source)
     parts += [guarded(name, declaration(name)) for name in called if not source.defines(name)]
     parts += [guarded(each.name, definition(each, source)) for each in definitions]
-    parts.append(host_code(source))
+    parts += other_kernels(source), host_code(source)
     if link.shared:
         parts.append(probes(source))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def variables(source):
+    used = dict.fromkeys(name for each in source.definitions for name in each.counts)
+    lines = [
+        f"extern EXTERNAL_GLOBAL VISIBLE VARIABLE {n};" for n in used if n not in source.variables
+    ]
+    for name, initial in source.variables.items():
+        start = "static" if name == OWN_VARIABLE else "EXTERNAL_GLOBAL VISIBLE"
+        lines.append(f"{start} VARIABLE {name}{{{initial}}};")
+    return "\n".join(lines)
+
+
+def other_kernels(source):
+    lines = [f"READER(Reader_{name}_{source.name}, {name})" for name in source.variables]
+    lines += [f"TWIN_KERNEL({source.name})"] * source.has_twin
+    lines += [f"LOCAL_KERNEL({source.local_value})"] * bool(source.local_value)
+    return "\n".join(lines)
 
 
 def callees_first(each):
@@ -75,7 +94,8 @@ def statements(each):
     for name in each.calls:
         crosses = name.device_only and not each.name.device_only
         values.append(f"DEVICE_ONLY({call(name)})" if crosses else call(name))
-    return "".join(f"  x = MIX(x, {value});\n" for value in values)
+    counts = "".join(f"  COUNT({name}, {amount});\n" for name, amount in each.counts.items())
+    return counts + "".join(f"  x = MIX(x, {value});\n" for value in values)
 
 
 def definition(each, source):
@@ -128,5 +148,5 @@ def probes(source):
     lines = []
     for name in (each.name for each in source.definitions if each.name.kind in DECLARABLE):
         lines.append(f"static unsigned probe_{name}(unsigned x) {{ return {call(name)}; }}")
-        lines.append(f'PRINT("function {source.name}:{name}", probe_{name})')
+        lines.append(f'PROBE("function {source.name}:{name}", probe_{name})')
     return "\n".join(["#ifdef ORACLE", *lines, "#endif"]) if lines else ""

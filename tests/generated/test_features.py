@@ -19,6 +19,8 @@ IN_SOURCES = {
     "destructor": r"::~Class",
     "explicit instantiation": r"\ntemplate unsigned",
     "table from another file": r"Table\d+\[4\];",
+    "static device global": r"COUNT\(own,",
+    "device global of another file": r"extern EXTERNAL_GLOBAL VISIBLE VARIABLE",
     "lambda": r"\[x\]\(",
     **{
         f"literal with {text}": rf'HASH\(".*{text}'
@@ -37,6 +39,7 @@ IN_GRAPHS = (
     *("member with a kernel", "device-only member", "no library"),
     *(f"call to a {kind}" for kind in (*DECLARABLE, INLINE, STATIC)),
     *("name defined twice in a link", "name defined in two links", "inline with two bodies"),
+    *("library with a variable", "inline kernel twice", "file-local kernel twice"),
     *(f"edit: {kind}" for kind in KINDS),
 )
 
@@ -53,6 +56,7 @@ def features_of_link(link):
         "library with an archive": link.shared and archives,
         "library with a library": link.shared and link.inputs_of(Link),
         "library with a kernel": link.shared and any(name.kind == KERNEL for name in names),
+        "library with a variable": link.shared and any(each.variables for each in link.sources),
         "member with a kernel": any(name.kind == KERNEL for name in in_members),
         "device-only member": any(name.device_only for name in in_members),
         "name defined twice in a link": any(n.kind in DECLARABLE and names[n] > 1 for n in names),
@@ -78,6 +82,10 @@ def features_of(seed):
             owners[name].add(link)
     if any(name.kind in DECLARABLE and len(links) > 1 for name, links in owners.items()):
         found.add("name defined in two links")
+    if sum(source.has_twin for source in program.sources) > 1:
+        found.add("inline kernel twice")
+    if sum(bool(source.local_value) for source in program.sources) > 1:
+        found.add("file-local kernel twice")
     if len(program.links) == 1:
         found.add("no library")
     return found | {f"edit: {apply_edit(program, seed).kind}"}

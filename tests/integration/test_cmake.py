@@ -204,12 +204,12 @@ def test_fortran_program_on_a_sycl_library():
 
 
 def test_keywords_reach_the_link():
-    namesakes = f"{o.first(JIT, KERNEL='Same')} {o.second(JIT, KERNEL='Same')}"
-    body = f"add_executable(app main.cpp {namesakes})\nsyclink_enable(app STRICT ${{MORE}})"
+    body = f"add_executable(app main.cpp {o.first()} {o.second(JIT)})\n"
+    body += "syclink_enable(app DEVICE_TARGETS spir64 sm_80 STRICT ${MORE})"
     configure(project(body))
-    assert "kernel-name-conflict" in build(status="failure")
-    configure("source", "-DMORE=ALLOW;kernel-name-conflict")
-    assert "kernel-name-conflict" not in build()
+    assert "warning[missing-target]" in build(status="failure")
+    configure("source", "-DMORE=ALLOW;missing-target")
+    assert "missing-target" not in build()
 
     configure(calling_project("NO_STALE_GUARD SHARED_LINKING runtime"))
     build()

@@ -7,6 +7,9 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, plan, run, shared
 from support.objects import CPU, JIT
+from syclink.formats import elf
+from syclink.formats.files import View
+from syclink.formats.images.table import read_images
 
 pytestmark = pytest.mark.every_compiler
 DEVICE = "__attribute__((sycl_device))"
@@ -104,3 +107,35 @@ def test_large_constant_that_compresses_very_well():
     assert Path("app").stat().st_size < 1 << 20
     assert output_of() == "4"
     run("syclink", "check", "app")
+
+
+def test_nvidias_tables_of_numbers_tie_no_kernels_together():
+    sine = f'extern "C" {DEVICE} float __nv_sinf(float);'
+    kernels = "".join(f"{launch(f'Sine{n}', f'__nv_sinf(x + {n})')};" for n in range(100))
+    source = o.from_text("sines", f"{RAND}{sine} void sines() {{ {kernels} }}", o.NVIDIA)
+    assert len(plan("-shared", source)["units"]) > 1
+
+
+@pytest.mark.parametrize(("hidden", "expected"), [("", "1"), ("HIDDEN", "0")])
+def test_copied_constant_has_the_address_that_cpp_gives_it(hidden, expected):
+    table = '#define HIDDEN __attribute__((visibility("hidden")))\n'
+    table += f"{hidden} inline constexpr int table[2] = {{5, 6}};"
+    place = f"{table} {DEVICE} const int *place(int x) {{ return SIDE(&table[x & 1], nullptr); }}"
+    outer = (
+        f"{DEVICE} const int *place(int); {DEVICE} const int *outer(int x) {{ return place(x); }}"
+    )
+    library = shared("outer", o.from_text("outer", outer), *shared("in", o.from_text("in", place)))
+    kernel = o.returning("outer(x) == &table[x & 1]", f"{table} {DEVICE} const int *outer(int);")
+    link(o.main(), kernel, *library, options=["--strict"])
+    assert output_of() == expected
+
+
+def test_virtual_function_that_is_copied_from_a_library_with_kernels():
+    """The runtime links the two files' images, so they must not both define the function."""
+    o.needs((2025, 3))
+    library = shared("shapes", o.compiled("virtuals.cpp", PART=1))
+    link(o.main(), o.compiled("virtuals.cpp", PART=2), *library, options=["--strict"])
+    (image,) = read_images(elf.Elf(View.of_file("app")))
+    (theirs,) = read_images(elf.Elf(View.of_file("libshapes.so")))
+    assert set(image.entries).isdisjoint(theirs.entries)
+    assert output_of() == "4 4"

@@ -18,66 +18,17 @@ from support.objects import AMD, CPU, JIT, NVIDIA
 WAVE32 = "amd_gpu_gfx1032"
 
 
-@pytest.fixture
-def namesakes():
-    return o.first(JIT, KERNEL="Same"), o.second(JIT, KERNEL="Same")
-
-
-@pytest.mark.every_compiler
-def test_one_kernel_name_with_two_bodies(namesakes):
-    one, other = namesakes
-    message = link(o.main(), one, other, quiet=False).stderr
-    assert (
-        f"warning[kernel-name-conflict]: kernel Same has different bodies in {one} and {other}"
-        in message
-    )
-
-
-def test_one_kernel_name_in_two_libraries(namesakes):
-    libraries = [*shared("one", namesakes[0]), *shared("other", namesakes[1])]
-    message = link("-fsycl", o.main(), *libraries, quiet=False).stderr
-    assert "kernel Same has different bodies in libone.so and libother.so" in message
-    message = link(o.main(), *libraries, quiet=False, driver="g++").stderr
-    assert "kernel Same has different bodies in libone.so and libother.so" in message
-
-
-def test_same_template_in_a_library_and_a_program_is_fine():
-    theirs = o.compiled("templated.cpp", JIT, "-O2", ENTRY="second", INPUT=2)
-    ours = o.compiled("templated.cpp", JIT, "-O2", ENTRY="first", INPUT=1)
-    link(o.main(), ours, *shared("add", theirs), options=["--strict"])
-    assert output_of() == "6 7"
-
-
-def test_strict_and_allow(namesakes):
-    inputs = [o.main(), *namesakes]
+def test_strict_and_allow():
+    inputs = [o.main(), o.first(f"{JIT},{CPU}"), o.second(JIT)]
+    assert "warning[missing-target]" in link(*inputs, quiet=False).stderr
     link(*inputs, options=["--strict"], status=1)
     link(*inputs, env={"SYCLINK_OPTIONS": "--strict"}, status=1)
-    link(*inputs, options=["--strict", "--allow", "kernel-name-conflict"])
-    link(*inputs, options=["--strict", "--allow=kernel-name-conflict:Same.o"])
-    link(*inputs, options=["--strict", "--allow=kernel-name-conflict:other.o"], status=1)
-    link(*inputs, options=["--strict", "--allow=missing-target"], status=1)
+    link(*inputs, options=["--strict", "--allow", "missing-target"])
+    link(*inputs, options=["--strict", "--allow=missing-target:B.o"])
+    link(*inputs, options=["--strict", "--allow=missing-target:other.o"], status=1)
+    link(*inputs, options=["--strict", "--allow=kernel-dropped"], status=1)
     result = link(*inputs, options=["--allow=kernel-name-conflit"], status=2)
     assert "did you mean 'kernel-name-conflict'?" in result.stderr
-
-
-@pytest.mark.every_compiler
-@pytest.mark.parametrize("linking", ["copy", "runtime"])
-def test_mutable_state_is_never_copied(linking):
-    both = f"{JIT},{CPU}"
-    options = ["--shared-linking", linking, "--device-targets", JIT]
-    owner = shared("knob", o.compiled("knob.cpp", both, OWNER=1), options=options)
-    direct = link(o.main(), o.compiled("knob.cpp", both), *owner, options=options, status=1).stderr
-    assert "error[shared-device-state]: knob is mutable device state" in direct
-    behind = link(o.main(), o.second_caller("read_knob"), *owner, options=options, status=1).stderr
-    assert "-> read_knob(int) -> knob" in behind
-    link(o.main(), o.second_caller(), *owner, options=options)
-    assert output_of() == "11 42"
-
-
-def test_private_mutable_state_is_never_copied():
-    owner = shared("counter", o.compiled("counter.cpp"))
-    message = link(o.main(), o.caller("accumulate", JIT), *owner, status=1).stderr
-    assert "error[shared-device-state]: count is mutable" in message
 
 
 def test_library_built_without_syclink():

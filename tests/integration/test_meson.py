@@ -121,13 +121,13 @@ def test_program_with_no_sycl_source_needs_no_dependency(compiler):
 
 
 def test_strict_and_allow():
-    library = archive("libsame.a", o.first(JIT, KERNEL="Same"), o.second(JIT, KERNEL="Same"))
+    library = archive("libmixed.a", o.first(), o.second(JIT))
     flags = f"['-u', 'second', '{Path(library).absolute()}']"
     source = project(f"executable('app', 'main.cpp', link_args: {flags}, dependencies: sycl)")
-    meson_setup(source, "-Dsyclink:strict=true")
-    assert "warning[kernel-name-conflict]" in ninja(status="failure")
-    run("meson", "configure", "build", "-Dsyclink:allow=kernel-name-conflict")
-    assert "warning[kernel-name-conflict]" not in ninja()
+    meson_setup(source, "-Dsyclink:strict=true", "-Dsyclink:device_targets=spir64,sm_80")
+    assert "warning[missing-target]" in ninja(status="failure")
+    run("meson", "configure", "build", "-Dsyclink:allow=missing-target")
+    assert "missing-target" not in ninja()
 
 
 def test_build_type_reaches_the_device_link():

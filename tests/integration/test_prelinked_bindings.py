@@ -115,7 +115,7 @@ def test_stored_archive(version):
     assert MISMATCH in link(o.main(), defining(20), old, status=1).stderr
     same_name = o.returning("7", entry="second")
     assert (
-        "kernel-name-conflict"
+        "note[not-checked]: kernel K is in both"
         in link(o.main(), same_name, old, options=["--strict"], status=1).stderr
     )
 

@@ -123,10 +123,10 @@ def test_kernel_that_only_another_target_has_is_missed():
 def test_one_kernel_name_with_and_without_a_call_conflicts():
     calling = o.caller("scale", JIT, KERNEL="Fill")
     constant = o.second(KERNEL="Fill")
-    expected = "warning[kernel-name-conflict]: kernel Fill has different bodies"
-    assert expected in link(o.main(), calling, constant, o.function(), quiet=False).stderr
+    expected = "error[kernel-name-conflict]: kernel Fill has different bodies"
+    assert expected in link(o.main(), calling, constant, o.function(), status=1).stderr
     library = shared("fill", constant)
-    assert expected in link(o.main(), calling, o.function(), *library, quiet=False).stderr
+    assert expected in link(o.main(), calling, o.function(), *library, status=1).stderr
 
 
 def test_sanitized_kernel_calls_into_a_shared_library():

@@ -167,13 +167,32 @@ def test_guard_holds_under_a_version_script(linker, script):
     assert Path("exports.map").read_bytes() == script.encode()
 
 
-def test_hidden_guard_is_a_warning_on_both_sides():
+def test_hidden_guard_is_an_error_on_both_sides():
     Path("hide.ld").write_text("VERSION { { local: *; }; }")
-    result = link("-shared", o.function(), "hide.ld", output="libscale.so", quiet=False)
-    assert "warning[unguarded-copy]" in result.stderr
-    result = link(o.main(), o.device_only_caller(), "./libscale.so", options=only(CPU), quiet=False)
-    assert "warning[unguarded-copy]: the copy of scale(int)" in result.stderr
+    library = ["-shared", o.function(), "hide.ld"]
+    assert "error[unguarded-copy]" in link(*library, output="libscale.so", status=1).stderr
+    link(*library, output="libscale.so", options=["--allow=unguarded-copy"])
+    inputs = [o.main(), o.device_only_caller(), "./libscale.so"]
+    message = link(*inputs, options=only(CPU), status=1).stderr
+    assert "error[unguarded-copy]: the copy of scale(int)" in message
+    link(*inputs, options=[*only(CPU), "--no-stale-guard"])
     assert output_of() == "42"
+
+
+@pytest.mark.parametrize("has_sonames", [True, False])
+def test_another_librarys_guard_does_not_hide_a_change(has_sonames):
+    def library(name, body):
+        soname = [f"-Wl,-soname,{name}"] * has_sonames
+        link("-shared", *soname, o.function(body=body, targets=JIT), output=name)
+
+    for name in ("libone.so", "libtwo.so"):
+        library(name, "3*x")
+    link(o.main(), o.caller(targets=JIT), "-Wl,--no-as-needed", "./libone.so", "./libtwo.so")
+    library("libtwo.so", "5*x")
+    assert output_of() == "42"
+    library("libtwo.so", "3*x")
+    library("libone.so", "5*x")
+    assert refuses_to_start()
 
 
 @pytest.mark.parametrize("flags", [["-O2"], ["-O0", "-g"]])

@@ -53,7 +53,7 @@ def test_virtual_functions():
     inputs = ["-fsycl", o.main(), *(o.compiled("virtuals.cpp", PART=part) for part in (1, 2))]
     assert "one unit: it uses virtual functions" in plan(*inputs)["notes"][0]
     link(*inputs)
-    assert output_of() == plain_output("-fsycl-device-code-split=off", *inputs) == "4"
+    assert output_of() == plain_output("-fsycl-device-code-split=off", *inputs) == "4 4"
 
 
 @pytest.mark.parametrize("flags", [["-O2"], ["-O0", "-g"]])

@@ -26,7 +26,7 @@ def digests_of(name):
     found = summary_of(View.of_file(str(SAMPLES / name)))
     return {
         "symbols": {name: symbol.digest for name, symbol in found.symbols.items()},
-        "kernels": {name: [k.digest, k.options, *k.calls] for name, k in found.kernels.items()},
+        "kernels": {name: " ".join(map(str, k)) for name, k in found.kernels.items()},
     }
 
 

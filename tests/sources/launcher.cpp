@@ -24,3 +24,16 @@ extern "C" int launch(const char *name, int input) {
   }
   throw std::runtime_error(std::string("no kernel named ") + name);
 }
+
+using Global = sycl::ext::oneapi::experimental::device_global<int>;
+
+// These take one of device_global.hpp's variables.
+extern "C" void write_global(void *global, int value) {
+  sycl::queue().copy(&value, *static_cast<Global *>(global)).wait();
+}
+
+extern "C" int read_global(void *global) {
+  int value = -1;
+  sycl::queue().copy(*static_cast<Global *>(global), &value).wait();
+  return value;
+}

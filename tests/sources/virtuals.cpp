@@ -15,8 +15,11 @@ struct Shape {
   }
 };
 Shape *make_shape(sycl::queue &queue);
+SYCL_EXTERNAL void construct(Shape *shape);
 
 #if PART == 1
+SYCL_EXTERNAL void construct(Shape *shape) { new (shape) Shape; }
+
 Shape *make_shape(sycl::queue &queue) {
   Shape *shape = sycl::malloc_device<Shape>(1, queue);
   queue.single_task<class Make>([=] { new (shape) Shape; }).wait();
@@ -34,6 +37,15 @@ extern "C" int first() {
   sycl::queue queue;
   int *cell = sycl::malloc_shared<int>(1, queue);
   queue.single_task(Ask{make_shape(queue), cell}).wait();
+  return *cell;
+}
+
+extern "C" int second() {
+  sycl::queue queue;
+  int *cell = sycl::malloc_shared<int>(1, queue);
+  Shape *shape = sycl::malloc_device<Shape>(1, queue);
+  queue.single_task<class Construct>([=] { construct(shape); }).wait();
+  queue.single_task(Ask{shape, cell}).wait();
   return *cell;
 }
 #endif

@@ -59,7 +59,7 @@ def flags_for(targets, *flags):
 
 def built_once(name, source, flags, version=None):
     """The stored file `name` that icpx makes of a source with these flags."""
-    texts = [(SOURCES / file).read_text() for file in (source, "launch.hpp")]
+    texts = [(SOURCES / file).read_text() for file in (source, "launch.hpp", "device_global.hpp")]
     key = hashlib.sha256(repr((flags, texts, str(prefix_of(version)))).encode()).hexdigest()
     path = STORE / key[:16] / name
     path.parent.mkdir(parents=True, exist_ok=True)

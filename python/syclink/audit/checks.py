@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from syclink.audit.contents import LIBRARY, Contents, read_contents
 from syclink.audit.gather import Binary
 from syclink.audit.images import image_findings
+from syclink.audit.together import findings_between
 from syclink.cache.store import Cache
 from syclink.driver.runtime_names import is_compilers_or_systems
 from syclink.errors import some_of
@@ -46,6 +47,7 @@ class Checker:
                 libraries, missing = self._dependencies(contents)
                 yield from self._imports(contents, libraries, missing)
                 yield from self._copies(contents, libraries, missing)
+        yield from findings_between(self._given)
         if self._required and not any(c.images or c.unlinked or c.interface for c in self._given):
             yield finding(
                 "target-not-covered",

@@ -105,7 +105,8 @@ def _copied(old: Build, new: Build) -> Iterator[tuple[Change, DeviceTarget | Non
         if now is None:
             change = NARROWED if name in exported else REMOVED
         elif guard and now:
-            change = UNCHANGED if guard == now else CHANGED
+            is_same = interface.guarded_code(guard) == interface.guarded_code(now)
+            change = UNCHANGED if is_same else CHANGED
         else:  # without guards, only the target's bitcode as a whole can be compared
             change = UNCHANGED if old.code[target] == new.code[target] else UNKNOWN
         yield Change(name, change, COPY, loads(guard)), target

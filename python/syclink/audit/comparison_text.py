@@ -9,7 +9,7 @@ from syclink.plan.model import RUNTIME
 _REASONS = {
     INHERITED: "its guard comes from an even earlier build",
     NARROWED: "now exported only for other targets",
-    UNCHANGED: "its guard is off, hidden or in another symbol version",
+    UNCHANGED: "its guard is off, hidden, in another symbol version or for another library",
     UNKNOWN: "without a guard on both sides, a change cannot be detected",
 }
 

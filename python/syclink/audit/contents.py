@@ -50,6 +50,8 @@ class Contents(NamedTuple):
     images_by_syclink: int
     may_launch: bool
     """Whether the host code may launch kernels, as estimated without `.tgtsym`."""
+    record: "interface.Interface | None" = None
+    """Its device interface, or else its kernel record."""
 
     @property
     def label(self) -> str:
@@ -124,4 +126,5 @@ def _linked(binary: Binary, file: elf.Elf) -> Contents:
         guards=read_dynamic_symbols(file, interface.GUARD_PREFIX) if has_guards else NO_SYMBOLS,
         images_by_syclink=provenance.count_linked_by_syclink(file, images),
         may_launch=uses_runtime and (is_stripped or any(view.find(n) >= 0 for n in LAUNCH_NAMES)),
+        record=offered or interface.read_record(file),
     )

@@ -12,7 +12,7 @@ from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import demangle, is_reserved
 from syclink.targets.target import CPU
 
-SYMBOL_LISTS = ("kernels", "exports", "imports", "copies")
+SYMBOL_LISTS = ("kernels", "exports", "imports", "copies", "uncallable")
 _UNDEFINED = frozenset((summary.DECLARED, summary.OPTIONAL))
 
 
@@ -57,6 +57,9 @@ def describe(contents: Contents) -> dict[str, Any]:
         "targets": [str(target) for target in sorted(targets)],
         "kernels": _symbols(kernels),
         "exports": _symbols(exports),
+        "uncallable": _symbols(
+            (n, target) for target, each in offers.items() for n in each.uncallable
+        ),
         "imports": _symbols(i for i in imports if i not in satisfied and not is_reserved(i[0])),
         "copies": [{"name": demangle(symbol), "symbol": symbol} for symbol in copied],
         "images": [

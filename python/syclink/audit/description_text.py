@@ -16,6 +16,7 @@ _LINKERS = {
     provenance.MIXED: "linked partly by Syclink",
     provenance.OTHER: "linked by another tool, or unmarked",
 }
+_HEADINGS = {"copies": "guarded copies", "uncallable": "exports that no consumer can use"}
 _File = dict[str, Any]
 
 
@@ -135,7 +136,7 @@ def _listings(file: _File, layout: Layout) -> Iterator[_Listing]:
                 name = each["name"] if layout.in_full else wrapped_kernel(each["symbol"])
                 by_targets.setdefault(tuple(each.get("targets", file["targets"])), set()).add(name)
         for targets, names in sorted(by_targets.items(), key=lambda item: -len(item[0])):
-            heading = "guarded copies" if group == "copies" else group
+            heading = _HEADINGS.get(group, group)
             if len(targets) < len(file["targets"]):
                 heading += f" for {', '.join(targets)} only"
             yield _Listing(group, heading, sorted(names))

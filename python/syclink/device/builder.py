@@ -59,6 +59,8 @@ class DeviceObjects(NamedTuple):
     objects: list[Built]
     interface: bytes
     """This is empty unless the output is a shared library that exports device code."""
+    record: bytes
+    """This is the kernel record, or empty if the output has an interface, or no kernels."""
     findings: list[Finding]
 
 
@@ -105,7 +107,9 @@ class Builder:
         for messages in dict.fromkeys(result.messages for result in built):
             sys.stderr.write(messages)
         findings = [each for result in built for each in self._faults(result)]
-        return DeviceObjects(built, b"".join(encoded), findings)
+        offers = {target: offer for target, offer in plan.record.items() if offer.kernels}
+        record = interface.encode(interface.Interface(self._compiler.producer, offers))
+        return DeviceObjects(built, b"".join(encoded), record if offers else b"", findings)
 
     def _faults(self, result: Built) -> Iterator[Finding]:
         summary_of = self._summaries.summary

@@ -5,7 +5,7 @@ from syclink.cache.entries import MODULES
 from syclink.cache.keys import key_of
 from syclink.formats.files import View
 from syclink.inputs.summaries import Summaries
-from syclink.plan.model import Code
+from syclink.plan.model import Code, Slice
 from syclink.scratch import Scratch
 from syclink.toolchain.libraries.fallbacks import fallback_bitcode, fallback_identity
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
@@ -46,28 +46,50 @@ class Extractor:
     def _is_one_whole_module(self, code: Code) -> bool:
         if len(code.slices) != 1 or code.copied or code.fallbacks:
             return False
-        ((module, keep),) = code.slices
+        ((module, keep, _, _),) = code.slices
         defined = self._summaries.summary(module).names(summary.GLOBAL | {summary.BORROWED})
         return len(defined) == len(keep) and not any(keep.values())
 
     def _extract(self, code: Code, folder: str, failure: str, for_backend: bool) -> bytes:
         from syclink.formats.llvm import edit
 
-        slices = [
-            edit.select(View.of_bytes(self._summaries.content(module), module.label), keep)
-            for module, keep in (*code.slices, *code.copied)
-        ]
+        def selected(piece: Slice) -> bytes:
+            module, keep, renamed, dropped = piece
+            whole = View.of_bytes(self._summaries.content(module), module.label)
+            part = View.of_bytes(edit.select(whole, keep, dropped=dropped), module.label)
+            return edit.rename(part, lambda n: renamed.get(n, n)) if renamed else part.read()
+
+        slices = list(map(selected, (*code.slices, *code.copied)))
         fallbacks = [
             fallback_bitcode(self._compiler, symbol, code.target, folder)
             for symbol in code.fallbacks
         ]
         joined = BitcodeTools(self._compiler, folder, failure).join(slices, fallbacks)
+        public = code.shared if for_backend else code.shared | code.constants
         called = {
             name
             for piece in code.copied
             for name, linkage in piece.keep.items()
-            if linkage != summary.INTERNAL and name not in code.shared
+            if linkage != summary.INTERNAL and name not in public
         }
         if not called and not for_backend:
             return joined
-        return edit.finish(View.of_bytes(joined, failure), called, for_backend)
+        # An image that lists a variable must have it, and AMD's linker drops an unused one.
+        if_used = code.shared if for_backend else ()
+        finished = edit.finish(View.of_bytes(joined, failure), called, for_backend, if_used)
+        return _with_suffix(View.of_bytes(finished, failure), code.suffix)
+
+
+def _with_suffix(module: View, suffix: str) -> bytes:
+    """Rename the virtual functions of which another file may have a definition too."""
+    from syclink.formats.llvm import edit
+    from syclink.formats.llvm.table import read_table
+
+    if not suffix:
+        return module.read()
+    names = {
+        name: name + suffix
+        for name, each in read_table(module).symbols.items()
+        if "indirectly-callable" in each.attributes and each.linkage != summary.STRONG
+    }
+    return edit.rename(module, lambda name: names.get(name, name))

@@ -30,6 +30,11 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[st
         )
         if missing and (has_code or unit.code.target == SPIR64):
             raise view.damaged(f"no image lists the kernel {missing[0]}")
+        for image, symbols in (each for each in own if each[1].defined is not None):
+            if lost := unit.code.shared.intersection(image.variable_symbols) - set(
+                symbols.defined or ()
+            ):
+                raise view.damaged(f"an image lists the variable {min(lost)}, but lacks it")
         dropped.append(missing)
         lacking = {name for name, _ in unsupplied(own)}
         # opencl-aot binds what it does not know to the C library, and so to host code.

@@ -124,3 +124,8 @@ def without_numbers(name: str) -> str:
     """Strip the `.N` with which LLVM makes a name unique, since unrelated edits change it."""
     first, *rest = name.split(".")
     return ".".join((first, *(word for word in rest if not word.isdigit())))
+
+
+def variable_name(unique_id: str) -> str:
+    """Return a device global's name as the source has it, given the runtime's ID for it."""
+    return demangle(re.sub(r"^(?!_Z).*?___(?=_Z)", "", unique_id))

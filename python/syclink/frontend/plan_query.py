@@ -35,7 +35,7 @@ def ask_for_plan(line: DriverLine, options: LinkOptions, open_cache: OpenCache) 
             raise ReportedError
         named = list(filter(os.path.isfile, line.files))
         if not os.path.exists(path):
-            nothing = Plan((), (), (), (), {}, (), (), ())
+            nothing = Plan()
             return Answer(render.document(nothing, line.output, (), []), named, [], False)
         with open(path) as file:
             answer = Answer(**json.load(file))

@@ -4,15 +4,18 @@ The new build exports the earlier builds' guards as well as its own. They are re
 symbol table, which survives strip and includes the guards that an earlier build itself inherited.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from syclink.errors import UsageError, some_of
-from syclink.formats import elf
+from syclink.formats import compression, elf
+from syclink.formats.files import View
+from syclink.formats.stored import interface
 from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
-from syclink.formats.symbol_names import demangle
+from syclink.formats.symbol_names import demangle, variable_name
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Plan
+from syclink.summary import DeviceGlobal
 
 # The ELF readers are imported inside functions, so that links without the option do not load them.
 if TYPE_CHECKING:
@@ -25,6 +28,8 @@ class EarlierBuild(NamedTuple):
     path: str
     soname: str
     guards: list["Reference"]
+    users: Mapping[DeviceGlobal, Set[str]]
+    """Maps each device global in its interface to the symbols that reach it."""
 
 
 def _read_build(path: str) -> EarlierBuild:
@@ -34,7 +39,32 @@ def _read_build(path: str) -> EarlierBuild:
     file = open_library(path)
     guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
     default_first = sorted(guards, key=lambda guard: (not guards[guard], guard))
-    return EarlierBuild(path, read_dependencies(file.view).soname, default_first)
+    return EarlierBuild(path, read_dependencies(file.view).soname, default_first, _users(file))
+
+
+def _users(library: elf.Elf) -> dict[DeviceGlobal, set[str]]:
+    from syclink.formats.llvm.table import read_table
+    from syclink.summary.merkle import reaching
+    from syclink.summary.summarize import device_globals
+    from syclink.summary.workers import summarize_bitcode
+
+    users: dict[DeviceGlobal, set[str]] = {}
+    _, blobs = interface.read(library) or (None, {})
+    for blob in (each for each in blobs.values() if each.size):
+        module = View.of_bytes(compression.inflate(blob), blob.label)
+        if variables := device_globals(read_table(module)):
+            mentions = {n: s.mentions for n, s in summarize_bitcode(module).symbols.items()}
+            for name, known in variables.items():
+                users.setdefault(known, set()).update(reaching([name], mentions))
+    return users
+
+
+def _lost_variables(build: EarlierBuild, plan: Plan) -> dict[str, str]:
+    """Map each function whose old copies would use a device global that is gone to its name."""
+    lost = (
+        (known, names) for known, names in build.users.items() if known not in plan.device_globals
+    )
+    return {name: variable_name(known.unique_id) for known, names in lost for name in names}
 
 
 def read_earlier_builds(paths: Sequence[str]) -> list[EarlierBuild]:
@@ -46,6 +76,7 @@ def read_earlier_builds(paths: Sequence[str]) -> list[EarlierBuild]:
 def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list["Reference"]:
     """List the earlier guards of the functions that the library still exports, for any target."""
     exported = _exported(plan)
+    exported -= {name for build in builds for name in _lost_variables(build, plan)}
     guards = dict.fromkeys(guard for build in builds for guard in build.guards)
     return [guard for guard in guards if guarded_function(guard.name) in exported]
 
@@ -68,7 +99,11 @@ def incompatibilities(
     for build in builds:
         unmet = [guard for guard in build.guards if not offered.satisfies(guard)]
         removed = {guarded_function(guard.name) for guard in unmet} - exported
-        hidden = [guard for guard in unmet if guarded_function(guard.name) in exported]
+        lost = _lost_variables(build, plan)
+        variables = sorted(
+            {lost[name] for g in unmet if (name := guarded_function(g.name)) in lost}
+        )
+        hidden = [guard for guard in unmet if guarded_function(guard.name) in exported - set(lost)]
         versions = sorted({guard.version for guard in hidden if guard.version} - offered.versions)
         problems = []
         if build.soname and build.soname != soname:
@@ -77,6 +112,9 @@ def incompatibilities(
         if removed:
             why = f"it no longer exports {some_of(map(demangle, sorted(removed)))} to device code"
             problems.append((why, "export that again, or give the library a new soname"))
+        if variables:
+            why = f"their copies use {some_of(variables)}, which has another size or unique ID now"
+            problems.append((why, "keep its size, and the names of its source and object"))
         if versions:
             why = f"it lacks the symbol version {some_of(versions)}"
             problems.append((why, "keep that node in the version script"))

@@ -1,4 +1,4 @@
-"""Writes the small objects that we add to a host link: guards, device interface and link mark."""
+"""Writes the small objects that we add to a host link: the guards and the stored sections."""
 
 from collections.abc import Sequence
 
@@ -25,6 +25,11 @@ def interface_object(content: bytes, guards: Sequence[str]) -> bytes:
     """
     flags = elf.SHF_ALLOC | elf.SHF_RETAIN
     return write_object([NewSection(markers.INTERFACE, flags, content, defines=guards)])
+
+
+def record_object(content: bytes) -> bytes:
+    """Return an object that contains a kernel record."""
+    return write_object([NewSection(markers.KERNELS, elf.SHF_ALLOC | elf.SHF_RETAIN, content)])
 
 
 def mark_object(device_objects: Sequence[str]) -> bytes:

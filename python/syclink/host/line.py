@@ -7,7 +7,7 @@ from syclink.device.builder import DeviceObjects
 from syclink.driver import flag_table
 from syclink.formats import elf
 from syclink.formats.objects import markers
-from syclink.host.generated import guard_object, interface_object, mark_object
+from syclink.host.generated import guard_object, interface_object, mark_object, record_object
 from syclink.host.version_scripts import export_guards
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
@@ -43,8 +43,13 @@ def complete_line(
     if device.interface:
         content = interface_object(device.interface, guards)
         objects.append(write_file(folder, "interface.o", content))
+    if device.record:
+        objects.append(write_file(folder, "record.o", record_object(device.record)))
     line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
+    if plan.shares_state and line.shared:
+        # The runtime forgets an unloaded file's variables, even if other files still use them.
+        line = line.with_libraries(["-z", "nodelete"])
     if not settings.has_flag(flag_table.PIE):
         line = _without_impossible_pie(line, selection)
     size = sum(each.size for each in device.objects)
@@ -56,7 +61,7 @@ def complete_line(
 def _kept_libraries(inputs: Inputs, selection: Selection) -> list[str]:
     """Return arguments that keep libraries in DT_NEEDED although no host code calls them."""
     imported = (call.library for call in selection.plan.calls if call.linking == RUNTIME)
-    files = dict.fromkeys(map(inputs.catalog.file_of, imported))
+    files = dict.fromkeys(map(inputs.catalog.file_of, (*imported, *selection.plan.state_libraries)))
     # DT_NEEDED records a library that has no soname as it was named, so name it the same way.
     names = [f"-l:{os.path.basename(f.path)}" if f.searched else f.path for f in files]
     # Installed libraries have no run path to these, and ours covers only direct dependencies.

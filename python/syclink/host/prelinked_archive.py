@@ -128,6 +128,7 @@ class PrelinkedArchive:
                 {**old.kernels, **{n: k for n, k in new.kernels.items() if n not in dropped}},
                 {**old.bindings, **bindings},
                 sorted({*old.one_image, *new.one_image}),
+                {**old.image_scope, **new.image_scope},
             )
         return joined
 

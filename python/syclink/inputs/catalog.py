@@ -153,7 +153,10 @@ class Catalog:
             needs = runtime_names.compilers_libraries_in(file.read(".dynstr"))
         self.runtime_needs.update(needs)
         runtime_abi = next((n for n in needs if n.startswith(runtime_names.SYCL_LIBRARY)), "")
-        library = Library(view.label, position, offered, modules, runtime_abi, origin.as_needed)
+        record = offered or interface.read_record(file)
+        library = Library(
+            view.label, position, offered, modules, runtime_abi, origin.as_needed, record
+        )
         self.libraries.append(library)
         self._library_files[position] = origin
 

@@ -2,24 +2,36 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Collection, Container, Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 
 from syclink import summary
 from syclink.driver.device_flags import UnitKind
 from syclink.errors import SyclinkError
 from syclink.formats import elf
+from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
+from syclink.formats.objects import compiled_symbols, markers
+from syclink.formats.stored.interface import Users, library_name
+from syclink.formats.symbol_names import is_reserved
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Library, Module, Request
+from syclink.scratch import Scratch
 from syclink.summary import Summary
+from syclink.summary.merkle import reaching
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.libraries.device_libraries import DeviceLibraries
 from syclink.toolchain.libraries.runtime import Runtime
 from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
+
+if TYPE_CHECKING:
+    from syclink.formats.images.table import Image
 
 
 class LinkFacts:
@@ -34,12 +46,14 @@ class LinkFacts:
         self.device_libraries = DeviceLibraries(
             compiler, lambda target: linker.pipeline(UnitKind(target)).libraries
         )
+        self._compiler = compiler
         self._linker = linker
         self._catalog = catalog
         self._summaries = summaries
         self._objects = {m: each for each in catalog.objects for m in each.source.modules}
         self._defined: dict[str, Collection[str] | None] = {}
-        self._image_exports, self._host_symbols = cache(_image_exports), cache(_host_symbols)
+        self._image_exports, self._host_symbols = cache(self._exports_of), cache(_host_symbols)
+        self._images, self._stateful = cache(_images), cache(self._reaching_state)
 
     def prepare(self, request: Request) -> None:
         """Summarize the modules that the planner is sure to ask about, and probe the compiler."""
@@ -73,6 +87,49 @@ class LinkFacts:
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         return self._image_exports(self._catalog.file_of(library).path)
 
+    def image_state(self, library: Library, target: DeviceTarget, symbol: str) -> str:
+        for image in self._images(self._catalog.file_of(library).path):
+            if image.target == target and symbol in image.exports and image.variables:
+                return self._stateful(image.content(), library.label).get(symbol, "")
+        return ""
+
+    def _reaching_state(self, spirv: bytes, label: str) -> dict[str, str]:
+        """Read an image's code, since its list of variables includes those that it never uses."""
+        from syclink.summary.workers import summarize_bitcode
+
+        with Scratch() as folder:
+            tools = BitcodeTools(self._compiler, folder, f"{label}: its SPIR-V cannot be read")
+            symbols = summarize_bitcode(View.of_bytes(tools.from_spirv(spirv), label)).symbols
+        variables = [name for name, symbol in symbols.items() if symbol.state]
+        mentions = {name: symbol.mentions for name, symbol in symbols.items()}
+        return reaching((name for name in variables if not is_reserved(name)), mentions)
+
+    def image_scope(self, library: Library, ids: Collection[str]) -> Mapping[DeviceTarget, Users]:
+        from syclink.formats.images.table import image_scope_users
+
+        view = self._view(library)
+        is_named = bool(library.runtime_abi) and any(view.find(os.fsencode(i)) >= 0 for i in ids)
+        path = self._catalog.file_of(library).path
+        return image_scope_users(self._images(path)) if is_named else {}
+
+    def listed_kernels(self, library: Library) -> frozenset[str]:
+        if not library.runtime_abi:
+            return frozenset()
+        return compiled_symbols.kernels(elf.Elf(self._view(library)).read(markers.COMPILED_SYMBOLS))
+
+    def name_of(self, library: Library) -> str:
+        soname = read_dependencies(self._view(library)).soname
+        return library_name(soname, self._catalog.file_of(library).path)
+
+    def _view(self, library: Library) -> View:
+        return View.of_file(self._catalog.file_of(library).path, library.label)
+
+    def _exports_of(self, path: str) -> dict[DeviceTarget, set[str]]:
+        exports: dict[DeviceTarget, set[str]] = {}
+        for image in self._images(path):
+            exports.setdefault(image.target, set()).update(image.exports)
+        return exports
+
     def defines_on_host(self, library: Library, symbol: str) -> bool:
         return symbol in self._host_symbols(self._catalog.file_of(library).path, dynamic=True)
 
@@ -81,13 +138,10 @@ class LinkFacts:
         return symbol in defined if defined else None
 
 
-def _image_exports(path: str) -> dict[DeviceTarget, set[str]]:
+def _images(path: str) -> "list[Image]":
     from syclink.formats.images.table import read_images
 
-    exports: dict[DeviceTarget, set[str]] = {}
-    for image in read_images(elf.Elf(View.of_file(path))):
-        exports.setdefault(image.target, set()).update(image.exports)
-    return exports
+    return read_images(elf.Elf(View.of_file(path)))
 
 
 def _host_symbols(path: str, dynamic: bool) -> frozenset[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from syclink.driver import flag_table
 from syclink.errors import some_of
+from syclink.formats.stored.interface import library_name
 from syclink.inputs import trial_link
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
@@ -54,6 +55,8 @@ class Selector(NamedTuple):
         findings += unusable_objects((each for each in objects if each.lto_host), can_use_lto)
         will_fail = policy.fails(policy.apply(findings))  # the trial link would fail too
         exports = inputs.line.shared and self.settings.options.device_interface
+        sonames = (each.value for each in inputs.line.options[::-1] if each.name in ("soname", "h"))
+        name = library_name(next(sonames, ""), inputs.line.output)
         forced: list[HostObject] = []
         while True:
             taken = {each.source: each.source.turn for each in forced}
@@ -65,7 +68,7 @@ class Selector(NamedTuple):
                 with self.progress.span("trial link"):
                     taken |= trial.turns(self.catalog)
             request = self.request(taken)._replace(
-                exports=exports, linker=ld.flavour_of(command.linker)
+                exports=exports, name=name, linker=ld.flavour_of(command.linker)
             )
             plan = self.plan(request, host)
             if not plan.host_needs:

@@ -99,12 +99,13 @@ class Summaries:
 
     def _of_images(self, module: Module, stored: bytes) -> Summary:
         from syclink.formats.images.table import read_images
-        from syclink.formats.stored import kernel_record
+        from syclink.formats.stored import interface
         from syclink.summary.summarize import summarize_images
 
         file = elf.Elf(View.of_bytes(stored, module.label))
-        kernels = [kernel for image in read_images(file) for kernel in image.kernels]
-        return summarize_images(kernels, self._digests[module], kernel_record.read(file))
+        record = interface.read_record(file)
+        offer = next(iter(record.offers.values()), None) if record else None
+        return summarize_images(read_images(file), self._digests[module], offer)
 
     def _parse(self, missing: dict[str, list[Module]], meanwhile: Callable[[], None]) -> None:
         from syclink.summary import workers

@@ -1,108 +1,12 @@
-"""Finds inputs that cannot be linked together: clashing kernel names, or mismatched compilers."""
+"""Finds inputs that cannot be linked together: clashing prefixes, or mismatched compilers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 from syclink.errors import some_of
-from syclink.formats.stored.interface import KernelPrint
-from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Facts, Module, Request
-from syclink.targets.target import DeviceTarget
 from syclink.toolchain.probe import releases
-
-
-class _Copy(NamedTuple):
-    label: str
-    kernel: KernelPrint
-    defines: Callable[[str], bool]
-    """Says whether the file that contains the kernel defines a given function."""
-    is_prelinked: bool = False
-
-
-def kernel_conflicts(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
-    """Report each kernel name that has different bodies in two inputs."""
-    copies: dict[tuple[str, DeviceTarget], list[_Copy]] = {}
-    for module in chosen:
-        summary = facts.summary(module)
-        for name, kernel in summary.kernels.items():
-            copy = _Copy(module.label, kernel, summary.defines, request.prelinking)
-            copies.setdefault((name, module.target), []).append(copy)
-    for library in request.libraries:
-        for target, offer in library.interface.offers.items() if library.interface else ():
-            for name, kernel in offer.kernels.items():
-                copy = _Copy(library.label, kernel, offer.exports.__contains__)
-                copies.setdefault((name, target), []).append(copy)
-    for source in request.sources:
-        records = source.prelinked.records if source.taken and source.prelinked else None
-        for target, record in (records or {}).items():
-            for name, kernel in record.kernels.items():
-                copy = _Copy(source.label, kernel, record.bindings.__contains__, is_prelinked=True)
-                copies.setdefault((name, target), []).append(copy)
-    findings: dict[str, list[Finding]] = {}
-    for (name, _), found in copies.items():
-        if len(found) > 1 and name not in findings and (pair := _differing(found)):
-            findings[name] = list(_conflict(name, *pair))
-    return [
-        *(each for found in findings.values() for each in found),
-        *_not_comparable(copies, request),
-    ]
-
-
-def _conflict(name: str, one: _Copy, other: _Copy) -> Iterator[Finding]:
-    message = f"kernel {demangle(name)} has different bodies in {one.label} and {other.label}"
-    yield finding(
-        "kernel-name-conflict",
-        message,
-        [one.label, other.label],
-        symbol=name,
-        why="the runtime finds a kernel by name alone, so both files launch the same body",
-        fix="give each kernel a name of its own, or compile both with the same macros",
-    )
-    if one.is_prelinked or other.is_prelinked:
-        yield finding(
-            "prelinked-mismatch",
-            message,
-            [one.label, other.label],
-            symbol=name,
-            why="once an archive is prelinked, the order of the link no longer chooses the body",
-            fix="give each kernel a name of its own, or link the ordinary archive",
-        )
-
-
-def _not_comparable(
-    copies: Mapping[tuple[str, DeviceTarget], list[_Copy]], request: Request
-) -> Iterator[Finding]:
-    """Report the kernels that are also in an archive of format version 1, which has no digests."""
-    labels = {name: found[0].label for (name, _), found in copies.items()}
-    for source in request.sources:
-        if source.taken and source.prelinked and source.prelinked.records is None:
-            for name in sorted(source.launches & labels.keys()):
-                yield finding(
-                    "kernel-name-conflict",
-                    f"kernel {demangle(name)} is in both {labels[name]} and {source.label}",
-                    [labels[name], source.label],
-                    symbol=name,
-                    why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",
-                    fix="prelink it again",
-                )
-
-
-def _differing(copies: list[_Copy]) -> tuple[_Copy, _Copy] | None:
-    distinct = list({copy.kernel: copy for copy in reversed(copies)}.values())[::-1]
-    for index, one in enumerate(distinct):
-        for other in distinct[index + 1 :]:
-            if one.kernel.options == other.kernel.options and not _may_be_same(one, other):
-                return one, other
-    return None
-
-
-def _may_be_same(one: _Copy, other: _Copy) -> bool:
-    """Say whether two kernels may differ only because one file defines what the other imports."""
-    ours, theirs = set(one.kernel.calls), set(other.kernel.calls)
-    is_explained = all(map(other.defines, ours - theirs)) and all(map(one.defines, theirs - ours))
-    return ours != theirs and is_explained
 
 
 def shared_prefixes(used: set[Module], request: Request, facts: Facts) -> Iterator[Finding]:
@@ -113,7 +17,7 @@ def shared_prefixes(used: set[Module], request: Request, facts: Facts) -> Iterat
             holders.setdefault(prefix, []).append(module)
     recorded: dict[str, dict[str, str]] = {}
     for library in request.libraries:
-        for offer in library.interface.offers.values() if library.interface else ():
+        for offer in library.record.offers.values() if library.record else ():
             for prefix, digest in offer.prefixes.items():
                 recorded.setdefault(prefix, {}).setdefault(digest, library.label)
     for prefix in sorted({*holders, *recorded}):

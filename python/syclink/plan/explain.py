@@ -181,17 +181,34 @@ def missing_builtin(target: DeviceTarget, facts: Facts, route: Route) -> Finding
     )
 
 
-def shared_state(library: str, onward: tuple[str, ...], route: Route) -> Finding:
-    route = route._replace(chain=route.chain + onward)
+def shared_state(library: str, beyond: str, route: Route) -> Finding:
+    """Report a variable that cannot be shared. It ends the route, or is `beyond` its end."""
+    route = route._replace(chain=(*route.chain, beyond)) if beyond else route
     return finding(
         "shared-device-state",
-        f"{route.end} is mutable device state that belongs to {library}",
+        f"{route.end} belongs to {library}, and cannot be shared",
         [route.file, library],
         symbol=route.symbol,
         needed_by=str(route),
-        why="this kernel would get its own copy of the variable, separate from the library's",
-        fix="pass a pointer to the data instead, move the kernel into the library, or link "
-        "both from plain objects",
+        why="the SYCL runtime does not share a variable between the images that it links"
+        if beyond
+        else "its value is stored in the image, so this kernel would get a second variable",
+        fix=f"link {library} with Syclink"
+        if beyond
+        else "use a device_global without device_image_scope, pass a pointer to the data, or move "
+        "the kernel into the library",
+    )
+
+
+def library_state(library: str, route: Route) -> Finding:
+    return finding(
+        "shared-device-state",
+        f"the state of {route.end} cannot be shared with the kernels of {library}",
+        [route.file, library],
+        symbol=route.symbol,
+        needed_by=str(route),
+        why="each image has its own, and this link asks for one image, which cannot include those",
+        fix="link that library statically, or choose another split mode",
     )
 
 
@@ -228,7 +245,7 @@ def dropped_kernel(
 ) -> Finding:
     target = unit.code.target
     helpers = [
-        summary_of(module).symbols[kept] for module, keep in unit.code.slices for kept in keep
+        summary_of(each.module).symbols[kept] for each in unit.code.slices for kept in each.keep
     ]
     aspects = summary_of(origin).symbols[name].aspects or [
         aspect for each in helpers if each.kind != summary.KERNEL for aspect in each.aspects

@@ -1,15 +1,19 @@
 """Plans the device symbols that a shared library exports to its consumers, for one target."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from syclink import summary
 from syclink.cache.keys import key_of
-from syclink.formats.stored.interface import KernelPrint, Offer, guard_symbol
+from syclink.formats.stored.interface import Offer, guard_symbol
+from syclink.formats.symbol_names import demangle
 from syclink.plan import units
+from syclink.plan.findings import Finding, finding
 from syclink.plan.graph import CallGraph
 from syclink.plan.libraries import is_hidden_in_bitcode
 from syclink.plan.model import RUNTIME, Definition, Export, HostLink, Module, Request, Unit
 from syclink.plan.slices import code_of
+from syclink.summary.merkle import reaching
 
 
 class Exports:
@@ -65,27 +69,52 @@ class Exports:
         flawed = graph.reaching(found.values(), lambda n: n in graph.faults or n in graph.state)
         return {name: node for name, node in found.items() if name in own or node not in flawed}
 
-    def export(
-        self, kernels: Mapping[str, KernelPrint], prefixes: Mapping[str, str]
-    ) -> Export | None:
-        """Return this target's part of the device interface, or None if it would be empty."""
+    def export(self, offer: Offer) -> Export | None:
+        """Add the exports to what the library says of its kernels. Return None if all is empty."""
         graph, roots = self._graph, self.roots
-        if not roots and not kernels and not prefixes:
+        if not roots and not offer.kernels and not offer.prefixes:
             return None
         guards = dict.fromkeys(self._nodes, "")
         if self._request.guard:
             digests = graph.deep_digests(roots)
             for name, node in self._nodes.items():
-                guards[name] = guard_symbol(name, key_of(str(graph.target), digests[node]))
+                digest = key_of(str(graph.target), digests[node])
+                guards[name] = guard_symbol(name, digest, self._request.name)
         code = code_of(graph, roots, graph.linked_with(roots)) if roots else None
-        return Export(Offer(guards, kernels, self._at_run_time, self._hidden, prefixes), code)
+        offer = offer._replace(exports=guards, runtime=self._at_run_time, hidden=self._hidden)
+        return Export(offer._replace(uncallable=self._uncallable), code)
+
+    @cached_property
+    def _uncallable(self) -> dict[str, str]:
+        """Map each export that no consumer can copy to the variable that prevents it."""
+        graph = self._graph
+        variables = sorted(node for node in graph.state if not graph.is_shareable(node))
+        nodes = sorted(graph.reached(self.roots)) if variables else []
+        found = reaching(variables, {node: graph.children(node) for node in nodes})
+        return {
+            n: graph.symbols[found[node]].name for n, node in self._nodes.items() if node in found
+        }
+
+    def findings(self) -> Iterator[Finding]:
+        """Report the visible functions that no consumer can call."""
+        for name, variable in self._uncallable.items():
+            module, symbol = self._graph.definition(self._nodes[name])
+            if symbol.kind == summary.FUNCTION and name not in self._hidden:
+                yield finding(
+                    "uncallable-export",
+                    f"no consumer's kernel can call {demangle(name)} ({module.label})",
+                    [module.label],
+                    symbol=name,
+                    why=f"it uses {demangle(variable)}, whose value is stored in an image",
+                    fix="use a device_global without device_image_scope, or hide the function",
+                )
 
     def runtime_units(self) -> list[Unit]:
         """Return the unit that exports the functions for run-time linking, if that is in use."""
         graph = self._graph
         if not self._at_run_time:
             return []
-        stateful = graph.reaching(self.roots, graph.state.__contains__)
+        stateful = graph.reaching(self.roots, lambda node: bool(graph.symbols[node].state))
         functions = {
             name: node
             for name, node in self._nodes.items()

@@ -11,7 +11,7 @@ from syclink.plan.binding import Binder
 from syclink.plan.findings import Finding
 from syclink.plan.libraries import HIDDEN, Shared, is_hidden_in_bitcode
 from syclink.plan.model import COPY, Call, Definition, Facts, Module, Request
-from syclink.summary import DeviceSymbol
+from syclink.summary import DeviceGlobal, DeviceSymbol
 from syclink.summary.merkle import components, deep_digests
 from syclink.toolchain.libraries import supplied
 from syclink.toolchain.libraries.builtins import must_come_from_library
@@ -19,6 +19,7 @@ from syclink.toolchain.libraries.fallbacks import has_fallback
 
 FOR_BACKEND = "for the backend"
 """The kind of fault that is one only where no backend will see the code."""
+_KEPT_VARIABLES = "llvm.compiler.used"
 
 
 class Fault(NamedTuple):
@@ -44,6 +45,9 @@ class CallGraph:
         self.symbols: list[DeviceSymbol] = []
         self.kept: set[int] = set()
         self.state: set[int] = set()
+        """These are the variables of the link's own inputs that outlive a kernel."""
+        self.copied_state: set[int] = set()
+        """These are the device globals of shared libraries."""
         self.library_state: dict[int, Sequence[str]] = {}
         """Maps references into the device libraries to the variables that they can change."""
         self.calls: dict[int, Call] = {}
@@ -58,7 +62,6 @@ class CallGraph:
         self._nodes: dict[int, dict[str, int]] = {}
         self._appending: dict[int, list[int]] = {}
         self._children: dict[int, Sequence[int]] = {}
-        self._searched_for_state: set[tuple[int, str]] = set()
 
     def node(self, module: Module, name: str) -> int:
         if module.serial not in self._nodes:
@@ -67,26 +70,30 @@ class CallGraph:
             self._nodes[module.serial] = dict(zip(symbols, nodes, strict=True))
             self.symbols += symbols.values()
             self.modules += [module] * len(symbols)
-            if appending := [
-                node for node in nodes if self.symbols[node].linkage == summary.PINNED
-            ]:
+            pinned = (node for node in nodes if self.symbols[node].linkage == summary.PINNED)
+            if appending := [n for n in pinned if self.symbols[n].name not in self.dropped(module)]:
                 self._appending[module.serial] = appending
         return self._nodes[module.serial][name]
+
+    def dropped(self, module: Module) -> tuple[str, ...]:
+        """Name the lists that a copy leaves behind, so that it brings no unused variable."""
+        is_copy = module.serial in self.copied_from
+        return (_KEPT_VARIABLES,) if is_copy and self.facts.summary(module).device_globals else ()
 
     def definition(self, node: int) -> Definition:
         return Definition(self.modules[node], self.symbols[node])
 
-    def is_shared_by_name(self, node: int) -> bool:
-        """Say whether a copied symbol is a work-group variable that other files can name too.
+    def device_global(self, node: int) -> DeviceGlobal | None:
+        return self.facts.summary(self.modules[node]).device_globals.get(self.symbols[node].name)
 
-        A private copy would be a second variable. One that its library hides is a second in C++.
-        """
-        module, symbol = definition = self.definition(node)
-        if (
-            not symbol.is_work_group
-            or symbol.linkage not in summary.GLOBAL
-            or module.serial not in self.copied_from
-        ):
+    def is_shareable(self, node: int) -> bool:
+        """Say whether several images can have a variable. The runtime then allocates it once."""
+        return self.symbols[node].state == summary.STATE and self.device_global(node) is not None
+
+    def is_named_elsewhere(self, node: int) -> bool:
+        """Say whether other files can name a copied variable too, so that C++ makes them one."""
+        _, symbol = definition = self.definition(node)
+        if symbol.kind != summary.VARIABLE or symbol.linkage not in summary.GLOBAL:
             return False
         offered = self.binder.libraries.offering(symbol.name)
         is_hidden = any(
@@ -174,17 +181,22 @@ class CallGraph:
     def _keep(self, node: int) -> Sequence[int]:
         module, symbol = self.definition(node)
         self.kept.add(node)
-        is_prelinked_state = (
-            symbol.state == summary.IMAGE_STATE and module.serial in self._prelinked
-        )
-        if is_prelinked_state or (symbol.state and module.serial in self.copied_from):
-            self._fault(node, "state", explain.shared_state, module.label, ())
-        elif symbol.state:
-            self.state.add(node)
+        if symbol.state:
+            self._add_state(node)
         children = list(map(self._nodes[module.serial].__getitem__, symbol.mentions))
         if symbol.linkage == summary.PINNED:  # the compiler drops kernels from such a list
             return [child for child in children if self.symbols[child].kind != summary.KERNEL]
         return children
+
+    def _add_state(self, node: int) -> None:
+        module, symbol = self.definition(node)
+        is_copy = module.serial in self.copied_from
+        if is_copy and self.is_shareable(node):
+            self.copied_state.add(node)
+        elif is_copy or (symbol.state == summary.IMAGE_STATE and module.serial in self._prelinked):
+            self._fault(node, "state", explain.shared_state, module.label, "")
+        else:
+            self.state.add(node)
 
     def _fault(
         self, node: int, kind: str, make: Callable[..., Finding], *more: object, subject: str = ""
@@ -205,22 +217,10 @@ class CallGraph:
         self.calls[node] = call
         if definition and call.linking == COPY:
             return [self.node(definition.module, call.symbol)]
-        if definition and (chain := self._chain_to_state(definition)):
-            self._fault(node, "state", explain.shared_state, label, chain, subject=chain[-1])
-        return ()
-
-    def _chain_to_state(self, start: Definition) -> tuple[str, ...]:
-        """Find a call chain from a library's function to device state that was not found yet."""
-        symbols = self.facts.summary(start.module).symbols
-        callers: dict[str, str | None] = {start.symbol.name: None}
-        for name in (queue := [start.symbol.name]):
-            if symbols[name].state:
-                return explain.chain_to(name, callers)[1:]
-            for mention in symbols[name].mentions:
-                if (start.module.serial, mention) not in self._searched_for_state:
-                    self._searched_for_state.add((start.module.serial, mention))
-                    callers.setdefault(mention, name)
-                    queue.append(mention)
+        if not definition and (
+            held := self.facts.image_state(call.library, self.target, call.symbol)
+        ):
+            self._fault(node, "state", explain.shared_state, label, held, subject=held)
         return ()
 
     def _last_resort(self, node: int) -> Definition | Shared | None:
@@ -234,6 +234,7 @@ class CallGraph:
         elif self._is_supplied(name):
             if variables := self.facts.device_libraries.state(self.target).get(name):
                 self.library_state[node] = variables
+                self._check_one_image(node)
         elif has_fallback(name, self.target):
             self.fallbacks.add(node)
             lacking = f"{self.target} lacks {base_name(name)}"
@@ -245,6 +246,14 @@ class CallGraph:
         else:
             self._leave_undefined(node)
         return None
+
+    def _check_one_image(self, node: int) -> None:
+        """Refuse a copy that calls a function such as `rand`, if all should share its state."""
+        module = self.modules[node]
+        for library in self._request.libraries if self._request.split == "off" else ():
+            offers = library.interface.offers.values() if library.interface else ()
+            if module in library.modules and any(offer.kernels for offer in offers):
+                self._fault(node, "state", explain.library_state, module.label)
 
     def _leave_undefined(self, node: int) -> None:
         """Record a reference that nothing resolves: as a fault, or for the backend to judge."""

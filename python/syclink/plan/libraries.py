@@ -1,11 +1,13 @@
 """Finds which shared libraries export a device symbol, and how a kernel gets it from one."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from syclink import summary
 from syclink.formats.stored.interface import Offer
 from syclink.plan.model import COPY, RUNTIME, Call, Definition, Facts, Library, Module, Request
+from syclink.summary.merkle import reaching
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, DeviceTarget
 
@@ -48,6 +50,7 @@ class Libraries:
         self._facts = facts
         self._usable = [(each, list(_usable(target, each))) for each in request.libraries]
         self._offered: dict[str, list[Offered]] = {}
+        self._stateful = cache(self._reaching_state)
 
     def offering(self, symbol: str) -> list[Offered]:
         """List each library's definition of a symbol, in link order."""
@@ -107,9 +110,16 @@ class Libraries:
             return "the SYCL runtime links functions, not variables"
         if symbol.is_alias:
             return "the SYCL runtime does not link aliases, such as constructors"
+        if symbol.name in self._stateful(module):
+            return "the SYCL runtime does not share a variable between the images that it links"
         if sum(each.offer.runtime for each in self.offering(symbol.name)) > 1:
             return "the SYCL runtime might take another library's function of that name"
         return ""
+
+    def _reaching_state(self, module: Module) -> Container[str]:
+        symbols = self._facts.summary(module).symbols
+        variables = [name for name, symbol in symbols.items() if symbol.state]
+        return reaching(variables, {name: symbol.mentions for name, symbol in symbols.items()})
 
     def call_by_image(self, symbol: str) -> Shared | None:
         """Find a library with no device interface whose images export a symbol to the runtime."""

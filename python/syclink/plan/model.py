@@ -4,11 +4,11 @@ from collections.abc import Collection, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from syclink.driver.device_flags import UnitKind
-from syclink.formats.stored.interface import Interface, Offer
+from syclink.formats.stored.interface import Interface, Offer, Users
 from syclink.formats.stored.prelinked import Member, Record
 from syclink.linkline import ld
 from syclink.plan.findings import Finding
-from syclink.summary import DeviceSymbol, Summary
+from syclink.summary import DeviceGlobal, DeviceSymbol, Summary
 from syclink.targets.target import DeviceTarget
 
 if TYPE_CHECKING:
@@ -66,6 +66,8 @@ class Library(NamedTuple):
     runtime_abi: str = ""
     """This is the soname of the SYCL runtime that the library needs, such as `libsycl.so.8`."""
     as_needed: bool = False
+    record: Interface | None = None
+    """This lists its kernels. It is its interface or, if it has none, its kernel record."""
 
 
 class Definition(NamedTuple):
@@ -89,6 +91,8 @@ class Request(NamedTuple):
     shared_linking: str = COPY
     exports: bool = False
     """This is true if the output is a shared library that carries a device interface."""
+    name: str = ""
+    """This identifies the output among libraries."""
     guard: bool = True
     prelinking: bool = False
     """Whether the output is a prelinked archive, whose members must stay apart."""
@@ -144,6 +148,18 @@ class Facts(Protocol):
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         """Return what a library's images export to the SYCL runtime."""
 
+    def image_state(self, library: Library, target: DeviceTarget, symbol: str) -> str:
+        """Name a variable that a function reaches in the image that exports it, or return ""."""
+
+    def image_scope(self, library: Library, ids: Collection[str]) -> Mapping[DeviceTarget, Users]:
+        """Read a library's image-scope variables from its images, if it has any of these."""
+
+    def listed_kernels(self, library: Library) -> frozenset[str]:
+        """Return the kernels that the compiler listed in a library."""
+
+    def name_of(self, library: Library) -> str:
+        """Return what `Request.name` was in a library's own link."""
+
     def defines_on_host(self, library: Library, symbol: str) -> bool:
         """Say whether a library exports a symbol to host code."""
 
@@ -157,6 +173,9 @@ class Slice(NamedTuple):
     module: Module
     keep: Mapping[str, str]
     """This maps each definition that is linked to its new linkage, or to "" for no change."""
+    renamed: Mapping[str, str] = {}
+    dropped: tuple[str, ...] = ()
+    """These appending variables are left out."""
 
 
 class Code(NamedTuple):
@@ -169,7 +188,11 @@ class Code(NamedTuple):
     fallbacks: tuple[str, ...] = ()
     digest: str = ""
     shared: frozenset[str] = frozenset()
-    """The copied variables that keep their names, because the link has only one of each."""
+    """The copied variables that stay public in an image, because they are not constant."""
+    constants: frozenset[str] = frozenset()
+    """The copied constants that keep their names until all the slices are linked."""
+    suffix: str = ""
+    """If it is not "", it is added to the names of the copied and inline virtual functions."""
 
 
 class Unit(NamedTuple):
@@ -225,16 +248,24 @@ class Export(NamedTuple):
 class Plan(NamedTuple):
     """What a link does with its device code."""
 
-    targets: tuple[DeviceTarget, ...]
-    sources: tuple[Source, ...]
+    targets: tuple[DeviceTarget, ...] = ()
+    sources: tuple[Source, ...] = ()
     """These are the sources whose device code is used or whose host code is linked."""
-    batches: tuple[Batch, ...]
-    calls: tuple[Call, ...]
-    exports: Mapping[DeviceTarget, Export]
-    host_needs: tuple[Source, ...]
+    batches: tuple[Batch, ...] = ()
+    calls: tuple[Call, ...] = ()
+    exports: Mapping[DeviceTarget, Export] = {}
+    record: Mapping[DeviceTarget, Offer] = {}
+    """This is the kernel record, for an output that has no device interface."""
+    device_globals: frozenset[DeviceGlobal] = frozenset()
+    """These are all that the output defines or copies."""
+    state_libraries: tuple[Library, ...] = ()
+    """The output uses device globals that these libraries register."""
+    shares_state: bool = False
+    """This is true if the output's images have a device global that other files may have too."""
+    host_needs: tuple[Source, ...] = ()
     """The host link must also take these archive members before the plan is final."""
-    notes: tuple[str, ...]
-    findings: tuple[Finding, ...]
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     @property
     def units(self) -> list[Unit]:

@@ -2,12 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 from syclink import summary
-from syclink.plan import conflicts, prelinked, serving, units
+from syclink.cache.keys import key_of
+from syclink.formats.stored.interface import Offer
+from syclink.plan import conflicts, device_globals, prelinked, serving, units
 from syclink.plan.binding import Binder
+from syclink.plan.device_globals import Storage
 from syclink.plan.exports import Exports
 from syclink.plan.graph import CallGraph
+from syclink.plan.kernel_conflicts import conflicts_in_link
 from syclink.plan.model import (
     Batch,
     Code,
@@ -30,7 +35,7 @@ _UNCALLED_FUNCTIONS = "functions that no kernel calls"
 def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     """Decide which definitions each kernel gets, and how kernels are divided into units."""
     chosen, findings = serving.choose_modules(request, facts)
-    findings += conflicts.kernel_conflicts(chosen, request, facts)
+    findings += conflicts_in_link(chosen, request, facts)
     parts = [
         _TargetPlan(target, sorted(m for m in chosen if m.target == target), request, facts, host)
         for target in sorted({module.target for module in chosen})
@@ -43,6 +48,9 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     stateful = {part.graph.modules[node] for part in parts for node in part.used & part.graph.state}
     findings += conflicts.shared_prefixes(used.union(chosen), request, facts)
     findings += conflicts.compiler_conflicts(used, request, facts)
+    storages = [each for part in parts for each in part.storages()]
+    findings += device_globals.doubled_in_link(storages, request, facts)
+    copied = {part.graph.modules[n] for part in parts for n in part.used & part.graph.copied_state}
     calls = {
         (call.target, call.symbol, call.library.label): call
         for part in parts
@@ -57,6 +65,14 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
         batches=_with_unique_names(sorted(batches, key=lambda batch: batch[0].code.target)),
         calls=tuple(calls[key] for key in sorted(calls)),
         exports=exports,
+        record={} if request.exports else {part.graph.target: part.offer() for part in parts},
+        device_globals=frozenset(
+            each
+            for module in used.union(chosen)
+            for each in facts.summary(module).device_globals.values()
+        ),
+        state_libraries=tuple(e for e in request.libraries if not copied.isdisjoint(e.modules)),
+        shares_state=any(part.shares_state() for part in parts),
         # A device global exists only if its owner's host code registers it.
         host_needs=tuple(
             s for s in request.sources if not s.taken and not stateful.isdisjoint(s.modules)
@@ -119,6 +135,10 @@ class _TargetPlan:
         graph.reached(roots, self.used)
         self.linked = graph.linked_with(self.used)
         self.findings = findings_under(graph, roots) if graph.faults else []
+        self._image_scope = device_globals.image_scope_users(graph, owners.values())
+        self._copies = device_globals.owners_of_copies(graph, self.used, request)
+        self.findings += device_globals.confused(graph, self._copies, request, host)
+        self.findings += self._exports.findings() if self._exports else ()
         if any(source.prelinked for source in request.sources):
             self.findings += prelinked.mismatches(graph, request, self._one_image_needs())
 
@@ -166,9 +186,20 @@ class _TargetPlan:
 
     def _unit(self, roots: list[int], split: str) -> Unit:
         unit = units.unit_of(self.graph, roots, split)
+        has_company = self._request.exports or any(e.runtime_abi for e in self._request.libraries)
+        if has_company and self.graph.target == SPIR64 and self._has_virtual_functions:
+            # The runtime links the images of all files that have virtual functions, and fails if
+            # two define the same one.
+            suffix = f"_{key_of(self._request.name)[:8]}"
+            code = unit.code._replace(suffix=suffix, digest=key_of(unit.code.digest, suffix))
+            unit = unit._replace(code=code)
         if not self._request.prelinking:
             return unit
         return unit._replace(record=prelinked.record_of(self.graph, roots, self._one_image_needs()))
+
+    @cached_property
+    def _has_virtual_functions(self) -> bool:
+        return any(self.graph.symbols[node].indirect for node in self.linked)
 
     def _one_image_needs(self) -> list[str]:
         """Name what these kernels would share with a prelinked archive's, were they one image."""
@@ -189,18 +220,45 @@ class _TargetPlan:
             found.append(Unit(name, code, kernels, "auto", 0, 0, finished=True))
         return found + (self._exports.runtime_units() if self._exports else [])
 
+    def storages(self) -> list[Storage]:
+        """List where this target's image-scope variables are stored. Users share one unit."""
+        graph, found = self.graph, []
+        for unique_id, users in self._image_scope.items():
+            label = min(graph.modules[self.kernels.nodes[name]] for name in users).label
+            found.append(Storage(label, graph.target, {unique_id: users}))
+        for module in self.finished:
+            users_of = device_globals.users_in_images(self._facts.summary(module))
+            found.append(Storage(module.label, graph.target, users_of))
+        return found
+
+    def shares_state(self) -> bool:
+        """Say whether kernels use a device global that is a library's, or that is inline."""
+        graph = self.graph
+        if not graph.state and not graph.copied_state:
+            return False
+        used = graph.reached(self.kernels.nodes.values())
+        inline = (n for n in used & graph.state if graph.symbols[n].linkage in summary.ODR)
+        return any(map(graph.is_shareable, inline)) or not used.isdisjoint(graph.copied_state)
+
+    def offer(self) -> Offer:
+        """Describe this target's kernels, for later links and for `syclink check`."""
+        summaries = map(self._facts.summary, reversed((*self._modules, *self.finished)))
+        # Of two kernels with one name, the first is linked.
+        kernels = {name: kernel for each in summaries for name, kernel in each.kernels.items()}
+        users = {name: found for each in self.storages() for name, found in each.users.items()}
+        return Offer({}, kernels, False, image_scope=users)
+
     def export(self) -> Export | None:
         if not self._exports:
             return None
-        summaries = {m: self._facts.summary(m) for m in (*self._modules, *self.finished)}
-        # Of two kernels with one name, the first is linked.
-        kernels = {n: k for each in reversed(summaries.values()) for n, k in each.kernels.items()}
         prefixes = {
             prefix: self._facts.object_digest(module)
-            for module, each in summaries.items()
-            for prefix in each.prefixes
+            for module in (*self._modules, *self.finished)
+            for prefix in self._facts.summary(module).prefixes
         }
-        return self._exports.export(kernels, prefixes)
+        copies = ((self.graph.device_global(node), owner) for node, owner in self._copies.items())
+        owners = {known.unique_id: owner for known, owner in copies if known}
+        return self._exports.export(self.offer()._replace(prefixes=prefixes, owners=owners))
 
     def notes(self) -> list[str]:
         notes = [note for node, note in sorted(self.graph.notes.items()) if node in self.linked]

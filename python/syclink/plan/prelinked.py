@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from syclink import summary
 from syclink.formats.stored.prelinked import Binding, Record
 from syclink.formats.symbol_names import demangle
+from syclink.plan.device_globals import image_scope_users
 from syclink.plan.findings import Finding, finding
 from syclink.plan.graph import CallGraph
 from syclink.plan.libraries import Shared
@@ -37,7 +38,8 @@ def record_of(graph: CallGraph, roots: Sequence[int], one_image: Sequence[str]) 
             bindings.setdefault(symbol.name, Binding(is_copy=node in graph.calls))
     variables = set().union(*(graph.library_state.get(node, ()) for node in used))
     needs = [each for each in one_image if each in variables or each == summary.VIRTUAL_FUNCTIONS]
-    return Record(kernels, bindings, needs)
+    launched = (node for node in roots if graph.symbols[node].kind == summary.KERNEL)
+    return Record(kernels, bindings, needs, image_scope_users(graph, launched))
 
 
 def _binding_of(definition: Definition, deep_digest: str = "") -> Binding:

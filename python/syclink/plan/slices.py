@@ -8,8 +8,11 @@ from syclink.cache.keys import key_of
 from syclink.formats.symbol_names import without_numbers
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import Code, Slice
+from syclink.summary import DeviceSymbol
 
 _LINKED_ON_DEMAND = frozenset((*summary.LOCAL, *summary.RETAINED))
+_MERGED = summary.RETAINED[summary.INLINE]
+"""llvm-link merges all the definitions that have this linkage."""
 
 
 def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
@@ -19,6 +22,7 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
     """
     references = nodes - graph.kept
     named_from_outside = set(roots).union(*map(graph.children, references))
+    merged = _merged_variables(graph, nodes & graph.kept)
     slices, digests = [], {}
     for module, group in itertools.groupby(sorted(nodes), graph.modules.__getitem__):
         is_copy, members = module.serial in graph.copied_from, list(group)
@@ -27,7 +31,10 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
             for node in members
             if node in graph.kept and graph.symbols[node].linkage not in summary.LOCAL
         }
-        slices.append(Slice(module, keep))
+        names = {graph.symbols[node].name: merged[node] for node in members if node in merged}
+        keep |= dict.fromkeys(names, _MERGED)
+        renamed = {old: new for old, new in names.items() if old != new}
+        slices.append(Slice(module, keep, renamed, graph.dropped(module)))
         context = graph.facts.summary(module).context
         digests[module] = key_of(str(is_copy), context, *_description(graph, members, keep))
     slices.sort(key=lambda each: each.module)
@@ -36,12 +43,38 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
     fallbacks = sorted({graph.symbols[node].name for node in references & graph.fallbacks})
     parts = [digests[each.module] for each in (*own, *copied)]
     digest = key_of(str(graph.target), *fallbacks, *parts, *_order_of_sources(graph, nodes))
-    shared = frozenset(
-        graph.symbols[node].name for node in nodes & graph.kept if graph.is_shared_by_name(node)
-    )
-    return Code(
-        graph.target, own, copied, tuple(fallbacks), key_of(digest, *sorted(shared)), shared
-    )
+    shared = frozenset(name for node, name in merged.items() if _is_mutable(graph.symbols[node]))
+    constants = frozenset(merged.values()) - shared
+    digest = key_of(digest, *sorted(merged.values()))
+    return Code(graph.target, own, copied, tuple(fallbacks), digest, shared, constants)
+
+
+def _is_mutable(symbol: DeviceSymbol) -> bool:
+    return bool(symbol.state) or symbol.is_work_group
+
+
+def _merged_variables(graph: CallGraph, kept: set[int]) -> dict[int, str]:
+    """Map each copied variable that is one with its other definitions to the name that joins them.
+
+    A constant that another file defines differently stays the library's own, as its callees do.
+    """
+    variables = [n for n in kept if graph.symbols[n].kind == summary.VARIABLE]
+    digests: dict[str, set[str]] = {}
+    for symbol in (graph.symbols[n] for n in variables):
+        if symbol.linkage in summary.GLOBAL:
+            digests.setdefault(symbol.name, set()).add(symbol.digest)
+    merged = {}
+    for node in (n for n in variables if graph.modules[n].serial in graph.copied_from):
+        symbol = graph.symbols[node]
+        if node in graph.copied_state and (known := graph.device_global(node)):
+            # A static one may arrive through several libraries, and only its ID shows that.
+            is_static = symbol.linkage in summary.LOCAL
+            merged[node] = f"syclink_{key_of(known.unique_id)[:24]}" if is_static else symbol.name
+        elif graph.is_named_elsewhere(node) and (
+            symbol.is_work_group or len(digests[symbol.name]) == 1
+        ):
+            merged[node] = symbol.name
+    return merged
 
 
 def _order_of_sources(graph: CallGraph, nodes: set[int]) -> list[str]:
@@ -55,8 +88,6 @@ def _order_of_sources(graph: CallGraph, nodes: set[int]) -> list[str]:
 
 def _linkage(graph: CallGraph, node: int, is_named_from_outside: bool, is_copy: bool) -> str:
     linkage = graph.symbols[node].linkage
-    if is_copy and graph.is_shared_by_name(node):
-        return summary.RETAINED[summary.INLINE]  # llvm-link then merges all its definitions
     if is_named_from_outside:
         return summary.RETAINED.get(linkage, "")
     if is_copy:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -76,6 +76,13 @@ class DeviceSymbol(NamedTuple):
         return self.marked and not is_inline and not self.indirect
 
 
+class DeviceGlobal(NamedTuple):
+    """How the runtime knows a `device_global`."""
+
+    unique_id: str
+    size: str
+
+
 class Summary(NamedTuple):
     """One module's symbols, in its own order, and what holds for all of them."""
 
@@ -88,6 +95,8 @@ class Summary(NamedTuple):
     """Why a program with this module cannot be split into units, if so."""
     finished: bool = False
     """Whether it is an object with linked images, as -fno-sycl-rdc gives, and not bitcode."""
+    device_globals: Mapping[str, DeviceGlobal] = {}
+    """Those that it defines, by symbol."""
     prefixes: tuple[str, ...] = ()
     """The unique prefixes in its private names. A source's own module has one at most."""
     opaque: tuple[str, ...] = ()
@@ -129,7 +138,7 @@ def encode(summary: Summary) -> bytes:
 
 
 def decode(data: bytes) -> Summary:
-    columns, prints, *rest, prefixes, opaque = json.loads(data)
+    columns, prints, *rest, variables, prefixes, opaque = json.loads(data)
     shared = sys.intern  # thousands of modules repeat the same few words
     names = columns["name"] = list(map(shared, columns["name"]))
     columns["mentions"] = [
@@ -141,8 +150,13 @@ def decode(data: bytes) -> Summary:
         values = list(map(tuple if field == "aspects" else shared, values))
         columns[field] = map(values.__getitem__, indexes)
     kernels = {
-        shared(name): KernelPrint(digest, shared(options), tuple(calls))
-        for name, (digest, options, calls) in prints.items()
+        shared(name): KernelPrint._make(
+            (digest, shared(options), tuple(calls), *more, tuple(types))
+        )
+        for name, (digest, options, calls, *more, types) in prints.items()
     }
-    summary = Summary(symbols_of(columns), kernels, *rest)
-    return summary._replace(prefixes=tuple(prefixes), opaque=tuple(opaque))
+    return Summary(symbols_of(columns), kernels, *rest)._replace(
+        device_globals={name: DeviceGlobal(*row) for name, row in variables.items()},
+        prefixes=tuple(prefixes),
+        opaque=tuple(opaque),
+    )

@@ -30,6 +30,7 @@ from syclink.summary.graph import Graph, Node, Outline
 from syclink.summary.instructions import Code, FunctionReader
 from syclink.summary.metadata import Metadata
 from syclink.summary.pool import ATTRIBUTES, KINDS, METADATA, OPAQUE, TYPE, UNKNOWN, Pool, text_of
+from syclink.summary.traits import Traits
 
 _IGNORED_METADATA = ("llvm.dbg.cu", "llvm.ident")
 # Named metadata that is known to mean the same in a part of a module as in the whole.
@@ -91,6 +92,7 @@ class _Reader:
         self._metadata = Metadata(module, self._pool)
         self._functions = FunctionReader(module, self._pool, self._metadata)
         self._graph = Graph(self._describe)
+        self._traits = Traits(module, self._pool, self._metadata, self._graph)
         self._sections = self._listed(layout.SECTION_NAME)
         self._collectors = self._listed(layout.COLLECTOR_NAME)
         self._notes: dict[int, list[int]] = {}
@@ -275,13 +277,20 @@ class _Reader:
         is_exact = self._metadata.understood and UNKNOWN.label not in mentions
         is_opaque = not code.text or OPAQUE.label in mentions or header.has_new_field
         if is_opaque:
-            own, _, mentions, *_, is_exact, is_opaque = self._opaque_body(value)
+            unread = self._opaque_body(value)
+            own, mentions, is_exact, is_opaque = (
+                unread.digest,
+                unread.mentions,
+                False,
+                unread.opaque,
+            )
         elif is_exact:
             # An operand's record does not give the type of a symbol, which is its address space.
             own = digest(own, spell([self._table.symbols[n].address_space for n in mentions]))
         else:
             own = digest(self._whole, str(value))
             mentions = tuple([name for name in mentions if name != UNKNOWN.label])
+        is_kernel = self._table.symbols[symbol.name].is_kernel or symbol.name in self._annotated
         return Body(
             own,
             digest(header.binding, code.names) if code.names else header.binding,
@@ -292,4 +301,6 @@ class _Reader:
             code.calls_pointer,
             is_exact,
             is_opaque,
+            self._traits.of(symbol, code, is_kernel),
+            self._traits.arguments(symbol, code) if is_kernel and symbol.body else (),
         )

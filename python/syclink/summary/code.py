@@ -30,6 +30,18 @@ class Body(NamedTuple):
     """False if it uses something unknown to us, so that `digest` has to cover the whole module."""
     opaque: bool
     """Whether its mentions could not be read."""
+    traits: tuple[str, ...] = ()
+    """What its code shows of the compiler's flags. Each starts with one of the words below."""
+    arguments: tuple[str, ...] = ()
+    """For a kernel, a digest of each argument's type, or "" if the compiler dropped it."""
+
+
+STYLE, ALIASING = "style", "aliasing"
+NOT_INLINED = "noinline"
+ROUNDING, DIVISOR = "rounding", "divisor"
+"""The second says that it divides by something other than a constant."""
+OVERFLOW = "overflow"
+"""Followed by how many of its operators may assume that there is none, and how many may not."""
 
 
 class ModuleCode(NamedTuple):

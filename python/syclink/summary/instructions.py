@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from syclink.formats.llvm import module as layout
@@ -10,7 +11,7 @@ from syclink.summary.code import spell
 from syclink.summary.metadata import Metadata
 from syclink.summary.pool import ATTRIBUTES, KINDS, TYPE, Pool, text_of
 
-_BLOCK_COUNT, _PHI, _CALL, _BUNDLE = 1, 16, 34, 55
+_BLOCK_COUNT, _BINARY, _PHI, _CALL, _BUNDLE = 1, 2, 16, 34, 55
 _DEBUG_RECORDS = frozenset((33, 35, 61, 62, 63, 64, 65, 66))
 _TERMINATORS = frozenset((10, 11, 12, 15))
 _RETIRED = frozenset((0, 4, 5, 9, 14, 17, 18, 21, 22, 24, 25, 30, 32, 37, 40, 42, 53, 54))
@@ -77,6 +78,10 @@ class Code(NamedTuple):
     attached: list[int]
     """The function's own metadata, as pairs of a kind and a node."""
     calls_pointer: bool = False
+    hints: Collection[tuple[str, int]] = ()
+    """The kinds of metadata that its instructions have, each with a node's key."""
+    operators: Sequence[list[int]] = ()
+    """Its binary operators' records. A negative operand is the complement of an index in `keys`."""
 
 
 class _Signature(NamedTuple):
@@ -127,9 +132,11 @@ class FunctionReader:
             count = sum(code not in others for code, _ in records)
             return Code("", [], "", count, attached)
         numbers, positions = rewritten
+        hints = set()
         for operands in attachments:
             if position := positions[operands[0]]:
-                for _, kind, node in self._metadata.attachments(operands[1:]):
+                for name, kind, node in self._metadata.attachments(operands[1:]):
+                    hints.add((name, node))
                     numbers += (
                         _ATTACHMENT,
                         position,
@@ -143,7 +150,8 @@ class FunctionReader:
         symbols = range(self._pool.shared)
         calls_pointer = not all(each in symbols or each in constants for each in self._callees)
         count = len(positions) - positions.count(0)
-        return Code(text, list(slots), names, count, attached, calls_pointer)
+        operators = [operands for code, operands in records if code == _BINARY]
+        return Code(text, list(slots), names, count, attached, calls_pointer, hints, operators)
 
     def _names(self, blocks: list[Block]) -> str:
         records = [record for block in blocks for record in self._stream.records(block)]

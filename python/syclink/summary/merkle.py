@@ -1,6 +1,6 @@
 """Digests each node of a graph with all that it reaches, in time linear in the graph."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from syclink.summary.code import digest
@@ -71,3 +71,17 @@ def deep_digests(
             own = [digest(cycle, each) for each in own]
         digests.update(zip(component, own, strict=True))
     return digests
+
+
+def reaching(goals: Iterable[Node], children: Mapping[Node, Sequence[Node]]) -> dict[Node, Node]:
+    """Map the goals, and all the nodes that reach one, to a nearest goal."""
+    found = {goal: goal for goal in goals}
+    users: dict[Node, list[Node]] = {}
+    for node in children if found else ():
+        for child in children[node]:
+            users.setdefault(child, []).append(node)
+    for node in (queue := list(found)):
+        new = [user for user in users.get(node, ()) if user not in found]
+        found.update(dict.fromkeys(new, found[node]))
+        queue += new
+    return found

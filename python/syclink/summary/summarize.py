@@ -1,47 +1,45 @@
 """Makes a module's summary from its table of symbols and its code."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from syclink import summary
+from syclink.formats.images.table import Image
 from syclink.formats.llvm.table import Global, Table
-from syclink.formats.stored.interface import KernelPrint
-from syclink.formats.stored.kernel_record import KernelRecord
+from syclink.formats.stored.interface import KernelPrint, Offer
 from syclink.formats.symbol_names import is_reserved, prefix_of_kernel, without_numbers
-from syclink.summary import DeviceSymbol, Summary
+from syclink.summary import DeviceGlobal, DeviceSymbol, Summary
 from syclink.summary.code import Body, ModuleCode, digest, spell
-from syclink.summary.merkle import components, deep_digests
+from syclink.summary.kernel_prints import image_prints, kernel_prints
+from syclink.summary.merkle import components, deep_digests, reaching
 
-_MODULE_ID, _UNIQUE_ID = "sycl-module-id", "sycl-unique-id"
+_MODULE_ID, _UNIQUE_ID, _SIZE = "sycl-module-id", "sycl-unique-id", "sycl-device-global-size"
 _INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
 _KNOWN_LISTS = ("llvm.used", "llvm.compiler.used", "llvm.global.annotations")
-_COMPILE_OPTIONS = ("sycl-optlevel", "target-features")
-_DIGEST_SCHEME = "3"
-"""Keeps kernels from being compared with those that 0.1.0 stored, which had other digests."""
 
 
 def summarize(table: Table, code: ModuleCode) -> Summary:
     """Summarize a module."""
     symbols = {name: _symbol(each, code.bodies[name]) for name, each in table.symbols.items()}
-    kernels = (table.symbols[s.name] for s in symbols.values() if s.kind == summary.KERNEL)
-    options = {
-        f"{key}={value}"
-        for kernel in kernels
-        for key, value in kernel.attributes.items()
-        if key in _COMPILE_OPTIONS or "fp-math" in key
-    }
-    how = digest(*sorted(options), code.producer, "debug" if code.debug else "", _DIGEST_SCHEME)
-    inexact = [name for name, body in code.bodies.items() if not body.exact]
     symbols = _with_locals_folded(symbols, table)
     return Summary(
         symbols=symbols,
-        kernels=_kernel_prints(symbols, how, inexact),
+        kernels=kernel_prints(symbols, table, code),
         context=digest(code.settings, code.debug),
         producer=code.producer,
         unsplittable=_unsplittable(table, code),
+        device_globals=device_globals(table),
         prefixes=_prefixes(table, code),
         opaque=tuple([n for n, b in code.bodies.items() if b.opaque and not symbols[n].is_alias]),
     )
+
+
+def device_globals(table: Table) -> dict[str, DeviceGlobal]:
+    return {
+        name: DeviceGlobal(each.attributes[_UNIQUE_ID], each.attributes.get(_SIZE, ""))
+        for name, each in table.symbols.items()
+        if _UNIQUE_ID in each.attributes and _state(each) and not each.aliasee
+    }
 
 
 def _prefixes(table: Table, code: ModuleCode) -> tuple[str, ...]:
@@ -124,7 +122,7 @@ def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[
         return digest(symbol.spelling, *names) if names else symbol.spelling
 
     digests = deep_digests(symbols, children.__getitem__, label, str)
-    holders = _reaching([name for name in local if symbols[name].state], children)
+    holders = reaching([name for name in local if symbols[name].state], children)
     columns = summary.columns_of(symbols.values())
     columns["digest"] = map(digests.__getitem__, symbols)
     columns["has_local_state"] = map(holders.__contains__, symbols)
@@ -151,65 +149,15 @@ def _sharing(symbols: dict[str, DeviceSymbol], variables: set[str]) -> dict[str,
     return descriptions
 
 
-def _reaching(goals: list[str], children: Mapping[str, list[str]]) -> set[str]:
-    """Return the goals, and all the symbols that reach one."""
-    found, queue = set(goals), list(goals)
-    users: dict[str, list[str]] = {}
-    for name in children if queue else ():
-        for child in children[name]:
-            users.setdefault(child, []).append(name)
-    for name in queue:
-        new = [user for user in users.get(name, ()) if user not in found]
-        found.update(new)
-        queue += new
-    return found
-
-
-def _kernel_prints(
-    symbols: dict[str, DeviceSymbol], options: str, inexact: list[str]
-) -> dict[str, KernelPrint]:
-    """Digest each kernel with the definitions in its module that a link cannot replace."""
-    settled = {summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR}
-    kernels = [name for name, symbol in symbols.items() if symbol.kind == summary.KERNEL]
-    if not kernels:
-        return {}
-    children = {
-        name: [each for each in symbol.mentions if symbols[each].linkage in settled]
-        for name, symbol in symbols.items()
-    }
-    digests = deep_digests(kernels, children.__getitem__, lambda name: symbols[name].digest, str)
-    left_open = sorted(n for n, s in symbols.items() if s.linkage not in settled)
-    left_open = [name for name in left_open if not is_reserved(name)]
-    # Each open name gets a bit, which makes unions cheap.
-    bits = {name: 1 << index for index, name in enumerate(left_open)}
-    for component in components(kernels, children.__getitem__) if bits else ():
-        mask = 0
-        for name in component:
-            for mention in symbols[name].mentions:
-                mask |= bits.get(mention, 0)
-        bits.update(dict.fromkeys(component, mask))
-
-    def calls(kernel: str) -> tuple[str, ...]:
-        digits = f"{bits.get(kernel, 0):b}"[::-1]
-        return tuple(name for name, digit in zip(left_open, digits, strict=False) if digit == "1")
-
-    # A digest of a whole module differs between sources even for the same kernel.
-    incomparable = _reaching(inexact, children)
-    return {
-        name: KernelPrint(
-            digests[name], digests[name] if name in incomparable else options, calls(name)
-        )
-        for name in kernels
-    }
-
-
-def summarize_images(kernels: list[str], identity: str, record: KernelRecord | None) -> Summary:
-    """Summarize an object of linked images. Only its record lets its kernels be compared."""
-    symbols = {
-        name: DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity) for name in kernels
-    }
-    known, prefixes = record or KernelRecord({}, ())
-    prints = {name: known.get(name) or KernelPrint(identity, identity) for name in kernels}
+def summarize_images(images: Sequence[Image], identity: str, record: Offer | None) -> Summary:
+    """Summarize an object of linked images. A kernel mentions its image's image-scope variables."""
+    symbols, prints = {}, dict[str, KernelPrint]()
+    for image in images:
+        scoped = tuple(name for name, has_scope in image.variables.items() if has_scope)
+        for name in image.kernels:
+            symbols[name] = DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity, scoped)
+        prints |= image_prints(image, record.kernels if record else {})
+    prefixes = tuple(record.prefixes) if record else ()
     return Summary(symbols, prints, identity, finished=True, prefixes=prefixes)
 
 

@@ -1,4 +1,4 @@
-// Shows what Syclink's compile flags do to an object, in a fraction of a real source's time.
+// Shows what `syclink compile` does to an object, in a fraction of a real source's time.
 template <class Name, class Body> [[clang::sycl_kernel]] void kernel(const Body &body) { body(); }
 
 #ifdef PRIVATE_NAMES

@@ -13,7 +13,8 @@ from syclink.formats.objects import archive, bundles, markers
 
 _SHT_REL = 9
 _PTX_START = re.compile(rb"(?:\s|//[^\n]*\n)*\.version")
-_PTX_KERNEL = re.compile(r"\.entry\s+([\w$]+)")
+_PTX_SYMBOL = re.compile(r"(?:\.entry|\n\.\w+ \.(?:global|const) \.align \d+ \.\w+)\s+([\w$]+)")
+"""Matches a kernel, or a public variable."""
 
 
 class ImageSymbols(NamedTuple):
@@ -62,7 +63,7 @@ def read_code(code: View) -> ImageSymbols:
     elif _PTX_START.match(text := code.read()):
         if text.count(b"{") > text.count(b"}") and not text.rstrip().endswith(b"}"):
             raise code.damaged("its PTX is cut short")
-        return _known(set(_PTX_KERNEL.findall(text.decode("latin-1"))), set())
+        return _known(set(_PTX_SYMBOL.findall(text.decode("latin-1"))), set())
     elif not text.strip(b"\0"):
         raise code.damaged("its device code is empty")
     return ImageSymbols()

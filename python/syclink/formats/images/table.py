@@ -3,8 +3,9 @@
 import bisect
 import functools
 import itertools
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from syclink.errors import InputError
@@ -21,6 +22,7 @@ _R_X86_64_64, _R_X86_64_RELATIVE = 1, 8
 _SYCL_KIND = 4
 # Maps a record's version to the offset of its image pointer. Entries and properties follow that.
 _IMAGE_FIELD = {2: 48, 3: 32}
+_VARIABLE_MAPPING = "@global_id_mapping"
 _PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
 
 
@@ -32,6 +34,10 @@ class Image(NamedTuple):
     exports: tuple[str, ...]
     imports: tuple[str, ...]
     stored: View
+    variables: Mapping[str, bool] = {}
+    """Maps the unique ID of each device global that it lists to whether that has image scope."""
+    variable_symbols: tuple[str, ...] = ()
+    """On NVIDIA and AMD, the symbols by which the runtime looks those up."""
 
     @property
     def target(self) -> DeviceTarget:
@@ -158,6 +164,15 @@ def rival_images(images: Iterable[Image]) -> dict[str, list[Image]]:
     }
 
 
+def image_scope_users(images: Iterable[Image]) -> dict[DeviceTarget, dict[str, list[str]]]:
+    """For each target, map each image-scope variable to the kernels of the images that list it."""
+    users: dict[DeviceTarget, dict[str, list[str]]] = {}
+    for image in images:
+        for variable in (name for name, has_scope in image.variables.items() if has_scope):
+            users.setdefault(image.target, {}).setdefault(variable, []).extend(image.kernels)
+    return users
+
+
 def read_entries(file: elf.Elf) -> set[str]:
     """Read only the names of the kernels and functions in a file's images."""
     return {name for memory, _, field in _records(file) for name in _entries(memory, field + 16)}
@@ -213,6 +228,11 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         }
         for group in memory.rows(field + 32, _PROPERTY_SET_SIZE)
     }
+
+    def value(row: int) -> bytes:
+        stored = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
+        return stored.read(8)  # after a count of bits
+
     triple = memory.text(record + 8)
     image = Image(
         targets=(parse_recorded(triple) or DeviceTarget(triple),),
@@ -220,11 +240,19 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         exports=tuple(properties.get("SYCL/exported symbols", ())),
         imports=tuple(properties.get("SYCL/imported symbols", ())),
         stored=memory.span(field),
+        variables={  # each value is a size and a flag
+            name: any(value(row)[4:8])
+            for name, row in properties.get("SYCL/device globals", {}).items()
+        },
+        variable_symbols=tuple(
+            os.fsdecode(value(row))
+            for name, row in properties.get("SYCL/program metadata", {}).items()
+            if name.endswith(_VARIABLE_MAPPING)
+        ),
     )
     hints = memory.text(record + 16)
     if row := properties.get("SYCL/device requirements", {}).get("compile_target"):
-        value = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
-        hints += " " + value.read(8).decode("latin-1")  # after a count of bits
+        hints += " " + value(row).decode("latin-1")
     return image._replace(targets=_architectures(image, hints) or image.targets)
 
 

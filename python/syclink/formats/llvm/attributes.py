@@ -21,6 +21,8 @@ class Group(NamedTuple):
     types: list[int]
     numbers: list[int]
     """The other attributes as they are encoded, less the type IDs."""
+    kinds: list[int]
+    """LLVM's numbers for those attributes."""
     understood: bool
     """False if it has an unknown encoding, in which case `types` and `numbers` are incomplete."""
 
@@ -33,7 +35,7 @@ def read_lists(module: Module) -> list[list[Group]]:
 
 
 def _group(operands: list[int]) -> Group:
-    group = Group(operands[0], operands[1], {}, [], [], understood=True)
+    group = Group(operands[0], operands[1], {}, [], [], [], understood=True)
     at = 2
     while at < len(operands):
         start, encoding = at, operands[at]
@@ -41,6 +43,7 @@ def _group(operands: list[int]) -> Group:
             key, at = _string(operands, at + 1)
             group.strings[key], at = ("", at) if encoding == _KEY else _string(operands, at)
             continue
+        group.kinds.extend(operands[at + 1 : at + 2])
         if encoding == _TYPE:
             group.numbers.extend(operands[at : at + 2])
             group.types.append(operands[at + 2])

@@ -20,17 +20,21 @@ _STALE_RECORDS = (layout.NAMES_OFFSET, layout.HASH)
 _STALE_BLOCKS = (layout.VALUE_NAMES, layout.USE_LISTS, layout.SUMMARY, layout.FULL_SUMMARY)
 _CAST, _BITCAST = 11, 11
 _STRINGS_BLOB = 1
+_PROTECTED = 2
 _WIDTH = 3
 
 
-def select(view: View, keep: Mapping[str, str], keep_locals: bool = True) -> bytes:
+def select(
+    view: View, keep: Mapping[str, str], keep_locals: bool = True, dropped: Container[str] = ()
+) -> bytes:
     """Return the module with only `keep`, local symbols and appending variables still defined.
 
     `keep` gives each symbol's new linkage, or "" for the one it has. Other definitions become
     declarations, and comdats are removed. An alias that stays takes over the body of an aliasee
     that does not. An alias of an expression cannot, so keep what it mentions with it.
 
-    Without `keep_locals`, local symbols and appending variables become declarations too.
+    Without `keep_locals`, local symbols and appending variables become declarations too. Those in
+    `dropped` always do.
     """
     with reading(view):
         module = Module(view.read())
@@ -39,7 +43,9 @@ def select(view: View, keep: Mapping[str, str], keep_locals: bool = True) -> byt
         staying = {
             value
             for value, symbol in symbols.items()
-            if symbol.name in keep or symbol.linkage in fixed or not symbol.defined
+            if symbol.name in keep
+            or not symbol.defined
+            or (symbol.linkage in fixed and symbol.name not in dropped)
         }
         types = module.types() if module.has_alias_of_expression else []
         new_owners: dict[int, int] = {}
@@ -60,8 +66,12 @@ def select(view: View, keep: Mapping[str, str], keep_locals: bool = True) -> byt
         return _write(module, edited, {}, (*_STALE_RECORDS, layout.COMDAT))
 
 
-def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
+def finish(
+    view: View, private: Container[str], for_backend: bool, if_used: Container[str] = ()
+) -> bytes:
     """Return the module with the definitions in `private` made internal.
+
+    The weak definitions in `if_used` become inline, so that LLVM keeps them only where needed.
 
     For a backend, every direct alias is removed and its uses are redirected to its aliasee, and
     types and local symbols are renumbered.
@@ -76,6 +86,12 @@ def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
             else symbol
             for symbol in symbols
         ]
+        edited = [
+            _with_linkage(symbol, "linkonce_odr")
+            if symbol.linkage == "weak_odr" and symbol.name in if_used
+            else symbol
+            for symbol in edited
+        ]
         strings, types = module.strings, None
         if for_backend:
             edited, strings = renumber.renumbered_symbols(module, edited)
@@ -87,12 +103,12 @@ def finish(view: View, private: Container[str], for_backend: bool) -> bytes:
 
 
 def rename(view: View, new_name: Callable[[str], str]) -> bytes:
-    """Return the module with new names for its functions, and for comdats of the same names."""
+    """Return the module with new names for its symbols, and for comdats of the same names."""
     with reading(view):
         module = Module(view.read())
         strings, spans, edited = bytearray(module.strings), {}, []
         for symbol in module.symbols.values():
-            if symbol.code == FUNCTION and (name := new_name(symbol.name)) != symbol.name:
+            if (name := new_name(symbol.name)) != symbol.name:
                 span = spans[os.fsencode(symbol.name)] = len(strings), len(os.fsencode(name))
                 strings += os.fsencode(name)
                 symbol = _with(symbol, dict(enumerate(span)))
@@ -123,6 +139,8 @@ def _with_linkage(symbol: GlobalRecord, linkage: str) -> GlobalRecord:
     changes = {layout.LINKAGE: _LINKAGE_CODES[linkage]}
     if linkage in layout.LOCAL:
         changes |= {fields.visibility: 0, fields.storage_class: 0, fields.dso_local: 1}
+    elif symbol.linkage in layout.LOCAL:  # its users were compiled to address it directly
+        changes[fields.visibility] = _PROTECTED
     return _with(symbol, changes)
 
 

@@ -1,12 +1,17 @@
-"""Reads and writes a shared library's device interface. docs/formats.md specifies it."""
+"""Reads and writes device interfaces and kernel records. docs/formats.md specifies both.
+
+A kernel record has the form of a device interface that exports nothing.
+"""
 
 import json
+import os
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from syclink import limits
+from syclink.cache.keys import key_of
 from syclink.errors import NewerFormatError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
@@ -16,6 +21,7 @@ from syclink.targets.target import DeviceTarget
 
 VERSION = 1
 GUARD_PREFIX = "__syclink_guard_"
+_CODE_DIGITS = 16
 _MAGIC = b"SYCLINK\0"
 _HEADER = struct.Struct("<8sIIQ")
 
@@ -26,9 +32,23 @@ class KernelPrint(NamedTuple):
     digest: str
     """Covers all that it reaches in its own module."""
     options: str
-    """A digest of how it was compiled. Two kernels can be compared only if this is equal."""
+    """A digest of how it was compiled. Unequal digests prove nothing unless this is equal."""
     calls: tuple[str, ...] = ()
     """The functions that it calls, and whose definitions the link chooses."""
+    rounding: str = ""
+    """Like `options`, for how it divides and takes roots. It is "" if the kernel does neither."""
+    needs_rounding: bool = False
+    """Whether it would have a `rounding` under any flags. Division by a constant may vanish."""
+    signed: int = 0
+    """How many of its operators assume that they do not overflow."""
+    wrapping: int = 0
+    """How many others may overflow."""
+    arguments: tuple[str, ...] = ()
+    """A digest of the compiler's version, then of each argument's type, or "" for a dropped one."""
+
+
+Users = Mapping[str, Sequence[str]]
+"""Maps the unique ID of each image-scope device global to the kernels that use it."""
 
 
 class Offer(NamedTuple):
@@ -43,6 +63,12 @@ class Offer(NamedTuple):
     """The exports that the library hides from host code, or None if that is not recorded."""
     prefixes: Mapping[str, str] = {}
     """Maps the unique prefix of each of the library's objects that has one to its digest."""
+    image_scope: Users | None = None
+    """None if that is not recorded."""
+    owners: Mapping[str, str] = {}
+    """Maps each device global from another library to the library that hides it, or to ""."""
+    uncallable: Mapping[str, str] = {}
+    """Maps each export that reaches a variable which cannot be shared to that variable."""
 
 
 class Interface(NamedTuple):
@@ -52,9 +78,19 @@ class Interface(NamedTuple):
     offers: Mapping[DeviceTarget, Offer]
 
 
-def guard_symbol(symbol: str, digest: str) -> str:
-    """Name the guard for one build of a device function."""
-    return f"{GUARD_PREFIX}{symbol}_{digest[:16]}"
+def guard_symbol(symbol: str, code_digest: str, library: str) -> str:
+    """Name the guard for one build of a device function, in the library of this name."""
+    return f"{GUARD_PREFIX}{symbol}_{code_digest[:_CODE_DIGITS]}{key_of(library)[:8]}"
+
+
+def guarded_code(guard: str) -> str:
+    """Return the part of a guard's name that stands for the function's code."""
+    return guard.rpartition("_")[2][:_CODE_DIGITS]
+
+
+def library_name(soname: str, path: str) -> str:
+    """Return what identifies a library in all its builds: its soname, or else its file's name."""
+    return soname or "".join(os.path.basename(path).partition(".so")[:2])
 
 
 def guarded_function(guard: str) -> str:
@@ -62,7 +98,7 @@ def guarded_function(guard: str) -> str:
     return guard.removeprefix(GUARD_PREFIX).rpartition("_")[0]
 
 
-def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes]) -> bytes:
+def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes] = {}) -> bytes:
     targets, blobs = {}, bytearray()
     for target, offer in sorted(interface.offers.items()):
         blob = zlib.compress(bitcode[target]) if target in bitcode else b""
@@ -74,6 +110,9 @@ def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes]) -> bytes
             "runtime": offer.runtime,
             "hidden": sorted(offer.hidden or ()),
             "prefixes": offer.prefixes,
+            "image_scope": offer.image_scope,
+            "owners": offer.owners,
+            "uncallable": offer.uncallable,
         }
         blobs += blob
     document = {"producer": interface.producer, "targets": targets}
@@ -85,6 +124,12 @@ def read(file: elf.Elf) -> tuple[Interface, dict[DeviceTarget, View]] | None:
     """Return a library's interface and each target's compressed bitcode, or None if it has none."""
     sections = file.named(markers.INTERFACE)
     return decode(file.content(sections[0])) if sections else None
+
+
+def read_record(file: elf.Elf) -> Interface | None:
+    """Return a file's kernel record, or None if it has none. A device interface replaces it."""
+    sections = file.named(markers.KERNELS)
+    return decode(file.content(sections[0]))[0] if sections else None
 
 
 def decode(view: View) -> tuple[Interface, dict[DeviceTarget, View]]:
@@ -108,16 +153,38 @@ def decode(view: View) -> tuple[Interface, dict[DeviceTarget, View]]:
 
 
 def _offer(row: dict[str, Any]) -> Offer:
-    kernels = read_kernels(row["kernels"])
-    exports = {name: str(guard) for name, guard in row["exports"].items()}
-    hidden = frozenset(map(str, row["hidden"])) if "hidden" in row else None
-    prefixes = {prefix: str(digest) for prefix, digest in row.get("prefixes", {}).items()}
-    return Offer(exports, kernels, bool(row["runtime"]), hidden, prefixes)
+    def texts(key: str) -> dict[str, str]:
+        return {name: str(value) for name, value in row.get(key, {}).items()}
+
+    users = row.get("image_scope")
+    return Offer(
+        exports={name: str(guard) for name, guard in row["exports"].items()},
+        kernels=read_kernels(row["kernels"]),
+        runtime=bool(row["runtime"]),
+        hidden=frozenset(map(str, row["hidden"])) if "hidden" in row else None,
+        prefixes=texts("prefixes"),
+        image_scope=None if users is None else read_users(users),
+        owners=texts("owners"),
+        uncallable=texts("uncallable"),
+    )
 
 
 def read_kernels(rows: dict[str, Any]) -> dict[str, KernelPrint]:
     """Convert the JSON form of kernels' fingerprints."""
     return {
-        name: KernelPrint(str(row["digest"]), str(row["options"]), tuple(map(str, row["calls"])))
+        name: KernelPrint(
+            str(row["digest"]),
+            str(row["options"]),
+            tuple(map(str, row["calls"])),
+            str(row.get("rounding", "")),
+            bool(row.get("needs_rounding")),
+            int(row.get("signed", 0)),
+            int(row.get("wrapping", 0)),
+            tuple(map(str, row.get("arguments", ()))),
+        )
         for name, row in rows.items()
     }
+
+
+def read_users(rows: dict[str, Any]) -> Users:
+    return {variable: list(map(str, kernels)) for variable, kernels in rows.items()}

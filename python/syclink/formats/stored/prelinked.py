@@ -3,13 +3,14 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from syclink import limits
 from syclink.errors import NewerFormatError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
-from syclink.formats.stored.interface import KernelPrint, read_kernels
+from syclink.formats.stored.interface import KernelPrint, Users, read_kernels, read_users
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import DeviceTarget
 
@@ -39,6 +40,7 @@ class Record(NamedTuple):
     bindings: Mapping[str, Binding]
     one_image: Sequence[str] = ()
     """What these kernels can share with others only if both are in one image."""
+    image_scope: Users = MappingProxyType({})
 
 
 class Member:
@@ -57,6 +59,7 @@ def encode(member: Member) -> bytes:
             "kernels": {name: each._asdict() for name, each in record.kernels.items()},
             "bindings": record.bindings,
             "one_image": record.one_image,
+            "image_scope": dict(record.image_scope),
         }
         for target, record in (member.records or {}).items()
     }
@@ -82,6 +85,7 @@ def read(view: View) -> Member | None:
                 read_kernels(row["kernels"]),
                 {name: Binding(*fields) for name, fields in row["bindings"].items()},
                 list(map(str, row["one_image"])),
+                read_users(row.get("image_scope", {})),
             )
             for name, row in document["targets"].items()
             if (target := parse_recorded(name))

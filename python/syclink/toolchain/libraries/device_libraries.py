@@ -11,15 +11,10 @@ from syclink.scratch import Scratch
 from syclink.summary import Summary
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
-from syclink.toolchain.libraries.library_symbols import library_symbols
+from syclink.toolchain.libraries.library_symbols import NOT_STATE, library_symbols
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
 
-_ASSERT_REPORT = "SPIR_AssertHappenedMem"
-"""A failed `assert` writes this, and only the runtime's own kernel reads it.
-
-The planner keeps a source with that kernel whole, so the variable need not tie other kernels.
-"""
 _VENDORS = {NVIDIA_GPU: "NVIDIA GPUs", AMD_GPU: "AMD GPUs"}
 
 
@@ -110,7 +105,7 @@ def _state_of(libraries: list[bytes]) -> dict[str, list[str]]:
             if library not in summaries:
                 summaries[library] = summarize_bitcode(View.of_bytes(library, "a device library"))
             for name, symbol in summaries[library].symbols.items():
-                reached = {name} if symbol.state and name != _ASSERT_REPORT else set()
+                reached = {name} if symbol.state and not name.startswith(NOT_STATE) else set()
                 reached.update(*(state.get(each, ()) for each in symbol.mentions))
                 if not reached <= state.get(name, set()):
                     state.setdefault(name, set()).update(reached)

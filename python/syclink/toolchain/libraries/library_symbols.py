@@ -6,6 +6,13 @@ from typing import NamedTuple
 from syclink import summary
 from syclink.formats.files import View
 
+NOT_STATE = ("__cudart_", "SPIR_AssertHappenedMem")
+"""These variables of the libraries tie no kernels together.
+
+NVIDIA's libdevice does not mark its tables of numbers as constant. A failed `assert` writes the
+other, and only the runtime's own kernel reads it; a source with that kernel is never cut.
+"""
+
 
 class LinkSymbols(NamedTuple):
     """The non-local symbols that a bitcode module defines and needs."""
@@ -36,6 +43,7 @@ def read_symbols(bitcode: bytes) -> LinkSymbols:
         any(
             s.code == module.VARIABLE
             and s.defined
+            and not s.name.startswith(NOT_STATE)
             and _outlives_kernel(s.operands[module.VARIABLE_FLAGS])
             for s in symbols
         ),

@@ -1,0 +1,54 @@
+"""Finds the faults that show only when linked files meet in one process, as plugins do."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from syclink.audit.contents import PROGRAM, Contents
+from syclink.formats.elf.metadata import read_dependencies
+from syclink.formats.files import View
+from syclink.formats.images.table import image_scope_users
+from syclink.formats.stored.interface import library_name
+from syclink.plan.device_globals import Storage, doubled
+from syclink.plan.findings import Finding
+from syclink.plan.kernel_conflicts import Holder, conflicts_among, holders_in
+from syclink.summary.kernel_prints import image_prints
+
+
+def findings_between(given: Sequence[Contents]) -> Iterator[Finding]:
+    """Compare the files' kernels and image-scope variables with each other."""
+    files = [each for each in given if each.is_linked and each.images]
+    if len(files) < 2:
+        return
+    rivals = {each.label: _rivals(each) for each in files}
+    holders = (holder for each in files for holder in _holders(each))
+    yield from conflicts_among(each._replace(rivals=rivals[each.label]) for each in holders)
+    storages = {each.label: found for each in files if (found := _storages(each))}
+    for one, other in itertools.combinations(storages, 2):
+        if rivals[one] != rivals[other]:
+            findings = doubled([*storages[one], *storages[other]])
+            yield from (each for each in findings if len(each.files) > 1)
+
+
+def _rivals(contents: Contents) -> str:
+    """Name the files that this one never meets: other programs, or other builds of a library."""
+    if contents.kind == PROGRAM:
+        return PROGRAM
+    soname = read_dependencies(View.of_file(contents.file.path, contents.label)).soname
+    return library_name(soname, contents.file.name).partition(".so")[0]
+
+
+def _holders(contents: Contents) -> Iterator[Holder]:
+    """List a file's kernels by its record, and those that the record lacks by their images."""
+    recorded: set[str] = set()
+    if contents.record:
+        for holder in holders_in(contents.label, contents.record, bool(contents.interface)):
+            recorded.update(holder.kernels)
+            yield holder
+    for image in contents.images:
+        if not recorded.issuperset(image.kernels):
+            prints = {n: k for n, k in image_prints(image, {}).items() if n not in recorded}
+            yield Holder(contents.label, image.target, prints)
+
+
+def _storages(contents: Contents) -> list[Storage]:
+    return [Storage(contents.label, *each) for each in image_scope_users(contents.images).items()]

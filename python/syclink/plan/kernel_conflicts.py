@@ -1,0 +1,167 @@
+"""Finds different kernels that have one name, which the runtime would take for each other."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from syclink.formats.stored.interface import Interface, KernelPrint
+from syclink.formats.symbol_names import demangle, is_file_local
+from syclink.plan.findings import Finding, finding
+from syclink.plan.model import Facts, Module, Request
+from syclink.targets.target import DeviceTarget
+
+_ONE_NAME = "the runtime finds a kernel by name alone, so both files launch the same body"
+
+
+class Holder(NamedTuple):
+    """One file's kernels for one target."""
+
+    label: str
+    target: DeviceTarget
+    kernels: Mapping[str, KernelPrint]
+    defines: Callable[[str], bool] = lambda _: True
+    """Says whether the file may define a given function."""
+    is_prelinked: bool = False
+    rivals: str = ""
+    """If it is not "", the file never shares a process with another that has the same value."""
+
+
+def holders_in(label: str, record: Interface, has_exports: bool) -> Iterator[Holder]:
+    """List what a linked file has, from its device interface or its kernel record."""
+    for target, offer in record.offers.items():
+        holder = Holder(label, target, offer.kernels)
+        yield holder._replace(defines=offer.exports.__contains__) if has_exports else holder
+
+
+def conflicts_in_link(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
+    """Report each kernel name that stands for different kernels in two of a link's inputs."""
+    holders = [
+        Holder(module.label, module.target, known.kernels, known.defines, request.prelinking)
+        for module, known in zip(chosen, map(facts.summary, chosen), strict=True)
+    ]
+    for source in (each for each in request.sources if each.taken and each.prelinked):
+        for target, record in ((source.prelinked and source.prelinked.records) or {}).items():
+            defines = record.bindings.__contains__
+            holders.append(Holder(source.label, target, record.kernels, defines, is_prelinked=True))
+    own = {name: each.label for each in reversed(holders) for name in each.kernels}
+    for library in request.libraries:
+        if library.record:
+            holders += holders_in(library.label, library.record, bool(library.interface))
+    findings = conflicts_among(holders)
+    for library in (each for each in request.libraries if own and not each.record):
+        for name in filter(is_file_local, sorted(facts.listed_kernels(library) & own.keys())):
+            findings.append(_file_local(name, own[name], library.label))
+    labels = {name: each.label for each in reversed(holders) for name in each.kernels}
+    for source in request.sources:
+        if source.taken and source.prelinked and source.prelinked.records is None:
+            for name in sorted(source.launches & labels.keys()):
+                findings.append(_without_record(name, labels[name], source.label))
+    return findings
+
+
+def conflicts_among(holders: Iterable[Holder]) -> list[Finding]:
+    """Report each name that stands for different kernels in two of these holders."""
+    by_name: dict[str, list[Holder]] = {}
+    for holder in holders:
+        for name in holder.kernels:
+            by_name.setdefault(name, []).append(holder)
+    findings: list[Finding] = []
+    for name, found in by_name.items():
+        if any(each.label != found[0].label for each in found):
+            conflicts = (_conflict(name, *pair) for pair in _pairs(name, found))
+            findings += next(filter(None, conflicts), ())
+    return findings
+
+
+def _pairs(name: str, holders: list[Holder]) -> Iterator[tuple[Holder, Holder]]:
+    """Pair the holders whose kernels must agree: by target, unless two files share none."""
+    targets: dict[str, set[DeviceTarget]] = {}
+    for each in holders:
+        targets.setdefault(each.label, set()).add(each.target)
+    distinct: dict[object, Holder] = {}
+    for each in holders:
+        key = each.kernels[name], each.target, frozenset(targets[each.label]), each.rivals
+        distinct.setdefault(key, each)
+    for one, other in itertools.combinations(distinct.values(), 2):
+        can_meet = not one.rivals or one.rivals != other.rivals
+        is_apart = targets[one.label].isdisjoint(targets[other.label])
+        if can_meet and (one.target == other.target or is_apart):
+            yield one, other
+
+
+def _conflict(name: str, one: Holder, other: Holder) -> list[Finding]:
+    ours, theirs = one.kernels[name], other.kernels[name]
+    if ours.digest == theirs.digest:
+        return []
+    if is_file_local(name):
+        return [_file_local(name, one.label, other.label)]
+    is_comparable = one.target == other.target and _seem_built_alike(ours, theirs)
+    has_same_types = one.target == other.target or (one.target.is_spir and other.target.is_spir)
+    if is_comparable and not _differ_by_inlining(name, one, other):
+        what = "bodies"
+    elif has_same_types and _have_other_arguments(ours, theirs):
+        what = "arguments"
+    else:
+        return []
+    message = f"kernel {demangle(name)} has different {what} in {one.label} and {other.label}"
+    files = [one.label, other.label]
+    fix = "give each kernel a name of its own, or compile both with the same macros"
+    findings = [finding("kernel-name-conflict", message, files, name, why=_ONE_NAME, fix=fix)]
+    if one.is_prelinked or other.is_prelinked:
+        why = "once an archive is prelinked, the order of the link no longer chooses the body"
+        fix = "give each kernel a name of its own, or link the ordinary archive"
+        findings.append(finding("prelinked-mismatch", message, files, name, why=why, fix=fix))
+    return findings
+
+
+def _seem_built_alike(one: KernelPrint, other: KernelPrint) -> bool:
+    """Say whether no compiler flag could account for a difference between two kernels."""
+    # No flag removes a division by a variable, so a kernel without one is another kernel.
+    lacks_division = any(
+        a.needs_rounding and not b.rounding for a, b in ((one, other), (other, one))
+    )
+    # -fwrapv turns the operators of one kind into the other.
+    may_wrap = (one.signed - other.signed) * (one.wrapping - other.wrapping) < 0
+    rounds_alike = one.rounding == other.rounding or lacks_division
+    return one.options == other.options and rounds_alike and not may_wrap
+
+
+def _differ_by_inlining(name: str, one: Holder, other: Holder) -> bool:
+    """Say whether two kernels may differ only because one file defines what the other imports."""
+    ours, theirs = set(one.kernels[name].calls), set(other.kernels[name].calls)
+    is_explained = all(map(other.defines, ours - theirs)) and all(map(one.defines, theirs - ours))
+    return ours != theirs and is_explained
+
+
+def _have_other_arguments(one: KernelPrint, other: KernelPrint) -> bool:
+    ours, theirs = one.arguments, other.arguments
+    if not ours or ours[:1] != theirs[:1]:  # compilers differ in how they take a functor apart
+        return False
+    return len(ours) != len(theirs) or any(
+        a and b and a != b for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def _file_local(name: str, one: str, other: str) -> Finding:
+    return finding(
+        "kernel-name-conflict",
+        f"{one} and {other} each have a file-local kernel {demangle(name)}",
+        [one, other],
+        symbol=name,
+        why=f"they are not shown to be the same code, and {_ONE_NAME}",
+        fix="compile with `syclink compile`, which gives such kernels names of their own",
+    )
+
+
+def _without_record(name: str, other: str, archive: str) -> Finding:
+    """Report a kernel that is also in a prelinked archive of format version 1."""
+    if is_file_local(name):
+        return _file_local(name, other, archive)
+    return finding(
+        "not-checked",
+        f"kernel {demangle(name)} is in both {other} and {archive}",
+        [other, archive],
+        symbol=name,
+        why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",
+        fix="prelink it again",
+    )

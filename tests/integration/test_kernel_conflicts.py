@@ -1,0 +1,158 @@
+"""Two kernels of one name stop a link, and one kernel that is built in two ways does not."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import ROOT, link, output_of, plan, run, shared
+from support.compiles import QUICK
+from support.objects import AMD, CPU, JIT, NVIDIA
+
+CONFLICT = "error[kernel-name-conflict]"
+NO_RDC = "-fno-sycl-rdc"
+
+
+@pytest.fixture
+def namesakes():
+    return o.first(JIT, KERNEL="Same"), o.second(JIT, KERNEL="Same")
+
+
+@pytest.mark.every_compiler
+def test_one_name_with_two_bodies(namesakes):
+    one, other = namesakes
+    message = link(o.main(), one, other, status=1).stderr
+    assert f"{CONFLICT}: kernel Same has different bodies in {one} and {other}" in message
+    link(o.main(), one, other, options=["--allow=kernel-name-conflict:Same"])
+
+
+@pytest.mark.parametrize("options", [[], ["--no-device-interface"]])
+def test_one_name_in_two_libraries(namesakes, options):
+    libraries = [*shared("one", namesakes[0]), *shared("other", namesakes[1], options=options)]
+    for driver in ("icpx -fsycl", "g++"):
+        message = link(o.main(), *libraries, driver=driver, status=1).stderr
+        assert "kernel Same has different bodies in libone.so and libother.so" in message
+
+
+def test_same_template_in_a_library_and_a_program_is_fine():
+    theirs = o.compiled("templated.cpp", JIT, "-O2", ENTRY="second", INPUT=2)
+    ours = o.compiled("templated.cpp", JIT, "-O2", ENTRY="first", INPUT=1)
+    link(o.main(), ours, *shared("add", theirs), options=["--strict"])
+    assert output_of() == "6 7"
+
+
+TEMPLATES = f"""{QUICK}
+struct Bulk {{ double numbers[3]; char letter; }};
+template <class T> struct Loop {{
+  T *p; int count, unused; Bulk bulk;
+  void operator()() const {{
+    for (int i = 0; i < count; ++i) p[i] = p[i] / (p[i + 1] + 3) * p[2] + bulk.letter;
+  }}
+}};
+template <class T> struct Root {{ T *p; void operator()() const {{ *p = __builtin_sqrtf(*p); }} }};
+template <class T> struct Third {{ T *p; void operator()() const {{ *p = *p / 3 * p[1] + 1; }} }};
+#define STEP(i) x = x * x / (x + i) + p[i]; if (x > i) p[i + 1] = x;
+#define STEPS(i) STEP(i) STEP(i + 1) STEP(i + 2) STEP(i + 3) STEP(i + 4) STEP(i + 5) STEP(i + 6)
+inline float large(float x, float *p) {{ STEPS(1) STEPS(10) STEPS(20) STEPS(30) return x; }}
+static float own(float x, float *p) {{ STEPS(2) STEPS(11) STEPS(21) STEPS(31) return x; }}
+inline void call_helpers(float *p) {{
+  unnamed([=] {{ *p = large(1, p); }});
+  unnamed([=] {{ *p = own(1, p); }});
+}}
+void ENTRY(float *p, int *q) {{
+  unnamed(Loop<float>{{p}}), unnamed(Loop<int>{{q}}), unnamed(Root<float>{{p}});
+  unnamed(Third<float>{{p}}), call_helpers(p);
+#ifdef MORE_CALLERS
+  entry<class More>([=] {{ *p = large(p[2], p) + large(p[3], p) + own(p[4], p) + own(p[5], p); }});
+#endif
+}}
+"""
+OTHER_WAYS = """
+-O0 -O1 -O3 -Os -g -DMORE_CALLERS -ffast-math -ffp-contract=off -fp-model=precise -fwrapv
+-foffload-fp32-prec-div -foffload-fp32-prec-sqrt -ffp-accuracy=high -fimf-precision=high
+-fno-builtin -fno-inline -fno-strict-aliasing -fno-unroll-loops -fstack-protector-all
+-fno-sycl-dead-args-optimization -fno-sycl-early-optimizations -fsycl-instrument-device-code
+-fsycl-default-sub-group-size=16 -fvisibility=hidden -fno-discard-value-names
+""".split()
+GPU_WAYS = ["-DMORE_CALLERS", "-foffload-fp32-prec-div", "-fno-inline", "-fwrapv", "-Os"]
+
+
+@pytest.mark.parametrize("target", [JIT, NVIDIA, AMD])
+def test_one_kernel_built_in_many_ways_is_no_conflict(target):
+    ways = OTHER_WAYS if target == JIT else GPU_WAYS
+    objects = [
+        o.from_text(f"way{way}", TEMPLATES, target, "-O2", way, ENTRY=f"entry{number}")
+        for number, way in enumerate(["-O2", *ways])
+    ]
+    assert [each["message"] for each in plan("-shared", *objects, status=None)["findings"]] == []
+
+
+def named_fill(name, captures, value, *flags, targets=JIT):
+    text = f"{QUICK}\nclass Fill;\nvoid {name}(float *p, {captures}) {{\n"
+    return o.from_text(name, f"{text}entry<Fill>([=] {{ *p = {value}; }}); }}", targets, *flags)
+
+
+def test_arguments_are_compared_where_bodies_cannot_be():
+    one = named_fill("one", "int a", "a", "-O2")
+    link("-shared", one, named_fill("two", "int a", "a", "-O0"))
+    for other in (
+        named_fill("two", "float a", "a", "-O0"),
+        named_fill("two", "int a, int b", "a + b", "-O3"),
+        named_fill("two", "float a", "a", "-O2", targets=CPU),
+    ):
+        assert "Fill has different arguments" in link("-shared", one, other, status=1).stderr
+
+
+def test_bodies_are_compared_if_only_one_divides():
+    inputs = [named_fill("one", "float a", "a + *p"), named_fill("two", "float a", "a / *p")]
+    assert "Fill has different bodies" in link("-shared", *inputs, status=1).stderr
+
+
+def file_local(name, value, targets=JIT, *flags):
+    text = f"""namespace {{ class Local; }}
+    extern "C" int {name}() {{ return on_device<Local>(14, [](int x) {{
+      return x + {value};
+    }}); }}"""
+    return o.from_text(name, text, targets, *flags)
+
+
+def test_file_local_kernels_conflict_unless_they_are_the_same_code():
+    one = file_local("first", 1)
+    link(o.main(), one, file_local("second", 1), options=["--strict"])
+    assert output_of() == "15 15"
+    run("icpx", "-fsycl", "-shared", file_local("second", 2), "-o", "libplain.so")
+    for inputs in (
+        [one, file_local("second", 2)],
+        [one, file_local("second", 2, JIT, "-O0")],
+        [one, file_local("second", 2, CPU)],
+        [file_local("first", 1, CPU, NO_RDC), file_local("second", 2, CPU, NO_RDC)],
+        [one, *shared("two", file_local("second", 2, JIT, "-g"))],
+        [one, "./libplain.so"],
+    ):
+        message = link(o.main(), *inputs, status=1).stderr
+        assert f"{CONFLICT}: " in message
+        assert "compile with `syclink compile`" in message
+
+
+def test_check_compares_the_files_that_may_meet(namesakes):
+    for name, kernel in zip(("one", "other"), namesakes, strict=True):
+        link("-shared", kernel, output=f"{name}.so")
+        link("-u", "first", "-Wl,--unresolved-symbols=ignore-all", o.main(), kernel, output=name)
+    link("-shared", o.second(JIT, KERNEL="Same", VALUE=11), output="same.so")
+    for number in (1, 2):
+        run("icpx", "-fsycl", "-shared", file_local("first", number), "-o", f"plain{number}.so")
+    run("strip", "one")
+    for files in (["one.so", "other.so"], ["one", "other.so"], ["plain1.so", "plain2.so"]):
+        assert CONFLICT in run("syclink", "check", *files, status=1).stderr
+    Path("next").mkdir()
+    later = shutil.copy("other.so", "next/one.so")
+    for files in (["one", "one.so", "same.so"], ["one", "other"], ["one.so", later]):
+        run("syclink", "check", *files)
+
+
+def test_stored_kernel_record():
+    """It is a program of constant.cpp, whose kernel Same gives 11."""
+    o.needs((2025, 3))
+    for value, status in ((11, 0), (12, 1)):
+        link("-shared", o.second(JIT, KERNEL="Same", VALUE=value), output="plugin.so")
+        run("syclink", "check", ROOT / "tests/stored/record-1", "plugin.so", status=status)
