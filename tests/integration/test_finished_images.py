@@ -12,7 +12,7 @@ from support.objects import CPU, JIT, SOURCES
 FLAGS = ["-fsycl", "-fno-sycl-rdc", "-O2", "-fPIC", f"-I{SOURCES}"]
 
 
-def compile_kernels(value, count, targets=CPU, name="first", **keywords):
+def compile_kernels(value, count, targets=CPU, name="first", flags=(), **keywords):
     """Returns how many units were built and reused."""
     others = "".join(
         f"on_device<K<{n}>>(1, [](int x) {{ return x + {n}; }});" for n in range(count)
@@ -22,7 +22,7 @@ def compile_kernels(value, count, targets=CPU, name="first", **keywords):
         f'extern "C" int {name}() {{\n'
         f"  return on_device<K<-1>>(14, [](int x) {{ return x + {value}; }});\n}}\n"
     )
-    words = ["icpx", *FLAGS, f"-fsycl-targets={targets}", "-c", f"{name}.cpp"]
+    words = ["icpx", *FLAGS, *flags, f"-fsycl-targets={targets}", "-c", f"{name}.cpp"]
     result = ours(*words, env={"SYCLINK_OPTIONS": "--summary --strict"}, **keywords)
     counts = re.findall(r"(\d+) built, (\d+) reused", result.stderr)
     return tuple(sum(int(row[column]) for row in counts) for column in (0, 1))
@@ -55,6 +55,14 @@ def test_each_target_is_finished_or_left_as_the_driver_would():
     link(o.main(), "first.o", options=["--strict"])
     assert kernels_of("app")["K<-1>"] == ["intel_gpu_pvc", JIT, CPU]
     assert output_of() == "15"
+
+
+def test_backend_steps_that_cannot_become_units_run_as_they_are():
+    assert compile_kernels(
+        1, 1, flags=["-fno-sycl-device-lib=all", "-fno-sycl-instrument-device-code"]
+    ) == (0, 0)
+    assert "left to the driver" not in compile_log()
+    assert plain_output("first.o") == "15"
 
 
 def test_link_compares_finished_kernels():

@@ -150,6 +150,20 @@ def test_check_compares_the_files_that_may_meet(namesakes):
         run("syclink", "check", *files)
 
 
+def test_inline_kernel_after_an_optnone_function_is_no_conflict():
+    """icpx then leaves the fast-math attributes off the kernel's lambda."""
+    kernel = "inline int twin() { return on_device<class Twin>(1, [](int x) { return x; }); }"
+    before = """
+        template <int> SYCL_EXTERNAL __attribute__((optnone, noinline)) void slow() {}
+        template void slow<1>();"""
+    texts = [f"class Twin;\n{kernel}\nint use{n}() {{ return twin(); }}" for n in (0, 1)]
+    objects = [
+        o.from_text("a", texts[0], JIT, "-O0"),
+        o.from_text("b", before + texts[1], JIT, "-O0"),
+    ]
+    link("-shared", *objects, options=["--strict"])
+
+
 def test_stored_kernel_record():
     """It is a program of constant.cpp, whose kernel Same gives 11."""
     o.needs((2025, 3))

@@ -24,7 +24,7 @@ from syclink.toolchain.probe.dry_run import TEMPORARY
 
 _POLL_SECONDS = 0.02
 _SETTLING_SECONDS = 0.1
-_DEPENDENCY_FILE = "-dependency-file"
+_DEPENDENCY_FILE, _LOOP_FOLDER = "-dependency-file", "--out-dir="
 
 Backend = Callable[[DevicePass], bool]
 """Does the work of a pass's followers through units, or returns False if it cannot."""
@@ -86,7 +86,12 @@ class Passes:
         return job
 
     def _follow(self, device: DevicePass, backend: Backend) -> int:
-        return 0 if backend(device) else run_commands(self._all_placed(device.followers))
+        if backend(device):
+            return 0
+        commands = self._all_placed(device.followers)
+        for word in (w for command in commands for w in command if w.startswith(_LOOP_FOLDER)):
+            os.makedirs(word.removeprefix(_LOOP_FOLDER), exist_ok=True)
+        return run_commands(commands)
 
     def run(
         self, tokens: Tokens, most_jobs: int, cache: Cache, output: str

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.module import FIELDS, FUNCTION, GlobalRecord, Module
+from syclink.formats.symbol_names import without_numbers
 from syclink.summary.code import ALIASING, DIVISOR, NOT_INLINED, OVERFLOW, ROUNDING, STYLE
 from syclink.summary.graph import Graph
 from syclink.summary.instructions import Code
@@ -24,8 +25,16 @@ _FLAG_ATTRIBUTES = frozenset((_NO_INLINE, _NO_OPTIMIZATION, 6, 19, 26, 27, 28))
 _DIVIDE, _MAY_OVERFLOW = 4, (0, 1, 2, 7)  # add, subtract, multiply and shift left
 _NO_SIGNED_WRAP, _INTEGER_FLAGS = 2, 4
 _NULL_CONSTANT = "constant 2 "
+_LOST_FAST_MATH = {("approx-func-fp-math", "true"), ("unsafe-fp-math", "false")}
 # The source sets these, or the compiler infers them from the body.
-_OWN_ATTRIBUTES = ("sycl-", "nvvm.", "amdgpu-", "calls-indirectly", "min-legal-vector-width")
+_OWN_ATTRIBUTES = (
+    "sycl-",
+    "syclink-",
+    "nvvm.",
+    "amdgpu-",
+    "calls-indirectly",
+    "min-legal-vector-width",
+)
 
 
 class Traits:
@@ -49,7 +58,13 @@ class Traits:
             found.update(f"{STYLE} {each}" for each in self._kernel_style(symbol, code))
         elif symbol.body and self._flags(symbol) & {_NO_INLINE, _NO_OPTIMIZATION} == {_NO_INLINE}:
             found.add(NOT_INLINED)
+        if symbol.body and not is_kernel and self._has_lost_fast_math(symbol):
+            found.add(f"{STYLE} exact {without_numbers(symbol.name)}")
         return tuple(sorted(found))
+
+    def _has_lost_fast_math(self, symbol: GlobalRecord) -> bool:
+        """icpx drops it from an `optnone` function, and from lambdas after such a template."""
+        return any(group.strings.items() >= _LOST_FAST_MATH for group in self._groups(symbol))
 
     def _first_strings(self, node: int) -> list[str | None]:
         children = map(self._metadata.children, self._metadata.children(node))

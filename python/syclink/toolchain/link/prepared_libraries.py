@@ -106,7 +106,7 @@ class PreparedLibraries:
                     continue
                 content, remainder = View.of_file(path).read(), b""
                 symbols = _symbols_if_readable(library_symbols, content)
-                if symbols and len(content) > _LARGE_BYTES:
+                if symbols and len(content) > _LARGE_BYTES and "-only-needed" in steps.link:
                     empty, output = (write_file(folder, name, b"") for name in ("a.ll", "b.bc"))
                     run([steps.link[0], "-only-needed", empty, path, "-o", output])
                     remainder = tool_output.read_code(output, failure, tool_of(steps.link))

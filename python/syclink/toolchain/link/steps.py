@@ -137,7 +137,9 @@ def _read_merging(pending: list[Command], bitcode: str) -> tuple[list[Command], 
     """Consume the commands before a compile's split, which first merge the libraries into one."""
     preparing = [*_read_unbundling(pending), _take(pending, "llvm-link")]
     link = _take(pending, "llvm-link")
-    _expect(link[1:5] == ["-only-needed", bitcode, _output(preparing[-1]), "-o"])
+    # For a target such as intel_gpu_pvc, icpx omits -only-needed here.
+    inputs = link[2:5] if link[1] == "-only-needed" else link[1:4]
+    _expect(inputs == [bitcode, _output(preparing[-1]), "-o"])
     return preparing, _rename(link, {bitcode: BITCODE})
 
 
