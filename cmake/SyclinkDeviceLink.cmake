@@ -1,6 +1,6 @@
 # CMake's own SYCL language may run the compiler's device link as a step before a target's link.
-# A linker launcher does not apply to that step. So the step is turned off wherever the link itself
-# gets the same flags, and Syclink does the device link.
+# That step does not see shared libraries, so it is turned off wherever the link itself gets the same
+# flags. Elsewhere it gets `syclink link` as a prefix, since a linker launcher does not apply to it.
 include_guard(GLOBAL)
 
 function(_syclink_take_over_device_links targets)
@@ -27,10 +27,9 @@ function(_syclink_take_over_device_links targets)
       get_property(is_wanted GLOBAL PROPERTY "_SYCLINK_TAG_SEPARABLE_${target}")
     endif()
     if(is_wanted AND NOT type STREQUAL "OBJECT_LIBRARY")
-      _syclink_why_device_link_stays(reason "${target}" ${type})
-      if(reason)
-        _syclink_note_unreached("the device link of ${target}"
-          "CMake runs it as a step of its own, ${reason}")
+      _syclink_needs_device_link(is_needed "${target}" ${type})
+      if(is_needed)
+        set_property(TARGET "${target}" PROPERTY _SYCLINK_HAS_DEVICE_LINK TRUE)
       else()
         set_property(TARGET "${target}" PROPERTY SYCL_RESOLVE_DEVICE_SYMBOLS OFF)
       endif()
@@ -59,8 +58,8 @@ function(_syclink_tag_device_link node)
   endif()
 endfunction()
 
-# Sets `result` to the reason why the step cannot be turned off, or to nothing if it can.
-function(_syclink_why_device_link_stays result target type)
+# Says whether a target has no link of its own that would get the step's flags.
+function(_syclink_needs_device_link result target type)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
   get_property(options TARGET "${target}" PROPERTY LINK_OPTIONS)
   get_property(inherits_options GLOBAL PROPERTY "_SYCLINK_TAG_DEVICE_OPTIONS_${target}")
@@ -68,15 +67,11 @@ function(_syclink_why_device_link_stays result target type)
   if(NOT language)
     _syclink_most_preferred_language(language "${directory}")
   endif()
-  set(reason "")
-  if(type STREQUAL "STATIC_LIBRARY")
-    set(reason "for SYCL_RESOLVE_DEVICE_SYMBOLS. Turn that off")
-  elseif(inherits_options OR options MATCHES "<DEVICE_LINK:")
-    set(reason "with options in $<DEVICE_LINK:...>. Make them plain link options")
-  elseif(NOT language STREQUAL "SYCL")
-    set(reason "since a ${language} link lacks the SYCL flags. Set LINKER_LANGUAGE to SYCL")
+  set(${result} FALSE PARENT_SCOPE)
+  if(type STREQUAL "STATIC_LIBRARY" OR inherits_options OR options MATCHES "<DEVICE_LINK:"
+     OR NOT language STREQUAL "SYCL")
+    set(${result} TRUE PARENT_SCOPE)
   endif()
-  set(${result} "${reason}" PARENT_SCOPE)
 endfunction()
 
 function(_syclink_most_preferred_language result directory)

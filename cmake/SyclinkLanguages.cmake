@@ -117,10 +117,7 @@ function(_syclink_read_link_rule directory language type name)
     if(command MATCHES "^ *((cd|export|if|for|:) |[A-Za-z_0-9]+=)")
       set(has_shell_syntax TRUE)
     endif()
-    _syclink_own_device_link(step "${command}")
-    if(step)
-      set(obstacle "${step}")
-    elseif(language MATCHES "^(Swift|Rust|CSharp|Java)$"
+    if(language MATCHES "^(Swift|Rust|CSharp|Java)$"
            OR (language STREQUAL "Fortran" AND id MATCHES "^(NVHPC|PGI|NAG|Cray)$"))
       set(obstacle "runs a driver that Syclink does not support")
     elseif(command MATCHES "<OBJECTS>|<LINK_LIBRARIES>" AND obstacle STREQUAL ""
@@ -145,26 +142,24 @@ function(_syclink_read_link_rule directory language type name)
   endif()
 endfunction()
 
-# Reports an archive rule that runs the compiler's device link as one of its steps.
+# Finds an archive rule that runs -fsycl-link as one of its steps, which needs a prefix.
 function(_syclink_read_archive_rules directory language)
+  set(commands)
   foreach(name IN ITEMS CREATE_STATIC_LIBRARY ARCHIVE_CREATE ARCHIVE_APPEND ARCHIVE_FINISH)
-    set(name CMAKE_${language}_${name})
-    _syclink_definitions(commands "${directory}" ${name})
-    _syclink_own_device_link(step "${commands}")
-    if(step)
-      _syclink_note_unreachable_rule("${directory}" ${language} STATIC_LIBRARY "${name} ${step}")
-    endif()
-    if(name MATCHES "LIBRARY$" AND NOT commands STREQUAL "") # CMake then ignores the others
+    get_directory_property(more DIRECTORY "${directory}" DEFINITION CMAKE_${language}_${name})
+    list(APPEND commands ${more})
+    if(name MATCHES "LIBRARY$" AND commands) # CMake then ignores the others
       break()
     endif()
   endforeach()
-endfunction()
-
-# Sets `result` to a reason if these commands run the compiler's device link, or else to nothing.
-function(_syclink_own_device_link result commands)
-  set(${result} "" PARENT_SCOPE)
-  if(commands MATCHES " -fsycl-link([ =;]|$)")
-    set(${result} "runs the compiler's own device link, with -fsycl-link" PARENT_SCOPE)
+  if(NOT commands MATCHES " -fsycl-link([ ;]|$)")
+    return()
+  endif()
+  if(commands MATCHES "(^|;) *((cd|export|if|for|:) |[A-Za-z_0-9]+=)| (&&|[|]) [^;]*-fsycl-link")
+    _syclink_note_unreachable_rule("${directory}" ${language} STATIC_LIBRARY
+      "the archive rule of ${language} has an -fsycl-link step, and is not made of plain commands")
+  else()
+    _syclink_list_language("${directory}" PREFIX_STATIC_LIBRARY ${language})
   endif()
 endfunction()
 

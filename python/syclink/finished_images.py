@@ -31,7 +31,14 @@ from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.dry_run import TEMPORARY, DryRun
 
 # The others would change what is in the object.
-_OPTIONS = (options.JOBS, options.LAUNCHER, options.SUMMARY, options.EXPLAIN, options.TRACE)
+_OPTIONS = (
+    options.JOBS,
+    options.MAX_MEMORY,
+    options.LAUNCHER,
+    options.SUMMARY,
+    options.EXPLAIN,
+    options.TRACE,
+)
 
 
 def finish_images(

@@ -6,6 +6,7 @@ from functools import partial
 
 from syclink.device.builder import Builder
 from syclink.device.device_link import DeviceLink
+from syclink.errors import SyclinkError
 from syclink.host.compatibility import incompatibilities, kept_guards, read_earlier_builds
 from syclink.host.line import complete_line
 from syclink.host.linker import removed_if_killed, run_linker
@@ -42,6 +43,28 @@ def link(command: LinkCommand, settings: Settings, compiler: Compiler) -> Plan:
                 settings.enforce(incompatibilities(earlier, selection.plan, linked, output))
     progress.report(output, settings.options)
     return selection.plan
+
+
+def link_separately(command: LinkCommand, settings: Settings, compiler: Compiler) -> None:
+    """Do the work of an `-fsycl-link` step: write one object with the images, and no host code."""
+    from syclink.host.image_object import image_object
+
+    output, progress = command.line.output, Progress()
+    with compiler.cache, progress.shown(output), _work_folder(output, settings) as folder:
+        inputs, selection, builder = _plan(command, settings, compiler, folder, progress)
+        settings.enforce(selection.findings)
+        if selection.forced:
+            raise SyclinkError(
+                f"the kernels of {output} use a device_global of {selection.forced[0].label}, "
+                "which the final link would not take; name that member's object in both links"
+            )
+        device = builder.build_objects(selection.plan)
+        settings.enforce(device.findings)
+        content = image_object(device, selection.plan, compiler, folder, output)
+        inputs.catalog.require_unchanged()
+        with removed_if_killed(output), open(output, "wb") as file:
+            file.write(content)
+    progress.report(output, settings.options)
 
 
 def _compatible_with(command: LinkCommand, settings: Settings) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from syclink import log
 from syclink.display import Display
 from syclink.errors import some_of
-from syclink.formats.symbol_names import demangle
+from syclink.formats.short_names import short_name
 from syclink.linkline.options import LinkOptions
 from syclink.plan.model import Unit
 
@@ -132,6 +132,6 @@ class Progress:
             lines.append(f"  fetched {self._fetched} from the remote cache")
         lines += [f"  {note}" for note in self._notes]
         for unit, seconds, _ in sorted(self._built, key=lambda each: -each.seconds):
-            kernels = some_of(demangle(name) for name, _ in unit.kernels)
+            kernels = some_of(short_name(name) for name, _ in unit.kernels)
             lines.append(f"  built {unit.name} in {seconds:.2f} s" + (kernels and f": {kernels}"))
         return lines

@@ -4,16 +4,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from syclink.cache.environment import size_limit
+from syclink.cache.environment import parse_size, size_limit
 from syclink.cache.store import remote_address
 from syclink.driver import flag_table
 from syclink.driver.device_flags import DeviceFlags, backend_flag, sort_flags
 from syclink.driver.line import Argument, is_option
 from syclink.errors import ReportedError, UsageError, did_you_mean
 from syclink.linkline import response
-from syclink.linkline.options import LinkOptions
+from syclink.linkline.options import COPY, MAX_MEMORY, RUNTIME, LinkOptions
 from syclink.plan.findings import Finding, Policy
-from syclink.plan.model import COPY, RUNTIME
 from syclink.resources import machine
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget
@@ -30,6 +29,7 @@ class Settings(NamedTuple):
     jobs: int
     policy: Policy
     launcher: tuple[str, ...]
+    max_memory: float
     only_idle_cores: bool = False
     """Whether a second unit starts only on an idle core, as when many compiles run at once."""
 
@@ -61,6 +61,7 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
         jobs=_jobs(options, flags),
         policy=Policy.parse(options.strict, options.allow),
         launcher=tuple(response.split(options.launcher)),
+        max_memory=_max_memory(options.max_memory),
     )
 
 
@@ -87,6 +88,13 @@ def _jobs(options: LinkOptions, flags: Sequence[Argument]) -> int:
     cores = machine.cores()
     limits = [flag[0].partition("=") for flag in flags if flag_table.has(flag, flag_table.JOBS)]
     return min(cores, _count(limits[-1][0], limits[-1][2])) if limits else cores
+
+
+def _max_memory(text: str | None) -> float:
+    size = float("inf") if text is None else parse_size(MAX_MEMORY.name, text)
+    if size < 1 << 20:  # probably a number without its unit
+        raise UsageError(f"{MAX_MEMORY.name} is '{text}'; give a size such as 500M or 8G")
+    return size
 
 
 def _count(name: str, text: str) -> int:

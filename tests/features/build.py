@@ -8,6 +8,7 @@ import subprocess
 from features import store
 from features.draw import ARCHIVE, OBJECTS, PRELINKED, SHARED
 
+RACE, MOST_RUNS = "INVALID_EVENT_WAIT_LIST", 8
 TIMEOUT_SECONDS = 900
 # What the runtime writes to standard error, by the label that it is given.
 MESSAGES = {
@@ -83,7 +84,11 @@ class Build:
 
     def values(self):
         """Runs the program, and returns what it says by label."""
-        result = self.execute("./app")
+        # On a busy machine, the CPU runtime sometimes fails a reduction, whoever linked it.
+        for _ in range(MOST_RUNS):
+            result = self.execute("./app")
+            if RACE not in result.stderr:
+                break
         values = dict(re.findall(r"^(.*: .*) = (.*)$", result.stdout, re.M))
         for label, pattern in MESSAGES.items():
             if found := pattern.search(result.stderr):

@@ -103,7 +103,8 @@ def draw_sources(dice, recipe, redraws):
     sources = draw_halves(dice, family, flag_set)
     if family in FAMILIES and dice.random() < 0.35:
         other = dice.choice([each for each in FAMILIES if each is not family])
-        sources += draw_halves(dice, other, draw_partner(dice, flag_set, other.flag_sets))
+        if any(each.mode == flag_set.mode for each in other.flag_sets):
+            sources += draw_halves(dice, other, draw_partner(dice, flag_set, other.flag_sets))
     dice.shuffle(sources)
     return tuple(sources)
 

@@ -133,3 +133,31 @@ def test_older_processor_refuses_the_image_and_does_not_fall_back():
     assert run("./app", env=older).stdout == "11\n"
     link_for_cpu("avx2", f"{JIT},{CPU}")
     assert "INVALID_BINARY" in run("./app", env=older, status="failure").stderr
+
+
+def test_every_output_shows_the_users_lambda_and_json_the_full_name():
+    text = """
+        namespace Kokkos {
+        template <class, class Body> struct Wrapper {
+          Body body;
+          void operator()() const { body(); }
+        };
+        template <int...> struct Policy;
+        template <class Name, class Task> [[clang::sycl_kernel]] void launch(const Task &t) { t(); }
+        template <class Body> void parallel_for(Body body) {
+          using Range = Policy<1000001, 1000002, 1000003, 1000004, 1000005, 1000006, 1000007>;
+          using Task = Wrapper<Range, Wrapper<Range, Body>>;
+          launch<Task>(Task{{body}});
+        }}
+        void fill(int *cell) { Kokkos::parallel_for([=] { *cell = 1; }); }"""
+    inputs, short = ["-shared", o.from_text("wrapped", text)], "fill(...)::{lambda#1}"
+    outputs = [
+        run("syclink", "plan", "--", "icpx", *inputs).stdout,
+        link(*inputs, options=["--device-targets=sm_80"], status=1).stderr,
+        link(*inputs, "-g", options=["--summary", "--explain"]).stderr,
+        *(run("syclink", command, "app").stdout for command in ("inspect", "report")),
+    ]
+    assert all(short in each and "1000007" not in each for each in outputs), outputs
+    assert "1000007" in run("syclink", "report", "--json", "app").stdout
+    sarif = run("syclink", "check", "--format=sarif", "--device-targets=sm_80", "app", status=1)
+    assert "fill(...)::{{lambda#1}} in Wrapper" in sarif.stdout

@@ -137,7 +137,6 @@ def test_users_launchers_stay_and_the_compiler_need_not_be_on_path():
         ("sh link.sh", "runs sh, and not as a compiler driver that links"),
         ("<CMAKE_LINKER>", "without a compiler driver"),
         ("cd . && icpx -fsycl", "is not one plain command"),
-        ("icpx -fsycl -fsycl-link <OBJECTS> -o d.o;g++ d.o", "the compiler's own device link"),
     ],
 )
 def test_link_rule_that_cannot_be_reached_is_named(driver, reason):
@@ -157,7 +156,7 @@ def test_link_rule_that_cannot_be_reached_is_named(driver, reason):
 
 
 @pytest.mark.parametrize("rule", ["CREATE_STATIC_LIBRARY", "ARCHIVE_CREATE"])
-def test_device_link_in_an_archives_rule_is_named_and_still_works(rule):
+def test_device_link_in_an_archives_rule_is_taken_over(rule):
     step = "icpx -fsycl -fsycl-link -fPIC <OBJECTS> -o d.o;<CMAKE_AR> qcs <TARGET> <OBJECTS> d.o"
     body = f"""unset(CMAKE_DPCPP_CREATE_STATIC_LIBRARY)
         set(CMAKE_DPCPP_{rule} "{step}")
@@ -169,13 +168,23 @@ def test_device_link_in_an_archives_rule_is_named_and_still_works(rule):
         target_link_libraries(app PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,kernels>)
         set_target_properties(app PROPERTIES LINKER_LANGUAGE CXX)"""
     message = warnings_of(configure(project(body, "CXX DPCPP"), flag(), compiler="g++"))
-    assert f"the link of kernels: CMAKE_DPCPP_{rule} runs the compiler's own device" in message
-    assert message.count("the link of") == 1
+    assert "cannot reach" not in message
+    assert "unchecked" not in build(env={"SYCLINK_OPTIONS": "--strict"})
+    assert output_of("build/app") == "42"
+    run("syclink", "check", "--require-syclink", "build/app", "build/libkernels.a")
+
+
+def test_device_link_in_a_link_rule_is_taken_over():
+    source = project("add_executable(app main.cpp kernel.sycl scale.sycl)", "CXX DPCPP")
+    with_driver(source, "icpx -fsycl -fsycl-link <OBJECTS> -o d.o;g++ d.o")
+    assert "cannot reach" not in warnings_of(configure(source, flag(), compiler="g++"))
     build()
     assert output_of("build/app") == "42"
+    assert inspect("build/d.o")["linked_by"] == inspect("build/app")["linked_by"] == "syclink"
+    assert sum(len(image["kernels"]) for image in inspect("build/app")["images"]) == 1
 
 
-def test_target_that_is_a_device_link_is_named():
+def test_device_link_for_an_fpga_is_named():
     body = """add_executable(images kernel.cpp)
         target_link_options(images PRIVATE -fsycl -fsycl-link=image)
         add_executable(huge kernel.cpp)

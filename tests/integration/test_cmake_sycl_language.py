@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.adoption import flag, project, warnings_of
-from support.commands import inspect, output_of
+from support.commands import inspect, output_of, run
 from support.projects import build, configure, edit
 
 FLAGS = [
@@ -59,7 +59,7 @@ def test_separate_device_link_is_taken_over():
 
 
 @pytest.mark.parametrize("obstacle", ["language", "options", "inherited options"])
-def test_named_device_links_are_those_that_cmake_runs(obstacle):
+def test_each_device_link_that_cmake_runs_goes_through_syclink(obstacle):
     """CMake's own build file is the oracle, over each way to ask for the step or to refuse it."""
     body = """add_library(options INTERFACE)
         target_link_options(options INTERFACE $<DEVICE_LINK:-O1>)
@@ -101,6 +101,21 @@ def test_named_device_links_are_those_that_cmake_runs(obstacle):
         "inherited options": "target_link_libraries(${name} PRIVATE options)",
     }[obstacle]
     message = warnings_of(configure_with_device_link(body.replace("OBSTACLE", change), flag()))
-    named = set(re.findall(r"the device link of (\w+):", message))
-    assert named == with_device_link() >= {"own_ON_unset", "STATIC_ON_ON", "on_STATIC_ON_unset"}
-    assert ("LINKER_LANGUAGE to SYCL" if obstacle == "language" else "DEVICE_LINK") in message
+    assert "cannot reach" not in message
+    commands = run("ninja", "-Cbuild", "-tcommands").stdout
+    reached = re.findall(r"syclink link .* -fsycl-link .*?/(\w+).dir/cmake_device_link.o", commands)
+    assert (
+        set(reached) == with_device_link() >= {"own_ON_unset", "STATIC_ON_ON", "on_STATIC_ON_unset"}
+    )
+
+
+def test_separate_device_link_with_options_of_its_own_runs_through_syclink():
+    body = """set(CMAKE_SYCL_SEPARABLE_COMPILATION ON)
+        set(CMAKE_SYCL_DEVICE_TARGETS spir64_x86_64)
+        add_executable(app main.cpp kernel.sycl scale.sycl)
+        target_link_options(app PRIVATE $<DEVICE_LINK:-Xsmarch=sse4.2>)"""
+    configure_with_device_link(body, flag())
+    build()
+    assert output_of("build/app") == "42"
+    assert inspect("build/app")["linked_by"] == "syclink"
+    assert {each["instruction_set"] for each in inspect("build/app")["images"]} == {"sse4.2"}

@@ -33,8 +33,15 @@ def outcome(command, *files):
     for name in files:
         Path(name).unlink(missing_ok=True)
     result = command()
-    written = [Path(name).read_bytes() if Path(name).exists() else None for name in files]
+    written = [content_of(name) if Path(name).exists() else None for name in files]
     return result.returncode, result.stdout, result.stderr, written
+
+
+def content_of(name):
+    if o.release() >= (2025, 3):
+        return Path(name).read_bytes()
+    # Older releases put a random temporary file's name into the symbol table.
+    return (run("objdump", "-sr", name).stdout + run("nm", name).stdout).encode()
 
 
 @pytest.mark.parametrize(
@@ -51,6 +58,10 @@ def outcome(command, *files):
 def test_object_and_diagnostics_are_the_drivers(flags):
     if o.release() < (2025, 3):  # only the newest compiler has the GPUs' device libraries here
         flags = [*flags, "-fno-sycl-libspirv"]
+    if "--offload-new-driver" in flags:
+        o.needs((2025, 1))
+    if o.release() < (2025, 2):  # the driver itself fails on an escaped quote
+        flags = [flag.replace('\\"', "") for flag in flags]
     Path("my k.cpp").write_text(SOURCE)
     words = ["icpx", *flags, *PREFIX, "-c", "my k.cpp", "-o", "k.o"]
     expected = outcome(lambda: run(*words), "k.o")

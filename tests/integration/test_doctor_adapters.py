@@ -1,4 +1,4 @@
-"""`doctor` on a runtime that has no CUDA or HIP adapter, as conda-forge's has not."""
+"""`doctor` on a broken backend, and on a runtime without CUDA and HIP adapters, as ours is."""
 
 import json
 import os
@@ -14,11 +14,18 @@ def test_missing_adapters_are_named_with_the_way_to_get_them():
         assert f"-DUR_BUILD_ADAPTER_{api}=ON" in text
 
 
-def test_only_for_a_target_that_can_be_built_and_has_none():
-    def problems(**environment):
-        report = json.loads(run("syclink", "doctor", "--json", env=environment).stdout)
-        return [backend["targets"] for backend in report["backends"] if backend["adapter_problem"]]
-
-    assert problems(ROCM_PATH=os.getcwd()) == ["nvidia_gpu_*"]
+def test_backend_is_found_only_if_it_builds_and_only_then_needs_an_adapter():
     Path("libur_adapter_cuda.so.0").touch()
-    assert problems(LD_LIBRARY_PATH=os.getcwd()) == ["amd_gpu_*"]
+    Path("ocloc").write_text("#!/bin/sh\necho 'error: no libigc' >&2; exit 1")
+    Path("ocloc").chmod(0o755)
+    here = os.getcwd()
+    environment = {
+        "ROCM_PATH": here,
+        "LD_LIBRARY_PATH": here,
+        "PATH": f"{here}:{os.environ['PATH']}",
+    }
+    backends = json.loads(run("syclink", "doctor", "--json", env=environment).stdout)["backends"]
+    problems = {each["targets"]: each["problem"] for each in backends if not each["found"]}
+    assert list(problems) == ["intel_gpu_*", "amd_gpu_*"]
+    assert problems["intel_gpu_*"] == "no libigc"
+    assert not any(each["adapter_problem"] for each in backends)

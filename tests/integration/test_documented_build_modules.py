@@ -61,7 +61,7 @@ def test_cmake_variables_win_over_the_environment(tmp_path):
     assert inspect("build/libscale.so")["targets"] == [AMD, NVIDIA]
 
 
-def test_static_librarys_backend_options_and_allowances_go_to_its_consumer():
+def test_static_librarys_allowances_go_to_its_consumer():
     namesakes = f"{o.first(JIT, KERNEL='Same')} {o.second(JIT, KERNEL='Same')}"
     source = cmake_project(
         f"""add_library(same STATIC {namesakes})
@@ -72,9 +72,8 @@ def test_static_librarys_backend_options_and_allowances_go_to_its_consumer():
         target_link_libraries(app PRIVATE same -Wl,-u,second)
         syclink_enable(app STRICT)"""
     )
-    configure(source, compiler="g++")
+    assert "BACKEND_OPTIONS of same have no effect" in configure(source, compiler="g++").stderr
     build()
-    assert b"-cl-mad-enable" in Path("build/app").read_bytes()
     exported = Path("build/same.cmake").read_text()
     assert 'SYCLINK_DEVICE_TARGETS "spir64"' in exported
     assert 'SYCLINK_PACKAGE_FORMAT "' in exported

@@ -64,7 +64,8 @@ def test_plan(scale):
     outer = o.function("outer", "scale(x)+1", CALLEE="scale")
     namesakes = [o.second(JIT, KERNEL="Same"), o.first(JIT, KERNEL="Same")]
     options = [*ONLY_JIT, "--shared-linking=runtime"]  # the library cannot, which makes a note
-    printed = plan("-shared", outer, o.second_caller(), *namesakes, *scale, options=options)
+    inputs = ["-shared", outer, o.second_caller(), *namesakes, *scale]
+    printed = plan(*inputs, options=options, status=1)
     unit = {"name": str, "target": str, "kernels": list, "inputs": [str], "cached": bool}
     shape = {
         "version": int,

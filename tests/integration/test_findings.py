@@ -19,7 +19,7 @@ WAVE32 = "amd_gpu_gfx1032"
 
 
 def test_strict_and_allow():
-    inputs = [o.main(), o.first(f"{JIT},{CPU}"), o.second(JIT)]
+    inputs = [o.main(), o.first(), o.second(JIT)]
     assert "warning[missing-target]" in link(*inputs, quiet=False).stderr
     link(*inputs, options=["--strict"], status=1)
     link(*inputs, env={"SYCLINK_OPTIONS": "--strict"}, status=1)
@@ -51,6 +51,9 @@ def test_kernel_dropped_for_a_missing_aspect():
         assert "warning[kernel-dropped]: kernel first::Precise" in message
         assert "fp64" in message
     assert kernels_of("app") == {"first::Plain": ["intel_gpu_tgllp"]}
+    assert "warning[kernel-dropped]" in run("syclink", "check", "app").stderr
+    run("syclink", "check", "--strict", "app", status=1)
+    run("syclink", "check", "--strict", "--allow=kernel-dropped", "app")
     link(*inputs, options=["--strict"], status=1)
 
 
@@ -82,7 +85,7 @@ def test_library_calls_are_not_missing_builtins(target):
 
 
 @pytest.mark.every_compiler
-@pytest.mark.parametrize("target", [WAVE32, AMD])
+@pytest.mark.parametrize("target", [WAVE32, pytest.param(AMD, marks=pytest.mark.thorough)])
 def test_ballot_groups_link_for_amd(target):
     inputs = [o.main(), o.compiled("ballot.cpp", target, GROUPS=1)]
     link(*inputs)

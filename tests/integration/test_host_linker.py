@@ -108,8 +108,8 @@ def test_cache_deletes_only_its_entries(cache, monkeypatch):
     assert [file.name for file in folder.rglob("*") if file.is_file()] == ["notes.txt"]
 
 
-def test_drivers_limit_on_link_jobs(cache):
-    """With `--jobs`, the same link does run two at once."""
+def test_limits_on_link_jobs_and_memory(cache):
+    """With `--jobs` and enough memory, the same link does run two at once."""
     here = os.getcwd()
     note = f"(cd {here}; mkdir busy || touch overlap; sleep 1; rmdir busy) 2>/dev/null"
     Path("llvm-spirv").write_text(f'#!/bin/sh\n{note}\nexec {o.llvm_tool("llvm-spirv")} "$@"')
@@ -118,5 +118,9 @@ def test_drivers_limit_on_link_jobs(cache):
     link(*words)
     assert not Path("overlap").exists()
     run("syclink", "cache", "clear")
-    link(*words, options=["--jobs=2"])
+    link(*words, options=["--jobs=2", "--max-memory", "0.5 GiB"])
+    assert not Path("overlap").exists()
+    assert "such as 500M" in link(*words, options=["--max-memory=8"], status=2).stderr
+    run("syclink", "cache", "clear")
+    link(*words, options=["--jobs=2", "--max-memory=8g"])
     assert Path("overlap").exists()

@@ -127,7 +127,7 @@ def test_strict_and_allow():
     meson_setup(source, "-Dsyclink:strict=true", "-Dsyclink:device_targets=spir64,sm_80")
     assert "warning[missing-target]" in ninja(status="failure")
     run("meson", "configure", "build", "-Dsyclink:allow=missing-target")
-    assert "missing-target" not in ninja()
+    assert "[missing-target]" not in ninja()
 
 
 def test_build_type_reaches_the_device_link():

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import struct
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from syclink.formats.images import fatbin
 from syclink.formats.images.table import read_images
 from syclink.formats.objects import bundles
 from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.link.pipeline import pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 
 UNKNOWN_STEPS = "-fno-sycl-rdc"
@@ -46,7 +48,9 @@ def together(files, *flags, launcher=(), split="auto"):
         (bundle,) = bundles.read_object(View.of_file(str(file))).bundles
         parts.append((UnitKind(bundle.target, split), bundle.code.read()))
     compiler = Compiler(shutil.which("icpx"), Cache())
-    linker = DeviceLinker(compiler, sort_flags(group(flags), (), []), False)
+    linker = DeviceLinker(
+        compiler, partial(pipeline_for, compiler, sort_flags(group(flags), (), []), False)
+    )
     folder = os.path.abspath(f"work{len(os.listdir())}")
     os.mkdir(folder)
     content, messages = linker.link_together(parts, launcher, folder, "failed")
@@ -200,6 +204,6 @@ def test_check_reports_the_plain_compilers_rival_images():
     )
     assert architectures_of(Path("app").read_bytes(), "_ZTS1A") == [["sm_80"], ["sm_90"]]
     assert (
-        "error[rival-images]: app has images for nvidia_gpu_sm_80, but every GPU gets those "
+        "error[rival-images]: app has images for nvidia_gpu_sm_80, but those GPUs get the ones "
         "for nvidia_gpu_sm_90"
     ) in run("syclink", "check", "app", status=1).stderr

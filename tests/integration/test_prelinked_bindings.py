@@ -114,10 +114,8 @@ def test_stored_archive(version):
     assert output_of() == "24"
     assert MISMATCH in link(o.main(), defining(20), old, status=1).stderr
     same_name = o.returning("7", entry="second")
-    assert (
-        "note[not-checked]: kernel K is in both"
-        in link(o.main(), same_name, old, options=["--strict"], status=1).stderr
-    )
+    expected = "note[not-checked]: kernel K" if version == 1 else "kernel K has different bodies"
+    assert expected in link(o.main(), same_name, old, options=["--strict"], status=1).stderr
 
 
 @pytest.mark.parametrize("flags", ["-O2 -flto -ffat-lto-objects", "--offload-new-driver"])

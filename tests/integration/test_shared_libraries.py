@@ -175,7 +175,7 @@ def test_hidden_guard_is_an_error_on_both_sides():
     inputs = [o.main(), o.device_only_caller(), "./libscale.so"]
     message = link(*inputs, options=only(CPU), status=1).stderr
     assert "error[unguarded-copy]: the copy of scale(int)" in message
-    link(*inputs, options=[*only(CPU), "--no-stale-guard"])
+    link(*inputs, options=[*only(CPU), "--no-stale-guard", "--allow=hidden-device-function"])
     assert output_of() == "42"
 
 
@@ -187,7 +187,8 @@ def test_another_librarys_guard_does_not_hide_a_change(has_sonames):
 
     for name in ("libone.so", "libtwo.so"):
         library(name, "3*x")
-    link(o.main(), o.caller(targets=JIT), "-Wl,--no-as-needed", "./libone.so", "./libtwo.so")
+    libraries = ["-Wl,--no-as-needed,-rpath,$ORIGIN", "./libone.so", "./libtwo.so"]
+    link(o.main(), o.caller(targets=JIT), *libraries)
     library("libtwo.so", "5*x")
     assert output_of() == "42"
     library("libtwo.so", "3*x")

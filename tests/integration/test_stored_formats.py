@@ -52,6 +52,20 @@ def test_prelinked_archive(version):
     assert output_of() == "11"
 
 
+def test_separate_device_link():
+    link(o.main(), STORED / "options-1.o", STORED / "separate-1.o", options=["--strict"])
+    assert (inspect("app")["linked_by"], len(inspect("app")["images"])) == ("syclink", 1)
+    assert output_of() == "11"
+
+
+def test_recorded_backend_options():
+    link(o.main(), STORED / "options-1.o")
+    assert b"-cl-mad-enable -cl-opt-disable" in Path("app").read_bytes()
+    assert output_of() == "11"
+    later = o.first(JIT, "-Xclang=-default-function-attr", "-Xclang=syclink-backend-options=99,x")
+    assert "upgrade Syclink" in link(o.main(), later, status=1).stderr
+
+
 def test_later_versions_get_a_clear_message():
     content = (STORED / "package-1/lib/libscale.so").read_bytes()
     Path("later.so").write_bytes(content.replace(b"SYCLINK\0\x01", b"SYCLINK\0\x63"))

@@ -23,7 +23,7 @@ from xxhash import xxh3_128_hexdigest
 def identity(target, *flags):
     compiler = Compiler(shutil.which("icpx"), Cache())
     return pipeline_for(
-        compiler, UnitKind(parse_target(target)), sort_flags(group(flags), (), []), False
+        compiler, sort_flags(group(flags), (), []), False, UnitKind(parse_target(target))
     ).identity
 
 

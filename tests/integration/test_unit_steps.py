@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -39,11 +40,13 @@ class Routes:
         self.flags = sort_flags(group(flags), (), [])
 
     def steps(self, name="steps", launcher=()):
-        linker = DeviceLinker(self.compiler, self.flags, False)
+        linker = DeviceLinker(
+            self.compiler, partial(pipeline_for, self.compiler, self.flags, False)
+        )
         return linker.link(self.unit, self.bitcode, launcher, folder(name), "failed")
 
     def driver(self):
-        pipeline = pipeline_for(self.compiler, self.unit, self.flags, False)
+        pipeline = pipeline_for(self.compiler, self.flags, False, self.unit)
         assert pipeline.steps is not None
         return link_with_driver(
             self.compiler, pipeline, self.bitcode, (), folder("driver"), "failed"

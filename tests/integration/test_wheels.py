@@ -88,3 +88,58 @@ def test_editable_install_rebuilds(builder, system, monkeypatch):
         run(builder / "uv", "build", *flags, "-Cbuild-dir=build", source)
         (wheel,) = Path("dist").glob("*.whl")
         assert not names_the_compiler(wheel)
+
+
+def test_extension_calls_into_another_wheel(builder, cache, monkeypatch):
+    """setuptools builds both wheels, the second by the three steps of PyTorch's SyclExtension."""
+    o.needs_ocloc()
+    monkeypatch.delenv("CXX")
+    library, extension = copy_fixture("wheel_setuptools"), copy_fixture("torch_extension", "ops")
+    run(builder / "uv", "venv", "--python", sys.executable, "fresh")
+    install = [builder / "uv", "pip", "install", "--python", "fresh"]
+    run(*install, our_wheel(), "setuptools", "auditwheel", "patchelf", "intel-opencl-rt==2025.3.*")
+    fresh = Path("fresh").absolute()
+    monkeypatch.setenv("PATH", f"{fresh}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("SYCLINK_OPTIONS", "--strict --summary")
+
+    def wheel_of(source, folder):
+        flags = ["--wheel", "--no-build-isolation", "--python=fresh/bin/python", "-o", folder]
+        result = run(builder / "uv", "build", *flags, source)
+        return *Path(folder).glob("*.whl"), result.stderr
+
+    def square(status=0):
+        command = [
+            "env",
+            "-i",
+            f"OCL_ICD_FILENAMES={fresh}/lib/libintelocl.so",
+            fresh / "bin/python",
+        ]
+        script = "try: import ops; print(ops.square(6))\nexcept ImportError as e: exit(str(e))"
+        return run(*command, "-c", script, status=status, cwd=fresh)
+
+    shapes, _ = wheel_of(library, "1.0")
+    run(*install, shapes)
+    _, messages = wheel_of(extension, "first")
+    assert "sycl_dlink.o: 2 units, 2 built" in messages
+    edit(extension / "module.cpp", "side, side", "side, side + 1")
+    ops, messages = wheel_of(extension, "second")
+    assert "sycl_dlink.o: 2 units, 0 built, 2 reused" in messages
+
+    runtime = ["libsycl.so.*", "libintlc.so.*", "libimf.so", "libsvml.so", "libirng.so"]
+    excluded = [f"--exclude={name}" for name in (*runtime, "libshapes.so.1")]
+    for wheel in (shapes, ops):
+        assert not names_the_compiler(wheel)
+        run("auditwheel", "repair", *excluded, "--wheel-dir=dist", wheel)
+    repaired = sorted(Path("dist").glob("*.whl"))
+    run("syclink", "check", "--strict", "--require-syclink", "--device-targets=pvc,x86_64", "dist")
+    run(*install, "--reinstall", "--no-deps", *repaired)
+    assert square().stdout == "42\n"
+    assert run("syclink", "diff", shapes, repaired[1]).stdout.startswith("compatible")
+
+    edit(library / "area.cpp", "width * height", "width + height")
+    changed, _ = wheel_of(library, "changed")
+    assert "changed    area(int, int)" in run("syclink", "diff", shapes, changed, status=1).stdout
+    assert "libshapes" in run("syclink", "diff", shapes, ops, status=1).stdout
+    assert "stale-copy" in run("syclink", "check", changed, ops, status=1).stderr
+    run(*install, "--reinstall", "--no-deps", changed)
+    assert "__syclink_guard__Z4areaii" in square(status=1).stderr

@@ -5,7 +5,8 @@
 
 // Returns what the program's kernel with this mangled name makes of `input`.
 extern "C" int launch(const char *name, int input) {
-  sycl::queue queue;
+  // On a busy machine, the CPU runtime sometimes crashes in an out-of-order queue.
+  sycl::queue queue{sycl::property::queue::in_order()};
   for (const sycl::kernel_id &id : sycl::get_kernel_ids()) {
     if (std::string(name) != id.get_name()) continue;
     const auto bundle =

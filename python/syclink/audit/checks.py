@@ -1,4 +1,4 @@
-"""Finds link faults in finished files, for `syclink check`."""
+"""Runs the checks of `syclink check`, and follows each file's calls into its libraries."""
 
 import functools
 import os
@@ -7,17 +7,18 @@ from collections.abc import Iterator, Sequence
 from syclink.audit.contents import LIBRARY, Contents, read_contents
 from syclink.audit.gather import Binary
 from syclink.audit.images import image_findings
+from syclink.audit.kernels import kernel_findings
 from syclink.audit.together import findings_between
 from syclink.cache.store import Cache
 from syclink.driver.runtime_names import is_compilers_or_systems
 from syclink.errors import some_of
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
+from syclink.formats.short_names import short_name
 from syclink.formats.stored.interface import guarded_function
-from syclink.formats.symbol_names import demangle, is_reserved
+from syclink.formats.symbol_names import is_reserved
 from syclink.plan.findings import Finding, finding
-from syclink.targets.compat import best_for
-from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget, names
+from syclink.targets.target import DeviceTarget, names
 
 
 class Checker:
@@ -39,7 +40,7 @@ class Checker:
 
     def findings(self) -> Iterator[Finding]:
         for contents in self._given:
-            yield from self._kernels(contents)
+            yield from kernel_findings(contents, self._required)
             yield from image_findings(contents)
             yield from _foreign_images(contents) if self._require_syclink else ()
             imports = [i for i in contents.images if not all(map(is_reserved, i.imports))]
@@ -55,39 +56,6 @@ class Checker:
                 [each.label for each in self._given],
                 fix="name the files that hold the kernels, and link them with Syclink",
             )
-
-    def _kernels(self, contents: Contents) -> Iterator[Finding]:
-        label = contents.label
-        built: dict[str, set[DeviceTarget]] = {}
-        for image in contents.images:
-            for name in image.kernels:
-                built.setdefault(name, set()).update(image.targets)
-        for target, module, _ in contents.unlinked:
-            for kernel in module.kernels:
-                built.setdefault(kernel, set()).add(target)
-
-        if contents.compiled_kernels is None and (contents.images or contents.may_launch):
-            yield finding(
-                "not-checked",
-                f"{label} has no .tgtsym, so a kernel with no image would go unseen",
-                [label],
-                why="llvm-strip removes it, and the new offload driver does not write it",
-                fix="check the file before it is stripped",
-            )
-        if lost := sorted(set(contents.compiled_kernels or ()) - set(built)):
-            yield finding(
-                "kernel-without-image",
-                f"{label} can launch kernels that it has no device image for",
-                [label],
-                kernels=some_of(map(demangle, lost)),
-                fix="link it with Syclink, which links them or says why it cannot",
-            )
-        offers = contents.interface.offers if contents.interface else {}
-        for target, offer in offers.items():
-            for name in offer.exports:
-                built.setdefault(name, set()).add(target)
-        for target in self._required:
-            yield from _coverage(label, built, target)
 
     def _dependencies(self, contents: Contents) -> tuple[list[Contents], list[str]]:
         """List a file and the libraries that it would load, and the names of those not found."""
@@ -138,7 +106,8 @@ class Checker:
             if not is_reserved(name):
                 yield finding(
                     "unresolved-import",
-                    f"nothing exports {demangle(name)} for {target}, which {contents.label} needs",
+                    f"nothing exports {short_name(name)} for {target}, "
+                    f"which {contents.label} needs",
                     [contents.label],
                     not_found=some_of(missing),
                     fix="link its library with --shared-linking runtime, and check both together",
@@ -162,7 +131,7 @@ class Checker:
             if missing and not owners:
                 yield finding(
                     "not-checked",
-                    f"{contents.label} copies {demangle(function)} from a missing library",
+                    f"{contents.label} copies {short_name(function)} from a missing library",
                     [contents.label],
                     not_found=some_of(missing),
                     fix="pass that library to `syclink check` too",
@@ -170,7 +139,7 @@ class Checker:
             else:
                 yield finding(
                     "stale-copy",
-                    f"the copy of {demangle(function)} in {contents.label} is stale",
+                    f"the copy of {short_name(function)} in {contents.label} is stale",
                     [contents.label, *owners],
                     why=f"{owners[0]} has different code now"
                     if owners
@@ -189,28 +158,4 @@ def _foreign_images(contents: Contents) -> Iterator[Finding]:
             images=f"{foreign} of {len(contents.images)}",
             why="a link bypassed Syclink, or used an early 0.1.0 build, which left no link mark",
             fix="relink it through Syclink, from objects that have had no device link",
-        )
-
-
-def _coverage(
-    label: str, built: dict[str, set[DeviceTarget]], target: DeviceTarget
-) -> Iterator[Finding]:
-    lacking = [name for name, targets in built.items() if not best_for(target, targets)]
-    if lacking:
-        yield finding(
-            "target-not-covered",
-            f"{label} has no code for {target}",
-            [label],
-            affects=some_of(map(demangle, sorted(lacking))),
-            built_for=names(each for name in lacking for each in built[name]),
-            fix=f"add {target} to its device targets",
-        )
-    elif target.family == INTEL_GPU and any(
-        best_for(target, targets) == SPIR64_GEN for targets in built.values()
-    ):
-        yield finding(
-            "not-checked",
-            f"{label} has spir64_gen code, which does not record whether it is for {target}",
-            [label],
-            fix=f"build for {target} by that name",
         )

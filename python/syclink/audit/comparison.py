@@ -13,7 +13,7 @@ from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.images.table import read_images
 from syclink.formats.stored import interface
 from syclink.formats.symbol_names import demangle, is_reserved
-from syclink.plan.model import COPY, RUNTIME
+from syclink.linkline.options import COPY, RUNTIME
 from syclink.targets.target import DeviceTarget
 
 ADDED, CHANGED, REMOVED, UNCHANGED = "added", "changed", "removed", "unchanged"
@@ -46,12 +46,12 @@ class Change(NamedTuple):
     loads: bool
 
 
-def read_build(path: str) -> Build:
-    file = open_library(path)
+def read_build(path: str, label: str) -> Build:
+    file = open_library(path, label)
     offered, code = interface.read(file) or (None, {})
     offers = offered.offers if offered else {}
     return Build(
-        path=path,
+        path=label,
         soname=read_dependencies(file.view).soname,
         symbols=read_dynamic_symbols(file),
         guards={(n, t): guard for t, offer in offers.items() for n, guard in offer.exports.items()},

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from syclink.audit.comparison import ADDED, INHERITED, NARROWED, REMOVED, UNCHANGED, UNKNOWN
-from syclink.plan.model import RUNTIME
+from syclink.formats.short_names import short_name
+from syclink.linkline.options import RUNTIME
 
 _REASONS = {
     INHERITED: "its guard comes from an even earlier build",
@@ -19,10 +20,23 @@ def as_text(comparison: dict[str, Any]) -> str:
     rows = [(each["change"], _function(each)) for each in comparison["functions"]]
     for each in comparison["removed_host_symbols"]:
         version = f", version {each['version']}" if each["version"] else ""
-        rows.append((REMOVED, f"{each['name']}, in host code{version}: its consumers stop"))
+        rows.append(
+            (REMOVED, f"{short_name(each['symbol'])}, in host code{version}: its consumers stop")
+        )
     if old["soname"] != new["soname"]:
         rows.insert(0, ("soname", f"{old['soname'] or 'none'} -> {new['soname'] or 'none'}"))
     rows += [("fix", fix) for fix in _fixes(comparison)]
+    return _with_verdict(comparison, rows)
+
+
+def wheels_as_text(comparison: dict[str, Any]) -> str:
+    rows = [(REMOVED, f"{name}: its consumers stop") for name in comparison["removed_libraries"]]
+    changed = (text for text in map(as_text, comparison["libraries"]) if "\n" in text)
+    return "\n\n".join((_with_verdict(comparison, rows), *changed))
+
+
+def _with_verdict(comparison: dict[str, Any], rows: list[tuple[str, str]]) -> str:
+    old, new = comparison["old"], comparison["new"]
     verdict = f"compatible: every consumer of {old['file']} loads with {new['file']}"
     if not comparison["compatible"]:
         verdict = f"incompatible: some consumers of {old['file']} would stop with {new['file']}"
@@ -30,7 +44,9 @@ def as_text(comparison: dict[str, Any]) -> str:
 
 
 def _function(each: dict[str, Any]) -> str:
-    text: str = each["name"] + (f", for {', '.join(each['targets'])}" if each["targets"] else "")
+    text = short_name(each["symbol"]) + (
+        f", for {', '.join(each['targets'])}" if each["targets"] else ""
+    )
     text += ", in runtime linking" if each["linking"] == RUNTIME else ""
     text += f" ({_REASONS[each['change']]})" if each["change"] in _REASONS else ""
     if each["change"] == ADDED:

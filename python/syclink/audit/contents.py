@@ -13,7 +13,7 @@ from syclink.formats.elf.dynamic import NO_SYMBOLS, DynamicSymbols, read_dynamic
 from syclink.formats.files import View
 from syclink.formats.images.table import Image, read_images
 from syclink.formats.objects import archive, compiled_symbols, markers
-from syclink.formats.stored import interface
+from syclink.formats.stored import interface, prelinked
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
 from syclink.linkline import ld
@@ -52,6 +52,10 @@ class Contents(NamedTuple):
     """Whether the host code may launch kernels, as estimated without `.tgtsym`."""
     record: "interface.Interface | None" = None
     """Its device interface, or else its kernel record."""
+    prelinked_kernels: frozenset[str] = frozenset()
+    """The kernels that its prelinked members launch."""
+    has_link_mark: bool = False
+    is_stripped: bool = False
 
     @property
     def label(self) -> str:
@@ -78,16 +82,20 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
             return _linked(binary, file)
 
     is_archive = view.startswith(archive.MAGICS)
-    images, listings, ours = [], [], 0
+    images, listings, prelinked_listings, ours = [], [], list[bytes](), 0
     for member in (member for _, member in archive.members(view)) if is_archive else [view]:
         if elf.is_native(member):
             images += (found := read_images(elf.Elf(member)))
             ours += provenance.count_linked_by_syclink(elf.Elf(member), found)
             listings.append(elf.Elf(member).read(markers.COMPILED_SYMBOLS))
+            prelinked_listings += listings[-1:] if listings[-1] and prelinked.read(member) else ()
     compiled = compiled_symbols.kernels(b"".join(listings))
     kind = ARCHIVE if is_archive else OBJECT
     unlinked = _unlinked(binary.path, cache)
-    return Contents(binary, kind, images, unlinked, None, compiled, NO_SYMBOLS, ours, False)
+    contents = Contents(binary, kind, images, unlinked, None, compiled, NO_SYMBOLS, ours, False)
+    return contents._replace(
+        prelinked_kernels=compiled_symbols.kernels(b"".join(prelinked_listings))
+    )
 
 
 def open_modules(path: str, cache: Cache) -> tuple[Catalog, Summaries]:
@@ -127,4 +135,6 @@ def _linked(binary: Binary, file: elf.Elf) -> Contents:
         images_by_syclink=provenance.count_linked_by_syclink(file, images),
         may_launch=uses_runtime and (is_stripped or any(view.find(n) >= 0 for n in LAUNCH_NAMES)),
         record=offered or interface.read_record(file),
+        has_link_mark=bool(file.named(markers.LINK_MARK)),
+        is_stripped=is_stripped,
     )

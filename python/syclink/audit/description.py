@@ -7,10 +7,11 @@ from syclink import summary
 from syclink.audit.contents import Contents
 from syclink.formats.files import View
 from syclink.formats.images import cpu_image
+from syclink.formats.images.coverage import runs_on
 from syclink.formats.images.table import Image
 from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import demangle, is_reserved
-from syclink.targets.target import CPU
+from syclink.targets.target import CPU, SPIR64_GEN
 
 SYMBOL_LISTS = ("kernels", "exports", "imports", "copies", "uncallable")
 _UNDEFINED = frozenset((summary.DECLARED, summary.OPTIONAL))
@@ -30,6 +31,11 @@ def _instruction_set(image: Image) -> str | None:
     if image.target != CPU:
         return None
     return cpu_image.instruction_set(View.of_bytes(image.content(), image.stored.label))
+
+
+def _gpus(image: Image) -> list[str]:
+    found = runs_on(image) if image.target == SPIR64_GEN else ()
+    return [str(gpu) for gpu in found if gpu != SPIR64_GEN]
 
 
 def describe(contents: Contents) -> dict[str, Any]:
@@ -69,6 +75,7 @@ def describe(contents: Contents) -> dict[str, Any]:
                 "bytes": image.stored.size,
                 "compressed": image.compressed,
                 "kernels": image.kernels,
+                "gpus": _gpus(image),
                 "instruction_set": _instruction_set(image),
             }
             for image in contents.images

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from syclink.audit import provenance
 from syclink.audit.description import SYMBOL_LISTS
-from syclink.audit.names import aligned, counted, cut, path_end, shortened
+from syclink.audit.names import aligned, counted, path_end
+from syclink.formats.short_names import cut, shortened, template_of
 from syclink.formats.symbol_names import wrapped_kernel
 
 _MAX_LISTED, _MAX_TEMPLATES, _MAX_FILES = 100, 8, 3
@@ -44,7 +45,7 @@ def as_text(files: Sequence[_File], named: Sequence[str], layout: Layout) -> str
     is_brief = total > _MAX_LISTED and not (layout.in_full or layout.is_filtered)
     blocks = [_wrapped(_totals(files), layout.width)] if len(shown) != 1 or len(files) > 1 else []
     if is_brief and len(shown) > _MAX_FILES:
-        blocks.append(_file_table(shown, layout.width) + _instruction_sets(shown, layout.width))
+        blocks.append(_file_table(shown, layout.width) + _processors(shown, layout.width))
         kernels = (each for found in listings for each in found if each.group == "kernels")
         if every := sorted({name for each in kernels for name in each.names}):
             blocks.append(_lines(_Listing("kernels", "kernels", every), layout, is_brief))
@@ -91,13 +92,17 @@ def _summary(file: _File, width: int) -> list[str]:
         counts[0] += f" ({counted(wrappers, 'wrapper')} among them)"
     lines += _wrapped(", ".join(counts), width, "  ")
     lines += [cut(f"  {line}".rstrip(), width) for line in aligned(_target_rows(file), left=[0])]
-    return lines + _instruction_sets([file], width)
+    return lines + _processors([file], width)
 
 
-def _instruction_sets(files: Sequence[_File], width: int) -> list[str]:
+def _processors(files: Sequence[_File], width: int) -> list[str]:
     sets = {image["instruction_set"] for file in files for image in file["images"]} - {None}
     text = f"spir64_x86_64 needs a processor with {' and '.join(sorted(sets))}"
-    return _wrapped(text, width, "  ") if sets else []
+    gpus = {gpu for file in files for image in file["images"] for gpu in image["gpus"]}
+    lines = (
+        _wrapped(f"spir64_gen is built for {', '.join(sorted(gpus))}", width, "  ") if gpus else []
+    )
+    return lines + (_wrapped(text, width, "  ") if sets else [])
 
 
 def _file_table(files: Sequence[_File], width: int) -> list[str]:
@@ -153,7 +158,7 @@ def _lines(listing: _Listing, layout: Layout, is_brief: bool) -> list[str]:
 
 def _by_template(names: list[str], room: int) -> list[str]:
     """Name the templates with the most instances, and count the rest."""
-    templates = Counter(name.partition("<")[0] + "<...>" * ("<" in name) for name in names)
+    templates = Counter(map(template_of, names))
     most = templates.most_common(_MAX_TEMPLATES)
     lines = [f"{count:>6,}  {shortened(name, room - 8)}" for name, count in most]
     rest = len(names) - sum(count for _, count in most)

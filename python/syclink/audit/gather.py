@@ -51,10 +51,14 @@ def all_binaries(paths: Sequence[str], scratch: str, purpose: str) -> Iterator[B
         raise SyclinkError(f"no binaries to {purpose} in {', '.join(paths)}")
 
 
+def is_wheel(path: str) -> bool:
+    return os.path.isfile(path) and View.of_file(path).startswith(_ZIP_MAGIC)
+
+
 def binaries(path: str, scratch: str) -> Iterator[Binary]:
     """Yield the binaries at a path. Those in wheels are unpacked into `scratch`."""
     if not os.path.isdir(path):
-        if View.of_file(path).startswith(_ZIP_MAGIC):
+        if is_wheel(path):
             yield from _in_wheel(path, scratch)
         else:
             yield Binary.at(path)

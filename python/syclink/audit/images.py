@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 
+from syclink.audit import provenance
 from syclink.audit.contents import Contents
 from syclink.errors import InputError, some_of
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
+from syclink.formats.images.rivals import rivalries
 from syclink.formats.images.symbols import image_symbols
-from syclink.formats.images.table import rival_images
-from syclink.formats.symbol_names import demangle
+from syclink.formats.short_names import short_name
 from syclink.plan.findings import Finding, finding
-from syclink.targets.compat import best_for
-from syclink.targets.target import names
-from syclink.toolchain.libraries import supplied
+from syclink.plan.image_findings import faults_in
 
 
 def image_findings(contents: Contents) -> Iterator[Finding]:
-    """Report NVIDIA images that shadow each other, and undefined symbols that nothing supplies."""
+    """Report images that shadow each other, and undefined symbols that nothing supplies."""
     yield from _rivals(contents) if contents.is_linked else ()
     label, whole = contents.label, []
     for image in contents.images:
@@ -27,43 +26,28 @@ def image_findings(contents: Contents) -> Iterator[Finding]:
                 "damaged-image",
                 f"{label} has a damaged device image for {image.target}",
                 [label],
-                kernels=some_of(map(demangle, image.kernels)),
+                kernels=some_of(map(short_name, image.kernels)),
                 why=str(error).removeprefix(f"{image.stored.label}: ").removesuffix("; rebuild it"),
                 fix="link it again; a tool may have met a full disk",
             )
-    lacking = sorted(supplied.unsupplied(whole))
-    optional = _weak_references(contents) if lacking else frozenset()
-    for name, target in lacking:
-        if name in optional:
-            continue
-        yield finding(
-            "cpu-only-call"
-            if supplied.runs_on_cpu_only(name, target)
-            else "undefined-device-symbol",
-            f"{demangle(name)} has no device code for {target} in {label}",
-            [label],
-            symbol=name,
-            why="a kernel that calls it fails, or on the CPU device runs the host's function",
-            fix=supplied.advice_for(name) or "link it with Syclink, which names the caller",
-        )
+    faults = list(faults_in(label, whole, "link it with Syclink"))
+    optional = _weak_references(contents) if faults else frozenset()
+    yield from (each for each in faults if each.symbol not in optional)
 
 
 def _rivals(contents: Contents) -> Iterator[Finding]:
-    """Report kernels whose last NVIDIA image, which the runtime uses, lacks an architecture."""
-    groups: dict[tuple[bool, str, str], list[str]] = {}
-    for kernel, images in rival_images(contents.images).items():
-        taken = images[-1].targets
-        others = {target for image in images for target in image.targets}.difference(taken)
-        is_served = all(best_for(target, taken) for target in others)
-        groups.setdefault((is_served, names(taken), names(others)), []).append(kernel)
-    for (is_served, last, passed_over), kernels in groups.items():
+    """Report the kernels for which the runtime would pass over a GPU's own image."""
+    for each in rivalries(contents.images):
         yield finding(
-            "unmerged-images" if is_served else "rival-images",
-            f"{contents.label} has images for {passed_over}, but every GPU gets those for {last}",
+            "unmerged-images" if each.still_runs else "rival-images",
+            f"{contents.label} has images for {each.passed_over}, "
+            f"but those GPUs get the ones for {each.taken}",
             [contents.label],
-            kernels=some_of(map(demangle, kernels)),
-            why="the runtime takes a kernel's last NVIDIA image, whatever the GPU",
-            fix="link it with Syclink, which puts the architectures in one fat binary where it can",
+            kernels=some_of(map(short_name, each.kernels)),
+            why=each.rule,
+            fix="give the sources the same kernels for each architecture, or link for one"
+            if contents.linked_by == provenance.SYCLINK
+            else "link it with Syclink, which puts the architectures in one image where it can",
         )
 
 

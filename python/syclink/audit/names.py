@@ -1,7 +1,6 @@
-"""Selects symbols by name, and fits their names into a line."""
+"""Selects symbols by name, and lays out lines and tables."""
 
 import glob
-import re
 import shutil
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
@@ -23,22 +22,6 @@ def name_filter(patterns: Sequence[str]) -> Callable[[str, str], bool]:
 def line_width() -> int:
     """Return COLUMNS, or else the terminal's width, or else a default for logs."""
     return max(_NARROWEST, shutil.get_terminal_size(_FALLBACK_SIZE).columns)
-
-
-def shortened(name: str, width: int) -> str:
-    """Fit a name into a width: drop its namespaces, then cut its middle."""
-    if len(name) > width:
-        name = re.sub(r"(?<![\w:])(?:\w+::)+", "", name)
-    return cut(name, width)
-
-
-def cut(text: str, width: int) -> str:
-    """Cut the middle out of a text that is too long."""
-    if len(text) <= width:
-        return text
-    kept = max(2, width - len(_CUT))
-    head = kept * 2 // 3
-    return f"{text[:head]}{_CUT}{text[head - kept :]}"
 
 
 def path_end(path: str, width: int) -> str:

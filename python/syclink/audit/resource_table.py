@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from syclink.audit.contents import Contents
-from syclink.audit.names import aligned, cut, shortened
+from syclink.audit.names import aligned
 from syclink.formats.images.kernel_resources import kernel_resources
 from syclink.formats.images.resources import Resources
+from syclink.formats.short_names import cut, shortened
 from syclink.formats.symbol_names import demangle, wrapped_kernel
 from syclink.targets.target import DeviceTarget
 

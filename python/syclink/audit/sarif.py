@@ -43,7 +43,8 @@ def _result(finding: Finding, wheels: Mapping[str, str]) -> dict[str, object]:
     return {
         "ruleId": finding.name,
         "level": finding.severity,
-        "message": {"text": "\n".join(lines)},
+        # In SARIF a single brace starts a placeholder, and a lambda's name has braces.
+        "message": {"text": "\n".join(lines).replace("{", "{{").replace("}", "}}")},
         "locations": [
             {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": _REGION}}
             for uri in uris

@@ -32,6 +32,7 @@ _QUESTIONS = (
     _LIBRARY := Option("--library", "FILE"),
     _PROFILE := Option("--profile", "NAME=OPTIONS"),
     _LINK_ONLY := Option("--link-only"),
+    _STATIC := Option("--static"),  # the objects go into other targets' links
     _MESON := Option("--meson"),
     _MEND_PKGCONFIG := Option("--mend-pkgconfig"),
     _TOOLCHAIN := Option("--toolchain"),
@@ -55,8 +56,11 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if (rule := _LINK_RULE.last(asked.words)) is not None:
         print("obstacle", link_rules.obstacle_in(rule))
         return 0
-    answers = _toolchain_answers if _TOOLCHAIN.is_in(asked.words) else _answers
-    for key, value in answers(asked.plus(*more.words), open_cache()):
+    if _TOOLCHAIN.is_in(asked.words):
+        answers = _toolchain_answers(asked, open_cache())
+    else:
+        answers = _answers(asked.plus(*more.words), more.backend_options, open_cache())
+    for key, value in answers:
         print(key, value)
     return 0
 
@@ -73,8 +77,10 @@ def _toolchain_answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, 
         yield "compiler", compiler.path
 
 
-def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
-    """Yield the keys and values of the reply."""
+def _answers(
+    asked: LinkOptions, profile: tuple[str, ...], cache: Cache
+) -> Iterator[tuple[str, str]]:
+    """Yield the keys and values of the reply. `profile` has a Meson profile's backend options."""
     driver, link_only = _DRIVER.last(asked.words) or "", _LINK_ONLY.is_in(asked.words)
     catalog = Catalog(ld.LdLine(_LIBRARY.values(asked.words)).inputs())
     if link_only:
@@ -102,10 +108,16 @@ def _answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
     yield "compiler", compiler.path
     yield "driver-is-sycl", "yes" if sycl_compiler_behind(driver) else "no"
     yield "runtime-folder", compiler.library_folder
-    yield from (("link-flag", flag) for flag in build_flags.link_flags(compiler, settings))
+    # Meson passes a static library's flags on, so only the link can tell whose a profile's are.
+    renamed = {options.BACKEND_OPTIONS.word(o): options.PROFILE_OPTIONS.word(o) for o in profile}
+    for_link = settings._replace(
+        options=LinkOptions(renamed.get(w, w) for w in settings.options.words)
+    )
+    yield from (("link-flag", flag) for flag in build_flags.link_flags(compiler, for_link))
     if link_only:
         return
-    flags = build_flags.compile_flags(compiler, settings)
+    may_be_library = _STATIC.is_in(asked.words) or _MESON.is_in(asked.words)
+    flags = build_flags.compile_flags(compiler, settings, records_options=may_be_library)
     yield "compile-line", shlex.join(flags)
     yield from (("compile-flag", flag) for flag in flags)
     yield from (("target", str(target)) for target in chosen)

@@ -31,7 +31,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     )
     compiler = Compiler.find(open_cache(), chosen.compiler)
     if _COMPILE.is_in(chosen.words):
-        print(shlex.join(build_flags.compile_flags(compiler, settings) + device_flags))
+        print(shlex.join(build_flags.compile_flags(compiler, settings, True) + device_flags))
     else:
         print(shlex.join(build_flags.link_flags(compiler, settings)))
     return 0

@@ -5,6 +5,8 @@ Any other command runs unchanged, so this also serves as CMAKE_CXX_LINKER_LAUNCH
 
 from __future__ import annotations
 
+import sys
+
 from syclink import process
 from syclink.driver.line import DriverLine
 from syclink.errors import UsageError
@@ -24,9 +26,16 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if not command:
         raise UsageError(f"no link command; usage: syclink {USAGE}")
     line = DriverLine.of_command(command)
-    if not line.links or ("link" in command and _runs_syclink_link(command)):
+    is_other_tool = line.is_other_tool or command[1:3] == ["-E", "rm"]  # as CMake's rules have
+    if is_other_tool or ("link" in command and _runs_syclink_link(command)):
         return process.replace_with(command)
     chosen = options.merge(handover.options_among(line.flags), given.words)
+    if chosen.strict and (not line.links or options.is_disabled()):
+        why = "SYCLINK_DISABLE is set" if line.links else "it is not a link by a compiler driver"
+        note = f"syclink: note: {line.program[-1]} runs unchecked despite --strict, because {why}"
+        print(note, file=sys.stderr, flush=True)
+    if not line.links:
+        return process.replace_with(command)
     if options.is_disabled():
         from syclink.frontend.compiler_commands import own_link
 

@@ -23,16 +23,18 @@ _COMMANDS = {
     "inspect": "show the targets, kernels, exports and imports of files",
     "check": "fail if a binary or a wheel has lost kernels or holds stale copies",
     "report": "show each kernel's spills, registers, local memory and code size",
-    "diff": "say whether a shared library's consumers load with a new build of it",
+    "diff": "say whether a shared library's consumers load with a new build, or wheel",
     "prelink": "make a static library that links without Syclink or a SYCL compiler",
     "doctor": "report on the compiler, its backends and the devices",
     "cache": "show or clear the cache",
     "init": "write the Meson subproject",
     "cmake-dir": "print the folder of the CMake package, for -DSyclink_DIR=",
     "cmake-include": "print the file that makes an unchanged CMake project use Syclink",
+    "wrapper-dir": "print a folder whose icpx compiles and links through Syclink",
     "hook": "",
     "configure": "",
 }
+_WRAPPERS = "/syclink/hooks/wrappers"
 
 
 def _usage() -> str:
@@ -62,6 +64,9 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in _COMMANDS:
         raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
     process.raise_on_signals()
+    if _WRAPPERS in os.environ.get("PATH", ""):  # we and our tools must find the real compiler
+        folders = (each for each in os.get_exec_path() if not each.rstrip("/").endswith(_WRAPPERS))
+        os.environ["PATH"] = ":".join(folders)
     if words[0] == "hook":
         gc.disable()  # A link is short, and makes many small objects but no reference cycles.
     if log.is_on():

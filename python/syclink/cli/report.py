@@ -12,8 +12,8 @@ from syclink.cache.store import OpenCache
 from syclink.cli import arguments
 from syclink.errors import UsageError
 from syclink.scratch import Scratch
+from syclink.targets.compat import members
 from syclink.targets.parse import parse_targets
-from syclink.targets.tables import INTEL_GPU_FAMILIES
 from syclink.targets.target import DeviceTarget
 
 
@@ -60,7 +60,7 @@ def _is_among(target: DeviceTarget, named: Sequence[DeviceTarget]) -> bool:
     """Say whether a target is named exactly, without its features, by family or by triple."""
     return not named or any(
         each in (target, target._replace(features=()))
-        or target.arch in INTEL_GPU_FAMILIES.get(each.arch, ())
+        or target in members(each)
         or (not each.arch and each.triple == target.triple)
         for each in named
     )

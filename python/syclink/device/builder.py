@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from syclink import process
 from syclink.cache.entries import UNITS
@@ -19,11 +19,14 @@ from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
 from syclink.plan.findings import Finding
 from syclink.plan.model import Batch, Plan
+from syclink.plan.serving import UNSERVED, unserved_by_images
 from syclink.progress import UNIT, Progress
 from syclink.resources import machine
 from syclink.resources.idle_cores import IdleCores
 from syclink.settings import Settings
+from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.link.tool_messages import missing_spirv_builtins
 from syclink.toolchain.probe.compiler import Compiler
 
 if TYPE_CHECKING:
@@ -49,8 +52,10 @@ class Built(NamedTuple):
     """This lists, for each unit, the kernels that are in none of its images."""
     undefined: list[list[str]]
     """This lists, for each unit, the symbols that its images need and nothing supplies."""
-    unmerged: list[str]
-    """These kernels are in separate NVIDIA images for different architectures."""
+    rivalries: list[list[Any]]
+    """Each is the fields of a `Rivalry`."""
+    coverage: list[tuple[list[list[Any]], list[str]]]
+    """This is `kernels_by_code` of its images, with each target as a list of its fields."""
 
 
 class DeviceObjects(NamedTuple):
@@ -107,9 +112,30 @@ class Builder:
         for messages in dict.fromkeys(result.messages for result in built):
             sys.stderr.write(messages)
         findings = [each for result in built for each in self._faults(result)]
+        findings += self._unserved(plan, built)
         offers = {target: offer for target, offer in plan.record.items() if offer.kernels}
         record = interface.encode(interface.Interface(self._compiler.producer, offers))
         return DeviceObjects(built, b"".join(encoded), record if offers else b"", findings)
+
+    def _unserved(self, plan: Plan, built: list[Built]) -> Iterator[Finding]:
+        """Report the kernels whose images turn out not to run on a named target."""
+        if not any(t.is_intel_gpu or t.family == NVIDIA_GPU for t in plan.named_targets):
+            return
+        origins = {name: module.label for unit in plan.units for name, module in unit.kernels}
+        for result in built:  # these are reported already
+            for name in (name for names in result.dropped for name in names):
+                origins.pop(name, None)
+        groups = (
+            (
+                [DeviceTarget(family, arch, tuple(features)) for family, arch, features in code],
+                names,
+            )
+            for result in built
+            for code, names in result.coverage
+        )
+        reported = {file for each in plan.findings if each.name in UNSERVED for file in each.files}
+        findings = unserved_by_images(groups, origins, plan.named_targets)
+        yield from (each for each in findings if reported.isdisjoint(each.files))
 
     def _faults(self, result: Built) -> Iterator[Finding]:
         summary_of = self._summaries.summary
@@ -121,8 +147,8 @@ class Builder:
                 yield explain.dropped_kernel(name, origins[name], unit, summary_of)
             for name in (name for name in undefined if name not in unit.may_lack):
                 yield explain.undefined_in_image(name, unit, summary_of)
-        if result.unmerged:
-            yield explain.unmerged_images(result.unmerged, result.batch)
+        for rivalry in result.rivalries:
+            yield explain.unmerged_images(result.batch, *rivalry)
 
     def build(self, batches: Sequence[Batch], extra: Sequence[Work] = ()) -> list[Built]:
         """Fetch each batch from the cache or build it. The results are in the same order.
@@ -212,13 +238,13 @@ class Builder:
         from syclink.device import scheduler
         from syclink.resources.jobserver import Jobserver
 
-        jobs = self._settings.jobs
-        if self._settings.launcher:  # the jobs run elsewhere, so local limits do not apply
-            scheduler.run_all(tasks, jobs, float("inf"), None)
+        jobs, most = self._settings.jobs, self._settings.max_memory
+        if self._settings.launcher:  # the jobs run elsewhere, so this machine's limits do not apply
+            scheduler.run_all(tasks, jobs, most, None)
         else:
             idle = IdleCores() if self._settings.only_idle_cores else None
             tokens = Jobserver.connect(os.environ) or idle
-            scheduler.run_all(tasks, jobs, machine.available_memory(), tokens)
+            scheduler.run_all(tasks, jobs, min(most, machine.available_memory()), tokens)
 
     def _interface(self, plan: Plan) -> bytes:
         with self._progress.span("device interface"):
@@ -260,7 +286,7 @@ class Builder:
             refused = [
                 (unit, name)
                 for unit in batch
-                for name in unit.unknown_builtins
+                for name in (*unit.unknown_builtins, *missing_spirv_builtins(str(error)))
                 if name in str(error)
             ]
             summary_of = self._summaries.summary

@@ -2,15 +2,17 @@
 
 from syclink.formats import elf
 from syclink.formats.files import View
+from syclink.formats.images.coverage import kernels_by_code
+from syclink.formats.images.rivals import rivalries
 from syclink.formats.images.symbols import image_symbols
-from syclink.formats.images.table import read_images, rival_images
+from syclink.formats.images.table import read_images
 from syclink.plan.model import Batch
 from syclink.targets.target import SPIR64
 from syclink.toolchain.libraries.supplied import unsupplied
 
 
-def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[str]], list[str]]:
-    """List each unit's dropped kernels and undefined symbols, and kernels in unmerged images.
+def gaps_in(batch: Batch, content: bytes) -> tuple[object, ...]:
+    """Return the fields of `Built` that say what a batch's images lack, and where they run.
 
     Raise InputError if an image is damaged, since nothing of it may then be kept.
     """
@@ -42,4 +44,5 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[list[list[str]], list[list[st
             n for _, symbols in own for n in symbols.undefined.intersection(unit.unknown_builtins)
         )
         undefined.append(sorted(lacking.difference(unit.imports)))
-    return dropped, undefined, sorted(rival_images(image for image, _ in every))
+    images = [image for image, _ in every]
+    return dropped, undefined, rivalries(images), kernels_by_code(images)

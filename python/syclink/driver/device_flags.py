@@ -3,18 +3,20 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from syclink.driver import flag_table as table
+from syclink.driver import ocloc_options
 from syclink.driver.line import Argument, is_option
 from syclink.errors import UsageError
 from syclink.linkline import handover, response
+from syclink.targets.compat import members
 from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.parse import parse_target, parse_targets
-from syclink.targets.target import SPIR64_GEN, DeviceTarget
+from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget
 
 BACKEND = "-Xsycl-target-backend"
+_EVERY_BACKEND = "-Xs"
 _TARGETS = "-fsycl-targets="
 _SPLIT = "-fsycl-device-code-split"
 _ARCH = re.compile(r"\s*--(?:offload|cuda-gpu)-arch=(\S+)")
@@ -40,6 +42,8 @@ class TargetFlag(NamedTuple):
         named = self.target
         if named is None or named == target:
             return True
+        if named.family == INTEL_GPU:
+            return target in members(named)
         return named.is_bare and named.family == target.family
 
 
@@ -53,34 +57,74 @@ class DeviceFlags(NamedTuple):
     split: str
 
     def for_target(self, target: DeviceTarget) -> list[TargetFlag]:
-        return [
-            flag
-            for flag in self.per_target
-            # A flag without a target applies to the named targets, not to others that serve them.
-            if flag.applies_to(target) and (flag.target or self._is_named(target))
+        return [flag for flag in self.per_target if self._reaches(flag, target)]
+
+    def _reaches(self, flag: TargetFlag, target: DeviceTarget) -> bool:
+        if flag.target is None:  # it is for the named targets, not for others that serve them
+            return not self.targets or any(t.family == target.family for t in self._named_as_built)
+        if target == SPIR64_GEN and flag.target.family == INTEL_GPU:
+            # Options for one GPU must not reach code that is built for others too.
+            built = {gpu for each in self._intel_gpus for gpu in members(each)}
+            return flag.is_ours and bool(built) and built.issubset(members(flag.target))
+        return flag.applies_to(target)
+
+    @property
+    def _intel_gpus(self) -> list[DeviceTarget]:
+        return [target for target in self.targets if target.family == INTEL_GPU]
+
+    @property
+    def _named_as_built(self) -> list[DeviceTarget]:
+        has_family = any(members(gpu) != [gpu] for gpu in self._intel_gpus)
+        return [*self.targets, *[SPIR64_GEN] * has_family]
+
+    def with_options(self, options: Iterable[str]) -> "DeviceFlags":
+        """Add values of --backend-options. They come first, so that the link's own prevail."""
+        return self._replace(per_target=(*map(backend_flag, options), *self.per_target))
+
+    def for_backend_of(self, target: DeviceTarget) -> list[TargetFlag]:
+        """List a target's options as its backend needs them: `-device` is for ocloc alone."""
+        flags = []
+        for flag in self.for_target(target):
+            words = response.split(flag.value)
+            if not flag.target and not target.is_intel_gpu and ocloc_options.DEVICE in words:
+                flag = flag._replace(value=ocloc_options.for_other_backend(words, target))
+            flags += [flag._replace(target=flag.target and target)] if flag.value else []
+        if target == SPIR64_GEN and self._intel_gpus and not self.gen_device_list:
+            gpus = ",".join(gpu.arch for gpu in self._intel_gpus)
+            flags.append(TargetFlag(BACKEND, target, f"{ocloc_options.DEVICE} {gpus}"))
+        return flags
+
+    def common_for(self, target: DeviceTarget) -> list[Argument]:
+        """List the flags that name no target. The driver would give `-Xs` to every backend."""
+        if target.is_intel_gpu or ocloc_options.DEVICE not in self._for_every_backend:
+            return list(self.common)
+        value = ocloc_options.for_other_backend(self._for_every_backend, target)
+        others = [
+            argument for argument in self.common if not argument[0].startswith(_EVERY_BACKEND)
         ]
+        return [*others, (_EVERY_BACKEND, value)] if value else others
+
+    @property
+    def _for_every_backend(self) -> list[str]:
+        given = (a for a in self.common if a[0].startswith(_EVERY_BACKEND))
+        # -Xsdevice stands for -Xs -device.
+        texts = (a[-1] if a[0] == _EVERY_BACKEND else f"-{a[0][3:]}" for a in given)
+        return [word for text in texts for word in response.split(text)]
+
+    def backend_words(self, target: DeviceTarget) -> list[str]:
+        """List the words of all the options that are meant for a target's backend."""
+        values = (flag.value for flag in self.for_target(target) if flag.flag == BACKEND)
+        return self._for_every_backend + [word for each in values for word in response.split(each)]
 
     def unused_options(self, linked: Iterable[DeviceTarget]) -> list[TargetFlag]:
         """List the options for a specific target that apply to none of the `linked` targets."""
         used = {flag for target in linked for flag in self.for_target(target)}
         return [flag for flag in dict.fromkeys(self.per_target) if flag.target and flag not in used]
 
-    def _is_named(self, target: DeviceTarget) -> bool:
-        return not self.targets or any(named.family == target.family for named in self.targets)
-
     @property
     def gen_device_list(self) -> str:
-        """The `-device` value that ocloc uses for spir64_gen: the last one given, or ""."""
-        # -Xsdevice stands for -Xs -device.
-        texts = [
-            a[-1] if a[0] == "-Xs" else f"-{a[0][3:]}"
-            for a in self.common
-            if a[0].startswith("-Xs")
-        ]
-        texts += [flag.value for flag in self.for_target(SPIR64_GEN) if flag.flag == BACKEND]
-        words = [word for text in texts for word in response.split(text)]
-        values = [value for option, value in pairwise(words) if option == "-device"]
-        return values[-1] if values else ""
+        """The `-device` value that ocloc uses for spir64_gen, or ""."""
+        return ocloc_options.device_list(self.backend_words(SPIR64_GEN))
 
     @property
     def gen_devices(self) -> tuple[DeviceTarget, ...]:
@@ -96,6 +140,10 @@ class UnitKind(NamedTuple):
     has_imports: bool = False
     """Whether it leaves functions for the SYCL runtime to link."""
     has_exports: bool = False
+    backend_options: tuple[str, ...] = ()
+    """Those that its kernels were compiled with, each as TARGET=OPTIONS."""
+    is_piece: bool = False
+    """Whether it is one of the pieces that a source was cut into."""
 
 
 def backend_flag(option: str) -> TargetFlag:

@@ -55,13 +55,19 @@ KEEPS_FUNCTIONS = 1 << 23
 DRIVERS_WORK = 1 << 24
 """The flag makes the driver itself print or write something, which `-###` does not show."""
 
+DEVICE_LINK = 1 << 25
+"""The flag makes the command do only the device link, and write an object of images."""
+COMPRESSES = 1 << 26
+"""The flag compresses each image."""
+
 _TABLE = (
     # What the command does
     (NO_LINK, "-c -S -E -fsyntax-only --precompile -### --version --help --help=* -print-*"),
     (NO_LINK, "--print-* -dlink"),
     (NO_LINK | HOST_ONLY, "-dumpversion -dumpfullversion -dumpmachine -dumpspecs"),
     (NO_LINK | HOST_ONLY | DEPENDENCIES, "-M -MM"),
-    (NO_LINK | SYCL_ONLY, "-fsycl-link -fsycl-link=* -fsycl-device-only -fsyclbin*"),
+    (NO_LINK | SYCL_ONLY, "-fsycl-link=* -fsycl-device-only -fsyclbin*"),
+    (DEVICE_LINK | SYCL_ONLY | HOST_ONLY, "-fsycl-link"),
     (OUTPUT | HOST_ONLY | VALUE, "-o* --output*"),
     # The preprocessor, the host's compiler and the assembler
     (VALUE, "-A -F -aux-info -Xclang -mllvm"),
@@ -123,6 +129,7 @@ _TABLE = (
     (OFFLOAD, "-foffload-fp32* -foffload-lto* -device-math-lib* -no-device-math-lib*"),
     (OFFLOAD, "-mcode-object-version* -mwavefrontsize64* -mno-wavefrontsize64*"),
     (OFFLOAD, "-munsafe-fp-atomics*"),
+    (OFFLOAD | COMPRESSES, "--offload-compress"),
     (OFFLOAD | VALUE, "-Xcuda-ptxas -Xcuda-fatbinary"),
     (OFFLOAD | QUALIFIED, "-Xarch_device* -Xoffload-*"),
     (OFFLOAD | HOST_ONLY, "--offload-new-driver* --no-offload-new-driver*"),

@@ -82,18 +82,31 @@ class DriverLine:
 
     @property
     def links(self) -> bool:
-        """Whether the command ends in a link."""
+        """Whether the command ends in a link, or in a separate device link."""
         if self.having(table.NO_LINK) or not self._may_be_a_driver:
             return False
         return bool(self.files) or self.has_flag("-l", "-Wl,", "-Xlinker")
 
     @property
+    def is_separate_device_link(self) -> bool:
+        return bool(self.having(table.DEVICE_LINK))
+
+    @property
+    def is_other_tool(self) -> bool:
+        """Whether the program is known never to link device code, as `ar` is."""
+        first, last = (_tool_name(self.program[position]) for position in (0, -1))
+        return (
+            first in _OTHER_TOOLS or last in _OTHER_TOOLS or (last == "ld" and "-r" in self.flags)
+        )
+
+    @property
     def _may_be_a_driver(self) -> bool:
         """Whether the program is a compiler driver, or is unknown and is called like one."""
-        first, last = (_tool_name(self.program[position]) for position in (0, -1))
-        if first in _OTHER_TOOLS or last in _OTHER_TOOLS or (last == "ld" and "-r" in self.flags):
+        if self.is_other_tool:
             return False
-        return last.endswith(_DRIVER_ENDINGS) or bool(self.having(table.OUTPUT))
+        return _tool_name(self.program[-1]).endswith(_DRIVER_ENDINGS) or bool(
+            self.having(table.OUTPUT)
+        )
 
     @property
     def sycl(self) -> bool:
@@ -130,7 +143,7 @@ class DriverLine:
             a[1] if len(a) > 1 else a[0].removeprefix("--output=").removeprefix("-o")
             for a in self.having(table.OUTPUT)
         ]
-        return named[-1] if named else "a.out"
+        return named[-1] if named else "a.o" if self.is_separate_device_link else "a.out"
 
     @property
     def files(self) -> list[str]:

@@ -5,7 +5,10 @@ import os
 import re
 from collections.abc import Callable
 
-_LONGEST_DEMANGLED = 4096  # the demangler recurses, and can be made to run for minutes
+from syclink import process
+
+# The C++ library refuses a longer name, since its demangler recurses. c++filt can be told to try.
+_LONGEST_FOR_LIBRARY, _LONGEST_DEMANGLED, _DEMANGLING_SECONDS = 1024, 1 << 16, 2
 _GLOBAL_FUNCTION = re.compile(r"_Z([1-9][0-9]{0,3})")
 _WRAPPER = re.compile(
     r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
@@ -109,8 +112,18 @@ def demangle(symbol: str) -> str:
     """Return a symbol's name as the source has it. A kernel is named by its type."""
     if not symbol.startswith("_Z") or len(symbol) > _LONGEST_DEMANGLED:
         return symbol
-    text = _demangler()(os.fsencode(_RENAMED.sub("_ZTS", symbol, count=1)))
-    return os.fsdecode(text).removeprefix("typeinfo name for ") if text else symbol
+    name = _RENAMED.sub("_ZTS", symbol, count=1)
+    is_long = len(name) > _LONGEST_FOR_LIBRARY
+    text = _demangle_long(name) if is_long else os.fsdecode(_demangler()(os.fsencode(name)) or b"")
+    return text.removeprefix("typeinfo name for ") if text not in ("", name) else symbol
+
+
+@functools.cache
+def _demangle_long(symbol: str) -> str:
+    if not (tool := process.find_program("c++filt")) or not symbol.isascii() or "\0" in symbol:
+        return ""
+    result = process.capture([tool, "--no-recurse-limit", symbol], seconds=_DEMANGLING_SECONDS)
+    return "" if result.status else result.output.strip()
 
 
 def wrapped_kernel(symbol: str) -> str:

@@ -1,5 +1,6 @@
 """Computes the flags for a build file, which then needs no knowledge of triples or hooks."""
 
+from syclink.driver import recorded_options
 from syclink.driver.line import SYCL, flatten
 from syclink.linkline import handover, options
 from syclink.settings import Settings
@@ -8,9 +9,11 @@ from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 
 
-def compile_flags(compiler: Compiler, settings: Settings) -> list[str]:
+def compile_flags(compiler: Compiler, settings: Settings, records_options: bool) -> list[str]:
     """Return the flags that compile SYCL sources through the compile hook."""
-    return [*flatten(commands.compile_flags(compiler, settings.device)), handover.COMPILE_HOOK_FLAG]
+    flags = flatten(commands.compile_flags(compiler, settings.device))
+    recorded = settings.options.backend_options if records_options else ()
+    return [*flags, *recorded_options.compile_flags(recorded), handover.COMPILE_HOOK_FLAG]
 
 
 def link_options(compiler: Compiler, settings: Settings) -> options.LinkOptions:
@@ -34,7 +37,5 @@ def consumer_flags(given: options.LinkOptions) -> list[str]:
 
     They hold no path, so they can be written to installed files.
     """
-    kept = (
-        w for w in given.words if options.ALLOW.is_in([w]) or options.BACKEND_OPTIONS.is_in([w])
-    )
+    kept = (word for word in given.words if options.ALLOW.is_in([word]))
     return list(map(handover.encode, dict.fromkeys((options.REQUIRED.word(), *kept))))

@@ -12,11 +12,11 @@ from syclink.driver import discovery
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import UsageError
-from syclink.formats.files import read_text
+from syclink.formats.files import read_text, write_text
 from syclink.formats.objects import markers
 from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions
-from syclink.scratch import Scratch, write_file
+from syclink.scratch import Scratch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) 
     `chosen` comes from `options.merge`. The hook gets exactly these options.
     """
     refuse_overwriting(line.output, [*line.files, *chosen.compatible_with])
+    if line.is_separate_device_link:
+        from syclink.frontend.device_link_step import run_device_link
+
+        return run_device_link(line, chosen, open_cache())
     # The driver's temporary files go here too: an interrupted icpx leaves them behind.
     with Scratch() as folder:
         arguments = line.arguments
@@ -38,7 +42,7 @@ def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) 
             arguments = compile_sources(line, chosen, open_cache(), folder)
         words = _arguments_with_hook(line, arguments, chosen)
         if driver := discovery.unwrapped_driver(line):
-            known = write_file(folder, "command", os.fsencode("\0".join((driver, *words))))
+            write_text(known := f"{folder}/command", "\0".join((driver, *words)))
             words.append(handover.encode(options.DRIVER_COMMAND.word(known)))
         environment = os.environ | {"TMPDIR": folder} | handover.python_variables()
         environment.pop(options.VARIABLE, None)
@@ -104,7 +108,7 @@ def refuse_overwriting(output: str, inputs: list[str]) -> None:
 
 def check_usage(line: DriverLine, chosen: LinkOptions) -> None:
     """Raise for a mistake in the options now, since a driver would hide the hook's exit status."""
-    values = (chosen.device_targets, chosen.shared_linking, chosen.jobs)
+    values = (chosen.device_targets, chosen.shared_linking, chosen.jobs, chosen.max_memory)
     has_values = chosen.backend_options or chosen.allow or any(v is not None for v in values)
     if has_values or line.names_device_targets:
         from syclink.settings import read_settings

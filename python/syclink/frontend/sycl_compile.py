@@ -7,6 +7,7 @@ from syclink.cache.store import Cache
 from syclink.compile import compile_line
 from syclink.compile.command import run_compile
 from syclink.compile.steps import DevicePass
+from syclink.driver import recorded_options
 from syclink.driver.discovery import sycl_compiler_behind
 from syclink.driver.line import DriverLine, flatten
 from syclink.linkline import options, response
@@ -27,6 +28,9 @@ def compile_sycl(launcher: list[str], line: DriverLine, compiler: str | None, ca
         line = line if is_sycl_driver else compile_line.without_profiling(line)
         found = Compiler.find(cache, compiler)
         line = DriverLine.of_command(commands.in_place_of(found, line.program[-1], line.arguments))
+    # The driver is now the chosen compiler, so no later step may take another from the environment.
+    os.environ.pop("SYCLINK_COMPILER", None)
+    line = recorded_options.applied_to_own_backend(line)
     if options.is_disabled():
         return process.call(_command(launcher, line))
     return run_compile(launcher, line, cache, backend_by_units)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from syclink.errors import UsageError, some_of
 from syclink.formats import compression, elf
 from syclink.formats.files import View
+from syclink.formats.short_names import short_name
 from syclink.formats.stored import interface
 from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
-from syclink.formats.symbol_names import demangle, variable_name
+from syclink.formats.symbol_names import variable_name
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Plan
 from syclink.summary import DeviceGlobal
@@ -110,7 +111,7 @@ def incompatibilities(
             why = f"they ask for {build.soname}, and its soname is {soname or 'not set'}"
             problems.append((why, "keep the soname, or drop --compatible-with"))
         if removed:
-            why = f"it no longer exports {some_of(map(demangle, sorted(removed)))} to device code"
+            why = f"it no longer exports {some_of(map(short_name, sorted(removed)))} to device code"
             problems.append((why, "export that again, or give the library a new soname"))
         if variables:
             why = f"their copies use {some_of(variables)}, which has another size or unique ID now"

@@ -1,5 +1,6 @@
 """Writes the small objects that we add to a host link: the guards and the stored sections."""
 
+import os
 from collections.abc import Sequence
 
 from syclink.formats import elf
@@ -7,6 +8,7 @@ from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import markers
 from syclink.formats.stored import link_mark
+from syclink.targets.target import SPIR64
 
 
 def guard_object(guards: Sequence[str]) -> bytes:
@@ -30,6 +32,12 @@ def interface_object(content: bytes, guards: Sequence[str]) -> bytes:
 def record_object(content: bytes) -> bytes:
     """Return an object that contains a kernel record."""
     return write_object([NewSection(markers.KERNELS, elf.SHF_ALLOC | elf.SHF_RETAIN, content)])
+
+
+def listing_object(kernels: Sequence[str]) -> bytes:
+    """Return an object that adds kernels to `.tgtsym`, in the compiler's form."""
+    listing = "".join(f"sycl-{SPIR64.triple}.{name}\0" for name in kernels)
+    return write_object([NewSection(markers.COMPILED_SYMBOLS, 0, os.fsencode(listing))])
 
 
 def mark_object(device_objects: Sequence[str]) -> bytes:

@@ -7,14 +7,20 @@ from syclink.device.builder import DeviceObjects
 from syclink.driver import flag_table
 from syclink.formats import elf
 from syclink.formats.objects import markers
-from syclink.host.generated import guard_object, interface_object, mark_object, record_object
+from syclink.host.generated import (
+    guard_object,
+    interface_object,
+    listing_object,
+    mark_object,
+    record_object,
+)
 from syclink.host.version_scripts import export_guards
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.inputs.trial_link import with_members
 from syclink.linkline import ld
+from syclink.linkline.options import RUNTIME
 from syclink.plan.findings import finding
-from syclink.plan.model import RUNTIME
 from syclink.scratch import write_file
 from syclink.settings import Settings
 
@@ -45,6 +51,8 @@ def complete_line(
         objects.append(write_file(folder, "interface.o", content))
     if device.record:
         objects.append(write_file(folder, "record.o", record_object(device.record)))
+    if unlisted := _unlisted_kernels(selection):
+        objects.append(write_file(folder, "listing.o", listing_object(unlisted)))
     line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
     if plan.shares_state and line.shared:
@@ -56,6 +64,13 @@ def complete_line(
     if size > _HUGE_BYTES or settings.has_flag(flag_table.HUGE):
         line = _with_images_last(linker, line, settings, folder)
     return line
+
+
+def _unlisted_kernels(selection: Selection) -> list[str]:
+    """List the kernels whose objects have no `.tgtsym`, which `syclink check` needs."""
+    unlisted = {each.label for each in selection.linked if not each.compiled_symbols}
+    kernels = (pair for unit in selection.plan.units for pair in unit.kernels) if unlisted else ()
+    return sorted({name for name, module in kernels if module.label in unlisted})
 
 
 def _kept_libraries(inputs: Inputs, selection: Selection) -> list[str]:

@@ -1,10 +1,8 @@
 """Makes the members of a prelinked archive. docs/formats.md describes the format."""
 
 import os
-from collections.abc import Iterable
 
 from syclink import summary
-from syclink.cache.keys import key_of
 from syclink.device.builder import Built
 from syclink.device.extraction import Extractor
 from syclink.formats import elf
@@ -12,22 +10,14 @@ from syclink.formats.elf.writer import NewSection, edit_object
 from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, markers
 from syclink.formats.stored import prelinked
-from syclink.formats.stored.prelinked import Record
 from syclink.host.generated import guard_object
+from syclink.host.image_object import anchor_of, joined_records, prelinked_images
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Code, Module, Slice
-from syclink.targets.target import DeviceTarget
 
-# Plain icpx would mistake a section of images for an offload bundle, so it is renamed. The two
-# section names have the same length, so one can overwrite the other.
-_IMAGE_SECTION_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
 _LTO_SECTION_RENAMING = (f"{markers.FAT_LTO}\0".encode(), b".was.lto_\0")
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
-
-
-def _anchor(*identity: str) -> str:
-    return f"{prelinked.ANCHOR}{prelinked.VERSION}_{key_of(*identity)[:24]}"
 
 
 class PrelinkedArchive:
@@ -49,7 +39,7 @@ class PrelinkedArchive:
         self._extractor = extractor
         self._own = {(os.path.realpath(o.content.path), o.content.offset): o for o in own}
         self._member_anchors = {
-            each.source: _anchor(each.name, os.fsdecode(each.content.read()), str(index))
+            each.source: anchor_of(each.name, os.fsdecode(each.content.read()), str(index))
             for index, each in enumerate(own)
         }
 
@@ -68,17 +58,17 @@ class PrelinkedArchive:
             if content:  # CMake's rules add an empty member, only to trigger rebuilds
                 members.append((name, content))
         for result in built:
-            anchor, label = _anchor(result.key), result.batch[0].name
+            anchor, label = anchor_of(result.key), result.batch[0].name
             needs = sorted(
                 {owners[module] for unit in result.batch for module in unit.state_owners}
             )
             if used := sorted({guard for unit in result.batch for guard in unit.guards}):
-                needs.append(_anchor(anchor, "guards"))
+                needs.append(anchor_of(anchor, "guards"))
                 guards = View.of_bytes(guard_object(used), label)
                 members.append(
                     (f"guards-{anchor[-12:]}.o", edit_object(elf.Elf(guards), {}, needs[-1:]))
                 )
-            wrapper = View.of_file(result.path).read().replace(*_IMAGE_SECTION_RENAMING)
+            wrapper = prelinked_images(result)
             images = edit_object(elf.Elf(View.of_bytes(wrapper, label)), {}, [anchor], needs)
             members.append((f"device-{anchor[-12:]}.o", images))
         return members
@@ -110,27 +100,11 @@ class PrelinkedArchive:
         kernels = (k for m in each.source.modules for k in self._summaries.summary(m).kernels)
         needed = {result.key: result for kernel in kernels for result in holders.get(kernel, ())}
         anchor = self._member_anchors[each.source]
-        record = prelinked.encode(prelinked.Member(anchor, self._records(needed.values())))
+        anchors = {source.label: name for source, name in self._member_anchors.items()}
+        records = joined_records(needed.values(), anchors)
+        record = prelinked.encode(prelinked.Member(anchor, records))
         added = [NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)]
-        return edit_object(file, contents, [anchor], sorted(map(_anchor, needed)), added)
-
-    def _records(self, built: Iterable[Built]) -> dict[DeviceTarget, Record]:
-        """Join the records of some units, by target, and name each member by its anchor."""
-        anchors = {source.label: anchor for source, anchor in self._member_anchors.items()}
-        joined: dict[DeviceTarget, Record] = {}
-        units = (pair for each in built for pair in zip(each.batch, each.dropped, strict=True))
-        for unit, dropped in units:
-            old, new = joined.get(unit.code.target) or Record({}, {}), unit.record or Record({}, {})
-            bindings = {
-                n: b._replace(member=anchors.get(b.member, "")) for n, b in new.bindings.items()
-            }
-            joined[unit.code.target] = Record(
-                {**old.kernels, **{n: k for n, k in new.kernels.items() if n not in dropped}},
-                {**old.bindings, **bindings},
-                sorted({*old.one_image, *new.one_image}),
-                {**old.image_scope, **new.image_scope},
-            )
-        return joined
+        return edit_object(file, contents, [anchor], sorted(map(anchor_of, needed)), added)
 
     def _without_kernels(self, modules: list[Module]) -> bytes:
         slices = []

@@ -9,8 +9,8 @@ from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.images.table import read_entries
 from syclink.formats.objects import compiled_symbols, markers
+from syclink.formats.short_names import short_name
 from syclink.formats.stored import interface
-from syclink.formats.symbol_names import demangle
 from syclink.inputs.catalog import HostObject
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
@@ -63,6 +63,7 @@ def _lost_kernels(
         return [_without_image(output, lost_images, why, "prelink the archive again")]
     lost = (compiled_symbols.kernels(listing) | planned) - present
     lost -= {name for each in device.objects for names in each.dropped for name in names}
+    lost -= selection.plan.already_linked
     if not lost:
         return []
     refuse_unplanned(listing, (k for each in selection.linked for k in each.compiled_kernels()))
@@ -87,7 +88,7 @@ def _prelinked_kernels(member: HostObject) -> Iterable[str]:
 
 def _without_image(output: str, kernels: Iterable[str], why: str, fix: str) -> Finding:
     message = f"{output} can launch kernels that it has no device image for"
-    names = some_of(map(demangle, sorted(kernels)))
+    names = some_of(map(short_name, sorted(kernels)))
     return finding("kernel-without-image", message, [output], kernels=names, why=why, fix=fix)
 
 
@@ -96,5 +97,5 @@ def refuse_unplanned(listing: bytes, planned: Iterable[str] = ()) -> None:
     if kernels := compiled_symbols.kernels(listing).difference(planned):
         raise ToolError(
             f"the linker took kernels from a file that Syclink did not find on the link line: "
-            f"{some_of(map(demangle, sorted(kernels)))}; name their object or archive by its path"
+            f"{some_of(map(short_name, sorted(kernels)))}; name their object or archive by its path"
         )

@@ -12,7 +12,7 @@ from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, compiled_symbols, markers
 from syclink.formats.stored import interface, prelinked
 from syclink.linkline import ld
-from syclink.plan.model import Library, Module, Source, Turn
+from syclink.plan.model import Library, Module, SeparateLink, Source, Turn
 
 _version = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
@@ -57,6 +57,7 @@ class HostObject(NamedTuple):
     content: Blob
     compiled_symbols: Blob | None
     lto_host: Blob | None
+    is_separate_link: bool
 
     @property
     def label(self) -> str:
@@ -66,6 +67,16 @@ class HostObject(NamedTuple):
         """Return the kernels that the host code can launch, if the object lists them."""
         listing = self.compiled_symbols
         return compiled_symbols.kernels(listing.stored() if listing else b"")
+
+    def separate_link(self) -> SeparateLink:
+        """Read the images of an object that `-fsycl-link` wrote."""
+        from syclink.formats.images.table import read_images
+
+        file = elf.Elf(self.content.view())
+        images, record = read_images(file), interface.read_record(file)
+        kernels = {name for image in images for name in image.kernels}
+        kernels.update(*(offer.kernels for offer in record.offers.values()) if record else ())
+        return SeparateLink(self.label, images, frozenset(kernels), bool(self.source.prelinked))
 
     def device_definitions(self) -> frozenset[str] | None:
         """Return the symbols that the device code defines, or None if the object has no list."""
@@ -134,7 +145,7 @@ class Catalog:
                 self._add_object(origin, name, member, positions)
 
     def _module(self, position: int, label: str, bundle: bundles.Bundle, deflated: bool) -> Module:
-        module = Module(position, len(self.code), label, bundle.target)
+        module = Module(position, len(self.code), label, bundle.target, bundle.options)
         self.code[module] = Blob.of(bundle.code, deflated)
         return module
 
@@ -171,11 +182,13 @@ class Catalog:
             label = f"{view.label}#{number}"
         self._labels.add(label)
         fat = bundles.read_object(view)
-        listing = None
+        listing, is_separate_link = None, False
         if fat.lto_host is None:
             file = elf.Elf(view)
             listing = next((file.content(s) for s in file.named(markers.COMPILED_SYMBOLS)), None)
-        member = prelinked.read(view) if name and fat.lto_host is None else None
+            is_separate_link = markers.is_separate_link(file)
+        is_candidate = is_separate_link or (name and fat.lto_host is None)
+        member = prelinked.read(view) if is_candidate else None
         source = Source(
             label=label,
             modules=tuple(self._module(positions[0], label, b, False) for b in fat.bundles),
@@ -195,6 +208,7 @@ class Catalog:
                 Blob.of(view),
                 Blob.of(listing) if listing is not None else None,
                 Blob.of(fat.lto_host) if fat.lto_host is not None else None,
+                is_separate_link,
             )
         )
 

@@ -1,6 +1,6 @@
 """Determines which objects a link includes, and runs the planner on their device code."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from syclink.driver import flag_table
@@ -11,13 +11,14 @@ from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.facts import LinkFacts
 from syclink.inputs.host_link import TriedHostLink
 from syclink.inputs.reading import Inputs, LinkCommand
+from syclink.inputs.unused_options import unused_options
 from syclink.linkline import ld
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import HostLink, Plan, Request, Source, Turn
 from syclink.plan.planner import plan_link
 from syclink.progress import Progress
 from syclink.settings import Settings
-from syclink.targets.target import DeviceTarget, names
+from syclink.targets.target import DeviceTarget
 from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.intel_gpus import gen_devices
@@ -50,11 +51,13 @@ class Selector(NamedTuple):
         repeat until it needs no more.
         """
         policy, objects = self.settings.policy, self.catalog.objects
-        can_use_lto = command.has_sycl_driver and self.settings.has_flag(flag_table.LTO)
+        is_separate = command.caller.is_separate_device_link  # it leaves the host code alone
+        has_lto = command.has_sycl_driver and self.settings.has_flag(flag_table.LTO)
+        can_use_lto = has_lto or is_separate
         findings = [inputs.left_to_driver] if inputs.left_to_driver else []
         findings += unusable_objects((each for each in objects if each.lto_host), can_use_lto)
         will_fail = policy.fails(policy.apply(findings))  # the trial link would fail too
-        exports = inputs.line.shared and self.settings.options.device_interface
+        exports = inputs.line.shared and self.settings.options.device_interface and not is_separate
         sonames = (each.value for each in inputs.line.options[::-1] if each.name in ("soname", "h"))
         name = library_name(next(sonames, ""), inputs.line.output)
         forced: list[HostObject] = []
@@ -68,7 +71,10 @@ class Selector(NamedTuple):
                 with self.progress.span("trial link"):
                     taken |= trial.turns(self.catalog)
             request = self.request(taken)._replace(
-                exports=exports, name=name, linker=ld.flavour_of(command.linker)
+                exports=exports,
+                name=name,
+                linker=ld.flavour_of(command.linker),
+                prelinking=is_separate,
             )
             plan = self.plan(request, host)
             if not plan.host_needs:
@@ -76,29 +82,18 @@ class Selector(NamedTuple):
             forced += [each for each in objects if each.source in plan.host_needs]
         linked = [each for each in objects if each.source.taken or each.source in taken]
         findings += unusable_objects((each for each in linked if not each.lto_host), can_use_lto)
-        findings += self._unused_options(request, plan, inputs.line.output)
+        findings += unused_options(self.settings, request, self.facts, plan, inputs.line.output)
         return Selection(plan, linked, forced, [*findings, *plan.findings])
-
-    def _unused_options(self, request: Request, plan: Plan, output: str) -> Iterator[Finding]:
-        """Report backend options for targets that the link does not have.
-
-        Static libraries pass on their own options, so their targets count even if not linked.
-        """
-        present = set(plan.targets)
-        offered = {m.target for each in request.sources if each.archive for m in each.modules}
-        for option in self.settings.device.unused_options(present | offered) if plan.units else ():
-            yield finding(
-                "unused-backend-options",
-                f"{option} has no effect: {output} has no code for {option.target}",
-                [output],
-                linked_for=names(present),
-                fix="name the target that the options are meant for, or drop them",
-            )
 
     def request(self, taken: Mapping[Source, Turn]) -> Request:
         """Describe a link of the plain objects and the `taken` archive members."""
         sources = [each.source for each in self.catalog.objects]
         sources = [s._replace(taken=True, turn=taken[s]) if s in taken else s for s in sources]
+        separate_links = [
+            each.separate_link()
+            for each, source in zip(self.catalog.objects, sources, strict=True)
+            if each.is_separate_link and source.taken
+        ]
         return Request(
             sources=sources,
             libraries=self.catalog.libraries,
@@ -110,6 +105,11 @@ class Selector(NamedTuple):
             guard=self.settings.options.stale_guard,
             hidden_exports=self.settings.options.hidden_exports,
             archive_groups=self.catalog.groups,
+            separate_links=separate_links,
+            already_linked=frozenset[str]().union(*(each.kernels for each in separate_links)),
+            backend_options=self.settings.options.backend_options,
+            profile_options=self.settings.options.profile_options,
+            compresses=self.settings.has_flag(flag_table.COMPRESSES),
         )
 
     def plan(self, request: Request, host: HostLink) -> Plan:

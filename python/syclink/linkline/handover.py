@@ -13,6 +13,7 @@ MARK = "--syclink-"
 HOOKS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "hooks")
 LINK_HOOK_FLAG = f"-B{HOOKS}/link/"
 COMPILE_HOOK_FLAG = f"-B{HOOKS}/compile/"
+WRAPPERS = f"{HOOKS}/wrappers"
 
 # Other bytes are escaped, so that no shell, build file or comma-splitting driver interprets them.
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./+")
@@ -20,14 +21,21 @@ _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456
 
 def encode(option: str) -> str:
     """Turn an option into a flag for the driver: `--jobs=2` into `-Wl,--syclink-jobs=2`."""
-    raw = os.fsencode(option.removeprefix("--"))
-    return f"-Wl,{MARK}" + "".join(chr(c) if c in _PLAIN else f"%{c:02X}" for c in raw)
+    return f"-Wl,{MARK}" + escape(option.removeprefix("--"))
 
 
 def decode(word: str) -> str:
     """Turn one of our flags, as the driver or the linker gets it, back into an option."""
-    first, *rest = os.fsencode(word.removeprefix("-Wl,").removeprefix(MARK)).split(b"%")
-    return "--" + os.fsdecode(first + b"".join(map(_unescape, rest)))
+    return "--" + unescape(word.removeprefix("-Wl,").removeprefix(MARK))
+
+
+def escape(text: str) -> str:
+    return "".join(chr(c) if c in _PLAIN else f"%{c:02X}" for c in os.fsencode(text))
+
+
+def unescape(text: str) -> str:
+    first, *rest = os.fsencode(text).split(b"%")
+    return os.fsdecode(first + b"".join(map(_unescape, rest)))
 
 
 def _unescape(part: bytes) -> bytes:

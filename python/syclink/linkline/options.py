@@ -55,6 +55,9 @@ LINK_OPTIONS = (
         "--shared-linking", "copy|runtime",
         "how kernels call into shared libraries (default: copy)"),
     JOBS := Option("--jobs", "N", "units to build at once (default: one for each core)"),
+    MAX_MEMORY := Option("--max-memory", "SIZE", "memory for the units that are built at once"),
+    CALLS_INTO := Option(
+        "--calls-into", "LIBRARY", "a library for an -fsycl-link step to read; may repeat"),
     STRICT := Option("--strict", "", "fail on warnings"),
     ALLOW := Option(
         "--allow", "NAME[:FILE|:SYMBOL]", "accept a finding, or one case of it; may repeat"),
@@ -79,6 +82,7 @@ LINK_OPTIONS = (
 HOOK_OPTIONS = (
     REQUIRED := Option("--required"),  # makes a link fail if it bypasses the hook
     BUILD_TARGETS := Option("--build-targets", "LIST"),  # what a Meson dependency compiles for
+    PROFILE_OPTIONS := Option("--profile-options", "TARGET=OPTIONS"),  # a Meson profile's
     DRIVER_FLAG := Option("--driver-flag", "FLAG"),  # a driver's flag for the device link alone
     DRIVER_COMMAND := Option("--driver-command", "FILE"),  # holds the command of `syclink link`
     LINKER := Option("--linker", "PATH"),
@@ -87,8 +91,9 @@ HOOK_OPTIONS = (
     OUTPUT_NAME := Option("--output-name", "FILE"),
 )
 # fmt: on
-# These concern a program or a shared library, so they mean nothing for an archive.
-FINAL_LINK_OPTIONS = (NO_DEVICE_INTERFACE, NO_HIDDEN_EXPORTS, COMPATIBLE_WITH, NO_RPATH)
+COPY, RUNTIME = "copy", "runtime"  # the values of --shared-linking
+# These mean nothing for an archive.
+FINAL_LINK_OPTIONS = (NO_DEVICE_INTERFACE, NO_HIDDEN_EXPORTS, COMPATIBLE_WITH, NO_RPATH, CALLS_INTO)
 PRELINK_OPTIONS = tuple(option for option in LINK_OPTIONS if option not in FINAL_LINK_OPTIONS)
 
 
@@ -102,6 +107,9 @@ class LinkOptions:
         self.backend_options: Final = BACKEND_OPTIONS.values(given)
         self.shared_linking: Final = SHARED_LINKING.last(given)
         self.jobs: Final = JOBS.last(given)
+        self.max_memory: Final = MAX_MEMORY.last(given)
+        self.calls_into: Final = CALLS_INTO.values(given)
+        self.profile_options: Final = PROFILE_OPTIONS.values(given)
         self.strict: Final = STRICT.is_in(given)
         self.allow: Final = ALLOW.values(given)
         self.device_interface: Final = not NO_DEVICE_INTERFACE.is_in(given)

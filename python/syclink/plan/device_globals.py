@@ -55,7 +55,8 @@ def doubled_in_link(own: Sequence[Storage], request: Request, facts: Facts) -> I
     storages = list(own)
     for source in (each for each in request.sources if each.taken and each.prelinked):
         records = (source.prelinked and source.prelinked.records) or {}
-        storages += (Storage(source.archive, t, each.image_scope) for t, each in records.items())
+        label = source.archive or source.label
+        storages += (Storage(label, t, each.image_scope) for t, each in records.items())
     unrecorded = []
     for library in request.libraries:
         offers = library.record.offers if library.record else {}

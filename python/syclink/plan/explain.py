@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from syclink import summary
 from syclink.errors import some_of
-from syclink.formats.symbol_names import base_name, demangle
+from syclink.formats.short_names import short_name
+from syclink.formats.symbol_names import base_name
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Batch, Definition, Facts, Module, Request, Unit
 from syclink.summary import Summary
@@ -34,7 +35,7 @@ class Route(NamedTuple):
 
     @property
     def end(self) -> str:
-        return demangle(self.symbol)
+        return short_name(self.symbol)
 
     @property
     def symbol(self) -> str:
@@ -47,8 +48,8 @@ class Route(NamedTuple):
     def __str__(self) -> str:
         symbol = self.start.symbol
         role = "kernel" if symbol.kind == summary.KERNEL else "export"
-        first = f"{role} {demangle(symbol.name)} ({self.file})"
-        return " -> ".join((first, *map(demangle, self.chain)))
+        first = f"{role} {short_name(symbol.name)} ({self.file})"
+        return " -> ".join((first, *map(short_name, self.chain)))
 
 
 def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route) -> Finding:
@@ -101,7 +102,7 @@ def undefined_in_image(symbol: str, unit: Unit, summary_of: Callable[[Module], S
     target = unit.code.target
     return finding(
         "undefined-device-symbol",
-        f"{demangle(symbol)} has no device code for {target}",
+        f"{short_name(symbol)} has no device code for {target}",
         [route.file if route else unit.code.slices[0].module.label],
         symbol=symbol,
         needed_by=str(route) if route else f"the code that the compiler added to unit {unit.name}",
@@ -219,24 +220,27 @@ def unguarded_call(library: str, route: Route) -> Finding:
 def hidden_guard(symbol: str, library: str) -> Finding:
     return finding(
         "unguarded-copy",
-        f"the copy of {demangle(symbol)} can go stale unnoticed: {library} hides its guard symbols",
+        f"the copy of {short_name(symbol)} can go stale unnoticed: {library} hides its guards",
         [library],
         fix="let the library export __syclink_guard_*, or link with --no-stale-guard",
     )
 
 
-def unmerged_images(kernels: list[str], batch: Batch) -> Finding:
-    targets = names(unit.code.target for unit in batch)
+def unmerged_images(
+    batch: Batch, passed_over: str, taken: str, rule: str, still_runs: bool, kernels: list[str]
+) -> Finding:
+    """Report a batch's `Rivalry`."""
     origins = dict(pair for unit in batch for pair in unit.kernels)
     files = [origins[kernel].label for kernel in kernels if kernel in origins]
     return finding(
-        "unmerged-images",
-        f"the images of {some_of(files)} for {targets} cannot share a fat binary",
+        "unmerged-images" if still_runs else "rival-images",
+        f"the code of {some_of(files)} for {passed_over} cannot share an image "
+        f"with that for {taken}",
         files,
-        kernels=some_of(map(demangle, kernels)),
-        why="the runtime uses one image for all NVIDIA GPUs, so all run the oldest architecture",
-        fix="give the source the same kernels and kernel attributes for each architecture, or "
-        "link for one architecture",
+        kernels=some_of(map(short_name, kernels)),
+        why=rule,
+        fix="give the source the same kernels, kernel attributes and used arguments for each "
+        "architecture, or link for one architecture",
     )
 
 
@@ -253,7 +257,7 @@ def dropped_kernel(
     uses = f"the aspects that it uses ({some_of(aspects)})" if aspects else "what it requires"
     return finding(
         "kernel-dropped",
-        f"kernel {demangle(name)} ({origin.label}) was left out for {target}",
+        f"kernel {short_name(name)} ({origin.label}) was left out for {target}",
         [origin.label],
         symbol=name,
         why=f"{target} does not offer all of {uses}",

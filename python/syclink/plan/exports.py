@@ -5,13 +5,14 @@ from functools import cached_property
 
 from syclink import summary
 from syclink.cache.keys import key_of
+from syclink.formats.short_names import short_name
 from syclink.formats.stored.interface import Offer, guard_symbol
-from syclink.formats.symbol_names import demangle
+from syclink.linkline.options import RUNTIME
 from syclink.plan import units
 from syclink.plan.findings import Finding, finding
 from syclink.plan.graph import CallGraph
 from syclink.plan.libraries import is_hidden_in_bitcode
-from syclink.plan.model import RUNTIME, Definition, Export, HostLink, Module, Request, Unit
+from syclink.plan.model import Definition, Export, HostLink, Module, Request, Unit
 from syclink.plan.slices import code_of
 from syclink.summary.merkle import reaching
 
@@ -102,10 +103,10 @@ class Exports:
             if symbol.kind == summary.FUNCTION and name not in self._hidden:
                 yield finding(
                     "uncallable-export",
-                    f"no consumer's kernel can call {demangle(name)} ({module.label})",
+                    f"no consumer's kernel can call {short_name(name)} ({module.label})",
                     [module.label],
                     symbol=name,
-                    why=f"it uses {demangle(variable)}, whose value is stored in an image",
+                    why=f"it uses {short_name(variable)}, whose value is stored in an image",
                     fix="use a device_global without device_image_scope, or hide the function",
                 )
 

@@ -23,8 +23,9 @@ KINDS = {
     "kernel-name-conflict": (ERROR, "One kernel name stands for different kernels"),
     "duplicate-unique-prefix": (ERROR, "Two objects give their private device names one prefix"),
     "kernel-dropped": (WARNING, "The compiler left a kernel out for a target"),
-    "unmerged-images": (WARNING, "Every NVIDIA GPU runs a kernel's oldest architecture"),
-    "unused-backend-options": (WARNING, "Backend options are for a target that is not linked"),
+    "unmerged-images": (WARNING, "A GPU runs a kernel's code for an older architecture"),
+    "unused-backend-options": (WARNING, "Backend options cannot take effect"),
+    "mixed-backend-options": (WARNING, "Backend options reach code that they are not meant for"),
     "shared-device-state": (ERROR, "A device variable would be doubled, or taken for another"),
     "uncallable-export": (WARNING, "A library exports a function that no consumer can call"),
     "prelinked-mismatch": (ERROR, "A prelinked archive has other code than this link chooses"),
@@ -40,7 +41,7 @@ KINDS = {
     "kernel-without-image": (ERROR, "A kernel in the host code has no device image"),
     "damaged-image": (ERROR, "A device image is cut short, or lacks a kernel that it lists"),
     "target-not-covered": (ERROR, "A kernel has no image for a required target"),
-    "rival-images": (ERROR, "The runtime would give an NVIDIA GPU an image that it cannot run"),
+    "rival-images": (ERROR, "The runtime would give a GPU an image that it cannot run"),
     "unresolved-import": (ERROR, "A device image imports a function that nothing exports"),
     "stale-copy": (ERROR, "A copied device function no longer matches its library"),
     "not-linked-by-syclink": (ERROR, "A file has device images that Syclink did not link"),
@@ -75,6 +76,9 @@ class Finding(NamedTuple):
             "message": self.message,
             "details": [{"label": label, "text": text} for label, text in self.details],
             "files": list(self.files),
+            "subject": {"name": demangle(self.symbol), "symbol": self.symbol}
+            if self.symbol
+            else None,
             "allowed": self.allowed,
         }
 

@@ -5,12 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from syclink import summary
-from syclink.formats.symbol_names import base_name, demangle, is_reserved
+from syclink.formats.short_names import short_name
+from syclink.formats.symbol_names import base_name, is_reserved
+from syclink.linkline.options import COPY
 from syclink.plan import explain
 from syclink.plan.binding import Binder
 from syclink.plan.findings import Finding
 from syclink.plan.libraries import HIDDEN, Shared, is_hidden_in_bitcode
-from syclink.plan.model import COPY, Call, Definition, Facts, Module, Request
+from syclink.plan.model import Call, Definition, Facts, Module, Request
 from syclink.summary import DeviceGlobal, DeviceSymbol
 from syclink.summary.merkle import components, deep_digests
 from syclink.toolchain.libraries import supplied
@@ -264,7 +266,7 @@ class CallGraph:
             if not self.binder.is_programs_own(name):
                 kind = FOR_BACKEND
                 self.notes[node] = (
-                    f"nothing defines {demangle(name)}, so the backend for {self.target} must"
+                    f"nothing defines {short_name(name)}, so the backend for {self.target} must"
                 )
         self._fault(node, kind, explain.undefined, self.target, self._request, self.facts)
 

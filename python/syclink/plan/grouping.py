@@ -15,6 +15,8 @@ _WORK_PER_START = 7
 """A source is split when its work exceeds this many times the overhead of a unit and an image."""
 _MOST_REPEATED = 0.08
 """A split may duplicate at most this share of the work, where both halves reach the same code."""
+_FEWEST_COMPRESSED, _LEAST_COMPRESSED_SHARE = 80, 0.38
+"""Each image is compressed alone. So only many kernels are then split, and into about four."""
 
 
 class _Rates(NamedTuple):
@@ -29,8 +31,8 @@ _RATES = {
     CPU.family: _Rates(0.2, 0.02, 0.0003),
     NVIDIA_GPU: _Rates(0.12, 0.02, 0.0001),
     AMD_GPU: _Rates(0.16, 0.02, 0.0001),
-    INTEL_GPU: _Rates(0.06, 0.06, 0.0001),
-    SPIR64_GEN.family: _Rates(0.06, 0.06, 0.0001),
+    INTEL_GPU: _Rates(0.06, 0.1, 0.0001),
+    SPIR64_GEN.family: _Rates(0.06, 0.1, 0.0001),
 }
 
 
@@ -67,7 +69,10 @@ def stable_groups(labels: Sequence[str], costs: Sequence[float]) -> list[list[in
 
 
 def stable_pieces(
-    labels: Sequence[str], cost: Callable[[list[int]], float], largest: float
+    labels: Sequence[str],
+    cost: Callable[[list[int]], float],
+    largest: float,
+    compresses: bool = False,
 ) -> list[list[int]]:
     """Split a source's items, by index, into pieces that cost at most `largest`.
 
@@ -75,6 +80,9 @@ def stable_pieces(
     """
 
     def pays(whole: list[int], *halves: list[int]) -> bool:
+        is_small = len(whole) < max(_FEWEST_COMPRESSED, len(labels) * _LEAST_COMPRESSED_SHARE)
+        if compresses and is_small:
+            return False
         together = cost(whole)
         return together > largest and sum(map(cost, halves)) <= together * (1 + _MOST_REPEATED)
 

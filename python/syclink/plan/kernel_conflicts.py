@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from syclink.formats.short_names import short_name
 from syclink.formats.stored.interface import Interface, KernelPrint
-from syclink.formats.symbol_names import demangle, is_file_local
+from syclink.formats.symbol_names import is_file_local
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Facts, Module, Request
 from syclink.targets.target import DeviceTarget
@@ -35,8 +36,9 @@ def holders_in(label: str, record: Interface, has_exports: bool) -> Iterator[Hol
 
 def conflicts_in_link(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
     """Report each kernel name that stands for different kernels in two of a link's inputs."""
+    members = {s.label for s in request.sources if s.archive} if request.prelinking else ()
     holders = [
-        Holder(module.label, module.target, known.kernels, known.defines, request.prelinking)
+        Holder(module.label, module.target, known.kernels, known.defines, module.label in members)
         for module, known in zip(chosen, map(facts.summary, chosen), strict=True)
     ]
     for source in (each for each in request.sources if each.taken and each.prelinked):
@@ -103,7 +105,7 @@ def _conflict(name: str, one: Holder, other: Holder) -> list[Finding]:
         what = "arguments"
     else:
         return []
-    message = f"kernel {demangle(name)} has different {what} in {one.label} and {other.label}"
+    message = f"kernel {short_name(name)} has different {what} in {one.label} and {other.label}"
     files = [one.label, other.label]
     fix = "give each kernel a name of its own, or compile both with the same macros"
     findings = [finding("kernel-name-conflict", message, files, name, why=_ONE_NAME, fix=fix)]
@@ -145,7 +147,7 @@ def _have_other_arguments(one: KernelPrint, other: KernelPrint) -> bool:
 def _file_local(name: str, one: str, other: str) -> Finding:
     return finding(
         "kernel-name-conflict",
-        f"{one} and {other} each have a file-local kernel {demangle(name)}",
+        f"{one} and {other} each have a file-local kernel {short_name(name)}",
         [one, other],
         symbol=name,
         why=f"they are not shown to be the same code, and {_ONE_NAME}",
@@ -159,7 +161,7 @@ def _without_record(name: str, other: str, archive: str) -> Finding:
         return _file_local(name, other, archive)
     return finding(
         "not-checked",
-        f"kernel {demangle(name)} is in both {other} and {archive}",
+        f"kernel {short_name(name)} is in both {other} and {archive}",
         [other, archive],
         symbol=name,
         why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",

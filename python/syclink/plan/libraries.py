@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from syclink import summary
 from syclink.formats.stored.interface import Offer
-from syclink.plan.model import COPY, RUNTIME, Call, Definition, Facts, Library, Module, Request
+from syclink.linkline.options import COPY, RUNTIME
+from syclink.plan.model import Call, Definition, Facts, Library, Module, Request
 from syclink.summary.merkle import reaching
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, DeviceTarget

@@ -7,15 +7,15 @@ from syclink.driver.device_flags import UnitKind
 from syclink.formats.stored.interface import Interface, Offer, Users
 from syclink.formats.stored.prelinked import Member, Record
 from syclink.linkline import ld
+from syclink.linkline.options import COPY
 from syclink.plan.findings import Finding
 from syclink.summary import DeviceGlobal, DeviceSymbol, Summary
 from syclink.targets.target import DeviceTarget
 
 if TYPE_CHECKING:
+    from syclink.formats.images.table import Image
     from syclink.toolchain.libraries.device_libraries import DeviceLibraries
     from syclink.toolchain.libraries.runtime import Runtime
-
-COPY, RUNTIME = "copy", "runtime"
 
 
 class Module(NamedTuple):
@@ -26,6 +26,8 @@ class Module(NamedTuple):
     serial: int
     label: str
     target: DeviceTarget
+    options: str = ""
+    """These are the backend options that the new offload driver stored with it."""
 
 
 class Turn(NamedTuple):
@@ -48,7 +50,7 @@ class Source(NamedTuple):
     archive: str = ""
     positions: tuple[int, ...] = (0,)
     prelinked: Member | None = None
-    """Set if it is from `syclink prelink`."""
+    """Set if it is from `syclink prelink`, or from a separate device link through Syclink."""
     launches: frozenset[str] = frozenset()
     """The kernels that a prelinked member's host code launches."""
     lazy: bool = False
@@ -68,6 +70,16 @@ class Library(NamedTuple):
     as_needed: bool = False
     record: Interface | None = None
     """This lists its kernels. It is its interface or, if it has none, its kernel record."""
+
+
+class SeparateLink(NamedTuple):
+    """An object from `-fsycl-link`, which has the images of other objects' kernels."""
+
+    label: str
+    images: Sequence["Image"]
+    kernels: frozenset[str]
+    """These include the kernels that its link reported as dropped."""
+    is_ours: bool
 
 
 class Definition(NamedTuple):
@@ -95,12 +107,20 @@ class Request(NamedTuple):
     """This identifies the output among libraries."""
     guard: bool = True
     prelinking: bool = False
-    """Whether the output is a prelinked archive, whose members must stay apart."""
+    """Whether the output has images for a later link: it is a prelinked archive, or an object."""
     hidden_exports: bool = True
     """This is true if the device interface includes symbols that are hidden from host code."""
     linker: str = ld.BFD
     archive_groups: tuple[range, ...] = ()
     """Each range covers the positions between a --start-group and its --end-group."""
+    separate_links: Sequence[SeparateLink] = ()
+    already_linked: frozenset[str] = frozenset()
+    """These kernels are in the `separate_links`."""
+    backend_options: tuple[str, ...] = ()
+    """These are the link's own, which apply to every unit."""
+    profile_options: tuple[str, ...] = ()
+    """These come with Meson's dependencies, and may be the link's own or a static library's."""
+    compresses: bool = False
 
 
 class HostLink:
@@ -218,14 +238,20 @@ class Unit(NamedTuple):
     """Its kernels and bindings, if it is for a prelinked archive."""
     finished: bool = False
     """This is true if the unit's only module is an object whose images are already linked."""
+    backend_options: tuple[str, ...] = ()
+    """It gets these as well as the link's own."""
+    is_piece: bool = False
 
     @property
     def kind(self) -> UnitKind:
-        return UnitKind(self.code.target, self.split, bool(self.imports), bool(self.exports))
+        has_links = bool(self.imports), bool(self.exports)
+        return UnitKind(
+            self.code.target, self.split, *has_links, self.backend_options, self.is_piece
+        )
 
 
 Batch = tuple[Unit, ...]
-"""Units built into one object: a single unit, or the same kernels for several NVIDIA targets."""
+"""Units built into one object: one unit, or the same kernels for one vendor's GPUs."""
 
 
 class Call(NamedTuple):
@@ -266,6 +292,9 @@ class Plan(NamedTuple):
     """The host link must also take these archive members before the plan is final."""
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    named_targets: tuple[DeviceTarget, ...] = ()
+    already_linked: frozenset[str] = frozenset()
+    """These kernels get no unit, since a separate device link has dealt with them."""
 
     @property
     def units(self) -> list[Unit]:

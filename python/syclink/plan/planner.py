@@ -7,7 +7,8 @@ from functools import cached_property
 from syclink import summary
 from syclink.cache.keys import key_of
 from syclink.formats.stored.interface import Offer
-from syclink.plan import conflicts, device_globals, prelinked, serving, units
+from syclink.plan import conflicts, device_globals, prelinked, separate_links, serving, units
+from syclink.plan.backend_options import UnitOptions
 from syclink.plan.binding import Binder
 from syclink.plan.device_globals import Storage
 from syclink.plan.exports import Exports
@@ -27,8 +28,9 @@ from syclink.plan.model import (
     Unit,
 )
 from syclink.plan.routes import findings_under
-from syclink.targets.target import NVIDIA_GPU, SPIR64, DeviceTarget
+from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64, DeviceTarget
 
+_MERGED = (NVIDIA_GPU, AMD_GPU)  # these vendors' architectures share images
 _UNCALLED_FUNCTIONS = "functions that no kernel calls"
 
 
@@ -36,12 +38,17 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     """Decide which definitions each kernel gets, and how kernels are divided into units."""
     chosen, findings = serving.choose_modules(request, facts)
     findings += conflicts_in_link(chosen, request, facts)
+    findings += separate_links.faults(request)
+    options = UnitOptions(chosen, request, facts)
+    findings += options.processor_findings()
     parts = [
-        _TargetPlan(target, sorted(m for m in chosen if m.target == target), request, facts, host)
+        _TargetPlan(
+            target, sorted(m for m in chosen if m.target == target), request, facts, host, options
+        )
         for target in sorted({module.target for module in chosen})
     ]
-    nvidia = [part for part in parts if part.graph.target.family == NVIDIA_GPU]
-    together = [[part] for part in parts if part not in nvidia] + [nvidia]
+    together = [[part] for part in parts if part.graph.target.family not in _MERGED]
+    together += [[part for part in parts if part.graph.target.family == each] for each in _MERGED]
     batches = [batch for each in together for batch in _kernel_batches(each, request)]
     batches += [(unit,) for part in parts for unit in part.other_units()]
     used = {part.graph.modules[node] for part in parts for node in part.linked}
@@ -49,6 +56,7 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
     findings += conflicts.shared_prefixes(used.union(chosen), request, facts)
     findings += conflicts.compiler_conflicts(used, request, facts)
     storages = [each for part in parts for each in part.storages()]
+    storages += separate_links.storages(request)
     findings += device_globals.doubled_in_link(storages, request, facts)
     copied = {part.graph.modules[n] for part in parts for n in part.used & part.graph.copied_state}
     calls = {
@@ -72,13 +80,16 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
             for each in facts.summary(module).device_globals.values()
         ),
         state_libraries=tuple(e for e in request.libraries if not copied.isdisjoint(e.modules)),
-        shares_state=any(part.shares_state() for part in parts),
+        shares_state=any(part.shares_state() for part in parts)
+        or bool(separate_links.variables(request)),
         # A device global exists only if its owner's host code registers it.
         host_needs=tuple(
             s for s in request.sources if not s.taken and not stateful.isdisjoint(s.modules)
         ),
         notes=tuple(dict.fromkeys(notes)),
         findings=(*findings, *(each for part in parts for each in part.findings)),
+        named_targets=tuple(sorted(request.targets)),
+        already_linked=request.already_linked,
     )
 
 
@@ -86,7 +97,7 @@ def _kernel_batches(targets: Sequence["_TargetPlan"], request: Request) -> list[
     """Divide the kernels in the same way for all of these targets, and make a batch per part."""
     kernels = [each.kernels for each in targets]
     if request.split == "off" or any(each.unsplittable for each in targets):
-        parts = [list(dict.fromkeys(name for each in kernels for name in each.nodes))]
+        parts = [units.Part(list(dict.fromkeys(name for each in kernels for name in each.nodes)))]
     else:
         parts = units.partition(kernels, request)
     rows = zip(*(each.kernel_units(parts) for each in targets), strict=True)
@@ -103,6 +114,10 @@ def _with_unique_names(batches: list[Batch]) -> tuple[Batch, ...]:
     return tuple(tuple(map(named, batch)) for batch in batches)
 
 
+def _is_linked(finished: summary.Summary, request: Request) -> bool:
+    return bool(finished.kernels) and request.already_linked.issuperset(finished.kernels)
+
+
 class _TargetPlan:
     """Finds what one target's kernels and exports reach, starting from its chosen `modules`."""
 
@@ -113,17 +128,23 @@ class _TargetPlan:
         request: Request,
         facts: Facts,
         host: HostLink,
+        options: UnitOptions,
     ) -> None:
         self._request = request
         self._facts = facts
         self.graph = graph = CallGraph(Binder(target, request, facts, host), request, facts)
-        self.finished = [module for module in modules if facts.summary(module).finished]
+        self.finished = [
+            module
+            for module in modules
+            if facts.summary(module).finished and not _is_linked(facts.summary(module), request)
+        ]
         self._modules = [module for module in modules if not facts.summary(module).finished]
         owners: dict[str, int] = {}
         for module in self._modules:
             for name in facts.summary(module).kernels:
-                owners.setdefault(name, graph.node(module, name))
-        self.kernels = units.Kernels(graph, owners)
+                if name not in request.already_linked:
+                    owners.setdefault(name, graph.node(module, name))
+        self.kernels = units.Kernels(graph, owners, options)
 
         self.used = graph.reached(owners.values())
         """These are the nodes that kernels and exports can reach."""
@@ -158,10 +179,13 @@ class _TargetPlan:
         The runtime looks for an indirectly called function only in its caller's image, and the host
         may copy to a device global that no kernel uses.
         """
-        roots = []
+        roots, stored = [], separate_links.variables(self._request)
         for module in self._modules:
-            for name, symbol in self._facts.summary(module).symbols.items():
+            known = self._facts.summary(module)
+            for name, symbol in known.symbols.items():
                 is_idle_state = symbol.state and symbol.linkage not in summary.ODR
+                if is_idle_state and name in known.device_globals:
+                    is_idle_state = known.device_globals[name].unique_id not in stored
                 is_kept = self._request.keeps_functions and symbol.marked
                 is_wanted = is_idle_state or is_kept or (symbol.indirect and self.unsplittable)
                 if is_wanted and self.graph.binder.bind(name) == Definition(module, symbol):
@@ -170,22 +194,28 @@ class _TargetPlan:
             root for root in roots if root not in self.used or self.graph.symbols[root].indirect
         ]
 
-    def kernel_units(self, parts: list[list[str]]) -> list[Unit | None]:
-        """Make a unit from each list of kernel names, or None if this target has none of them."""
+    def kernel_units(self, parts: list[units.Part]) -> list[Unit | None]:
+        """Make a unit from each part's kernels, or None if this target has none of them."""
         graph, split = self.graph, self._request.split
         if summary.VIRTUAL_FUNCTIONS in self.unsplittable and split == "auto":
             # One image needs no linking at run time. But it would merge the sources' library state.
             users = self.kernels.using_library_state().values()
             if all(len(set(map(self.kernels.source_of, names))) <= 1 for names in users):
                 split = "off"
-        roots = [self.kernels.among(part) for part in parts]
+        roots = [self.kernels.among(part.kernels) for part in parts]
         origins = {graph.modules[node]: each for each in roots for node in each}
         for node in self._implicit:
             origins.get(graph.modules[node], next(filter(None, roots))).append(node)
-        return [self._unit(each, split) if each else None for each in roots]
+        return [
+            self._unit(each, split)._replace(is_piece=part.is_piece) if each else None
+            for each, part in zip(roots, parts, strict=True)
+        ]
 
     def _unit(self, roots: list[int], split: str) -> Unit:
         unit = units.unit_of(self.graph, roots, split)
+        origins = dict.fromkeys(module for _, module in unit.kernels)
+        unit = unit._replace(backend_options=self.kernels.options.of_unit(origins))
+        self.findings += self.kernels.options.findings(origins)
         has_company = self._request.exports or any(e.runtime_abi for e in self._request.libraries)
         if has_company and self.graph.target == SPIR64 and self._has_virtual_functions:
             # The runtime links the images of all files that have virtual functions, and fails if
@@ -245,6 +275,8 @@ class _TargetPlan:
         summaries = map(self._facts.summary, reversed((*self._modules, *self.finished)))
         # Of two kernels with one name, the first is linked.
         kernels = {name: kernel for each in summaries for name, kernel in each.kernels.items()}
+        for name in separate_links.kernels_without(self.graph.target, self._request):
+            kernels.pop(name, None)
         users = {name: found for each in self.storages() for name, found in each.users.items()}
         return Offer({}, kernels, False, image_scope=users)
 

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from syclink import summary
+from syclink.formats.short_names import short_name
 from syclink.formats.stored.prelinked import Binding, Record
-from syclink.formats.symbol_names import demangle
 from syclink.plan.device_globals import image_scope_users
 from syclink.plan.findings import Finding, finding
 from syclink.plan.graph import CallGraph
@@ -149,9 +149,11 @@ def _mismatch(name: str, target: DeviceTarget, source: Source, owner: str, old: 
     had = "other code for" if old.digest else "no definition of"
     return finding(
         "prelinked-mismatch",
-        f"{source.label} was prelinked with {had} {demangle(name)}, for {target}",
+        f"{source.label} was prelinked with {had} {short_name(name)}, for {target}",
         [source.label, owner],
         symbol=name,
-        why=f"this link takes it from {owner}, but the archive's kernels are already linked",
-        fix="prelink the archive again if that library changed, or link the ordinary archive",
+        why=f"this link takes it from {owner}, but those kernels are already linked",
+        fix="prelink the archive again if that library changed, or link the ordinary archive"
+        if source.archive
+        else "run its -fsycl-link step again, with the inputs of this link",
     )

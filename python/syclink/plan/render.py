@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Container, Sequence
 from typing import Any
 
+from syclink.formats.short_names import short_name
 from syclink.formats.symbol_names import demangle
 from syclink.plan.findings import Finding
 from syclink.plan.model import Plan
@@ -67,17 +68,21 @@ def as_text(plan: Document) -> str:
         lines.append(f"{target}")
         for unit in _of(target, plan["units"]):
             lines.append(f"  unit {unit['name']}" + (" (cached)" if unit["cached"] else ""))
-            lines += [f"    kernel  {kernel['name']}" for kernel in unit["kernels"]]
+            lines += [f"    kernel  {_short(kernel)}" for kernel in unit["kernels"]]
             lines += [f"    from    {file}" for file in unit["inputs"]]
         for call in _of(target, plan["calls"]):
             how = "imports" if call["linking"] == "runtime" else "copies"
             guard = ", guarded" if call["guard"] else ""
-            lines.append(f"  {how} {call['name']} from {call['library']}{guard}")
-        lines += [f"  exports {export['name']}" for export in _of(target, plan["exports"])]
+            lines.append(f"  {how} {_short(call)} from {call['library']}{guard}")
+        lines += [f"  exports {_short(export)}" for export in _of(target, plan["exports"])]
     lines += [f"note: {note}" for note in plan["notes"]]
     allowed = (each for each in plan["findings"] if each["allowed"])
     lines += [f"allowed: [{each['name']}] {each['message']}" for each in allowed]
     return "\n".join(lines)
+
+
+def _short(symbol: Document) -> str:
+    return short_name(symbol["symbol"])
 
 
 def _of(target: str, rows: list[Document]) -> list[Document]:
@@ -92,7 +97,7 @@ def as_dot(plan: Document) -> str:
     lines = ["digraph link {", "  rankdir=LR;", f"  {output} [shape=doubleoctagon];"]
     for unit in plan["units"]:
         node = quoted(f"unit {unit['name']}")
-        label = quoted("\n".join((unit["target"], *(k["name"] for k in unit["kernels"]))))
+        label = quoted("\n".join((unit["target"], *map(_short, unit["kernels"]))))
         lines += [f"  {node} [shape=box, label={label}];", f"  {node} -> {output};"]
         lines += [f"  {quoted(file)} -> {node};" for file in unit["inputs"]]
         lines += [f"  {quoted(file)} -> {node} [label=copy];" for file in unit["libraries"]]

@@ -1,12 +1,17 @@
 """Chooses which of each input's device targets are linked."""
 
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from syclink.driver.device_flags import sort_flags
 from syclink.errors import some_of
-from syclink.formats.symbol_names import demangle
+from syclink.formats.short_names import short_name
+from syclink.plan.backend_options import recorded_options
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Facts, Module, Request, Source
-from syclink.targets.compat import best_for
-from syclink.targets.target import DeviceTarget, names
+from syclink.targets.compat import is_covered, serving
+from syclink.targets.target import SPIR64_GEN, DeviceTarget, names
 
+UNSERVED = ("no-matching-target", "missing-target")
 # Device code for these targets is linked into the host program, or by a separate tool flow.
 _UNSUPPORTED = ("native_cpu", "spir64_fpga")
 
@@ -26,16 +31,56 @@ def choose_modules(request: Request, facts: Facts) -> tuple[list[Module], list[F
     for source in taken:
         kernels, exports = provided[source.label]
         offered = targets_of(source)
-        served = {target: best_for(target, offered, request.gen_devices) for target in wanted}
-        linked = set(filter(None, served.values())) if request.targets else offered
-        unserved = [target for target, code in served.items() if code is None]
-        if unserved and (kernels or (exports and request.targets)):
-            findings.append(_unserved(source, kernels, exports, unserved, bool(linked)))
+        gpus = _gen_devices(source, request, facts) if SPIR64_GEN in offered else ()
+        served = {target: serving(target, offered, gpus) for target in wanted}
+        linked = set[DeviceTarget]().union(*served.values()) if request.targets else offered
+        unserved = [target for target, code in served.items() if not code]
+        is_linked = bool(kernels) and request.already_linked.issuperset(kernels)
+        if unserved and not is_linked and (kernels or (exports and request.targets)):
+            built = [*(offered - {SPIR64_GEN}), *gpus] if gpus else offered
+            findings.append(
+                _unserved(source.label, built, kernels, exports, unserved, bool(linked))
+            )
         unsupported = {target for target in linked if target.family in _UNSUPPORTED}
         if unsupported and kernels:
             findings.append(_unsupported(source, unsupported))
         chosen += [module for module in source.modules if module.target in linked - unsupported]
+    for each in request.separate_links if request.targets else ():
+        from syclink.formats.images.coverage import kernels_by_code
+
+        origins = dict.fromkeys(each.kernels, each.label)
+        findings += unserved_by_images(kernels_by_code(each.images), origins, request.targets)
     return chosen, findings
+
+
+def _gen_devices(source: Source, request: Request, facts: Facts) -> tuple[DeviceTarget, ...]:
+    """Return the GPUs that a source's spir64_gen code is for, or nothing if that is open."""
+    module = next(each for each in source.modules if each.target == SPIR64_GEN)
+    if made_for := facts.summary(module).made_for:
+        return tuple(each for each in made_for.devices if each != SPIR64_GEN)
+    recorded = sort_flags([], (), []).with_options(recorded_options(module, facts))
+    return request.gen_devices or recorded.gen_devices
+
+
+def unserved_by_images(
+    groups: Iterable[tuple[Sequence[DeviceTarget], Sequence[str]]],
+    origins: Mapping[str, str],
+    targets: Sequence[DeviceTarget],
+) -> Iterator[Finding]:
+    """Report the kernels whose images do not serve a target.
+
+    Each group is some code and the kernels that have it. `origins` maps kernels to their files.
+    """
+    code: dict[str, frozenset[DeviceTarget]] = {}
+    for found, kernels in groups:
+        for name in filter(origins.__contains__, kernels):
+            code[name] = code.get(name, frozenset()).union(found)
+    alike: dict[tuple[str, frozenset[DeviceTarget]], list[str]] = {}
+    for name, built in code.items():
+        alike.setdefault((origins[name], built), []).append(name)
+    for (label, built), names_of in alike.items():
+        if lacks := [target for target in targets if not is_covered(target, built)]:
+            yield _unserved(label, built, names_of, [], lacks, len(lacks) < len(targets))
 
 
 def _kernels_and_exports(
@@ -52,15 +97,20 @@ def _kernels_and_exports(
 
 
 def _unserved(
-    source: Source, kernels: list[str], exports: list[str], lacks: list[DeviceTarget], partly: bool
+    label: str,
+    built: Collection[DeviceTarget],
+    kernels: list[str],
+    exports: list[str],
+    lacks: list[DeviceTarget],
+    partly: bool,
 ) -> Finding:
     return finding(
-        "missing-target" if partly else "no-matching-target",
-        f"{source.label} has no device code for {names(lacks)}",
-        [source.label],
-        built_for=names(targets_of(source)),
-        kernels=some_of(map(demangle, dict.fromkeys(kernels))),
-        exports=some_of(map(demangle, dict.fromkeys(exports))),
+        UNSERVED[partly],
+        f"{label} has no device code for {names(lacks)}",
+        [label],
+        built_for=names(built),
+        kernels=some_of(map(short_name, dict.fromkeys(kernels))),
+        exports=some_of(map(short_name, dict.fromkeys(exports))),
         fix=f"compile it for {names(lacks)} too, or name only targets that it has",
     )
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from syclink import summary
 from syclink.formats.symbol_names import is_service_kernel, wrapped_kernel
+from syclink.linkline.options import RUNTIME
 from syclink.plan import grouping
+from syclink.plan.backend_options import Options, UnitOptions
 from syclink.plan.graph import FOR_BACKEND, CallGraph
-from syclink.plan.model import RUNTIME, Module, Request, Unit
+from syclink.plan.model import Module, Request, Unit
 from syclink.plan.slices import code_of
 
 _FEWEST_MEMBERS_TO_GROUP = 9
@@ -20,6 +22,7 @@ class Kernels(NamedTuple):
 
     graph: CallGraph
     nodes: Mapping[str, int]
+    options: UnitOptions
 
     def among(self, names: Iterable[str]) -> list[int]:
         return [self.nodes[name] for name in names if name in self.nodes]
@@ -82,39 +85,68 @@ def _seconds(graph: CallGraph, roots: Sequence[int], used: set[int]) -> float:
     return grouping.seconds(graph.target, len(origins), len(roots), _weight(graph, used))
 
 
-def partition(targets: Sequence[Kernels], request: Request) -> list[list[str]]:
+class Part(NamedTuple):
+    """The kernels of one unit, by name."""
+
+    kernels: list[str]
+    is_piece: bool = False
+
+
+def partition(targets: Sequence[Kernels], request: Request) -> list[Part]:
     """Divide kernels, by name, into the parts that become units, identically for all targets.
 
     A part starts as one source's kernels, plus any that share device state with them. Parts that
     are slow to build are then split, and quick ones are grouped.
     """
     origins: dict[str, Module] = {}
-    for graph, nodes in reversed(targets):
+    for graph, nodes, _ in reversed(targets):
         origins |= {name: graph.modules[node] for name, node in nodes.items()}
     archive_of = {module.serial: s.archive for s in request.sources for module in s.modules}
-    limits = {} if request.prelinking else _grouping_limits(request)
-    pools: dict[tuple[str, tuple[bool, ...]], list[tuple[list[str], float]]] = {}
-    result = []
-    for clusters in _sharing_state(targets, origins, request.split == "per_kernel"):
+    # In a prelinked archive, a program must be able to take one member's kernels alone.
+    limits = {"": math.inf} if request.prelinking else _grouping_limits(request)
+    pools: dict[Hashable, list[tuple[list[str], float]]] = {}
+    result: list[Part] = []
+    sharing = _sharing_state(targets, origins, request.split == "per_kernel")
+    for clusters in (each for whole in sharing for each in _by_options(targets, whole, origins)):
         part = [name for cluster in clusters for name in cluster]
         seconds, imports = _cost(targets, part)
         archive, *others = {archive_of[origins[name].serial] for name in part}
         if (
             request.split == "auto"
             and not imports
-            and (pieces := _pieces(targets, clusters, seconds))
+            and (pieces := _pieces(targets, clusters, seconds, request.compresses))
         ):
-            result += pieces
+            result += (Part(piece, is_piece=True) for piece in pieces)
         elif not imports and not others and seconds <= limits.get(archive, 0):
             built_for = tuple(part[0] in each.nodes for each in targets)
-            pools.setdefault((archive, built_for), []).append((part, seconds))
+            options = frozenset(targets[0].options.of(origins[name]) for name in part)
+            pools.setdefault((archive, built_for, options), []).append((part, seconds))
         else:
-            result.append(part)
+            result.append(Part(part))
     for pool in pools.values():
         labels = [p[0] if request.split == "per_kernel" else origins[p[0]].label for p, _ in pool]
         for group in grouping.stable_groups(labels, [seconds for _, seconds in pool]):
-            result.append([name for index in group for name in pool[index][0]])
+            result.append(Part([name for index in group for name in pool[index][0]]))
     return result
+
+
+def _by_options(
+    targets: Sequence[Kernels], clusters: list[list[str]], origins: Mapping[str, Module]
+) -> list[list[list[str]]]:
+    """Divide a part by its kernels' backend options, if images can share all of its state."""
+    groups: dict[Options, dict[int, list[str]]] = {}
+    for index, cluster in enumerate(clusters):
+        for name in cluster:
+            group = groups.setdefault(targets[0].options.of(origins[name]), {})
+            group.setdefault(index, []).append(name)
+    for kernels in targets if len(groups) > 1 else ():
+        graph, seen = kernels.graph, set[int]()
+        for group in groups.values():
+            used = graph.reached(kernels.among(name for each in group.values() for name in each))
+            if not all(map(graph.is_shareable, used & seen)):
+                return [clusters]
+            seen |= used & graph.state
+    return [list(group.values()) for group in groups.values()]
 
 
 def _cost(targets: Sequence[Kernels], part: list[str]) -> tuple[float, bool]:
@@ -129,7 +161,7 @@ def _cost(targets: Sequence[Kernels], part: list[str]) -> tuple[float, bool]:
 
 
 def _pieces(
-    targets: Sequence[Kernels], clusters: list[list[str]], seconds: float
+    targets: Sequence[Kernels], clusters: list[list[str]], seconds: float, compresses: bool
 ) -> list[list[str]] | None:
     """Split a slow part into pieces, keeping each cluster whole. None means no split."""
     largest = grouping.largest_piece(targets[0].graph.target)
@@ -148,7 +180,13 @@ def _pieces(
 
     # A kernel and its wrapper change together, and the runtime may launch either one.
     labels = [wrapped_kernel(min(cluster)) for cluster in clusters]
-    pieces = grouping.stable_pieces(labels, work, largest)
+    if compresses:
+        # Variants of one template compress well together, and tend to be equally long.
+        graph, lengths = targets[0].graph, Counter[str]()
+        for label, cluster in zip(labels, clusters, strict=True):
+            lengths[label] += _weight(graph, graph.reached(targets[0].among(cluster)))
+        labels = [str(lengths[label]) for label in labels]
+    pieces = grouping.stable_pieces(labels, work, largest, compresses)
     return list(map(names, pieces)) if len(pieces) > 1 else None
 
 
@@ -183,7 +221,7 @@ def _sharing_state(
             item = leaders[item]
         return item
 
-    for number, (graph, nodes) in enumerate(targets):
+    for number, (graph, nodes, _) in enumerate(targets):
         stateful = (
             graph.reaching(nodes.values(), graph.state.__contains__) if graph.state else set()
         )
@@ -202,7 +240,7 @@ def _sharing_state(
     clusters: dict[Hashable, list[str]] = {}
     for name in sorted(origins, key=origins.__getitem__):
         clusters.setdefault(leader(name), []).append(name)
-    for graph, nodes in () if per_kernel else targets:
+    for graph, nodes, _ in () if per_kernel else targets:
         for name, node in nodes.items():
             leaders[leader(name)] = leader(graph.modules[node])
     parts: dict[Hashable, list[list[str]]] = {}

@@ -4,9 +4,12 @@ import json
 import sys
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from syclink.formats.stored.interface import KernelPrint
+
+if TYPE_CHECKING:
+    from syclink.formats.images.coverage import MadeFor
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 # The reasons why a target's kernels are not divided into units.
@@ -95,6 +98,10 @@ class Summary(NamedTuple):
     """Why a program with this module cannot be split into units, if so."""
     finished: bool = False
     """Whether it is an object with linked images, as -fno-sycl-rdc gives, and not bitcode."""
+    backend_options: str = ""
+    """The attribute in which its compile recorded backend options."""
+    made_for: "MadeFor | None" = None
+    """What its images say of how they were built, if it is `finished`."""
     device_globals: Mapping[str, DeviceGlobal] = {}
     """Those that it defines, by symbol."""
     prefixes: tuple[str, ...] = ()

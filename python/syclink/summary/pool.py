@@ -5,6 +5,7 @@ import os
 from syclink.formats.llvm import attributes
 from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, Block, DamageError
+from syclink.formats.objects.markers import OPTIONS_ATTRIBUTE
 from syclink.formats.symbol_names import without_numbers
 from syclink.summary.code import digest, spell
 from syclink.summary.graph import Node
@@ -19,7 +20,7 @@ UNKNOWN: Node[int] = Node("", is_symbol=True)
 OPAQUE: Node[int] = Node("\0", is_symbol=True)
 """An unknown constant, which may refer to any symbol."""
 
-_MODULE_ID = "sycl-module-id"
+_NOT_CODE = frozenset(("sycl-module-id", OPTIONS_ATTRIBUTE))
 
 # For each code, what its operands are: n for a number, t for a type, v for a value. The second
 # string repeats to the end of the record. If it is empty, the remaining operands are numbers.
@@ -154,14 +155,16 @@ class Pool:
             groups = (
                 KINDS * group.number + GROUP
                 for group in self._lists[index]
-                if group.numbers or group.strings.keys() - {_MODULE_ID} or not group.understood
+                if group.numbers or group.strings.keys() - _NOT_CODE or not group.understood
             )
             return Node("attributes", list(groups))
         if kind == GROUP:
             group = self._groups[index]
             if not group.understood:
                 return UNKNOWN
-            strings = [s for pair in group.strings.items() if pair[0] != _MODULE_ID for s in pair]
+            strings = [
+                s for pair in group.strings.items() if pair[0] not in _NOT_CODE for s in pair
+            ]
             types = [KINDS * type_id + TYPE for type_id in group.types]
             return Node(f"group {group.subject} {spell(group.numbers)} {digest(*strings)}", types)
         return Node(f"text {digest(self._texts[index])}" if kind == TEXT else f"argument {index}")

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from syclink import summary
+from syclink.formats.images.coverage import made_for
 from syclink.formats.images.table import Image
 from syclink.formats.llvm.table import Global, Table
+from syclink.formats.objects.markers import OPTIONS_ATTRIBUTE
 from syclink.formats.stored.interface import KernelPrint, Offer
 from syclink.formats.symbol_names import is_reserved, prefix_of_kernel, without_numbers
 from syclink.summary import DeviceGlobal, DeviceSymbol, Summary
@@ -28,6 +30,10 @@ def summarize(table: Table, code: ModuleCode) -> Summary:
         context=digest(code.settings, code.debug),
         producer=code.producer,
         unsplittable=_unsplittable(table, code),
+        backend_options=max(
+            (each.attributes.get(OPTIONS_ATTRIBUTE, "") for each in table.symbols.values()),
+            default="",
+        ),
         device_globals=device_globals(table),
         prefixes=_prefixes(table, code),
         opaque=tuple([n for n, b in code.bodies.items() if b.opaque and not symbols[n].is_alias]),
@@ -158,7 +164,9 @@ def summarize_images(images: Sequence[Image], identity: str, record: Offer | Non
             symbols[name] = DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity, scoped)
         prints |= image_prints(image, record.kernels if record else {})
     prefixes = tuple(record.prefixes) if record else ()
-    return Summary(symbols, prints, identity, finished=True, prefixes=prefixes)
+    return Summary(
+        symbols, prints, identity, finished=True, made_for=made_for(images), prefixes=prefixes
+    )
 
 
 def _unsplittable(table: Table, code: ModuleCode) -> str:

@@ -1,9 +1,17 @@
 """Says which code runs on which device."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from syclink.targets.tables import AMD_GENERIC_FAMILIES, INTEL_GPU_FAMILIES
-from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
+from syclink.targets.tables import AMD_GENERIC_FAMILIES, INTEL_GPU_MEMBERS
+from syclink.targets.target import (
+    AMD_GPU,
+    CPU,
+    INTEL_GPU,
+    NO_PTX,
+    NVIDIA_GPU,
+    SPIR64_GEN,
+    DeviceTarget,
+)
 
 _JIT_FAMILIES = ("spir64", "spirv64")
 _JIT_DISTANCE = 3
@@ -27,11 +35,35 @@ def best_for(
     return min(ranked)[1] if ranked else None
 
 
+def members(target: DeviceTarget) -> list[DeviceTarget]:
+    """List the GPUs of a family or a generation. Any other target stands for itself."""
+    families = {INTEL_GPU: INTEL_GPU_MEMBERS, AMD_GPU: AMD_GENERIC_FAMILIES}.get(target.family, {})
+    return [target._replace(arch=arch) for arch in families.get(target.arch, (target.arch,))]
+
+
+def serving(
+    target: DeviceTarget,
+    offered: Collection[DeviceTarget],
+    gen_devices: tuple[DeviceTarget, ...] = (),
+) -> set[DeviceTarget]:
+    """Choose the best code for each of a target's GPUs. Return nothing if any GPU has none."""
+    gpus = members(target) if target.family == INTEL_GPU else [target]
+    chosen = [best_for(gpu, offered, gen_devices) for gpu in gpus]
+    return set(filter(None, chosen)) if all(chosen) else set()
+
+
+def is_covered(target: DeviceTarget, built: Collection[DeviceTarget]) -> bool:
+    """Say whether finished code serves a target. One that names no GPU accepts any of its kind."""
+    if (target.is_bare or target == SPIR64_GEN) and any(t.triple == target.triple for t in built):
+        return True
+    return bool(serving(target, built))
+
+
 def common_targets(offers: list[tuple[DeviceTarget, ...]]) -> list[DeviceTarget]:
     """List the targets that are in every list or, failing that, those that every list serves."""
     exact = set(offers[0]).intersection(*offers)
     named = set().union(*offers)
-    return sorted(exact or (t for t in named if all(best_for(t, offer) for offer in offers)))
+    return sorted(exact or (t for t in named if all(serving(t, offer) for offer in offers)))
 
 
 def _distance(
@@ -47,10 +79,10 @@ def _distance(
     if code.family != device.family or code.is_bare or device.is_bare:
         return None
     if code.family == NVIDIA_GPU:
-        return _sm_distance(code.arch, device.arch)
+        return _sm_distance(code.arch, device.arch, has_ptx=NO_PTX not in code.features)
     if code.family == AMD_GPU:
         return _gfx_distance(code, device)
-    return 1 if device.arch in INTEL_GPU_FAMILIES.get(code.arch, ()) else None
+    return 1 if set(members(device)) <= set(members(code)) else None
 
 
 def _gfx_distance(code: DeviceTarget, device: DeviceTarget) -> int | None:
@@ -64,11 +96,11 @@ def _gfx_distance(code: DeviceTarget, device: DeviceTarget) -> int | None:
     return _GENERIC_DISTANCE + unset if in_family else None
 
 
-def _sm_distance(code: str, device: str) -> int | None:
-    """Rank PTX, which runs on any later GPU unless it is for one chip (`a`) or family (`f`)."""
+def _sm_distance(code: str, device: str, has_ptx: bool) -> int | None:
+    """Rank NVIDIA code. Only PTX runs on any later GPU, unless it has the suffix `a` or `f`."""
     ours, theirs = (int(arch.removeprefix("sm_").rstrip("af")) for arch in (code, device))
     if ours > theirs or (code.endswith("a") and ours != theirs):
         return None
-    if code.endswith("f") and ours // 10 != theirs // 10:
+    if (code.endswith("f") or not has_ptx) and ours // 10 != theirs // 10:
         return None
     return 1 + theirs - ours

@@ -10,11 +10,7 @@ Product = tuple[int, int]
 """A GPU's version without its last component, which is the stepping."""
 
 _VERSION = re.compile(r"([0-9]{1,4})_([0-9]{1,3})_[0-9]{1,3}")
-_PRODUCTS = {
-    (int(version[1]), int(version[2])): name
-    for spelling, name in tables.INTEL_GPU_NAMES.items()
-    if (version := _VERSION.fullmatch(spelling))
-}
+_PRODUCTS = tables.INTEL_GPU_PRODUCTS
 _OLDEST, _NEWEST = min(_PRODUCTS), max(_PRODUCTS)
 
 

@@ -113,7 +113,8 @@ def _with_arch(family: str, arch: str, trusted: bool) -> DeviceTarget | None:
     else:
         arch = parse_intel_device(arch).arch
         pattern = r"[a-z0-9_]+" if trusted else _INTEL_VERSION
-        valid = arch in tables.INTEL_GPU_NAMES or re.fullmatch(pattern, arch) is not None
+        is_known = arch in tables.INTEL_GPU_NAMES or arch in tables.INTEL_GPU_MEMBERS
+        valid = is_known or re.fullmatch(pattern, arch) is not None
     return DeviceTarget(family, arch) if valid else None
 
 
@@ -124,7 +125,7 @@ def _advice(spelling: str) -> str:
     archs = {
         NVIDIA_GPU: tables.NVIDIA_ARCHS,
         AMD_GPU: tables.AMD_ARCHS,
-        INTEL_GPU: sorted(set(tables.INTEL_GPU_NAMES.values())),
+        INTEL_GPU: sorted({*tables.INTEL_GPU_NAMES.values(), *tables.INTEL_GPU_MEMBERS}),
     }
     canonical = {name: name for name in tables.PLAIN_TARGETS.values()}
     for family, members in archs.items():

@@ -22,6 +22,9 @@ INTEL_GPU_FAMILIES = {
     "ptl": ("ptl_h", "ptl_u"),
 }
 
+# For a family, ocloc builds one image, of this version. The driver runs it on the whole family.
+INTEL_GPU_FAMILY_VERSIONS = {"12.55.8": "dg2", "12.70.4": "mtl", "20.1.0": "bmg", "30.0.4": "ptl"}
+
 # Maps ocloc's name for each generation to its first and last version, without the stepping.
 INTEL_GPU_GENERATIONS = {
     "gen8": ((8, 0), (8, 255)),
@@ -43,6 +46,18 @@ INTEL_GPU_GENERATIONS = {
     "xe3p": ((35, 0), (35, 255)),
     "xe3p_lpg": ((35, 10), (35, 10)),
     "xe3p_xpc": ((35, 11), (35, 11)),
+}
+
+# Maps each GPU's version, without the stepping, to its name.
+INTEL_GPU_PRODUCTS = {
+    (int(spelling.split("_")[0]), int(spelling.split("_")[1])): name
+    for spelling, name in INTEL_GPU_NAMES.items()
+    if spelling[0].isdigit()
+}
+# Maps each family and each generation to its GPUs.
+INTEL_GPU_MEMBERS = INTEL_GPU_FAMILIES | {
+    generation: tuple(name for each, name in INTEL_GPU_PRODUCTS.items() if first <= each <= last)
+    for generation, (first, last) in INTEL_GPU_GENERATIONS.items()
 }
 
 NVIDIA_ARCHS = tuple(

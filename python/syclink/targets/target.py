@@ -6,6 +6,8 @@ from typing import NamedTuple
 INTEL_GPU = "intel_gpu"
 NVIDIA_GPU = "nvidia_gpu"
 AMD_GPU = "amd_gpu"
+NO_PTX = "no-ptx"
+"""The feature that marks NVIDIA machine code in an image. Without PTX, no later GPU can run it."""
 
 _TRIPLES = {
     INTEL_GPU: "spir64_gen-unknown-unknown",
@@ -26,6 +28,11 @@ class DeviceTarget(NamedTuple):
     @property
     def is_spir(self) -> bool:
         return self.family not in (NVIDIA_GPU, AMD_GPU, "native_cpu")
+
+    @property
+    def is_intel_gpu(self) -> bool:
+        """Whether its backend is ocloc."""
+        return self.family in (INTEL_GPU, "spir64_gen")
 
     @property
     def is_bare(self) -> bool:

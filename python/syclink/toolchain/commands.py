@@ -68,7 +68,13 @@ def own_link(
     arguments = [a for a in (*arguments, *added) if not a[0].startswith(replaced)]
     arguments += [SYCL, spelling.QUIET_IF_UNUSED]
     if device.targets:
-        arguments += spelling.target_flags(device.targets, device.per_target, aliases=True)
+        targets = spelling.compiled_for(device.targets)
+        options = [
+            option._replace(target=target)
+            for target in targets
+            for option in device.for_backend_of(target)
+        ]
+        arguments += spelling.target_flags(targets, options, aliases=True)
         arguments += spelling.sdk_flags(device.targets, arguments)
     if rpath:
         arguments += [("-Xlinker", "-rpath"), ("-Xlinker", compiler.library_folder)]

@@ -5,30 +5,44 @@ import json
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from syclink import process
 from syclink.driver.device_flags import UnitKind, sort_flags
-from syclink.errors import ToolError
-from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64, DeviceTarget
+from syclink.driver.line import flatten
+from syclink.errors import SyclinkError, ToolError
+from syclink.formats.files import View
+from syclink.formats.objects import bundles
+from syclink.resources import machine
+from syclink.scratch import Scratch, write_file
+from syclink.targets.parse import parse_targets
+from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.libraries import runtime
+from syclink.toolchain.link.device_linker import DeviceLinker
 from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.intel_gpus import OCLOC_ADVICE
 
 _TIMEOUT_SECONDS = 60
-# Each row has a family's name, a sample target to probe with, and how to install the backend.
+# Each row has a family's name, the targets to try, and how to install the backend.
 _BACKENDS = (
-    ("spir64", SPIR64, "reinstall the compiler"),
-    ("spir64_x86_64", CPU, "install opencl-aot and Intel's OpenCL CPU runtime"),
-    ("intel_gpu_*", DeviceTarget(INTEL_GPU, "tgllp"), OCLOC_ADVICE),
+    ("spir64", "spir64", "reinstall the compiler"),
+    ("spir64_x86_64", "spir64_x86_64", "install opencl-aot and Intel's OpenCL CPU runtime"),
+    ("intel_gpu_*", "tgllp,bmg_g21", OCLOC_ADVICE),  # each ocloc has only some GPUs
     (
         "nvidia_gpu_*",
-        DeviceTarget(NVIDIA_GPU, "sm_80"),
+        "sm_80",
         "install a CUDA toolkit that this compiler supports, and set CUDA_PATH",
     ),
-    ("amd_gpu_*", DeviceTarget(AMD_GPU, "gfx90a"), "install rocm-device-libs, and set ROCM_PATH"),
+    ("amd_gpu_*", "gfx90a", "install rocm-device-libs, and set ROCM_PATH"),
 )
+_SAMPLE = b"""
+template <class Name, class Body> [[clang::sycl_kernel]] void kernel(const Body &body) { body(); }
+void start(int *cell) { kernel<class Sample>([=] { *cell += 1; }); }
+"""
 _ADAPTERS = {NVIDIA_GPU: ("CUDA", "NVIDIA"), AMD_GPU: ("HIP", "AMD")}
 
 
@@ -55,22 +69,49 @@ class Device(NamedTuple):
 
 
 def backends(compiler: Compiler) -> list[Backend]:
-    """Ask the driver how it would link a target of each family."""
-    found = []
-    for name, target, fix in _BACKENDS:
-        try:
-            pipeline = pipeline_for(compiler, sort_flags([], (), []), False, UnitKind(target))
-            missing = pipeline.missing_tools
-            problem = f"no {os.path.basename(missing[0])}" if missing else ""
-        except ToolError as error:
-            last_line = str(error).splitlines()[-1]
-            problem = last_line.partition("error: ")[2].partition(";")[0] or str(error)
-        obstacle = runtime.Runtime(compiler).linking_obstacle(target)
-        adapter = ("", "") if problem else _missing_adapter(compiler, target)
-        found.append(
-            Backend(name, not problem, problem, fix if problem else "", obstacle, *adapter)
-        )
-    return found
+    """Build a kernel for a target of each family."""
+
+    def try_backend(row: tuple[str, str, str]) -> Backend:
+        name, spellings, fix = row
+        targets, problems = parse_targets(spellings), []
+        for target in targets:
+            problems.append(_problem_building(compiler, target))
+            if not problems[-1]:
+                break
+        problem = problems[-1] and problems[0]
+        obstacle = runtime.Runtime(compiler).linking_obstacle(targets[0])
+        adapter = ("", "") if problem else _missing_adapter(compiler, targets[0])
+        return Backend(name, not problem, problem, fix if problem else "", obstacle, *adapter)
+
+    with ThreadPoolExecutor(machine.cores()) as pool:
+        return list(pool.map(try_backend, _BACKENDS))
+
+
+def _problem_building(compiler: Compiler, target: DeviceTarget) -> str:
+    """Compile and link a small kernel. Return why that failed, or ""."""
+    linker = DeviceLinker(compiler, partial(pipeline_for, compiler, sort_flags([], (), []), False))
+    failure = f"a small kernel does not build for {target}"
+    try:
+        if missing := linker.pipeline(UnitKind(target)).missing_tools:
+            return f"no {os.path.basename(missing[0])}"
+        with Scratch() as folder:
+            source = write_file(folder, "sample.cpp", _SAMPLE)
+            flags = [*spelling.target_flags([target]), *spelling.sdk_flags([target], ())]
+            command = [
+                compiler.path,
+                "-fsycl",
+                *flatten([*flags, *compiler.old_driver_flags]),
+                "-w",
+            ]
+            command += ["-c", source, "-o", f"{source}.o"]
+            process.capture(command, compiler.environment | {"TMPDIR": folder}).check(failure)
+            bitcode = bundles.read_object(View.of_file(f"{source}.o")).bundles[0].code.read()
+            linker.link(UnitKind(target), bitcode, (), folder, failure)
+    except SyclinkError as error:
+        first, *rest = str(error).splitlines()
+        causes = (line.partition("error: ")[2].partition(";")[0] for line in reversed(rest))
+        return next(filter(None, causes), " ".join((first, *rest[-1:])))
+    return ""
 
 
 def _missing_adapter(compiler: Compiler, target: DeviceTarget) -> tuple[str, str]:

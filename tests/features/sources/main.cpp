@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <map>
 #include <string>
+#include <sycl/properties/queue_properties.hpp>
 
 #include "checks.hpp"
 
@@ -15,7 +16,8 @@ bool register_check(bool is_last, const char *label, int (*check)()) {
 }
 
 sycl::queue &queue() {
-  static sycl::queue *only = new sycl::queue;
+  // On a busy machine, the CPU runtime sometimes crashes in an out-of-order queue.
+  static sycl::queue *only = new sycl::queue(sycl::property::queue::in_order());
   return *only;
 }
 

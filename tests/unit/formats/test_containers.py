@@ -69,7 +69,9 @@ def test_interface_round_trip():
     decoded, blobs = interface.decode(view(content))
     assert decoded == original
     assert zlib.decompress(blobs[SPIR64].read()) == BITCODE
-    assert interface.guarded_function(interface.guard_symbol("a_b", "0" * 32)) == "a_b"
+    assert (
+        interface.guarded_function(interface.guard_symbol("a_b", "0" * 32, "libscale.so")) == "a_b"
+    )
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def read_as_an_audit_does(path):
         description.describe(contents)
         list(Checker([contents], [], Cache(), require_syclink=True).findings())
         list(resource_table.rows_of(contents))
-        builds = comparison.read_build(path), comparison.read_build(str(LIBRARY))
+        builds = comparison.read_build(path, path), comparison.read_build(str(LIBRARY), "")
         for pair in (builds, builds[::-1]):
             comparison_text.as_text(comparison.compare(*pair))
     elif elf.is_native(view):

@@ -27,7 +27,7 @@ def flags(text):
         ("cc a.cpp -Xlinker -E", True),
         ("cc -c a.cpp", False),
         ("cc -v", False),
-        ("cc -fsycl -fsycl-link a.o", False),
+        ("cc -fsycl -fsycl-link a.o", True),
         ("cc a.o -print-prog-name=ld", False),
     ],
 )

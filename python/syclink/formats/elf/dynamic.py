@@ -46,15 +46,15 @@ class DynamicSymbols(NamedTuple):
 NO_SYMBOLS = DynamicSymbols({}, frozenset(), frozenset(), (), frozenset(), False)
 
 
-def open_library(path: str) -> elf.Elf:
+def open_library(path: str, label: str = "") -> elf.Elf:
     """Open a shared library that has dynamic symbols to read. Raises for any other file."""
-    view = View.of_file(path)
+    view = View.of_file(path, label or path)
     if not elf.is_native(view) or (file := elf.Elf(view)).type != elf.SHARED:
-        raise InputError(path, "not a shared library for x86-64")
+        raise InputError(view.label, "not a shared library for x86-64")
     if not file.of_type(elf.SHT_DYNSYM):
-        raise InputError(path, "its section table is gone; use a copy that still has one")
+        raise InputError(view.label, "its section table is gone; use a copy that still has one")
     if file.named(".interp") and not read_dependencies(view).soname:
-        raise InputError(path, "a program, not a shared library")
+        raise InputError(view.label, "a program, not a shared library")
     return file
 
 

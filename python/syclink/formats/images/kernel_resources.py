@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.images import amd_code_object, cpu_image, cubin, fatbin, zebin
+from syclink.formats.images.coverage import intel_binaries
 from syclink.formats.images.resources import Resources
 from syclink.formats.images.table import Image
-from syclink.formats.objects import archive, bundles, markers
+from syclink.formats.objects import bundles, markers
 from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.parse import parse_recorded
-from syclink.targets.target import AMD_GPU, CPU, DeviceTarget
+from syclink.targets.target import AMD_GPU, CPU, SPIR64_GEN, DeviceTarget
 
 _ELF_64 = elf.MAGIC + b"\x02\x01"
 _Found = Iterator[tuple[DeviceTarget, dict[str, Resources]]]
@@ -32,12 +33,10 @@ def _by_target(code: View, target: DeviceTarget) -> _Found:
             if part.startswith(_ELF_64):
                 own = parse_recorded(name[name.find("gfx") :]) or target
                 yield own, amd_code_object.read_resources(elf.Elf(part))
-    elif code.startswith(archive.MAGICS):  # ocloc's, with a member for each GPU
-        for name, part in archive.members(code):
-            if part.startswith(_ELF_64) and name != "generic_ir":
-                file = elf.Elf(part)
-                gpus = parse_intel_devices(str(zebin.product_version(file) or name[3:]))
-                yield (gpus[0] if gpus else target), zebin.read_resources(file)
+    elif target.is_intel_gpu:
+        for version, file in intel_binaries(code):
+            gpus = parse_intel_devices(version) if target == SPIR64_GEN else ()
+            yield (gpus[0] if gpus else target), zebin.read_resources(file)
     elif code.startswith(_ELF_64):
         reader = cpu_image if target == CPU else zebin
         reader = amd_code_object if target.family == AMD_GPU else reader

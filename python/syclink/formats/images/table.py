@@ -38,6 +38,8 @@ class Image(NamedTuple):
     """Maps the unique ID of each device global that it lists to whether that has image scope."""
     variable_symbols: tuple[str, ...] = ()
     """On NVIDIA and AMD, the symbols by which the runtime looks those up."""
+    options: str = ""
+    """The options for the device's run-time compiler."""
 
     @property
     def target(self) -> DeviceTarget:
@@ -148,22 +150,6 @@ def read_images(file: elf.Elf) -> list[Image]:
     return [_image_at(*record) for record in _records(file)]
 
 
-def rival_images(images: Iterable[Image]) -> dict[str, list[Image]]:
-    """Find the kernels that are in NVIDIA images for different architectures, with those images.
-
-    The runtime takes a kernel's last NVIDIA image, whatever the GPU.
-    """
-    holders: dict[str, list[Image]] = {}
-    for image in (each for each in images if each.target.family == NVIDIA_GPU):
-        for kernel in image.kernels:
-            holders.setdefault(kernel, []).append(image)
-    return {
-        kernel: found
-        for kernel, found in holders.items()
-        if not all(set(each.targets) <= set(found[-1].targets) for each in found)
-    }
-
-
 def image_scope_users(images: Iterable[Image]) -> dict[DeviceTarget, dict[str, list[str]]]:
     """For each target, map each image-scope variable to the kernels of the images that list it."""
     users: dict[DeviceTarget, dict[str, list[str]]] = {}
@@ -240,6 +226,7 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         exports=tuple(properties.get("SYCL/exported symbols", ())),
         imports=tuple(properties.get("SYCL/imported symbols", ())),
         stored=memory.span(field),
+        options=memory.text(record + 16),
         variables={  # each value is a size and a flag
             name: any(value(row)[4:8])
             for name, row in properties.get("SYCL/device globals", {}).items()
@@ -250,7 +237,7 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
             if name.endswith(_VARIABLE_MAPPING)
         ),
     )
-    hints = memory.text(record + 16)
+    hints = image.options
     if row := properties.get("SYCL/device requirements", {}).get("compile_target"):
         hints += " " + value(row).decode("latin-1")
     return image._replace(targets=_architectures(image, hints) or image.targets)

@@ -5,19 +5,11 @@ from typing import Any
 import yaml
 
 from syclink.formats import elf
-from syclink.formats.elf.metadata import read_notes
 from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.images.resources import Resources, whole_number
 
-_PRODUCT_VERSION = ("IntelGT", 6)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DEEPEST = 16  # a real document nests 5 deep
-
-
-def product_version(file: elf.Elf) -> int | None:
-    """Return the packed version of the GPU that the code is for, if it is recorded."""
-    notes = read_notes(file.view, *_PRODUCT_VERSION)
-    return int.from_bytes(notes[0][:4], "little") if notes else None
 
 
 def read_resources(file: elf.Elf) -> dict[str, Resources]:

@@ -28,6 +28,8 @@ class Bundle(NamedTuple):
     target: DeviceTarget
     code: View
     """Bitcode, SPIR-V or, from -fno-sycl-rdc, an object with linked images."""
+    options: str = ""
+    """The backend options that the new offload driver stored with it."""
 
 
 class FatObject(NamedTuple):
@@ -191,4 +193,4 @@ def _offload_entry(record: View, entry: View, version: int) -> Iterator[Bundle]:
     foreign = arch == "generic" or (triple.startswith("spir") and arch.startswith(("sm_", "gfx")))
     target = None if foreign else parse_recorded(f"{triple}-{arch}")
     for module in _modules(code):
-        yield Bundle(target or _target(triple, code), module)
+        yield Bundle(target or _target(triple, code), module, strings.get("compile-opts", ""))

@@ -20,6 +20,8 @@ GUARDS = ".syclink.guards"
 LINK_MARK = ".syclink.linked"
 PRELINKED_IMAGES = ".syclink.prelinked.images.of."
 
+OPTIONS_ATTRIBUTE = "syclink-backend-options"
+
 BITCODE_MAGIC = b"BC\xc0\xde"
 SPIRV_MAGIC = b"\x03\x02\x23\x07"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -46,11 +48,18 @@ def has_interface(library: View) -> bool:
     return elf.is_native(library) and bool(elf.Elf(library).named(INTERFACE))
 
 
+def is_separate_link(file: elf.Elf) -> bool:
+    """Say whether an object is from `-fsycl-link`. A prelinked archive's images have no record."""
+    return bool(
+        file.named(IMAGE_TABLE) and (file.named(KERNELS) or not file.named(PRELINKED_IMAGES))
+    )
+
+
 def object_may_hold_device_code(view: View) -> bool:
     if elf.is_native(view):
         file = elf.Elf(view)
         marks = (SYCL_BUNDLE, OFFLOADING, COMPILED_SYMBOLS)
-        return file.type == elf.RELOCATABLE and bool(file.named(*marks))
+        return file.type == elf.RELOCATABLE and (bool(file.named(*marks)) or is_separate_link(file))
     if view.startswith(BITCODE_MAGIC):
         return view.find(EMBEDDED_OBJECT) >= 0
     return view.startswith(BINARY_BUNDLE_MAGICS)

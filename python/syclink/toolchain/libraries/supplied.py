@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from syclink.formats.images.symbols import ImageSymbols
-from syclink.formats.images.table import Image
 from syclink.formats.symbol_names import base_name, is_reserved
-from syclink.targets.target import AMD_GPU, CPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
+from syclink.targets.target import AMD_GPU, CPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.libraries.opencl_builtins import is_opencl_builtin
+
+if TYPE_CHECKING:
+    from syclink.formats.images.symbols import ImageSymbols
+    from syclink.formats.images.table import Image
 
 # Prefixes of the symbols that the driver's compiler or the runtime defines when building SPIR-V.
 _SPIRV_FAMILIES = (
-    "__spirv_",
+    "__spirv_BuiltIn",  # the translator turns every other `__spirv_` name that exists into code
     "__builtin_spirv_",
     "__builtin_IB_",  # Intel's graphics compiler
     "llvm.",  # with ESIMD's llvm.genx
@@ -38,7 +41,7 @@ _FORTIFIED = re.compile(r"__\w+_chk")
 _PRINTING = ("printf", "puts", "putchar")
 
 
-def unsupplied(images: Sequence[tuple[Image, ImageSymbols]]) -> set[tuple[str, DeviceTarget]]:
+def unsupplied(images: "Sequence[tuple[Image, ImageSymbols]]") -> set[tuple[str, DeviceTarget]]:
     """Find the symbols that images leave undefined and that nothing will define at run time.
 
     An image's declared imports are left to the SYCL runtime, which also finds virtual functions in
@@ -62,7 +65,7 @@ def is_supplied(symbol: str, target: DeviceTarget) -> bool:
         # opencl-aot fails on a symbol that it cannot bind, so any that remain belong to its runtime
         # or to the C library, such as memcpy, fmod and __memcpy_chk.
         return True
-    if target == SPIR64_GEN or target.family == INTEL_GPU:
+    if target.is_intel_gpu:
         return symbol.startswith(_INTEL_PATCHES)
     if target.family == NVIDIA_GPU:
         return symbol in _NVIDIA_CALLS or symbol.startswith(_NVIDIA_FAMILIES)
@@ -89,7 +92,7 @@ def backend_can_judge(symbol: str, target: DeviceTarget) -> bool:
 
     Intel's backends have more builtins than any list, and show at link time which ones they lack.
     """
-    has_backend = target in (CPU, SPIR64_GEN) or target.family == INTEL_GPU
+    has_backend = target == CPU or target.is_intel_gpu
     return (
         has_backend and _C_NAME.fullmatch(base_name(symbol)) is not None and not advice_for(symbol)
     )
@@ -107,6 +110,11 @@ def advice_for(symbol: str) -> str:
     """Say how to do without a host function that device code commonly calls by mistake."""
     if _FORTIFIED.fullmatch(symbol):
         return "_FORTIFY_SOURCE put this call here: add -Xarch_device -U_FORTIFY_SOURCE"
+    if base_name(symbol).startswith("__spirv_"):
+        return (
+            "this compiler knows no such builtin for the target; if the device has it, use "
+            f"--allow undefined-device-symbol:{symbol}"
+        )
     if symbol in _PRINTING:
         return "call sycl::ext::oneapi::experimental::printf, or use a sycl::stream"
     return ""

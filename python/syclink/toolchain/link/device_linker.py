@@ -7,10 +7,10 @@ from functools import cache
 from syclink.cache.keys import file_stamp
 from syclink.driver.device_flags import UnitKind
 from syclink.errors import CHANGED, InputError, ToolError, some_of
-from syclink.targets.target import DeviceTarget
+from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.identity.ingredients import CONTENT, Ingredients
 from syclink.toolchain.link.driver_route import join_objects, link_with_driver
-from syclink.toolchain.link.pipeline import Pipeline
+from syclink.toolchain.link.pipeline import Pipeline, for_pieces
 from syclink.toolchain.link.prepared_libraries import PreparedLibraries
 from syclink.toolchain.link.step_runner import StepRunner, suits_tables
 from syclink.toolchain.probe.compiler import Compiler
@@ -21,7 +21,7 @@ class DeviceLinker:
 
     def __init__(self, compiler: Compiler, pipeline_of: Callable[[UnitKind], Pipeline]) -> None:
         self._compiler = compiler
-        self.pipeline = cache(pipeline_of)
+        self.pipeline = cache(lambda unit: for_pieces(pipeline_of(unit), unit))
         """Returns how the compiler links units of a kind."""
         self._libraries = PreparedLibraries(compiler)
 
@@ -76,20 +76,21 @@ class DeviceLinker:
         folder: str,
         failure: str,
     ) -> tuple[bytes, str]:
-        """Link the same kernels for several NVIDIA architectures, given each unit and its bitcode.
+        """Link the same kernels for one vendor's architectures, given each unit and its bitcode.
 
         Return one object, and the tools' warnings. If a kernel's images cannot be merged, the one
-        for its oldest architecture comes last, because the runtime uses the last image.
+        that the runtime falls back on comes last for NVIDIA, and first for AMD.
         """
-        from syclink.toolchain.link import nvidia_images
+        from syclink.toolchain.link import merged_images
 
         if len(parts) == 1:
             return self.link(*parts[0], launcher, folder, failure)
-        parts = sorted(parts, key=lambda part: part[0].target.age)
+        parts = sorted(parts, key=lambda part: merged_images.fallback_first(part[0].target))
         pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
-        steps = [p.steps for p in pipelines if p.steps and nvidia_images.can_merge(p.steps)]
+        steps = [p.steps for p in pipelines if p.steps and merged_images.can_merge(p.steps)]
         if len(steps) < len(parts) or not suits_tables(folder):
-            linked = [self.link(*part, launcher, folder, failure) for part in reversed(parts)]
+            ordered = parts[::-1] if parts[0][0].target.family == NVIDIA_GPU else parts
+            linked = [self.link(*part, launcher, folder, failure) for part in ordered]
             content = join_objects(self._compiler, [each for each, _ in linked], folder, failure)
             return content, "".join(dict.fromkeys(messages for _, messages in linked))
 
@@ -99,6 +100,6 @@ class DeviceLinker:
             for each, (_, bitcode) in zip(steps, parts, strict=True)
         ]
         runner.start([job for jobs in architectures for job in jobs])
-        content = runner.finish(steps[0], nvidia_images.merge(architectures))
+        content = runner.finish(steps[0], merged_images.merge(architectures))
         warnings = "".join(dict.fromkeys(pipeline.warnings for pipeline in pipelines))
         return content, warnings + runner.messages

@@ -5,10 +5,10 @@ import os
 from typing import NamedTuple
 
 from syclink.cache.keys import file_digest, file_stamp, key_of
-from syclink.driver.device_flags import BACKEND, DeviceFlags, TargetFlag, UnitKind
+from syclink.driver.device_flags import DeviceFlags, UnitKind
 from syclink.driver.line import Argument, flatten
 from syclink.errors import ToolError
-from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget
+from syclink.targets.target import CPU, DeviceTarget
 from syclink.toolchain.identity.ingredients import (
     CONTENT,
     WORDS,
@@ -41,6 +41,7 @@ _BACKEND_VARIABLES = (
     "SOURCE_DATE_EPOCH",
     "SYCL_TRANSLATOR_",
 )
+_COMPRESS, _LEVEL, _PIECE_LEVEL = "-offload-compress", "-offload-compression-level=", "19"
 
 
 class Pipeline(NamedTuple):
@@ -73,17 +74,14 @@ def pipeline_for(
     compiler: Compiler, flags: DeviceFlags, drop_unknown: bool, unit: UnitKind
 ) -> Pipeline:
     """Ask the driver how it links a unit. With `drop_unknown`, omit flags that are for g++."""
-    target = unit.target
-    options = flags.for_target(target)
-    if target == SPIR64_GEN and not flags.gen_device_list:
-        gpus = [named.arch for named in flags.targets if named.family == INTEL_GPU]
-        options += [TargetFlag(BACKEND, target, f"-device {','.join(gpus)}")] if gpus else []
+    target, flags = unit.target, flags.with_options(unit.backend_options)
+    options = flags.for_backend_of(target)
     arguments: list[Argument] = [
         *[(flag,) for flag in ("-fsycl", "-fsycl-link", "-fPIC")],
         spelling.QUIET_IF_UNUSED,
         *spelling.target_flags([target], options),
         *spelling.sdk_flags([target], flags.common),
-        *flags.common,
+        *flags.common_for(target),
         *[(flag,) for flag in _unit_flags(unit)],
     ]
 
@@ -120,6 +118,20 @@ def pipeline_in_compile(
         return pipeline._replace(options=options), files
 
     return _with_identity(Pipeline(*compiler.remember(["pipeline", bitcode, *words], find)))
+
+
+def for_pieces(pipeline: Pipeline, unit: UnitKind) -> Pipeline:
+    """Compress a piece of a source harder, to make up for what it cannot share with the others."""
+    if not unit.is_piece or not pipeline.steps:
+        return pipeline
+    wrapper, *rest = pipeline.steps.wrap
+    if _COMPRESS not in wrapper or any(word.startswith(_LEVEL) for word in wrapper):
+        return pipeline
+    return pipeline._replace(
+        steps=pipeline.steps._replace(wrap=[[*wrapper, _LEVEL + _PIECE_LEVEL], *rest]),
+        ingredients=pipeline.ingredients | {"the compression level": (CONTENT, [_PIECE_LEVEL])},
+        identity=key_of(pipeline.identity, _PIECE_LEVEL),
+    )
 
 
 def _of_run(
@@ -162,10 +174,9 @@ def _with_identity(pipeline: Pipeline) -> Pipeline:
 
 def _unit_flags(unit: UnitKind) -> list[str]:
     """Return the flags for what the plan decided about one unit."""
-    target, split, imports, exports = unit
-    flags = [] if split == "auto" else [f"-fsycl-device-code-split={split}"]
-    if imports or exports:
+    flags = [] if unit.split == "auto" else [f"-fsycl-device-code-split={unit.split}"]
+    if unit.has_imports or unit.has_exports:
         flags.append(IMAGE_DEPENDENCIES)
-    if exports and (target == SPIR64_GEN or target.family == INTEL_GPU):
+    if unit.has_exports and unit.target.is_intel_gpu:
         flags.append("-ftarget-export-symbols")
     return flags

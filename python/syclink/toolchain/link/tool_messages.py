@@ -23,3 +23,9 @@ def warnings_of(result: process.Result, folder: str) -> str:
     )
     text = _UNDEFINED.sub("", result.messages + printed)
     return re.sub(rf"{re.escape(folder)}/(?:[^/\s]+/)*", "", text)
+
+
+def missing_spirv_builtins(messages: str) -> list[str]:
+    """List the `__spirv_` functions that ocloc or opencl-aot failed to find."""
+    lists = re.findall(r"(?:undefined reference to|Symbols not found:)(.*)", messages)
+    return re.findall(r"\b(?:_Z\d+)?__spirv_\w+", " ".join(lists))

@@ -10,7 +10,7 @@ from syclink.errors import ToolError
 from syclink.targets.intel_devices import split_list
 from syclink.targets.parse import parse_intel_device
 from syclink.targets.tables import INTEL_GPU_NAMES
-from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget, names
+from syclink.targets.target import INTEL_GPU, DeviceTarget, names
 from syclink.toolchain.probe.compiler import Compiler
 
 OCLOC_ADVICE = "install ocloc (the package intel-ocloc or intel-opencl-icd)"
@@ -32,7 +32,7 @@ def find_ocloc(compiler: Compiler, flags: Sequence[Argument]) -> str | None:
 
 def require_ocloc(compiler: Compiler, flags: DeviceFlags) -> None:
     """Raise if a named target needs ocloc and it is missing. A compile would not detect that."""
-    intel_targets = [t for t in flags.targets if t == SPIR64_GEN or t.family == INTEL_GPU]
+    intel_targets = [t for t in flags.targets if t.is_intel_gpu]
     if intel_targets and find_ocloc(compiler, flags.common) is None:
         raise ToolError(
             f"cannot link for {names(intel_targets)}: ocloc is not on PATH; {OCLOC_ADVICE}"

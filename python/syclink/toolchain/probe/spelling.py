@@ -11,7 +11,7 @@ from syclink.errors import ToolError, UsageError
 from syclink.linkline import response
 from syclink.targets import tables
 from syclink.targets.parse import parse_recorded
-from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget, names
+from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget, names
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.dry_run import DryRun
 
@@ -58,6 +58,12 @@ def target_flags(
             else:
                 flags.append((f"{option.flag}={name}", option.value))
     return flags
+
+
+def compiled_for(targets: Sequence[DeviceTarget]) -> list[DeviceTarget]:
+    """Return the targets to give the driver, which leaves Intel's family names to ocloc."""
+    has_family = any(target.arch in tables.INTEL_GPU_MEMBERS for target in targets)
+    return list(dict.fromkeys(SPIR64_GEN if has_family and t.is_intel_gpu else t for t in targets))
 
 
 def check_backend_options(run: DryRun, target: DeviceTarget, options: Sequence[TargetFlag]) -> None:
@@ -115,7 +121,7 @@ def compile_flags(
     compiler: Compiler, targets: Sequence[DeviceTarget], given: Sequence[Argument]
 ) -> list[Argument]:
     """Return flags to compile for these targets, checked to give one bundle for each."""
-    sdk = sdk_flags(targets, given)
+    sdk, targets = sdk_flags(targets, given), compiled_for(targets)
 
     def find() -> tuple[list[Argument], list[str]]:
         failure = f"{compiler.path} cannot compile for {names(targets)}; see `syclink doctor`"

@@ -1,16 +1,20 @@
-"""Merges the images that hold the same kernels for several NVIDIA architectures.
+"""Merges the images that hold the same kernels for several NVIDIA or AMD architectures.
 
-The SYCL runtime uses a kernel's last NVIDIA image, whatever the GPU. The CUDA driver does choose
-the right architecture, but only within one image's fat binary.
+The SYCL runtime chooses badly among a kernel's images: `formats/images/rivals.py` has its rules.
+CUDA and HIP do choose the right architecture, but only within one image.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from syclink.formats.files import read_text, write_text
+from syclink.formats.symbol_names import is_kernel_name
+from syclink.targets.compat import members
+from syclink.targets.target import AMD_GPU, DeviceTarget
 from syclink.toolchain.link import fatbinary, kernel_arguments
 from syclink.toolchain.link.step_runner import ImageJob
-from syclink.toolchain.link.steps import Steps
+from syclink.toolchain.link.steps import Command, Steps
+from syclink.toolchain.probe.dry_run import tool_of
 
 _DROPPED_ARGUMENTS = "[SYCL/kernel param opt]"
 Properties = dict[str, dict[str, str]]
@@ -19,6 +23,7 @@ Properties = dict[str, dict[str, str]]
 class _Image(NamedTuple):
     job: ImageJob
     ptx: str
+    """It is empty for AMD."""
     kernels: frozenset[str]
     symbols: list[str]
     properties: Properties
@@ -30,13 +35,22 @@ class _Image(NamedTuple):
 
 
 def can_merge(steps: Steps) -> bool:
-    """Say whether the backend writes PTX, assembles it and packs a fat binary, in that order."""
-    is_known = len(steps.backend) == 3 and steps.backend_outputs[0].endswith(".s")
-    return is_known and fatbinary.is_fatbinary(steps.backend[-1])
+    """Say whether the backend compiles, then assembles or links, and then packs the result."""
+    if len(steps.backend) != 3:
+        return False
+    if fatbinary.is_fatbinary(steps.backend[-1]):
+        return steps.backend_outputs[0].endswith(".s")
+    return tool_of(steps.backend[-1]) == "clang-offload-bundler"
+
+
+def fallback_first(target: DeviceTarget) -> tuple[object, ...]:
+    """Sort first the target whose image GPUs should get if the runtime cannot tell them apart."""
+    is_recognised = target.family == AMD_GPU and not target.features and members(target) == [target]
+    return is_recognised, target.age
 
 
 def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
-    """Merge matching images once their PTX is written. `architectures` is ordered oldest first.
+    """Merge matching images once they are compiled. `architectures` is sorted by `fallback_first`.
 
     Return the jobs that are left, in the order in which to register their images.
     """
@@ -50,7 +64,9 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
                 images.remove(image)
     is_whole = not any(image.kernels for images in rest for image in images)
     # If no kernels are left, keep only the oldest's images: an older GPU cannot load the others.
-    left = (image.job for images in (rest[:1] if is_whole else rest[::-1]) for image in images)
+    is_nvidia = any(image.ptx for images in rest for image in images)
+    ordered = rest[:1] if is_whole and is_nvidia else rest[::-1] if is_nvidia else rest
+    left = (image.job for images in ordered for image in images)
     return [
         *merged,
         *(job._replace(commands=job.commands[1:], outputs=job.outputs[1:]) for job in left),
@@ -68,6 +84,8 @@ def _merge_group(group: list[_Image]) -> ImageJob | None:
     masks = [image.properties.get(_DROPPED_ARGUMENTS, {}) for image in group]
     if any(each != others[0] for each in others):
         return None
+    if not oldest.ptx and any(each != masks[0] for each in masks):
+        return None  # only in PTX can the arguments be made to agree
     if (agreed := kernel_arguments.harmonise(masks, [image.ptx for image in group])) is None:
         return None
     common, codes = agreed
@@ -82,13 +100,23 @@ def _merge_group(group: list[_Image]) -> ImageJob | None:
     shared = set(oldest.symbols).intersection(*(image.symbols for image in group))
     write_text(oldest.job.row["Symbols"], "".join(f"{s}\n" for s in oldest.symbols if s in shared))
     assemblies = [image.job.commands[1] for image in group]
-    packing = fatbinary.joined([image.job.commands[2] for image in group])
+    packing = (fatbinary.joined if oldest.ptx else _joined_bundle)(
+        [image.job.commands[2] for image in group]
+    )
     outputs = [*(image.job.outputs[1] for image in group), oldest.job.outputs[2]]
     return oldest.job._replace(commands=[*assemblies, packing], outputs=outputs)
 
 
+def _joined_bundle(commands: list[Command]) -> Command:
+    """Return the first bundler command, with the others' code. Each has the host's entry first."""
+    first, *others = commands
+    ids = [w.rpartition(",")[2] for each in others for w in each if w.startswith("-targets=")]
+    inputs = [[word for word in each if word.startswith("-input=")][-1] for each in others]
+    return [",".join((w, *ids)) if w.startswith("-targets=") else w for w in first] + inputs
+
+
 def _read(job: ImageJob) -> _Image:
-    ptx = read_text(job.outputs[0])
+    ptx = read_text(job.outputs[0]) if fatbinary.is_fatbinary(job.commands[-1]) else ""
     properties: Properties = {}
     values: dict[str, str] = {}
     for line in filter(None, read_text(job.row["Properties"]).split("\n")):
@@ -98,4 +126,5 @@ def _read(job: ImageJob) -> _Image:
             name, _, value = line.partition("=")
             values[name] = value
     symbols = list(filter(None, read_text(job.row["Symbols"]).split("\n")))
-    return _Image(job, ptx, kernel_arguments.kernels_in(ptx), symbols, properties)
+    kernels = kernel_arguments.kernels_in(ptx) if ptx else filter(is_kernel_name, symbols)
+    return _Image(job, ptx, frozenset(kernels), symbols, properties)

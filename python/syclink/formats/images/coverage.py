@@ -1,0 +1,99 @@
+"""Reads from an image's own bytes which devices run it, and what it was built with."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from syclink.formats import elf
+from syclink.formats.files import View
+from syclink.formats.images import cpu_image, fatbin
+from syclink.formats.images.table import Image
+from syclink.formats.objects import archive
+from syclink.targets.compat import serving
+from syclink.targets.intel_devices import parse_intel_devices
+from syclink.targets.parse import parse_recorded
+from syclink.targets.tables import INTEL_GPU_FAMILY_VERSIONS, INTEL_GPU_NAMES
+from syclink.targets.target import CPU, INTEL_GPU, NO_PTX, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
+
+_INTEL_NOTES, _PRODUCT_NOTE = ".note.intelgt.compat", 6
+_BUILD_OPTIONS = ".misc.buildOptions"
+
+
+class MadeFor(NamedTuple):
+    """What some images say of how they were built."""
+
+    devices: tuple[DeviceTarget, ...]
+    options: frozenset[str]
+    """The backend's options that they show."""
+
+
+def made_for(images: Iterable[Image]) -> MadeFor:
+    devices: set[DeviceTarget] = set()
+    options: set[str] = set()
+    for image in (each for each in images if each.kernels):
+        devices.update(runs_on(image))
+        if image.target == CPU:
+            names = re.findall(r"[\w.]+", cpu_image.instruction_set(_code(image)) or "")
+            options.update(f"-march={name}" for name in names[-1:])
+        for _, file in intel_binaries(_code(image)) if image.target.is_intel_gpu else ():
+            options.update(os.fsdecode(file.read(_BUILD_OPTIONS)).strip("\0").split())
+    return MadeFor(tuple(sorted(devices)), frozenset(options))
+
+
+def _code(image: Image) -> View:
+    return View.of_bytes(image.content(), image.stored.label)
+
+
+def runs_on(image: Image) -> tuple[DeviceTarget, ...]:
+    """List the code in an image. It is spir64_gen only if the image does not record its GPU."""
+    if image.target.family == NVIDIA_GPU and (code := _code(image)).startswith(fatbin.MAGIC):
+        members = fatbin.members(code)
+        with_ptx = {each.arch for each in members if each.kind == fatbin.PTX}
+        found = filter(None, {parse_recorded(each.arch) for each in members})
+        return tuple(t if t.arch in with_ptx else t._replace(features=(NO_PTX,)) for t in found)
+    if not image.target.is_intel_gpu:
+        return image.targets
+    gpus = [gpu for version, _ in intel_binaries(_code(image)) for gpu in _gpus(version)]
+    if image.target == SPIR64_GEN:
+        return tuple(dict.fromkeys(gpus)) or image.targets
+    # The runtime offers this image only to the GPU that its properties name.
+    is_known = bool(gpus) and all(gpu.arch in INTEL_GPU_NAMES for gpu in (*gpus, image.target))
+    return () if is_known and not serving(image.target, gpus) else image.targets
+
+
+def kernels_by_code(images: Iterable[Image]) -> list[tuple[tuple[DeviceTarget, ...], list[str]]]:
+    """Group kernels by their `runs_on`. A kernel with several images may be in several groups."""
+    groups: dict[tuple[DeviceTarget, ...], list[str]] = {}
+    for image in (each for each in images if each.kernels):
+        groups.setdefault(tuple(sorted(runs_on(image))), []).extend(image.kernels)
+    return list(groups.items())
+
+
+def _gpus(version: str) -> tuple[DeviceTarget, ...]:
+    family = INTEL_GPU_FAMILY_VERSIONS.get(version)
+    return (DeviceTarget(INTEL_GPU, family),) if family else parse_intel_devices(version)
+
+
+def intel_binaries(code: View) -> list[tuple[str, elf.Elf]]:
+    """List ocloc's binaries in an image, each with its GPU's version or name, or with ""."""
+    parts = archive.members(code) if code.startswith(archive.MAGICS) else [("", code)]
+    files = (
+        (name.removeprefix("64."), elf.Elf(part))
+        for name, part in parts
+        if part.startswith(elf.MAGIC + b"\x02\x01") and name != "generic_ir"
+    )
+    return [(_version(file) or name, file) for name, file in files]
+
+
+def _version(file: elf.Elf) -> str:
+    """Read a binary's note. A link may read thousands, which pyelftools is too slow for."""
+    for notes in map(file.content, file.named(_INTEL_NOTES)):
+        at = 0
+        while at < notes.size:
+            name_size, size, kind = (notes.number(at + field, 4) for field in (0, 4, 8))
+            at += 12 + name_size + -name_size % 4
+            if kind == _PRODUCT_NOTE and (packed := notes.number(at, 4)):
+                return f"{packed >> 22}.{packed >> 14 & 0xFF}.{packed & 0x3F}"
+            at += size + -size % 4
+    return ""

@@ -1,0 +1,69 @@
+"""Makes objects of finished images for a later host link, which need not be Syclink's."""
+
+from collections.abc import Iterable, Mapping
+
+from syclink.cache.keys import key_of
+from syclink.device.builder import Built, DeviceObjects
+from syclink.formats import elf
+from syclink.formats.elf.writer import NewSection, edit_object, write_object
+from syclink.formats.files import View
+from syclink.formats.objects import markers
+from syclink.formats.stored import prelinked
+from syclink.formats.stored.prelinked import Record
+from syclink.host.generated import guard_object, record_object
+from syclink.plan.model import Plan
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.link.driver_route import join_objects
+from syclink.toolchain.probe.compiler import Compiler
+
+# In each pair, the two section names have the same length, so one can overwrite the other.
+# Plain icpx would mistake a section of images for an offload bundle.
+_IMAGES_RENAMING = (markers.SYCL_BUNDLE.encode(), markers.PRELINKED_IMAGES.encode())
+# The record of an object from -fno-sycl-rdc would be merged with the new one.
+_RECORD_RENAMING = (f"{markers.KERNELS}\0".encode(), b".syclink.retired\0")
+
+
+def anchor_of(*identity: str) -> str:
+    """Name the hidden symbol that marks an object as prelinked."""
+    return f"{prelinked.ANCHOR}{prelinked.VERSION}_{key_of(*identity)[:24]}"
+
+
+def prelinked_images(built: Built) -> bytes:
+    """Return a batch's object, with its sections renamed for a later link."""
+    return View.of_file(built.path).read().replace(*_IMAGES_RENAMING).replace(*_RECORD_RENAMING)
+
+
+def joined_records(
+    built: Iterable[Built], anchors: Mapping[str, str]
+) -> dict[DeviceTarget, Record]:
+    """Join the records of some units, by target. `anchors` maps members' labels to theirs."""
+    joined: dict[DeviceTarget, Record] = {}
+    units = (pair for each in built for pair in zip(each.batch, each.dropped, strict=True))
+    for unit, dropped in units:
+        old, new = joined.get(unit.code.target) or Record({}, {}), unit.record or Record({}, {})
+        bindings = {
+            n: b._replace(member=anchors.get(b.member, "")) for n, b in new.bindings.items()
+        }
+        joined[unit.code.target] = Record(
+            {**old.kernels, **{n: k for n, k in new.kernels.items() if n not in dropped}},
+            {**old.bindings, **bindings},
+            sorted({*old.one_image, *new.one_image}),
+            {**old.image_scope, **new.image_scope},
+        )
+    return joined
+
+
+def image_object(
+    device: DeviceObjects, plan: Plan, compiler: Compiler, folder: str, output: str
+) -> bytes:
+    """Return the object of an `-fsycl-link` step: all the images, the guards and the records."""
+    if not device.objects:
+        return write_object([])
+    parts = list(map(prelinked_images, device.objects))
+    parts += [record_object(device.record)] if device.record else []
+    parts += [guard_object(plan.guards_used)] if plan.guards_used else []
+    joined = join_objects(compiler, parts, folder, f"the images of {output} cannot be joined")
+    anchor = anchor_of(*(each.key for each in device.objects))
+    record = prelinked.encode(prelinked.Member(anchor, joined_records(device.objects, {})))
+    section = NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)
+    return edit_object(elf.Elf(View.of_bytes(joined, output)), {}, [anchor], (), [section])
