@@ -89,12 +89,12 @@ def medians(pairs):
     )
 
 
-def _with_samples(action, sample):
+def _with_samples(action, sample, seconds=0.05):
     """Run an action. Return its result, and the most that `sample` gave meanwhile."""
     samples, done = [0], threading.Event()
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(seconds):
             samples.append(sample())
 
     watcher = threading.Thread(target=watch)
@@ -106,12 +106,12 @@ def _with_samples(action, sample):
         watcher.join()
 
 
-def _megabytes(field, is_wanted):
-    """Yield a field of /proc/PID/status for each process whose folder there is wanted."""
+def _megabytes(file, field, is_wanted):
+    """Yield a field of /proc/PID/`file` for each process whose folder there is wanted."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError, IndexError):
             if is_wanted(process):
-                yield int((process / "status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+                yield int((process / file).read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
 def with_peak_memory(action):
@@ -120,19 +120,22 @@ def with_peak_memory(action):
     def is_hook(process):
         return b"\0hook\0" in (process / "cmdline").read_bytes()
 
-    return _with_samples(action, lambda: max(_megabytes("VmHWM", is_hook), default=0))[1]
+    return _with_samples(action, lambda: max(_megabytes("status", "VmHWM", is_hook), default=0))[1]
 
 
 def with_peak_memory_in(folder, action):
     """Run an action. Return its result, and the most that the processes in a folder held at once.
 
-    Only anonymous memory counts, since the pages of the compiler's own files are shared.
+    Only anonymous memory counts, since the pages of the compiler's own files are shared. A page
+    that a forked process shares with its parent counts once.
     """
 
     def is_inside(process):
         return (process / "cwd").readlink().is_relative_to(folder.resolve())
 
-    return _with_samples(action, lambda: sum(_megabytes("RssAnon", is_inside)))
+    return _with_samples(
+        action, lambda: sum(_megabytes("smaps_rollup", "Pss_Anon", is_inside)), 0.25
+    )
 
 
 def processor_seconds(action):
@@ -151,10 +154,10 @@ def unit_seconds():
     return [event["dur"] / 1e6 for event in events if event["cat"] == "unit"]
 
 
-def cold_pairs(flags, inputs):
+def cold_pairs(flags, inputs, repeats=REPEATS):
     """Time both links from an empty cache, several times. Return the medians."""
     pairs = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         empty_cache()
         pairs.append((plain(flags, inputs), ours(flags, inputs)))
     return medians(pairs) | {"phases": phases()}

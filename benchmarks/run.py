@@ -45,7 +45,7 @@ def program_objects(folder, flags, sources):
 
 def cold_and_edits(sources):
     objects = program_objects("aot", AOT, sources)
-    yield "cold cache", cold_pairs(AOT, objects)
+    yield "cold cache", cold_pairs(AOT, objects, repeats=1)
     seen = {agreed_output()}
     runs = [[execute(program)[1] for program in ("plain", "ours")] for _ in range(5)]
     yield (
@@ -58,13 +58,15 @@ def cold_and_edits(sources):
         ("one kernel edited", "kernel_edit"),
         ("only host code edited", "host_edit"),
     ):
-        pairs = []
+        times = []
         for amount in range(1, REPEATS + 1):
             texts = {f"source{EDITED}": workload.source_text(EDITED, **{kind: amount})}
             workload.compile_all(WORK / "aot", AOT, texts, 1)
-            pairs.append((plain(AOT, objects), ours(AOT, objects)))
-            seen.add(agreed_output())
-        yield name, medians(pairs) | {"phases": phases()}
+            times.append(ours(AOT, objects))
+            seen.add(execute("ours")[0])
+        theirs = plain(AOT, objects)
+        agreed_output()
+        yield name, {"plain": theirs, "syclink": statistics.median(times), "phases": phases()}
     if len(seen) != 1 + 2 * REPEATS:
         raise SystemExit("An edit did not show in the output.")
 
@@ -117,9 +119,11 @@ PARTS = {
     part.__name__: part
     for part in (
         save_to_run.save_to_run,
+        save_to_run.clean_compiles,
         compiles.small_source,
         compiles.finished_images,
         uneven.uneven,
+        uneven.compressed,
         remote.remote,
         cold_and_edits,
         ten_programs,

@@ -5,7 +5,16 @@ import statistics
 import subprocess
 
 import uneven
-from measure import CORES, REPEATS, WORK, empty_cache, kernels_of, timed, with_peak_memory_in
+from measure import (
+    CORES,
+    REPEATS,
+    WORK,
+    empty_cache,
+    kernels_of,
+    medians,
+    timed,
+    with_peak_memory_in,
+)
 
 PROJECT = WORK / "project"
 _CMAKE_LISTS = f"""cmake_minimum_required(VERSION 3.25)
@@ -35,15 +44,20 @@ def _configure():
     return {name: PROJECT / name for name in flags}
 
 
-def _clean_builds(trees):
-    rows = {}
-    for name, tree in trees.items():
-        for part, target in (("compiles", "objects"), ("link", "uneven")):
-            command = ("ninja", "-C", tree, target)
-            seconds, megabytes = with_peak_memory_in(tree, lambda c=command: timed(*c))
-            rows.setdefault(f"clean build, {part}", {})[name] = seconds
-            rows.setdefault(f"clean build, {part}, megabytes", {})[name] = megabytes
-    return rows.items()
+def _build(tree, target):
+    """Return the seconds and the peak megabytes of a build."""
+    return with_peak_memory_in(tree, lambda: timed("ninja", "-C", tree, target))
+
+
+def clean_compiles(_sources):
+    trees, rounds = _configure(), []
+    for _ in range(REPEATS):
+        empty_cache()
+        for tree in trees.values():
+            timed("ninja", "-C", tree, "-t", "clean")
+        rounds.append([_build(tree, "objects") for tree in trees.values()])
+    for column, title in enumerate(("clean build, compiles", "clean build, megabytes")):
+        yield title, medians([[each[column] for each in pair] for pair in rounds])
 
 
 def _last_steps(tree):
@@ -56,7 +70,8 @@ def _last_steps(tree):
 def save_to_run(_sources):
     trees = _configure()
     empty_cache()
-    yield from _clean_builds(trees)
+    timed("ninja", "-C", trees["plain"], "objects")  # its link keeps nothing for the next
+    timed("ninja", "-C", trees["syclink"])
     runs, libraries = {name: [] for name in trees}, set()
     for number in range(REPEATS):
         edited = uneven.source_text(0, uneven.COUNTS[0], edited=17, edit=1000 + number)

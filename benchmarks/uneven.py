@@ -74,6 +74,28 @@ def objects(counts=COUNTS):
     return workload.compile_all(WORK / "uneven", COMPILE, texts, CORES)
 
 
+def _edit_times(flags, inputs):
+    """Link after each of several edits to a kernel of the large source. Return the median."""
+    times = []
+    for number in range(REPEATS):
+        edited = {"source0": source_text(0, COUNTS[0], edited=17 + 60 * number, edit=1000)}
+        inputs[:1] = workload.compile_all(WORK / f"uneven/edit{number}", COMPILE, edited, 1)
+        times.append(ours(flags, inputs))
+        if not unit_seconds():
+            raise SystemExit("An edit rebuilt no unit.")
+    return statistics.median(times)
+
+
+def compressed(_sources):
+    """Link the large source alone, since it is the one that is cut."""
+    inputs, flags = objects()[:1], [*LINK, "--offload-compress"]
+    empty_cache()
+    theirs = plain(flags, inputs)
+    yield "compressed, cold", {"plain": theirs, "syclink": ours(flags, inputs)}
+    yield "compressed, image bytes", {"plain": image_bytes("plain"), "syclink": image_bytes("ours")}
+    yield "compressed, one kernel edited", {"plain": theirs, "syclink": _edit_times(flags, inputs)}
+
+
 def uneven(_sources):
     inputs = objects()
     empty_cache()
@@ -87,14 +109,7 @@ def uneven(_sources):
     yield "uneven, units", {"count": len(units), "all over longest": sum(units) / max(units)}
     yield "uneven, image bytes", {"plain": image_bytes("plain"), "syclink": image_bytes("ours")}
 
-    times = []
-    for number in range(REPEATS):
-        edited = {"source0": source_text(0, COUNTS[0], edited=17 + 60 * number, edit=1000)}
-        (changed,) = workload.compile_all(WORK / f"uneven/edit{number}", COMPILE, edited, 1)
-        inputs[0] = changed
-        times.append(ours(LINK, inputs))
-        if not unit_seconds():
-            raise SystemExit("An edit rebuilt no unit.")
-    figures = {"plain": plain(LINK, inputs), "syclink": statistics.median(times)}
+    mine = _edit_times(LINK, inputs)
+    figures = {"plain": plain(LINK, inputs), "syclink": mine}
     yield "uneven, one kernel edited", figures | {"phases": phases()}
     yield "uneven, memory", {"megabytes": with_peak_memory(lambda: ours(LINK, inputs))}
