@@ -161,7 +161,8 @@ class DriverLine:
     def compile_named(self, file_name: str) -> DriverLine:
         """Narrow a compile to the source that the driver named a file for."""
         stems = {os.path.splitext(each.output)[0]: each for each in self.single_compiles()}
-        fitting = [stem for stem in stems if len(stems) == 1 or file_name.startswith(stem)]
+        # The stem must be whole: a temporary file of `a` may be named `a-b3f21c`.
+        fitting = [s for s in stems if len(stems) == 1 or file_name.startswith((f"{s}-", f"{s}."))]
         return stems[max(fitting, key=len)] if fitting else self
 
     def single_compiles(self) -> list[DriverLine]:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from syclink.driver import device_flags, flag_table
 from syclink.driver import line as driver
+from syclink.driver.line import DriverLine
 from syclink.errors import InputError, UsageError
 from syclink.formats.elf.writer import write_object
 from syclink.linkline import ld, options, scripts
@@ -128,3 +129,11 @@ def test_options():
     ):
         with pytest.raises(UsageError, match=complaint):
             options.parse(words.split(), options.LINK_OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("a-b3f21c.bc", "a.cpp"), ("a-b-03f21c.bc", "a-b.cpp"), ("a.o", "a.cpp")]
+)
+def test_a_drivers_file_leads_to_its_source(name, source):
+    line = DriverLine.of_command(["icpx", "-c", "a.cpp", "a-b.cpp"])
+    assert list(line.compile_named(name).files) == [source]
