@@ -72,6 +72,26 @@ def test_sycl_consumer_calls_its_functions_and_links_no_kernel_twice(launcher):
     assert output_of() == "42 22"
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "mold", "syclink"])
+def test_check_knows_a_kernel_that_prelinking_dropped(linker):
+    o.needs_ocloc()
+    members = archive("plain.a", o.compiled("doubles.cpp", "intel_gpu_tgllp"))
+    assert "kernel-dropped" in run("syclink", "prelink", members, "-o", "lib.a").stderr
+    words = [o.main(), "-Wl,-u,first", "lib.a", "-Wl,--gc-sections"]
+    if linker == "syclink":
+        link(*words)
+    else:
+        run("g++", f"-fuse-ld={linker}", *words, *runtime(), "-o", "app")
+    for file in ("lib.a", "app"):
+        message = run("syclink", "check", file).stderr
+        assert (
+            f"[kernel-dropped]: {file} has kernels that were left out for intel_gpu_tgllp"
+            in message
+        )
+        assert message.count("first::Precise") == 1
+        run("syclink", "check", "--strict", "--allow=kernel-dropped", file)
+
+
 def test_members_that_share_state_come_together():
     both = f"{JIT},{CPU}"
     library = prelink(o.compiled("knob.cpp", both), o.compiled("knob.cpp", both, OWNER=1))

@@ -5,8 +5,8 @@ import json
 import pytest
 from support import objects as o
 from support.adoption import project
-from support.commands import archive, inspect, link, output_of, run
-from support.objects import CPU, JIT
+from support.commands import archive, images_of, inspect, link, output_of, run
+from support.objects import AMD, CPU, JIT, NVIDIA
 from support.projects import build, configure, meson_setup, ninja
 
 LARGE = "-options -cl-intel-256-GRF-per-thread"
@@ -54,6 +54,21 @@ def test_all_cpu_kernels_are_built_for_the_oldest_processor():
     assert instruction_sets() == {"sse4.2"}
     link(o.main(), old, o.second(CPU), options=["--backend-options=x86_64=-march=avx"])
     assert instruction_sets() == {"avx"}
+
+
+@pytest.mark.parametrize("mode", ["-fsycl-rdc", "-fno-sycl-rdc"])
+def test_nvidia_and_amd_options_take_effect_in_the_link(mode):
+    def linked(target, *flags):
+        flags = ["-fsycl", f"-fsycl-targets={target}", *o.sdk_flags(), "-fPIC", "-w", mode, *flags]
+        names = ["-DENTRY=first", "-DKERNEL=A", "-DVALUE=11"]
+        run("syclink", "compile", "--", "icpx", *flags, *names, "-c", o.SOURCES / "constant.cpp")
+        return link(o.main(), "constant.o", options=["--strict"], quiet=False).stderr
+
+    assert "registers" in linked(NVIDIA, *recording(f"{NVIDIA}=-v"))
+    linked(AMD)
+    usual = images_of("app", AMD)
+    linked(AMD, *recording(f"{AMD}=-mllvm -amdgpu-waitcnt-forcezero"))
+    assert images_of("app", AMD) != usual
 
 
 def test_options_for_a_target_that_the_object_lacks_get_a_warning():

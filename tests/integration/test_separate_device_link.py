@@ -49,6 +49,14 @@ def test_final_link_holds_each_kernel_once(maker):
     assert kernels_in_images() == ["_ZTS1B", "_ZTS4Call"]
 
 
+def test_library_of_two_steps_has_the_kernels_of_both_compared():
+    link(*STEP, o.second(), output="earlier.o")
+    device_link(o.first())
+    run("g++", "-shared", o.first(), o.second(), "earlier.o", "images.o", "-o", "libboth.so")
+    for rival in (o.first(VALUE=5, ENTRY="again"), o.second(VALUE=5, ENTRY="again")):
+        assert "kernel-name-conflict" in link(o.main(), rival, "./libboth.so", status=1).stderr
+
+
 def test_missing_function_stops_the_step_or_the_final_link():
     caller = o.device_only_caller()
     Path("images.o").write_text("an older output")

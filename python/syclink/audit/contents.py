@@ -1,6 +1,7 @@
 """Reads all the device code in one file, whether or not Syclink linked it."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from syclink.audit import provenance
@@ -54,6 +55,8 @@ class Contents(NamedTuple):
     """Its device interface, or else its kernel record."""
     prelinked_kernels: frozenset[str] = frozenset()
     """The kernels that its prelinked members launch."""
+    dropped: Sequence[interface.Interface] = ()
+    """Records of the kernels that the compiler left out of prelinked images."""
     has_link_mark: bool = False
     is_stripped: bool = False
 
@@ -83,10 +86,12 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
 
     is_archive = view.startswith(archive.MAGICS)
     images, listings, prelinked_listings, ours = [], [], list[bytes](), 0
+    dropped: list[interface.Interface] = []
     for member in (member for _, member in archive.members(view)) if is_archive else [view]:
         if elf.is_native(member):
             images += (found := read_images(elf.Elf(member)))
             ours += provenance.count_linked_by_syclink(elf.Elf(member), found)
+            dropped += interface.read_records(elf.Elf(member), markers.DROPPED)
             listings.append(elf.Elf(member).read(markers.COMPILED_SYMBOLS))
             prelinked_listings += listings[-1:] if listings[-1] and prelinked.read(member) else ()
     compiled = compiled_symbols.kernels(b"".join(listings))
@@ -94,7 +99,7 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
     unlinked = _unlinked(binary.path, cache)
     contents = Contents(binary, kind, images, unlinked, None, compiled, NO_SYMBOLS, ours, False)
     return contents._replace(
-        prelinked_kernels=compiled_symbols.kernels(b"".join(prelinked_listings))
+        prelinked_kernels=compiled_symbols.kernels(b"".join(prelinked_listings)), dropped=dropped
     )
 
 
@@ -135,6 +140,7 @@ def _linked(binary: Binary, file: elf.Elf) -> Contents:
         images_by_syclink=provenance.count_linked_by_syclink(file, images),
         may_launch=uses_runtime and (is_stripped or any(view.find(n) >= 0 for n in LAUNCH_NAMES)),
         record=offered or interface.read_record(file),
+        dropped=list(interface.read_records(file, markers.DROPPED)),
         has_link_mark=bool(file.named(markers.LINK_MARK)),
         is_stripped=is_stripped,
     )

@@ -80,15 +80,17 @@ def _unlisted(contents: Contents) -> Finding:
 def _dropped(contents: Contents, built: _Code) -> dict[str, list[str]]:
     """Map targets to the kernels that Syclink's link planned, and the compiler then left out."""
     listed = {(n, t) for image in contents.images for n in image.kernels for t in image.targets}
-    offers = contents.record.offers if contents.record else {}
-    dropped = {
-        str(target): sorted(name for name in offer.kernels if (name, target) not in listed)
-        for target, offer in offers.items()
-        if target.arch or target == CPU  # the compiler knows the aspects of no other
-    }
-    if contents.kind == ARCHIVE:
-        dropped["its targets"] = sorted(contents.prelinked_kernels.difference(built))
-    return {where: kernels for where, kernels in dropped.items() if kernels}
+    dropped: dict[str, set[str]] = {}
+    for record in filter(None, (contents.record, *contents.dropped)):
+        for target, offer in record.offers.items():
+            if target.arch or target == CPU:  # the compiler knows the aspects of no other
+                names = (name for name in offer.kernels if (name, target) not in listed)
+                dropped.setdefault(str(target), set()).update(names)
+    if contents.kind == ARCHIVE:  # format version 1 does not say for which target
+        dropped["its targets"] = set(contents.prelinked_kernels).difference(
+            built, *dropped.values()
+        )
+    return {where: sorted(kernels) for where, kernels in dropped.items() if kernels}
 
 
 def _coverage(

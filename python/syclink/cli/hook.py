@@ -1,10 +1,8 @@
 """`syclink hook TOOL ARGS...`: runs in place of a driver's tool, for the scripts in hooks/."""
 
-import os
-
 from syclink.cache.store import OpenCache
+from syclink.driver.discovery import USUAL_DRIVER
 from syclink.errors import UsageError
-from syclink.linkline import handover
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
@@ -14,7 +12,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         from syclink.frontend import link_hook
 
         return 1 if link_hook.run(words[0], words[1:], open_cache()) else 0
-    if words[0] in os.listdir(handover.WRAPPERS):  # the wrapper, which a build runs as its compiler
+    if words[0] == USUAL_DRIVER:  # the wrapper, which a build runs as its compiler
         from syclink.cli import compile, link
         from syclink.driver.line import DriverLine
 

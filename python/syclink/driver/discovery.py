@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from syclink.cache.store import Cache
 
 # These drivers run clang as a child process, and that clang calls the hook.
-_INTEL_DRIVERS = ("icpx", "icx", "icx-cc", "dpcpp")
+USUAL_DRIVER = "icpx"
+_INTEL_DRIVERS = (USUAL_DRIVER, "icx", "icx-cc", "dpcpp")
 _MAX_ANCESTORS = 6
 CONFIGURATION_VARIABLES = ("ICPXCFG", "ICXCFG")
 
@@ -34,7 +35,7 @@ def _cpp_driver_beside(path: str) -> str | None:
     if not folder:
         return None
     if stem in _INTEL_DRIVERS:
-        wanted = "icpx"
+        wanted = USUAL_DRIVER
     elif stem.startswith("dpclang"):
         wanted = "dpclang++"
     elif stem.startswith("clang") and process.find_program("sycl-post-link", [folder]):
@@ -55,7 +56,7 @@ def find_compiler(named: str = "", driver: str = "") -> str:
             raise ToolError(f"{origin} names '{chosen}', which is not a program")
     else:
         path = sycl_compiler_behind(driver) if driver else None
-        path = path or process.find_program("icpx") or process.find_program("dpclang++")
+        path = path or process.find_program(USUAL_DRIVER) or process.find_program("dpclang++")
     if not path:
         raise ToolError("no SYCL compiler: put icpx on PATH, or set SYCLINK_COMPILER")
     return os.path.abspath(path)

@@ -30,7 +30,10 @@ def decode(attribute: str, label: str) -> list[str]:
 
 
 def applied_to_own_backend(line: DriverLine) -> DriverLine:
-    """Give a compile's options to its own backend under -fno-sycl-rdc, since no link will."""
+    """Give a compile's options to its own backend under -fno-sycl-rdc, since no link will.
+
+    Code for NVIDIA and AMD stays bitcode even then, and so gets its options in the link.
+    """
     values = [flag.removeprefix(_VALUE) for flag in line.flags if flag.startswith(_VALUE)]
     if not values or not line.has_flag("-fno-sycl-rdc"):
         return line

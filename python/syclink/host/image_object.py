@@ -8,7 +8,8 @@ from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import markers
-from syclink.formats.stored import prelinked
+from syclink.formats.stored import interface, prelinked
+from syclink.formats.stored.interface import KernelPrint, Offer
 from syclink.formats.stored.prelinked import Record
 from syclink.host.generated import guard_object, record_object
 from syclink.plan.model import Plan
@@ -31,6 +32,17 @@ def anchor_of(*identity: str) -> str:
 def prelinked_images(built: Built) -> bytes:
     """Return a batch's object, with its sections renamed for a later link."""
     return View.of_file(built.path).read().replace(*_IMAGES_RENAMING).replace(*_RECORD_RENAMING)
+
+
+def dropped_sections(built: Built) -> list[NewSection]:
+    """Return the section that tells `check` which kernels the compiler left out, if it left any."""
+    offers = {
+        unit.code.target: Offer({}, dict.fromkeys(names, KernelPrint("", "")), False)
+        for unit, names in zip(built.batch, built.dropped, strict=True)
+        if names
+    }
+    content = interface.encode(interface.Interface("", offers))
+    return [NewSection(markers.DROPPED, elf.SHF_ALLOC | elf.SHF_RETAIN, content)] if offers else []
 
 
 def joined_records(
@@ -60,6 +72,8 @@ def image_object(
     if not device.objects:
         return write_object([])
     parts = list(map(prelinked_images, device.objects))
+    if dropped := [section for each in device.objects for section in dropped_sections(each)]:
+        parts.append(write_object(dropped))
     parts += [record_object(device.record)] if device.record else []
     parts += [guard_object(plan.guards_used)] if plan.guards_used else []
     joined = join_objects(compiler, parts, folder, f"the images of {output} cannot be joined")

@@ -11,7 +11,7 @@ from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, markers
 from syclink.formats.stored import prelinked
 from syclink.host.generated import guard_object
-from syclink.host.image_object import anchor_of, joined_records, prelinked_images
+from syclink.host.image_object import anchor_of, dropped_sections, joined_records, prelinked_images
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.summaries import Summaries
 from syclink.plan.model import Code, Module, Slice
@@ -68,8 +68,8 @@ class PrelinkedArchive:
                 members.append(
                     (f"guards-{anchor[-12:]}.o", edit_object(elf.Elf(guards), {}, needs[-1:]))
                 )
-            wrapper = prelinked_images(result)
-            images = edit_object(elf.Elf(View.of_bytes(wrapper, label)), {}, [anchor], needs)
+            wrapper = elf.Elf(View.of_bytes(prelinked_images(result), label))
+            images = edit_object(wrapper, {}, [anchor], needs, dropped_sections(result))
             members.append((f"device-{anchor[-12:]}.o", images))
         return members
 

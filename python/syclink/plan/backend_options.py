@@ -32,7 +32,12 @@ def _canonical(options: Iterable[str]) -> Options:
 
 def recorded_options(module: Module, facts: Facts) -> Options:
     """List the options that a module's compile recorded, for any target."""
-    options = attribute.decode(facts.summary(module).backend_options, module.label)
+    return _decoded(facts.summary(module).backend_options, module)
+
+
+@cache
+def _decoded(text: str, module: Module) -> Options:
+    options = attribute.decode(text, module.label)
     # The compiler ignores what its new driver stored for other targets.
     if module.options and (module.target.is_intel_gpu or module.target == CPU):
         text = ocloc_options.from_new_driver(module.options, module.target)

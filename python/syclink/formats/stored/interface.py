@@ -7,7 +7,7 @@ import json
 import os
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from syclink import limits
@@ -126,10 +126,36 @@ def read(file: elf.Elf) -> tuple[Interface, dict[DeviceTarget, View]] | None:
     return decode(file.content(sections[0])) if sections else None
 
 
+def read_records(file: elf.Elf, name: str) -> Iterator[Interface]:
+    """Read the records in a section. The linker has joined those of all its objects."""
+    for view in map(file.content, file.named(name)):
+        start = 0
+        while start >= 0:
+            yield decode(record := view.part(start, view.size - start))[0]
+            manifest_size = _HEADER.unpack(record.read(0, _HEADER.size))[-1]
+            start = view.find(_MAGIC, start + _HEADER.size + manifest_size)
+
+
 def read_record(file: elf.Elf) -> Interface | None:
-    """Return a file's kernel record, or None if it has none. A device interface replaces it."""
-    sections = file.named(markers.KERNELS)
-    return decode(file.content(sections[0]))[0] if sections else None
+    """Return a file's kernel records as one, or None. A device interface replaces them."""
+    records = list(read_records(file, markers.KERNELS))
+    offers: dict[DeviceTarget, Offer] = {}
+    for target, offer in (each for record in records for each in record.offers.items()):
+        offers[target] = _joined(offers[target], offer) if target in offers else offer
+    return Interface(records[0].producer, offers) if records else None
+
+
+def _joined(one: Offer, other: Offer) -> Offer:
+    users = [*(one.image_scope or {}).items(), *(other.image_scope or {}).items()]
+    return one._replace(
+        kernels={**other.kernels, **one.kernels},
+        prefixes={**other.prefixes, **one.prefixes},
+        owners={**other.owners, **one.owners},
+        image_scope={
+            variable: sorted({name for each, names in users if each == variable for name in names})
+            for variable, _ in users
+        },
+    )
 
 
 def decode(view: View) -> tuple[Interface, dict[DeviceTarget, View]]:
