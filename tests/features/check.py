@@ -66,7 +66,7 @@ def check_program(outcome, folder, oracle_objects, expected):
         ours, theirs = found.get(label, "absent"), expected.get(label, "absent")
         outcome.faults.append(f"'{label}' is {ours}, but {theirs} in the oracle")
     if outcome.faults and objects != oracle_objects:
-        outcome.faults.append("`syclink compile` breaks these objects for plain icpx too")
+        outcome.faults.append("Syclink's compile breaks these objects for plain icpx too")
     if program.is_linked_cold and not outcome.faults:
         check_cold_and_warm(outcome, build, files)
 

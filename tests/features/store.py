@@ -14,7 +14,7 @@ SOURCES = Path(__file__).resolve().parent / "sources"
 STORE = SOURCES.parents[2] / ".dev/objects/features"
 # Syclink derives the prefix from the object's name, unless it is given one.
 FIXED_PREFIX = ("-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef")
-THROUGH_SYCLINK = ("syclink", "compile", "--")
+THROUGH_SYCLINK = ("syclink", "compile", "--", "icpx")
 
 
 @functools.cache
@@ -45,8 +45,19 @@ def output_of(*command):
 
 
 @functools.cache
-def effect_of_syclink(flag_set, has_private_names):
-    """A digest that changes when `syclink compile` does something else to such an object.
+def with_flags_alone():
+    return "icpx", *shlex.split(output_of("syclink", "flags", "--compile").decode())
+
+
+def route_of(source):
+    """The start of the command. Flags alone bring in a hook, which changes only private names."""
+    uses_hook = source.family.has_private_names and source.half == "caller"
+    return with_flags_alone() if uses_hook else THROUGH_SYCLINK
+
+
+@functools.cache
+def effect_of_syclink(route, flag_set, has_private_names):
+    """A digest that changes when Syclink does something else to such an object.
 
     It is that of a tiny object, so an edit to Syclink's link leaves all stored objects in use.
     """
@@ -54,7 +65,7 @@ def effect_of_syclink(flag_set, has_private_names):
     # Debug information names the driver's temporary files, which differ in each compile.
     flags = ["-fsycl", *flags_of(flag_set), "-g0", *FIXED_PREFIX, *macros]
     with tempfile.TemporaryDirectory() as folder:
-        output_of(*THROUGH_SYCLINK, "icpx", *flags, "-c", "canary.cpp", "-o", f"{folder}/canary.o")
+        output_of(*route, *flags, "-c", "canary.cpp", "-o", f"{folder}/canary.o")
         return hashlib.sha256(Path(folder, "canary.o").read_bytes()).hexdigest()
 
 
@@ -65,9 +76,9 @@ def flags_of(flag_set):
 
 def compile_command(source, with_syclink=True):
     """It runs in SOURCES, and lacks -o."""
-    start = THROUGH_SYCLINK if with_syclink else ()
+    start = route_of(source) if with_syclink else ["icpx"]
     flags = [*flags_of(source.flag_set), *source.family.compile_only, *source.family.link_too]
-    return [*start, "icpx", "-fsycl", *flags, "-w", "-fPIC", "-c", f"{source.name}.cpp"]
+    return [*start, "-fsycl", *flags, "-w", "-fPIC", "-c", f"{source.name}.cpp"]
 
 
 def object_of(source, with_syclink=True):
@@ -75,7 +86,8 @@ def object_of(source, with_syclink=True):
     files = f"{source.name}.cpp", f"{source.family.stem}.hpp", "checks.hpp"
     key = command.copy()
     if with_syclink:
-        key.append(effect_of_syclink(source.flag_set, source.family.has_private_names))
+        has_private_names = source.family.has_private_names
+        key.append(effect_of_syclink(route_of(source), source.flag_set, has_private_names))
     return compiled(f"{source.name}.o", command, key, files)
 
 
