@@ -13,7 +13,6 @@ from syclink.host.linker import removed_if_killed, run_linker
 from syclink.host.verify import open_output, verify_output
 from syclink.inputs.reading import Inputs, LinkCommand, read_inputs
 from syclink.inputs.selection import Selection
-from syclink.plan import render
 from syclink.plan.model import Plan
 from syclink.progress import HOST_LINK, Progress
 from syclink.scratch import Scratch, is_scratch
@@ -89,6 +88,8 @@ def _plan(
 
 def describe(command: LinkCommand, settings: Settings, compiler: Compiler, path: str) -> None:
     """Write a link's plan to `path` for `syclink plan`. Only `--only-unit` units are built."""
+    from syclink.plan import render
+
     with compiler.cache, _work_folder(command.line.output, settings) as folder:
         inputs, selection, builder = _plan(command, settings, compiler, folder, Progress())
         findings = settings.policy.apply(selection.findings)

@@ -57,7 +57,11 @@ def is_scratch(path: str) -> bool:
 
 def write_file(folder: str, name: str, content: bytes) -> str:
     """Write a file of this name in a new subfolder, and return its path."""
-    path = os.path.join(new_folder(folder), name)
+    return write_to(os.path.join(new_folder(folder), name), content)
+
+
+def write_to(path: str, content: bytes) -> str:
+    """Write a file, and return its path. Any error names the file."""
     try:
         with open(path, "wb") as file:
             file.write(content)

@@ -4,8 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from syclink.cache.environment import parse_size, size_limit
-from syclink.cache.store import remote_address
+from syclink.cache.environment import parse_size, remote_address, size_limit
 from syclink.driver import flag_table
 from syclink.driver.device_flags import DeviceFlags, backend_flag, sort_flags
 from syclink.driver.line import Argument, is_option

@@ -4,9 +4,22 @@ import os
 
 from syclink.errors import UsageError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from syclink.cache.remote.address import Address
+
 REMOTE_VARIABLE = "SYCLINK_REMOTE_CACHE"
 _DEFAULT_SIZE = "5G"
 _SIZE_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+
+
+def remote_address() -> "Address | None":
+    """Return the remote cache's address, if one is set. Raises UsageError for a mistake in it."""
+    if not os.environ.get(REMOTE_VARIABLE, "").strip():
+        return None
+    from syclink.cache.remote.address import read_address
+
+    return read_address()
 
 
 def size_limit() -> int:

@@ -10,25 +10,15 @@ from collections.abc import Callable
 from syclink import log
 from syclink.cache import counts, entries
 from syclink.cache.entries import KINDS
-from syclink.cache.environment import REMOTE_VARIABLE, size_limit
+from syclink.cache.environment import remote_address, size_limit
 from syclink.cache.folder import Folder, attempt
 from syclink.errors import SyclinkError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from syclink.cache.remote.address import Address
     from syclink.cache.remote.client import RemoteCache
 
 _TRIM_TO = 0.8
-
-
-def remote_address() -> "Address | None":
-    """Return the remote cache's address, if one is set. Raises UsageError for a mistake in it."""
-    if not os.environ.get(REMOTE_VARIABLE, "").strip():
-        return None
-    from syclink.cache.remote.address import read_address
-
-    return read_address()
 
 
 class Cache:

@@ -2,8 +2,8 @@
 
 from syclink.cache import counts
 from syclink.cache.entries import KINDS
-from syclink.cache.environment import size_limit
-from syclink.cache.store import OpenCache, remote_address
+from syclink.cache.environment import remote_address, size_limit
+from syclink.cache.store import OpenCache
 from syclink.cli import arguments
 
 

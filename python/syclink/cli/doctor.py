@@ -2,8 +2,9 @@
 
 from syclink import __version__
 from syclink.cache.entries import MODULES
+from syclink.cache.environment import remote_address
 from syclink.cache.keys import key_of
-from syclink.cache.store import OpenCache, remote_address
+from syclink.cache.store import OpenCache
 from syclink.cli import arguments
 from syclink.toolchain import health
 from syclink.toolchain.libraries.runtime import DYNAMIC_LINK_FUNCTION, Runtime

@@ -10,7 +10,7 @@ import sys
 from syclink import process
 from syclink.driver.line import DriverLine
 from syclink.errors import UsageError
-from syclink.frontend.run_driver import check_usage, run_with_hook, try_without_hook
+from syclink.frontend.run_driver import run_link
 from syclink.linkline import handover, options
 
 TYPE_CHECKING = False
@@ -45,9 +45,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
         ask_for_plan(line, chosen, open_cache)  # the real link reports the findings
         return 0
-    check_usage(line, chosen)
-    status = try_without_hook(command, line)
-    return run_with_hook(line, chosen, open_cache) if status is None else status
+    return run_link(command, line, chosen, open_cache)
 
 
 def _runs_syclink_link(command: list[str]) -> bool:

@@ -23,6 +23,7 @@ from syclink.plan.serving import UNSERVED, unserved_by_images
 from syclink.progress import UNIT, Progress
 from syclink.resources import machine
 from syclink.resources.idle_cores import IdleCores
+from syclink.scratch import write_to
 from syclink.settings import Settings
 from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.link.device_linker import DeviceLinker
@@ -56,6 +57,7 @@ class Built(NamedTuple):
     """Each is the fields of a `Rivalry`."""
     coverage: list[tuple[list[list[Any]], list[str]]]
     """This is `kernels_by_code` of its images, with each target as a list of its fields."""
+    image_count: int
 
 
 class DeviceObjects(NamedTuple):
@@ -299,7 +301,5 @@ class Builder:
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write a cache entry's object to our folder, since another link may evict the entry."""
         header, _, content = entry.partition(b"\n")
-        path = os.path.join(self._folder, f"unit-{key}.o")
-        with open(path, "wb") as file:
-            file.write(content)
+        path = write_to(f"{self._folder}/unit-{key}.o", content)
         return Built(batch, key, path, len(content), *json.loads(header))

@@ -6,6 +6,7 @@ from syclink.formats.images.coverage import kernels_by_code
 from syclink.formats.images.rivals import rivalries
 from syclink.formats.images.symbols import image_symbols
 from syclink.formats.images.table import read_images
+from syclink.formats.stored.link_mark import count_images
 from syclink.plan.model import Batch
 from syclink.targets.target import SPIR64
 from syclink.toolchain.libraries.supplied import unsupplied
@@ -20,7 +21,8 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[object, ...]:
     view = View.of_bytes(
         content, first.code.slices[0].module.label if first.finished else f"unit {first.name}"
     )
-    every = [(image, image_symbols(image)) for image in read_images(elf.Elf(view))]
+    file = elf.Elf(view)
+    every = [(image, image_symbols(image)) for image in read_images(file)]
     dropped, undefined = [], []
     for unit in batch:
         own = [each for each in every if len(batch) == 1 or unit.code.target in each[0].targets]
@@ -45,4 +47,4 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[object, ...]:
         )
         undefined.append(sorted(lacking.difference(unit.imports)))
     images = [image for image, _ in every]
-    return dropped, undefined, rivalries(images), kernels_by_code(images)
+    return dropped, undefined, rivalries(images), kernels_by_code(images), count_images(file)

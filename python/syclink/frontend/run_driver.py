@@ -23,6 +23,25 @@ if TYPE_CHECKING:
     from syclink.cache.store import OpenCache
 
 
+def run_link(
+    command: list[str], line: DriverLine, chosen: LinkOptions, open_cache: OpenCache
+) -> int:
+    """Run a driver's link command, with the hook if it needs that. Return the exit status."""
+    if _has_values(chosen) or not line.sycl or line.sources():
+        check_usage(line, chosen)
+        status = _try_without_hook(command, line)
+        return run_with_hook(line, chosen, open_cache) if status is None else status
+    # Nothing runs before the hook, which checks the driver's flags itself. A check here would only
+    # delay the link, so it is left until a failure needs its exit status.
+    if not run_with_hook(line, chosen, open_cache):
+        return 0
+    try:
+        check_usage(line, chosen)
+    except UsageError as error:  # the hook has printed it
+        return error.exit_status
+    return 1
+
+
 def run_with_hook(line: DriverLine, chosen: LinkOptions, open_cache: OpenCache) -> int:
     """Run the driver with our hook instead of the linker, and return the exit status.
 
@@ -78,7 +97,7 @@ def _arguments_with_hook(
     return [*flatten(kept), *map(handover.encode, handed_over)]
 
 
-def try_without_hook(command: list[str], line: DriverLine) -> int | None:
+def _try_without_hook(command: list[str], line: DriverLine) -> int | None:
     """Run a link that shows no sign of SYCL as it is, which spares it a second start of Python.
 
     Return None if the link needs the hook, which may only become clear from its output.
@@ -108,9 +127,12 @@ def refuse_overwriting(output: str, inputs: list[str]) -> None:
 
 def check_usage(line: DriverLine, chosen: LinkOptions) -> None:
     """Raise for a mistake in the options now, since a driver would hide the hook's exit status."""
-    values = (chosen.device_targets, chosen.shared_linking, chosen.jobs, chosen.max_memory)
-    has_values = chosen.backend_options or chosen.allow or any(v is not None for v in values)
-    if has_values or line.names_device_targets:
+    if _has_values(chosen) or line.names_device_targets:
         from syclink.settings import read_settings
 
         read_settings(chosen, line.arguments)
+
+
+def _has_values(chosen: LinkOptions) -> bool:
+    values = (chosen.device_targets, chosen.shared_linking, chosen.jobs, chosen.max_memory)
+    return bool(chosen.backend_options or chosen.allow) or any(v is not None for v in values)

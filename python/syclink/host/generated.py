@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, write_object
-from syclink.formats.files import View
 from syclink.formats.objects import markers
 from syclink.formats.stored import link_mark
 from syclink.targets.target import SPIR64
@@ -40,8 +39,7 @@ def listing_object(kernels: Sequence[str]) -> bytes:
     return write_object([NewSection(markers.COMPILED_SYMBOLS, 0, os.fsencode(listing))])
 
 
-def mark_object(device_objects: Sequence[str]) -> bytes:
-    """Return an object with the link mark, which records how many images these objects have."""
-    images = sum(link_mark.count_images(elf.Elf(View.of_file(path))) for path in device_objects)
+def mark_object(images: int) -> bytes:
+    """Return an object with the link mark, which records how many images the link made."""
     flags = elf.SHF_ALLOC | elf.SHF_RETAIN
     return write_object([NewSection(markers.LINK_MARK, flags, link_mark.encode(images))])

@@ -21,7 +21,7 @@ from syclink.inputs.trial_link import with_members
 from syclink.linkline import ld
 from syclink.linkline.options import RUNTIME
 from syclink.plan.findings import finding
-from syclink.scratch import write_file
+from syclink.scratch import write_to
 from syclink.settings import Settings
 
 # Larger images, placed between a program's code and its data, risk relocation overflows.
@@ -43,16 +43,17 @@ def complete_line(
     line, guards = export_guards(inputs.line, plan.guards_exported, kept_guards, folder)
     objects = [each.path for each in device.objects]
     if objects or device.interface or plan.guards_used:
-        objects.append(write_file(folder, "mark.o", mark_object(objects)))
+        images = sum(each.image_count for each in device.objects)
+        objects.append(write_to(f"{folder}/mark.o", mark_object(images)))
     if plan.guards_used:
-        objects.append(write_file(folder, "guards.o", guard_object(plan.guards_used)))
+        objects.append(write_to(f"{folder}/guards.o", guard_object(plan.guards_used)))
     if device.interface:
         content = interface_object(device.interface, guards)
-        objects.append(write_file(folder, "interface.o", content))
+        objects.append(write_to(f"{folder}/interface.o", content))
     if device.record:
-        objects.append(write_file(folder, "record.o", record_object(device.record)))
+        objects.append(write_to(f"{folder}/record.o", record_object(device.record)))
     if unlisted := _unlisted_kernels(selection):
-        objects.append(write_file(folder, "listing.o", listing_object(unlisted)))
+        objects.append(write_to(f"{folder}/listing.o", listing_object(unlisted)))
     line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
     if plan.shares_state and line.shared:
@@ -117,4 +118,4 @@ def _with_images_last(linker: str, line: ld.LdLine, settings: Settings, folder: 
     names = [f"{markers.SYCL_BUNDLE}{target}" for target in _IMAGE_SECTIONS]
     body = "".join(f'  {name} : {{ *("{name}") }}\n' for name in names)
     script = f"SECTIONS {{\n  . = ALIGN(CONSTANT(MAXPAGESIZE));\n{body}}} INSERT AFTER .bss\n"
-    return ld.LdLine(["-T", write_file(folder, "images.ld", script.encode())], line.options)
+    return ld.LdLine(["-T", write_to(f"{folder}/images.ld", script.encode())], line.options)

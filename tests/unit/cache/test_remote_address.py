@@ -1,5 +1,5 @@
 import pytest
-from syclink.cache.store import remote_address
+from syclink.cache.environment import remote_address
 from syclink.errors import UsageError
 
 
