@@ -29,7 +29,7 @@ class _PythonPathFinder:
         return PathFinder.find_spec(name, list(filter(None, folders)))
 
 
-def command() -> int:
+def command() -> None:
     """Run the `syclink` command, for the script of that name."""
     import site
 
@@ -44,12 +44,17 @@ def command() -> int:
         is_flat = os.path.exists(f"{prefix}/syclink/__init__.py")  # after `pip install --target`
         own = [prefix] if is_flat else site.getsitepackages([prefix])
         sys.path[:0] = [folder for folder in own if folder not in sys.path]
-    return run(sys.argv[1:])
+    run(sys.argv[1:])
 
 
-def run(words: list[str]) -> int:
-    """Run a subcommand once `sys.path` is complete. The script in hooks/ starts here."""
+def run(words: list[str]) -> None:
+    """Run a subcommand once `sys.path` is complete, and exit. The script in hooks/ starts here."""
     sys.meta_path.append(_PythonPathFinder())
     from syclink.cli.main import main
 
-    return main(words)
+    status = main(words)
+    try:
+        sys.stderr.flush()
+        sys.stdout.flush()  # `main` has done so, unless it has reported an error
+    finally:
+        os._exit(status)  # Python's teardown would delay every link, and a large one most

@@ -60,7 +60,7 @@ def write_file(folder: str, name: str, content: bytes) -> str:
     return write_to(os.path.join(new_folder(folder), name), content)
 
 
-def write_to(path: str, content: bytes) -> str:
+def write_to(path: str, content: bytes | memoryview) -> str:
     """Write a file, and return its path. Any error names the file."""
     try:
         with open(path, "wb") as file:

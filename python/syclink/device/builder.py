@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from syclink import process
 from syclink.cache.entries import UNITS
 from syclink.cache.keys import key_of
+from syclink.device import scheduler
 from syclink.device.extraction import Extractor
 from syclink.errors import ToolError, some_of
 from syclink.formats.stored import interface
@@ -27,13 +28,12 @@ from syclink.scratch import write_to
 from syclink.settings import Settings
 from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.link.device_linker import DeviceLinker
-from syclink.toolchain.link.tool_messages import missing_spirv_builtins
 from syclink.toolchain.probe.compiler import Compiler
 
 if TYPE_CHECKING:
     from syclink.device.cluster import Cluster
-    from syclink.device.scheduler import Task
 
+_MOST_READERS = 4
 _BASE_MEMORY = 400 << 20
 _MEMORY_PER_INSTRUCTION = 10 << 10
 
@@ -159,16 +159,7 @@ class Builder:
         """
         self._progress.total += sum(map(len, batches))
         keys = list(map(self._key, batches))
-        results: dict[int, Built] = {}
-
-        for index, (batch, key) in enumerate(zip(batches, keys, strict=True)):
-            if self._cache.has(UNITS, key) and (
-                found := self._cache.get(UNITS, key, batch[0].name)
-            ):
-                results[index] = self._unpack(batch, key, found)
-                self._progress.count_reused(len(batch))
-                if self._uses_remote(batch) and self._cache.remote:  # it may lack the entry
-                    self._cache.remote.store(UNITS, key, found, unless_present=True)
+        results = self._reuse(batches, keys)
         missing = [index for index in range(len(batches)) if index not in results]
         self._cache.count(hits=len(results), misses=len(missing))
         if missing:
@@ -178,6 +169,26 @@ class Builder:
         for work in () if missing else extra:
             work()
         return [results[index] for index in range(len(batches))]
+
+    def _reuse(self, batches: Sequence[Batch], keys: Sequence[str]) -> dict[int, Built]:
+        """Unpack the batches that the local cache has, and return them by index."""
+        results: dict[int, Built] = {}
+
+        def read(indexes: Sequence[int]) -> None:
+            for index in indexes:
+                batch, key = batches[index], keys[index]
+                if found := self._cache.get(UNITS, key, batch[0].name):
+                    results[index] = self._unpack(batch, key, found)
+                    self._progress.count_reused(len(batch))
+                    if self._uses_remote(batch) and self._cache.remote:  # it may lack the entry
+                        self._cache.remote.store(UNITS, key, found, unless_present=True)
+
+        # Checksums and copies take the time, and they run outside the interpreter's lock.
+        present = [index for index, key in enumerate(keys) if self._cache.has(UNITS, key)]
+        readers = min(self._settings.jobs, _MOST_READERS, len(present))
+        shares = (partial(read, present[first::readers]) for first in range(readers))
+        scheduler.run_all([scheduler.Task(share, 0, 0) for share in shares], readers, 0, None)
+        return results
 
     def _uses_remote(self, batch: Batch) -> bool:
         """Say whether a batch may use the remote cache. Its key omits tools not installed here."""
@@ -190,7 +201,6 @@ class Builder:
 
     def _obtain_all(self, missing: list[tuple[Batch, str]], extra: Sequence[Work]) -> list[Built]:
         """Fetch or build the batches that the local cache lacks under these keys."""
-        from syclink.device import scheduler
         from syclink.device.cluster import Cluster
         from syclink.device.history import History
 
@@ -236,8 +246,7 @@ class Builder:
         self._schedule(tasks + [scheduler.Task(work, 0, _BASE_MEMORY) for work in extra])
         return [results[index] for index in range(len(missing))]
 
-    def _schedule(self, tasks: "list[Task]") -> None:
-        from syclink.device import scheduler
+    def _schedule(self, tasks: list[scheduler.Task]) -> None:
         from syclink.resources.jobserver import Jobserver
 
         jobs, most = self._settings.jobs, self._settings.max_memory
@@ -285,6 +294,8 @@ class Builder:
         try:
             linked = self._linker.link_together(parts, launcher, folder, failure)
         except ToolError as error:
+            from syclink.toolchain.link.tool_messages import missing_spirv_builtins
+
             refused = [
                 (unit, name)
                 for unit in batch
@@ -300,6 +311,7 @@ class Builder:
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write a cache entry's object to our folder, since another link may evict the entry."""
-        header, _, content = entry.partition(b"\n")
+        header = entry[: entry.index(b"\n")]
+        content = memoryview(entry)[len(header) + 1 :]
         path = write_to(f"{self._folder}/unit-{key}.o", content)
         return Built(batch, key, path, len(content), *json.loads(header))

@@ -1,19 +1,28 @@
-"""Runs the compiler's device link."""
+"""Runs the compiler's device link.
+
+A link whose units are all cached needs only their identity, so the rest is imported late.
+"""
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from syclink.cache.keys import file_stamp
 from syclink.driver.device_flags import UnitKind
 from syclink.errors import CHANGED, InputError, ToolError, some_of
 from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.identity.ingredients import CONTENT, Ingredients
-from syclink.toolchain.link.driver_route import join_objects, link_with_driver
 from syclink.toolchain.link.pipeline import Pipeline, for_pieces
-from syclink.toolchain.link.prepared_libraries import PreparedLibraries
-from syclink.toolchain.link.step_runner import StepRunner, suits_tables
 from syclink.toolchain.probe.compiler import Compiler
+
+if TYPE_CHECKING:
+    from syclink.toolchain.link.prepared_libraries import PreparedLibraries
+
+
+def _suits_tables(folder: str) -> bool:
+    """Say whether a folder's path is free of the separators in the tools' tables and lists."""
+    return not set(folder) & set(",|\n")
 
 
 class DeviceLinker:
@@ -23,7 +32,12 @@ class DeviceLinker:
         self._compiler = compiler
         self.pipeline = cache(lambda unit: for_pieces(pipeline_of(unit), unit))
         """Returns how the compiler links units of a kind."""
-        self._libraries = PreparedLibraries(compiler)
+
+    @cached_property
+    def _libraries(self) -> "PreparedLibraries":
+        from syclink.toolchain.link.prepared_libraries import PreparedLibraries
+
+        return PreparedLibraries(self._compiler)
 
     def _ready_pipeline(self, unit: UnitKind, launcher: Sequence[str], failure: str) -> Pipeline:
         """Return a unit's pipeline. Raise if a tool is missing, unless a job launcher runs it."""
@@ -40,19 +54,22 @@ class DeviceLinker:
 
     def identity(self, unit: UnitKind, folder: str = "") -> str:
         """Hash everything but a unit's code that determines what is built in `folder`."""
-        return self.pipeline(unit).identity + ("" if suits_tables(folder) else " by the driver")
+        return self.pipeline(unit).identity + ("" if _suits_tables(folder) else " by the driver")
 
     def ingredients(self, unit: UnitKind, folder: str) -> Ingredients:
         """List what `identity` hashes, by the names that `--explain` shows."""
-        route = {} if suits_tables(folder) else {"the driver's own link": (CONTENT, ["used"])}
+        route = {} if _suits_tables(folder) else {"the driver's own link": (CONTENT, ["used"])}
         return self.pipeline(unit).ingredients | route
 
     def link(
         self, unit: UnitKind, bitcode: bytes, launcher: Sequence[str], folder: str, failure: str
     ) -> tuple[bytes, str]:
         """Link a unit's bitcode. Return an object with its images, and the tools' warnings."""
+        from syclink.toolchain.link.driver_route import link_with_driver
+        from syclink.toolchain.link.step_runner import StepRunner
+
         pipeline = self._ready_pipeline(unit, launcher, failure)
-        if pipeline.steps is None or not suits_tables(folder):
+        if pipeline.steps is None or not _suits_tables(folder):
             if not pipeline.bundle_id:  # the steps are a compile's, which no link would repeat
                 raise ToolError(f"{failure}: the name of {folder} does not suit the tools")
             return link_with_driver(self._compiler, pipeline, bitcode, launcher, folder, failure)
@@ -82,13 +99,15 @@ class DeviceLinker:
         that the runtime falls back on comes last for NVIDIA, and first for AMD.
         """
         from syclink.toolchain.link import merged_images
+        from syclink.toolchain.link.driver_route import join_objects
+        from syclink.toolchain.link.step_runner import StepRunner
 
         if len(parts) == 1:
             return self.link(*parts[0], launcher, folder, failure)
         parts = sorted(parts, key=lambda part: merged_images.fallback_first(part[0].target))
         pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
         steps = [p.steps for p in pipelines if p.steps and merged_images.can_merge(p.steps)]
-        if len(steps) < len(parts) or not suits_tables(folder):
+        if len(steps) < len(parts) or not _suits_tables(folder):
             ordered = parts[::-1] if parts[0][0].target.family == NVIDIA_GPU else parts
             linked = [self.link(*part, launcher, folder, failure) for part in ordered]
             content = join_objects(self._compiler, [each for each, _ in linked], folder, failure)

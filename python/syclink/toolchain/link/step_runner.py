@@ -32,11 +32,6 @@ class ImageJob(NamedTuple):
     """The file that each command writes."""
 
 
-def suits_tables(folder: str) -> bool:
-    """Say whether a folder's path is free of the separators in the tools' tables and lists."""
-    return not set(folder) & set(",|\n")
-
-
 class StepRunner:
     """Builds one object in `folder`. `failure` starts the error message if a tool fails."""
 
