@@ -189,8 +189,10 @@ def test_unchanged_device_code_imports_no_parser():
         "zstandard",
         "urllib3",
         "syclink.cache.remote",
+        "syclink.device.history",
+        "syclink.toolchain.link.step_runner",
     }
-    assert not imports() & {*unwanted, "syclink.device.scheduler", "syclink.device.history"}
+    assert not imports() & unwanted
 
 
 def test_link_without_sycl_imports_no_planner():

@@ -2,13 +2,13 @@
 
 import os
 
+from syclink.cache import REMOTE_VARIABLE
 from syclink.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from syclink.cache.remote.address import Address
 
-REMOTE_VARIABLE = "SYCLINK_REMOTE_CACHE"
 _DEFAULT_SIZE = "5G"
 _SIZE_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 

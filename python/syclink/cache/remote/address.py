@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from syclink.cache.environment import REMOTE_VARIABLE
+from syclink.cache import REMOTE_VARIABLE
 from syclink.errors import UsageError
 
 HTTP, S3, FOLDER = "http", "s3", "folder"

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from syclink import log, process
+from syclink.cache import REMOTE_VARIABLE
 from syclink.cache.entries import TOOLCHAINS
-from syclink.cache.environment import REMOTE_VARIABLE
 from syclink.cache.keys import file_stamp, key_of
 from syclink.cache.store import Cache
 from syclink.driver import flag_table as table
