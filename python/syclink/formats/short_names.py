@@ -14,14 +14,13 @@ _WIDTH = 120
 _CUT = "..."
 _DEEPEST = 100  # brackets beyond this are read as text
 _CLOSERS = {"<": ">", "(": ")", "{": "}"}
-_TOKEN = re.compile(
-    r"operator(?:<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|,)|\(anonymous namespace\)|->|\w+|."
-)
-_NAMESPACES = re.compile(r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)")
-_FRAMEWORKS = re.compile(
+# Every link imports this module and few use it, so the patterns are not compiled here.
+_TOKEN = r"operator(?:<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|,)|\(anonymous namespace\)|->|\w+|."
+_NAMESPACES = r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)"
+_FRAMEWORKS = (
     r"(?:std|sycl|oneapi|dpct|syclcompat|Kokkos|desul|RAJA|camp|alpaka|amrex|at|c10|Eigen)::"
 )
-_NOT_A_CLASS = re.compile(
+_NOT_A_CLASS = (
     r"[-\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
 )
 
@@ -47,13 +46,13 @@ def shortened(name: str, width: int) -> str:
         return name
     whole = _parse(name)
     subject = _users_part(whole)
-    wrapper = "" if subject is whole else f" in {_NAMESPACES.sub('', _head(whole))}"
+    wrapper = "" if subject is whole else f" in {re.sub(_NAMESPACES, '', _head(whole))}"
     for depth in (_DEEPEST, 3, 2, 1):
         if len(text := _render(subject, depth) + wrapper) <= width:
             return text
     # Template arguments tell more kernels apart than the wrapper's name or namespaces do.
     for depth in (_DEEPEST, 2, 1, 0):
-        for text in (full := _render(subject, depth), _NAMESPACES.sub("", full)):
+        for text in (full := _render(subject, depth), re.sub(_NAMESPACES, "", full)):
             if len(text) <= width:
                 return text
     return cut(text, width)
@@ -75,7 +74,7 @@ def template_of(name: str) -> str:
 
 def _parse(name: str) -> _Name:
     opened = [_Group("", [[]])]
-    for token in _TOKEN.findall(name):
+    for token in re.findall(_TOKEN, name):
         group = opened[-1]
         parts = group.items[-1]
         if token in _CLOSERS and len(opened) < _DEEPEST:
@@ -107,7 +106,9 @@ def _arguments(name: _Name, depth: int = 0) -> Iterator[tuple[int, _Name]]:
 
 def _users_part(whole: _Name) -> _Name:
     """Find the innermost lambda outside the frameworks, or else the first class outside them."""
-    own = [(depth, each) for depth, each in _arguments(whole) if not _FRAMEWORKS.match(_head(each))]
+    own = [
+        (depth, each) for depth, each in _arguments(whole) if not re.match(_FRAMEWORKS, _head(each))
+    ]
     lambdas = [
         (depth, each)
         for depth, each in own
@@ -115,7 +116,7 @@ def _users_part(whole: _Name) -> _Name:
     ]
     if lambdas:
         return max(lambdas, key=lambda pair: pair[0])[1]
-    return next((each for _, each in own if not _NOT_A_CLASS.match(_head(each))), whole)
+    return next((each for _, each in own if not re.match(_NOT_A_CLASS, _head(each))), whole)
 
 
 def _render(name: _Name, depth: int, is_nested: bool = False) -> str:
@@ -123,7 +124,7 @@ def _render(name: _Name, depth: int, is_nested: bool = False) -> str:
     text = ""
     for part in name:
         if isinstance(part, str):
-            text += _NAMESPACES.sub("", part) if is_nested else part
+            text += re.sub(_NAMESPACES, "", part) if is_nested else part
         elif part.opener == "{":
             text += (
                 "{" + "".join(p for each in part.items for p in each if isinstance(p, str)) + "}"
