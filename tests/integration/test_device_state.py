@@ -7,9 +7,6 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, plan, run, shared
 from support.objects import CPU, JIT
-from syclink.formats import elf
-from syclink.formats.files import View
-from syclink.formats.images.table import read_images
 
 pytestmark = pytest.mark.every_compiler
 DEVICE = "__attribute__((sycl_device))"
@@ -128,14 +125,3 @@ def test_copied_constant_has_the_address_that_cpp_gives_it(hidden, expected):
     kernel = o.returning("outer(x) == &table[x & 1]", f"{table} {DEVICE} const int *outer(int);")
     link(o.main(), kernel, *library, options=["--strict"])
     assert output_of() == expected
-
-
-def test_virtual_function_that_is_copied_from_a_library_with_kernels():
-    """The runtime links the two files' images, so they must not both define the function."""
-    o.needs((2025, 3))
-    library = shared("shapes", o.compiled("virtuals.cpp", PART=1))
-    link(o.main(), o.compiled("virtuals.cpp", PART=2), *library, options=["--strict"])
-    (image,) = read_images(elf.Elf(View.of_file("app")))
-    (theirs,) = read_images(elf.Elf(View.of_file("libshapes.so")))
-    assert set(image.entries).isdisjoint(theirs.entries)
-    assert output_of() == "4 4"

@@ -4,20 +4,23 @@
 
 namespace intel = sycl::ext::oneapi::experimental;
 
-struct Shape {
-  SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(intel::indirectly_callable)
-  virtual int corners() {
 #ifdef __SYCL_DEVICE_ONLY__
-    return 4;
+#define ON_DEVICE(value) value
 #else
-    return -1;
+#define ON_DEVICE(value) -1
 #endif
-  }
+#define INDIRECT SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(intel::indirectly_callable)
+
+struct Shape {
+  INDIRECT virtual int corners() { return ON_DEVICE(3); }
+  SYCL_EXTERNAL INDIRECT virtual int holes();
 };
 Shape *make_shape(sycl::queue &queue);
 SYCL_EXTERNAL void construct(Shape *shape);
 
 #if PART == 1
+INDIRECT int Shape::holes() { return ON_DEVICE(1); }
+
 SYCL_EXTERNAL void construct(Shape *shape) { new (shape) Shape; }
 
 Shape *make_shape(sycl::queue &queue) {
@@ -29,7 +32,7 @@ Shape *make_shape(sycl::queue &queue) {
 struct Ask {
   Shape *shape;
   int *cell;
-  void operator()() const { *cell = shape->corners(); }
+  void operator()() const { *cell = shape->corners() + shape->holes(); }
   auto get(intel::properties_tag) const { return intel::properties{intel::assume_indirect_calls}; }
 };
 

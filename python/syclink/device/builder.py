@@ -15,6 +15,7 @@ from syclink.cache.keys import key_of
 from syclink.device import scheduler
 from syclink.device.extraction import Extractor
 from syclink.errors import ToolError, some_of
+from syclink.formats.files import View
 from syclink.formats.stored import interface
 from syclink.inputs.summaries import Summaries
 from syclink.plan import explain
@@ -279,6 +280,8 @@ class Builder:
             return json.dumps([messages, *gaps_in(batch, content)]).encode() + b"\n" + content
 
     def _link(self, batch: Batch, launcher: Sequence[str], folder: str) -> tuple[bytes, str]:
+        from syclink.formats.images.property_text import with_terminated_text
+
         first = batch[0]
         if first.finished:
             return self._summaries.content(first.code.slices[0].module), ""
@@ -292,7 +295,7 @@ class Builder:
             (unit.kind, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch
         ]
         try:
-            linked = self._linker.link_together(parts, launcher, folder, failure)
+            content, messages = self._linker.link_together(parts, launcher, folder, failure)
         except ToolError as error:
             from syclink.toolchain.link.tool_messages import missing_spirv_builtins
 
@@ -307,7 +310,7 @@ class Builder:
             raise
         for unit in batch:
             self._linker.require_unchanged(unit.kind)
-        return linked
+        return with_terminated_text(View.of_bytes(content, f"unit {first.name}")), messages
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write a cache entry's object to our folder, since another link may evict the entry."""

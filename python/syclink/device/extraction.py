@@ -72,24 +72,26 @@ class Extractor:
             for name, linkage in piece.keep.items()
             if linkage != summary.INTERNAL and name not in public
         }
+        called |= code.private
         if not called and not for_backend:
             return joined
         # An image that lists a variable must have it, and AMD's linker drops an unused one.
         if_used = code.shared if for_backend else ()
         finished = edit.finish(View.of_bytes(joined, failure), called, for_backend, if_used)
-        return _with_suffix(View.of_bytes(finished, failure), code.suffix)
+        return _with_suffix(View.of_bytes(finished, failure), code)
 
 
-def _with_suffix(module: View, suffix: str) -> bytes:
+def _with_suffix(module: View, code: Code) -> bytes:
     """Rename the virtual functions of which another file may have a definition too."""
     from syclink.formats.llvm import edit
     from syclink.formats.llvm.table import read_table
 
-    if not suffix:
+    if not code.suffix:
         return module.read()
     names = {
-        name: name + suffix
+        name: name + code.suffix
         for name, each in read_table(module).symbols.items()
-        if "indirectly-callable" in each.attributes and each.linkage != summary.STRONG
+        if "indirectly-callable" in each.attributes
+        and (each.linkage != summary.STRONG or name in code.prelinked_virtuals)
     }
     return edit.rename(module, lambda name: names.get(name, name))

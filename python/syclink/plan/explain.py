@@ -98,8 +98,19 @@ def undefined(target: DeviceTarget, request: Request, facts: Facts, route: Route
 
 def undefined_in_image(symbol: str, unit: Unit, summary_of: Callable[[Module], Summary]) -> Finding:
     """Report a symbol that the plan expected the backend to supply, but the image lacks."""
+    symbol, target = symbol.removesuffix(unit.code.suffix), unit.code.target
+    for module in (piece.module for piece in (*unit.code.slices, *unit.code.copied)):
+        if (known := summary_of(module).symbols.get(symbol)) and known.indirect:
+            return finding(
+                "undefined-device-symbol",
+                f"the virtual function {short_name(symbol)} is missing from a {target} image",
+                [module.label],
+                symbol=symbol,
+                why="a kernel constructs its class in a function of another source, "
+                "and the compiler splits such a kernel from the virtual functions",
+                fix="link with -fsycl-device-code-split=off",
+            )
     route = _route_in(unit, symbol, summary_of)
-    target = unit.code.target
     return finding(
         "undefined-device-symbol",
         f"{short_name(symbol)} has no device code for {target}",

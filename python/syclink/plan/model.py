@@ -213,6 +213,10 @@ class Code(NamedTuple):
     """The copied constants that keep their names until all the slices are linked."""
     suffix: str = ""
     """If it is not "", it is added to the names of the copied and inline virtual functions."""
+    prelinked_virtuals: frozenset[str] = frozenset()
+    """These virtual functions get the suffix too, since a prelinked image may have them."""
+    private: frozenset[str] = frozenset()
+    """These constants, such as virtual tables, become internal."""
 
 
 class Unit(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from syclink import summary
-from syclink.cache.keys import key_of
 from syclink.formats.stored.interface import Offer
 from syclink.plan import conflicts, device_globals, prelinked, separate_links, serving, units
 from syclink.plan.backend_options import UnitOptions
@@ -28,6 +27,7 @@ from syclink.plan.model import (
     Unit,
 )
 from syclink.plan.routes import findings_under
+from syclink.plan.virtual_functions import with_own_names
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64, DeviceTarget
 
 _MERGED = (NVIDIA_GPU, AMD_GPU)  # these vendors' architectures share images
@@ -216,13 +216,8 @@ class _TargetPlan:
         origins = dict.fromkeys(module for _, module in unit.kernels)
         unit = unit._replace(backend_options=self.kernels.options.of_unit(origins))
         self.findings += self.kernels.options.findings(origins)
-        has_company = self._request.exports or any(e.runtime_abi for e in self._request.libraries)
-        if has_company and self.graph.target == SPIR64 and self._has_virtual_functions:
-            # The runtime links the images of all files that have virtual functions, and fails if
-            # two define the same one.
-            suffix = f"_{key_of(self._request.name)[:8]}"
-            code = unit.code._replace(suffix=suffix, digest=key_of(unit.code.digest, suffix))
-            unit = unit._replace(code=code)
+        if self.graph.target == SPIR64 and self._has_virtual_functions:
+            unit = unit._replace(code=with_own_names(unit, self.graph, roots, self._request))
         if not self._request.prelinking:
             return unit
         return unit._replace(record=prelinked.record_of(self.graph, roots, self._one_image_needs()))

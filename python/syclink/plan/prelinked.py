@@ -95,6 +95,16 @@ def mismatches(graph: CallGraph, request: Request, one_image: Sequence[str]) -> 
             )
 
 
+def defined_names(graph: CallGraph, request: Request) -> set[str]:
+    """Name the symbols that the link's prelinked images may define, for one target."""
+    names: set[str] = set()
+    for source in (each for each in request.sources if each.prelinked):
+        names.update(_record_for(graph, request, source).bindings)
+        for module in (each for each in source.modules if each.target == graph.target):
+            names.update(graph.facts.summary(module).symbols)
+    return names
+
+
 def _record_for(graph: CallGraph, request: Request, source: Source) -> Record:
     """Return a member's record. Format version 1 has none, so assume that it used all functions."""
     if source.prelinked and source.prelinked.records is not None:

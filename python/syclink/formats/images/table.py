@@ -40,6 +40,8 @@ class Image(NamedTuple):
     """On NVIDIA and AMD, the symbols by which the runtime looks those up."""
     options: str = ""
     """The options for the device's run-time compiler."""
+    uses_virtual_functions: bool = False
+    """Whether the runtime links it with the images that have virtual functions."""
 
     @property
     def target(self) -> DeviceTarget:
@@ -123,6 +125,10 @@ class _Memory:
         begin, end = self.pointer(address), self.pointer(address + 8)
         return self.at(begin).part(0, end - begin) if begin != end else self.file.view.part(0, 0)
 
+    def value(self, row: int) -> View:
+        """Return the bytes of the property at an address. The first 8 hold a count of bits."""
+        return self.at(self.pointer(row + 8)).part(0, self.at(row + 24).number(0, 8))
+
     def rows(self, address: int, row_size: int) -> range:
         begin = self.pointer(address)
         return range(begin, begin + self.span(address).size, row_size)
@@ -162,6 +168,20 @@ def image_scope_users(images: Iterable[Image]) -> dict[DeviceTarget, dict[str, l
 def read_entries(file: elf.Elf) -> set[str]:
     """Read only the names of the kernels and functions in a file's images."""
     return {name for memory, _, field in _records(file) for name in _entries(memory, field + 16)}
+
+
+def read_property_values(file: elf.Elf) -> dict[int, bytes]:
+    """Map the address of each pointer to a property's bytes to those bytes.
+
+    In an object, an address is an offset in the file.
+    """
+    return {
+        row + 8: memory.value(row).read()
+        for memory, _, field in _records(file)
+        for group in memory.rows(field + 32, _PROPERTY_SET_SIZE)
+        for row in memory.rows(group + 8, _PROPERTY_SIZE)
+        if memory.pointer(row + 8)  # a number is stored in the row itself
+    }
 
 
 def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
@@ -216,8 +236,7 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
     }
 
     def value(row: int) -> bytes:
-        stored = memory.at(memory.pointer(row + 8)).part(0, memory.at(row + 24).number(0, 8))
-        return stored.read(8)  # after a count of bits
+        return memory.value(row).read(8)
 
     triple = memory.text(record + 8)
     image = Image(
@@ -227,6 +246,7 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         imports=tuple(properties.get("SYCL/imported symbols", ())),
         stored=memory.span(field),
         options=memory.text(record + 16),
+        uses_virtual_functions="SYCL/virtual functions" in properties,
         variables={  # each value is a size and a flag
             name: any(value(row)[4:8])
             for name, row in properties.get("SYCL/device globals", {}).items()

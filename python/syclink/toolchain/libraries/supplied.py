@@ -45,7 +45,7 @@ def unsupplied(images: "Sequence[tuple[Image, ImageSymbols]]") -> set[tuple[str,
     """Find the symbols that images leave undefined and that nothing will define at run time.
 
     An image's declared imports are left to the SYCL runtime, which also finds virtual functions in
-    the other images.
+    the other images, if this one says that it uses any.
     """
     entries = {(name, image.target) for image, _ in images for name in image.entries}
     return {
@@ -53,7 +53,8 @@ def unsupplied(images: "Sequence[tuple[Image, ImageSymbols]]") -> set[tuple[str,
         for image, symbols in images
         for name in symbols.undefined
         if not is_supplied(name, image.target) and (name not in image.imports or is_reserved(name))
-    } - entries
+        if not (image.uses_virtual_functions and (name, image.target) in entries)
+    }
 
 
 def is_supplied(symbol: str, target: DeviceTarget) -> bool:

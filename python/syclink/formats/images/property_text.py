@@ -1,0 +1,45 @@
+"""Ends the text in images' properties with a NUL.
+
+The compiler stores such text with a length and no NUL, but the runtime reads some of it, as the
+name of a set of virtual functions, up to the next NUL. In the compiler's own link of a program,
+padding usually follows. In a position-independent object, as a unit's is, other data does.
+"""
+
+import re
+
+from syclink.formats import elf
+from syclink.formats.elf.symbols import STB_LOCAL, all_symbols
+from syclink.formats.elf.writer import edit_object
+from syclink.formats.files import View
+from syclink.formats.images.table import read_property_values
+
+_TEXT = re.compile(rb"(?s:.{8})[ -~]+")  # after a count of bits
+
+
+def with_terminated_text(view: View) -> bytes:
+    """Return an object whose text properties point to copies that a NUL follows.
+
+    The stored lengths stay as they are, for the readers that use them.
+    """
+    file = elf.Elf(view)
+    texts = {at: each for at, each in read_property_values(file).items() if _TEXT.fullmatch(each)}
+    if not texts:
+        return view.read()
+    # A copy goes beside its pointer, since the linker may split up the original's section.
+    symbols = enumerate(all_symbols(file))
+    anchors = {s.section: (index, s.value) for index, s in symbols if s.binding == STB_LOCAL}
+    contents: dict[int, bytes] = {}
+    for table in file.of_type(elf.SHT_RELA):
+        home = file.section(table.info)
+        if home.index not in anchors or not any(0 <= at - home.offset < home.size for at in texts):
+            continue
+        symbol, start = anchors[home.index]
+        data, rows = bytearray(file.content(home).read()), bytearray(file.content(table).read())
+        for row in range(0, len(rows) - elf.RELOCATION.size + 1, elf.RELOCATION.size):
+            offset, kind, _, _ = elf.RELOCATION.unpack_from(rows, row)
+            if text := texts.get(home.offset + offset):
+                data += bytes(-len(data) % 8)
+                elf.RELOCATION.pack_into(rows, row, offset, kind, symbol, len(data) - start)
+                data += text + b"\0"
+        contents |= {home.index: bytes(data), table.index: bytes(rows)}
+    return edit_object(file, contents)

@@ -1,0 +1,36 @@
+"""Keeps apart the names in SPIR-V images that have virtual functions.
+
+The runtime links all such images of a process, and fails if two define the same name.
+"""
+
+from collections.abc import Iterable
+
+from syclink import summary
+from syclink.cache.keys import key_of
+from syclink.formats.symbol_names import is_reserved
+from syclink.plan import prelinked
+from syclink.plan.graph import CallGraph
+from syclink.plan.model import Code, Request, Unit
+
+
+def with_own_names(unit: Unit, graph: CallGraph, roots: Iterable[int], request: Request) -> Code:
+    """Return a unit's code, with a suffix for its virtual functions and private constants."""
+    nodes = graph.linked_with(graph.reached(roots)) & graph.kept
+    functions = frozenset(graph.symbols[n].name for n in nodes if graph.symbols[n].indirect)
+    if not functions:
+        return unit.code
+    suffix = f"_{key_of(*sorted(name for name, _ in unit.kernels))[:8]}"
+    also = functions & prelinked.defined_names(graph, request)
+    private = frozenset(graph.symbols[n].name for n in nodes if _is_public_constant(graph, n))
+    digest = key_of(unit.code.digest, suffix, *sorted(also), *sorted(private))
+    return unit.code._replace(
+        suffix=suffix, prelinked_virtuals=also, private=private, digest=digest
+    )
+
+
+def _is_public_constant(graph: CallGraph, node: int) -> bool:
+    symbol = graph.symbols[node]
+    if symbol.kind != summary.VARIABLE or symbol.linkage not in summary.GLOBAL:
+        return False
+    is_mutable = symbol.state or symbol.is_work_group or graph.device_global(node)
+    return not (is_mutable or symbol.is_alias or is_reserved(symbol.name))

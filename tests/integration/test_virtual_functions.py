@@ -1,0 +1,67 @@
+"""The runtime links the images that have virtual functions, whichever files they come from."""
+
+from pathlib import Path
+
+import pytest
+from support import objects as o
+from support.commands import archive, link, output_of, run, shared
+from syclink.formats import elf
+from syclink.formats.files import View
+from syclink.formats.images.table import read_images, read_property_values
+
+pytestmark = pytest.mark.every_compiler
+
+
+def part(number):
+    o.needs((2025, 3))
+    return o.compiled("virtuals.cpp", PART=number)
+
+
+def as_object(_flag):
+    return [part(1)]
+
+
+def as_shared_library(flag):
+    return shared("shapes", part(1), flag)
+
+
+def as_prelinked_archive(flag):
+    run("syclink", "prelink", archive("lib.a", part(1)), "-o", "pre.a", "--", "-fsycl", flag)
+    return ["pre.a"]
+
+
+def as_separate_link(flag):
+    run("syclink", "link", "--", "icpx", "-fsycl", "-fsycl-link", flag, part(1), "-o", "images.o")
+    return [part(1), "images.o"]
+
+
+@pytest.mark.parametrize("split", ["auto", "per_source"])
+@pytest.mark.parametrize(
+    "library", [as_object, as_shared_library, as_prelinked_archive, as_separate_link]
+)
+def test_virtual_functions_of_another_file(library, split):
+    """One is inline. The other is not, and so the class's table is a strong definition."""
+    flag = f"-fsycl-device-code-split={split}"
+    link(o.main(), part(2), *library(flag), flag, options=["--strict"])
+    assert output_of() == "4 4"
+    run("syclink", "check", "--strict", "app")
+
+
+def test_a_nul_follows_the_name_of_each_images_set():
+    """Without one the runtime reads on into other data, and works only if that is padding."""
+    link(o.main(), part(1), part(2), "-fsycl-device-code-split=per_source")
+    file = elf.Elf(View.of_file("app"))
+    names = [value for value in read_property_values(file).values() if value.endswith(b"_ZTSv")]
+    assert len(names) == len(read_images(file)) > 1
+    assert Path("app").read_bytes().count(names[0] + b"\0") >= len(names)
+    assert output_of() == "4 4"
+
+
+def test_kernel_that_the_compiler_splits_from_its_virtual_functions():
+    inputs = [o.main(), part(1), part(2), "-fsycl-device-code-split=per_kernel"]
+    message = link(*inputs, status=1).stderr
+    assert "the virtual function Shape::corners() is missing" in message
+    assert "-fsycl-device-code-split=off" in message
+    link(*inputs, options=["--allow", "undefined-device-symbol"], quiet=False)
+    assert "Symbols not found" in run("./app", status=-6).stderr
+    run("syclink", "check", "app", status=1)
