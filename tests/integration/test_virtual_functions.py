@@ -45,6 +45,8 @@ def test_virtual_functions_of_another_file(library, split):
     link(o.main(), part(2), *library(flag), flag, options=["--strict"])
     assert output_of() == "4 4"
     run("syclink", "check", "--strict", "app")
+    for kernel in ("MAKE", "ASK"):  # the runtime has linked the two kernels' images
+        assert "Assertion" in run("./app", env={f"FAIL_TO_{kernel}": 1}, status=-6).stderr
 
 
 def test_a_nul_follows_the_name_of_each_images_set():

@@ -1,4 +1,7 @@
 // One object's kernel builds an object; another's calls its virtual function.
+#undef NDEBUG
+#include <cassert>
+#include <cstdlib>
 #include <new>
 #include <sycl/sycl.hpp>
 
@@ -25,14 +28,19 @@ SYCL_EXTERNAL void construct(Shape *shape) { new (shape) Shape; }
 
 Shape *make_shape(sycl::queue &queue) {
   Shape *shape = sycl::malloc_device<Shape>(1, queue);
-  queue.single_task<class Make>([=] { new (shape) Shape; }).wait();
+  bool fails = std::getenv("FAIL_TO_MAKE");
+  queue.single_task<class Make>([=] { assert(!fails), new (shape) Shape; }).wait();
   return shape;
 }
 #else
 struct Ask {
   Shape *shape;
   int *cell;
-  void operator()() const { *cell = shape->corners() + shape->holes(); }
+  bool fails = std::getenv("FAIL_TO_ASK");
+  void operator()() const {
+    assert(!fails);
+    *cell = shape->corners() + shape->holes();
+  }
   auto get(intel::properties_tag) const { return intel::properties{intel::assume_indirect_calls}; }
 };
 

@@ -198,9 +198,11 @@ class _TargetPlan:
         """Make a unit from each part's kernels, or None if this target has none of them."""
         graph, split = self.graph, self._request.split
         if summary.VIRTUAL_FUNCTIONS in self.unsplittable and split == "auto":
-            # One image needs no linking at run time. But it would merge the sources' library state.
+            # One image suits virtual functions best, but it would merge the sources' library state.
+            # The runtime links a SPIR-V image with other files', and so merges their state too.
+            most = 0 if graph.target == SPIR64 else 1
             users = self.kernels.using_library_state().values()
-            if all(len(set(map(self.kernels.source_of, names))) <= 1 for names in users):
+            if all(len(set(map(self.kernels.source_of, names))) <= most for names in users):
                 split = "off"
         roots = [self.kernels.among(part.kernels) for part in parts]
         origins = {graph.modules[node]: each for each in roots for node in each}

@@ -102,6 +102,19 @@ def finish(
         return _write(module, edited, replacements, _STALE_RECORDS, strings, types)
 
 
+def make_inline(view: View, name: str) -> bytes:
+    """Return the module with an internal definition made inline, so that a link merges copies."""
+    with reading(view):
+        module = Module(view.read())
+        edited = [
+            _with_linkage(each, "linkonce_odr")
+            if each.name == name and each.linkage in layout.LOCAL
+            else each
+            for each in module.symbols.values()
+        ]
+        return _write(module, edited, {}, _STALE_RECORDS)
+
+
 def rename(view: View, new_name: Callable[[str], str]) -> bytes:
     """Return the module with new names for its symbols, and for comdats of the same names."""
     with reading(view):

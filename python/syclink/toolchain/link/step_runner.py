@@ -10,7 +10,7 @@ from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.stored import link_mark
 from syclink.scratch import new_folder, write_file
-from syclink.toolchain.link import launched_jobs
+from syclink.toolchain.link import assertions, launched_jobs
 from syclink.toolchain.link.prepared_libraries import PreparedLibraries
 from syclink.toolchain.link.steps import BITCODE, CODE, IMAGE, OBJECT, TABLE, Command, Steps, fill
 from syclink.toolchain.link.tool_messages import warnings_of
@@ -61,6 +61,8 @@ class StepRunner:
         self._run_here([fill(steps.split, files)])
         jobs = []
         for row in self._read_table(fill([steps.split_table], files)[0], steps.split):
+            if "Properties" in row:
+                assertions.share_placeholder(row["Code"], row["Properties"])
             own = files | {IMAGE: new_folder(self._folder), CODE: row["Code"]}
             outputs = fill(steps.backend_outputs, own)
             commands = [fill(command, own) for command in steps.backend]
