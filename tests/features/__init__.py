@@ -1,4 +1,4 @@
 """Seeded programs of SYCL's features, held against plain icpx linking the same objects."""
 
 CI_SEEDS = range(32)
-"""Ten recipes, one for each family, in the four shapes."""
+"""Eight recipes, in the four shapes."""

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, run, shared
+from support.objects import CPU, JIT
 from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.images.table import read_images, read_property_values
@@ -12,9 +13,9 @@ from syclink.formats.images.table import read_images, read_property_values
 pytestmark = pytest.mark.every_compiler
 
 
-def part(number):
+def part(number, targets=JIT):
     o.needs((2025, 3))
-    return o.compiled("virtuals.cpp", PART=number)
+    return o.compiled("virtuals.cpp", targets, PART=number)
 
 
 def as_object(_flag):
@@ -49,11 +50,28 @@ def test_virtual_functions_of_another_file(library, split):
         assert "Assertion" in run("./app", env={f"FAIL_TO_{kernel}": 1}, status=-6).stderr
 
 
+def test_function_that_a_prelinked_image_and_the_programs_both_call_through_a_pointer():
+    inputs = [o.main(), part(2)]
+    member = o.compiled("virtuals.cpp", JIT, "-Xclang", "-fsycl-allow-func-ptr", PART=1, POINTER=1)
+    run("syclink", "prelink", archive("lib.a", member), "-o", "pre.a")
+    link(*inputs, "pre.a", options=["--strict"])
+    assert output_of() == "4 4"
+
+
+def test_runtime_is_not_asked_to_link_machine_code():
+    """Each file has SPIR-V and machine code, whose sets would all have one name."""
+    targets = f"{CPU},{JIT}"
+    flag = f"-fsycl-targets={targets}"
+    library = shared("shapes", part(1, targets), flag)
+    link(o.main(), part(2, targets), *library, flag, options=["--strict"])
+    assert output_of() == "4 4"
+
+
 def test_a_nul_follows_the_name_of_each_images_set():
     """Without one the runtime reads on into other data, and works only if that is padding."""
     link(o.main(), part(1), part(2), "-fsycl-device-code-split=per_source")
     file = elf.Elf(View.of_file("app"))
-    names = [value for value in read_property_values(file).values() if value.endswith(b"_ZTSv")]
+    names = [value for _, value in read_property_values(file).values() if value.endswith(b"_ZTSv")]
     assert len(names) == len(read_images(file)) > 1
     assert Path("app").read_bytes().count(names[0] + b"\0") >= len(names)
     assert output_of() == "4 4"

@@ -1,4 +1,4 @@
-// One object's kernel builds an object; another's calls its virtual function.
+// One object's kernel builds an object; another's calls its virtual functions.
 #undef NDEBUG
 #include <cassert>
 #include <cstdlib>
@@ -22,7 +22,16 @@ Shape *make_shape(sycl::queue &queue);
 SYCL_EXTERNAL void construct(Shape *shape);
 
 #if PART == 1
+#ifdef POINTER // this needs -Xclang -fsycl-allow-func-ptr
+[[intel::device_indirectly_callable]] int one() { return ON_DEVICE(1); }
+
+INDIRECT int Shape::holes() {
+  int (*volatile pointer)() = one;
+  return pointer();
+}
+#else
 INDIRECT int Shape::holes() { return ON_DEVICE(1); }
+#endif
 
 SYCL_EXTERNAL void construct(Shape *shape) { new (shape) Shape; }
 

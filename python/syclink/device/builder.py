@@ -22,6 +22,7 @@ from syclink.plan import explain
 from syclink.plan.findings import Finding
 from syclink.plan.model import Batch, Plan
 from syclink.plan.serving import UNSERVED, unserved_by_images
+from syclink.plan.virtual_functions import set_suffix
 from syclink.progress import UNIT, Progress
 from syclink.resources import machine
 from syclink.resources.idle_cores import IdleCores
@@ -310,7 +311,8 @@ class Builder:
             raise
         for unit in batch:
             self._linker.require_unchanged(unit.kind)
-        return with_terminated_text(View.of_bytes(content, f"unit {first.name}")), messages
+        view = View.of_bytes(content, f"unit {first.name}")
+        return with_terminated_text(view, set_suffix(first)), messages
 
     def _unpack(self, batch: Batch, key: str, entry: bytes) -> Built:
         """Write a cache entry's object to our folder, since another link may evict the entry."""

@@ -11,6 +11,9 @@ from syclink.toolchain.libraries.fallbacks import fallback_bitcode, fallback_ide
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
 
+# The runtime links an image with others if a function has one of these attributes.
+_USES_SET = frozenset(("indirectly-callable", "calls-indirectly"))
+
 
 class Extractor:
     """Reduces modules to the slices that a `Code` lists, and links those into one module."""
@@ -82,16 +85,20 @@ class Extractor:
 
 
 def _with_suffix(module: View, code: Code) -> bytes:
-    """Rename the virtual functions of which another file may have a definition too."""
+    """Rename the indirectly called functions of which another file may have a definition too."""
     from syclink.formats.llvm import edit
     from syclink.formats.llvm.table import read_table
 
     if not code.suffix:
         return module.read()
+    symbols = read_table(module).symbols
+    is_linked = any(not _USES_SET.isdisjoint(each.attributes) for each in symbols.values())
     names = {
         name: name + code.suffix
-        for name, each in read_table(module).symbols.items()
-        if "indirectly-callable" in each.attributes
+        for name, each in symbols.items()
+        if is_linked
+        and each.defined
+        and not summary.INDIRECT.isdisjoint(each.attributes)
         and (each.linkage != summary.STRONG or name in code.prelinked_virtuals)
     }
     return edit.rename(module, lambda name: names.get(name, name))

@@ -212,9 +212,9 @@ class Code(NamedTuple):
     constants: frozenset[str] = frozenset()
     """The copied constants that keep their names until all the slices are linked."""
     suffix: str = ""
-    """If it is not "", it is added to the names of the copied and inline virtual functions."""
+    """If it is not "", it is added to the names of the copied and inline indirect functions."""
     prelinked_virtuals: frozenset[str] = frozenset()
-    """These virtual functions get the suffix too, since a prelinked image may have them."""
+    """These indirect functions get the suffix too, since a prelinked image may have them."""
     private: frozenset[str] = frozenset()
     """These constants, such as virtual tables, become internal."""
 

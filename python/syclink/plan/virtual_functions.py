@@ -1,6 +1,7 @@
-"""Keeps apart the names in SPIR-V images that have virtual functions.
+"""Keeps apart the names in images that have virtual functions.
 
-The runtime links all such images of a process, and fails if two define the same name.
+The runtime links all the images of a process that name one set of virtual functions. That fails if
+two define the same symbol, or if one is not SPIR-V.
 """
 
 from collections.abc import Iterable
@@ -11,21 +12,31 @@ from syclink.formats.symbol_names import is_reserved
 from syclink.plan import prelinked
 from syclink.plan.graph import CallGraph
 from syclink.plan.model import Code, Request, Unit
+from syclink.targets.target import SPIR64
+
+
+def set_suffix(unit: Unit) -> str:
+    """Return what makes the names of a unit's sets its own, or "" if others may link with it."""
+    return "" if unit.code.target == SPIR64 else _suffix(unit)
 
 
 def with_own_names(unit: Unit, graph: CallGraph, roots: Iterable[int], request: Request) -> Code:
-    """Return a unit's code, with a suffix for its virtual functions and private constants."""
+    """Return a SPIR-V unit's code, with renamed indirect functions and private constants."""
     nodes = graph.linked_with(graph.reached(roots)) & graph.kept
     functions = frozenset(graph.symbols[n].name for n in nodes if graph.symbols[n].indirect)
     if not functions:
         return unit.code
-    suffix = f"_{key_of(*sorted(name for name, _ in unit.kernels))[:8]}"
+    suffix = _suffix(unit)
     also = functions & prelinked.defined_names(graph, request)
     private = frozenset(graph.symbols[n].name for n in nodes if _is_public_constant(graph, n))
     digest = key_of(unit.code.digest, suffix, *sorted(also), *sorted(private))
     return unit.code._replace(
         suffix=suffix, prelinked_virtuals=also, private=private, digest=digest
     )
+
+
+def _suffix(unit: Unit) -> str:
+    return f"_{key_of(str(unit.code.target), *sorted(name for name, _ in unit.kernels))[:8]}"
 
 
 def _is_public_constant(graph: CallGraph, node: int) -> bool:

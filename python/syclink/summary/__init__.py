@@ -36,6 +36,8 @@ WORK_GROUP_MEMORY = 3
 STATE, IMAGE_STATE = "state", "image state"
 
 _REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling")
+INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
+"""These attributes mark a virtual function, and one that is called through a pointer."""
 
 
 class DeviceSymbol(NamedTuple):

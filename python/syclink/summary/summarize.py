@@ -15,7 +15,6 @@ from syclink.summary.kernel_prints import image_prints, kernel_prints
 from syclink.summary.merkle import components, deep_digests, reaching
 
 _MODULE_ID, _UNIQUE_ID, _SIZE = "sycl-module-id", "sycl-unique-id", "sycl-device-global-size"
-_INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 _SANITIZER_PREFIXES = ("__asan_", "__msan_", "__tsan_", "__Asan", "__Msan", "__Tsan")
 _KNOWN_LISTS = ("llvm.used", "llvm.compiler.used", "llvm.global.annotations")
 
@@ -74,7 +73,7 @@ def _symbol(each: Global, body: Body) -> DeviceSymbol:
         marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
         strength=_strength(linkage, each.in_comdat),
         hidden=each.hidden,
-        indirect=each.defined and not _INDIRECT.isdisjoint(each.attributes),
+        indirect=each.defined and not summary.INDIRECT.isdisjoint(each.attributes),
         is_alias=bool(each.aliasee),
         aspects=body.aspects,
         source=each.attributes.get(_MODULE_ID, ""),
@@ -174,7 +173,7 @@ def _unsplittable(table: Table, code: ModuleCode) -> str:
     if any(name.startswith(_SANITIZER_PREFIXES) for name in table.symbols):
         return summary.SANITIZER
     keys = set[str]().union(*(each.attributes for each in table.symbols.values()))
-    if keys & {*_INDIRECT, "calls-indirectly"}:
+    if keys & {*summary.INDIRECT, "calls-indirectly"}:
         return summary.VIRTUAL_FUNCTIONS
     if any(body.calls_pointer for body in code.bodies.values()):
         return summary.POINTER_CALL

@@ -11,18 +11,24 @@ from syclink.formats import elf
 from syclink.formats.elf.symbols import STB_LOCAL, all_symbols
 from syclink.formats.elf.writer import edit_object
 from syclink.formats.files import View
-from syclink.formats.images.table import read_property_values
+from syclink.formats.images.table import VIRTUAL_FUNCTIONS, read_property_values
 
 _TEXT = re.compile(rb"(?s:.{8})[ -~]+")  # after a count of bits
+_TO_SIZE = 16  # in a property's row, from the pointer to its value
 
 
-def with_terminated_text(view: View) -> bytes:
+def with_terminated_text(view: View, set_suffix: str) -> bytes:
     """Return an object whose text properties point to copies that a NUL follows.
 
-    The stored lengths stay as they are, for the readers that use them.
+    The stored lengths leave out the NUL. `set_suffix` is added to the name of each set of virtual
+    functions, so that the runtime links these images with no others.
     """
     file = elf.Elf(view)
-    texts = {at: each for at, each in read_property_values(file).items() if _TEXT.fullmatch(each)}
+    texts = {
+        at: _with_suffix(value, set_suffix) if group == VIRTUAL_FUNCTIONS else value
+        for at, (group, value) in read_property_values(file).items()
+        if _TEXT.fullmatch(value)
+    }
     if not texts:
         return view.read()
     # A copy goes beside its pointer, since the linker may split up the original's section.
@@ -38,8 +44,14 @@ def with_terminated_text(view: View) -> bytes:
         for row in range(0, len(rows) - elf.RELOCATION.size + 1, elf.RELOCATION.size):
             offset, kind, _, _ = elf.RELOCATION.unpack_from(rows, row)
             if text := texts.get(home.offset + offset):
+                data[offset + _TO_SIZE : offset + _TO_SIZE + 8] = len(text).to_bytes(8, "little")
                 data += bytes(-len(data) % 8)
                 elf.RELOCATION.pack_into(rows, row, offset, kind, symbol, len(data) - start)
                 data += text + b"\0"
         contents |= {home.index: bytes(data), table.index: bytes(rows)}
     return edit_object(file, contents)
+
+
+def _with_suffix(value: bytes, suffix: str) -> bytes:
+    text = b",".join(name + suffix.encode() for name in value[8:].split(b","))
+    return (8 * len(text)).to_bytes(8, "little") + text

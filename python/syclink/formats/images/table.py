@@ -22,6 +22,8 @@ _R_X86_64_64, _R_X86_64_RELATIVE = 1, 8
 _SYCL_KIND = 4
 # Maps a record's version to the offset of its image pointer. Entries and properties follow that.
 _IMAGE_FIELD = {2: 48, 3: 32}
+VIRTUAL_FUNCTIONS = "SYCL/virtual functions"
+"""This group of properties names the sets of virtual functions that an image has or uses."""
 _VARIABLE_MAPPING = "@global_id_mapping"
 _PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
 
@@ -170,13 +172,13 @@ def read_entries(file: elf.Elf) -> set[str]:
     return {name for memory, _, field in _records(file) for name in _entries(memory, field + 16)}
 
 
-def read_property_values(file: elf.Elf) -> dict[int, bytes]:
-    """Map the address of each pointer to a property's bytes to those bytes.
+def read_property_values(file: elf.Elf) -> dict[int, tuple[str, bytes]]:
+    """Map the address of each pointer to a property's bytes to its group's name and those bytes.
 
     In an object, an address is an offset in the file.
     """
     return {
-        row + 8: memory.value(row).read()
+        row + 8: (memory.text(group), memory.value(row).read())
         for memory, _, field in _records(file)
         for group in memory.rows(field + 32, _PROPERTY_SET_SIZE)
         for row in memory.rows(group + 8, _PROPERTY_SIZE)
@@ -246,7 +248,7 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         imports=tuple(properties.get("SYCL/imported symbols", ())),
         stored=memory.span(field),
         options=memory.text(record + 16),
-        uses_virtual_functions="SYCL/virtual functions" in properties,
+        uses_virtual_functions=VIRTUAL_FUNCTIONS in properties,
         variables={  # each value is a size and a flag
             name: any(value(row)[4:8])
             for name, row in properties.get("SYCL/device globals", {}).items()
