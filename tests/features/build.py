@@ -8,7 +8,7 @@ import subprocess
 from features import store
 from features.draw import ARCHIVE, OBJECTS, PRELINKED, SHARED
 
-RACE, MOST_RUNS = "INVALID_EVENT_WAIT_LIST", 8
+RACE, MOST_RUNS = "INVALID_EVENT_WAIT_LIST", 30
 TIMEOUT_SECONDS = 900
 # What the runtime writes to standard error, by the label that it is given.
 MESSAGES = {
@@ -84,7 +84,7 @@ class Build:
 
     def values(self):
         """Runs the program, and returns what it says by label."""
-        # On a busy machine, the CPU runtime sometimes fails a reduction, whoever linked it.
+        # On a busy machine the CPU runtime can fail half the runs of a reduction, whoever linked it.
         for _ in range(MOST_RUNS):
             result = self.execute("./app")
             if RACE not in result.stderr:
