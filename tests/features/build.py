@@ -84,7 +84,7 @@ class Build:
 
     def values(self):
         """Runs the program, and returns what it says by label."""
-        # On a busy machine the CPU runtime can fail half the runs of a reduction, whoever linked it.
+        # On a busy machine the CPU runtime fails a reduction in half its runs, whoever linked it.
         for _ in range(MOST_RUNS):
             result = self.execute("./app")
             if RACE not in result.stderr:
