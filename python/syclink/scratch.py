@@ -60,6 +60,16 @@ def write_file(folder: str, name: str, content: bytes) -> str:
     return write_to(os.path.join(new_folder(folder), name), content)
 
 
+def write_script(folder: str, tool: str, first: str) -> str:
+    """Write a shell script that runs `first` and then a tool. Return its folder, for `-B`."""
+    import shlex
+
+    text = f'#!/bin/sh\n{first}exec {shlex.quote(tool)} "$@"\n'
+    script = write_file(folder, os.path.basename(tool), os.fsencode(text))
+    os.chmod(script, 0o700)
+    return os.path.dirname(script)
+
+
 def write_to(path: str, content: bytes | memoryview) -> str:
     """Write a file, and return its path. Any error names the file."""
     try:

@@ -54,6 +54,15 @@ def test_sources_share_rand_exactly_when_the_compiler_makes_them(split):
     assert output_of() == plain_output(*inputs)
 
 
+def test_virtual_functions_do_not_merge_the_sources_that_use_rand():
+    o.needs((2025, 3))
+    inputs = [o.main(), drawing("first", JIT), drawing("second", JIT, seed=0)]
+    virtuals = o.compiled("virtuals.cpp", JIT, PART=1)
+    link(*inputs, virtuals, options=["--strict"])
+    assert output_of() == plain_output(*inputs, virtuals)
+    assert output_of() != plain_output(*inputs, "-fsycl-device-code-split=off")
+
+
 def test_prelinked_archive_cannot_join_the_one_image():
     run("syclink", "prelink", archive("lib.a", drawing("first", JIT)), "-o", "pre.a")
     inputs = [o.main(), drawing("second", JIT, seed=0), "-u", "first"]

@@ -58,6 +58,11 @@ def test_separate_device_link():
     assert output_of() == "11"
 
 
+def test_record_of_dropped_kernels():
+    message = run("syclink", "check", STORED / "dropped-1.a").stderr
+    assert "left out for intel_gpu_tgllp" in message and "first::Precise" in message
+
+
 def test_recorded_backend_options():
     link(o.main(), STORED / "options-1.o")
     assert b"-cl-mad-enable -cl-opt-disable" in Path("app").read_bytes()

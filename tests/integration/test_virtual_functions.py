@@ -1,5 +1,6 @@
 """The runtime links the images that have virtual functions, whichever files they come from."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -46,8 +47,25 @@ def test_virtual_functions_of_another_file(library, split):
     link(o.main(), part(2), *library(flag), flag, options=["--strict"])
     assert output_of() == "4 4"
     run("syclink", "check", "--strict", "app")
+    require_working_assertions()
+
+
+def require_working_assertions():
     for kernel in ("MAKE", "ASK"):  # the runtime has linked the two kernels' images
         assert "Assertion" in run("./app", env={f"FAIL_TO_{kernel}": 1}, status=-6).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "options"),
+    [("plain", ["-fno-sycl-rdc"], []), ("a|b", [], ["--launcher=env"])],
+)
+def test_assertions_in_units_that_the_driver_links(name, flags, options):
+    os.mkdir(name)
+    os.chdir(name)
+    library = shared("shapes", part(1), *flags, options=options)
+    link(o.main(), part(2), *library, *flags, options=options, quiet=False)
+    assert output_of() == "4 4"
+    require_working_assertions()
 
 
 def test_function_that_a_prelinked_image_and_the_programs_both_call_through_a_pointer():

@@ -41,8 +41,10 @@ def dropped_sections(built: Built) -> list[NewSection]:
         for unit, names in zip(built.batch, built.dropped, strict=True)
         if names
     }
+    if not offers:
+        return []
     content = interface.encode(interface.Interface("", offers))
-    return [NewSection(markers.DROPPED, elf.SHF_ALLOC | elf.SHF_RETAIN, content)] if offers else []
+    return [NewSection(markers.DROPPED, elf.SHF_ALLOC | elf.SHF_RETAIN, content)]
 
 
 def joined_records(

@@ -218,15 +218,17 @@ class _TargetPlan:
         origins = dict.fromkeys(module for _, module in unit.kernels)
         unit = unit._replace(backend_options=self.kernels.options.of_unit(origins))
         self.findings += self.kernels.options.findings(origins)
-        if self.graph.target == SPIR64 and self._has_virtual_functions:
+        if self._is_linked_at_run_time:
             unit = unit._replace(code=with_own_names(unit, self.graph, roots, self._request))
         if not self._request.prelinking:
             return unit
         return unit._replace(record=prelinked.record_of(self.graph, roots, self._one_image_needs()))
 
     @cached_property
-    def _has_virtual_functions(self) -> bool:
-        return any(self.graph.symbols[node].indirect for node in self.linked)
+    def _is_linked_at_run_time(self) -> bool:
+        """Say whether any unit may be. Asking once saves most links a second walk per unit."""
+        graph = self.graph
+        return graph.target == SPIR64 and any(graph.symbols[n].indirect for n in self.linked)
 
     def _one_image_needs(self) -> list[str]:
         """Name what these kernels would share with a prelinked archive's, were they one image."""

@@ -37,8 +37,10 @@ def with_terminated_text(view: View, set_suffix: str) -> bytes:
     contents: dict[int, bytes] = {}
     for table in file.of_type(elf.SHT_RELA):
         home = file.section(table.info)
-        if home.index not in anchors or not any(0 <= at - home.offset < home.size for at in texts):
+        if not any(0 <= at - home.offset < home.size for at in texts):
             continue
+        if home.index not in anchors:
+            raise view.damaged(f"its section {home.name} has images' properties, but no symbol")
         symbol, start = anchors[home.index]
         data, rows = bytearray(file.content(home).read()), bytearray(file.content(table).read())
         for row in range(0, len(rows) - elf.RELOCATION.size + 1, elf.RELOCATION.size):

@@ -24,6 +24,7 @@ _SYCL_KIND = 4
 _IMAGE_FIELD = {2: 48, 3: 32}
 VIRTUAL_FUNCTIONS = "SYCL/virtual functions"
 """This group of properties names the sets of virtual functions that an image has or uses."""
+IMPORTS, EXPORTS = "SYCL/imported symbols", "SYCL/exported symbols"
 _VARIABLE_MAPPING = "@global_id_mapping"
 _PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
 
@@ -244,8 +245,8 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
     image = Image(
         targets=(parse_recorded(triple) or DeviceTarget(triple),),
         entries=_entries(memory, field + 16),
-        exports=tuple(properties.get("SYCL/exported symbols", ())),
-        imports=tuple(properties.get("SYCL/imported symbols", ())),
+        exports=tuple(properties.get(EXPORTS, ())),
+        imports=tuple(properties.get(IMPORTS, ())),
         stored=memory.span(field),
         options=memory.text(record + 16),
         uses_virtual_functions=VIRTUAL_FUNCTIONS in properties,

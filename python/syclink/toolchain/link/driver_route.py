@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from syclink import process
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, write_object
+from syclink.formats.files import View
 from syclink.formats.objects import markers
-from syclink.scratch import write_file
-from syclink.toolchain.link import launched_jobs
+from syclink.scratch import new_folder, write_file
+from syclink.toolchain.link import assertions, launched_jobs
 from syclink.toolchain.link.fatbinary import write_respelling_script
 from syclink.toolchain.link.pipeline import Pipeline
 from syclink.toolchain.link.tool_messages import warnings_of
@@ -34,17 +35,26 @@ def link_with_driver(
 ) -> tuple[bytes, str]:
     """Put bitcode through `-fsycl-link`. Return the object, and the tools' warnings."""
     source = write_file(folder, "device.o", object_with(pipeline.bundle_id, bitcode))
-    output = os.path.join(os.path.dirname(source), "unit.o")
     flags = pipeline.flags
     if pipeline.fatbinary:
         flags = [f"-B{write_respelling_script(pipeline.fatbinary, folder)}/", *flags]
-    command = [compiler.path, *flags, source, "-o", output]
-    if launcher:
-        job = launched_jobs.Job([command], folder, pipeline.is_for_this_processor)
-        result = launched_jobs.run(job, launcher, compiler.environment, failure)
-    else:
-        result = process.capture(command, compiler.environment | {"TMPDIR": folder}).check(failure)
-    return tool_output.read_code(output, failure, command[0]), warnings_of(result, folder)
+
+    def link(*more: str) -> tuple[bytes, str]:
+        output = os.path.join(new_folder(folder), "unit.o")
+        command = [compiler.path, *more, *flags, source, "-o", output]
+        if launcher:
+            job = launched_jobs.Job([command], folder, pipeline.is_for_this_processor)
+            result = launched_jobs.run(job, launcher, compiler.environment, failure)
+        else:
+            environment = compiler.environment | {"TMPDIR": folder}
+            result = process.capture(command, environment).check(failure)
+        return tool_output.read_code(output, failure, command[0]), warnings_of(result, folder)
+
+    content, warnings = link()
+    # The script starts Python for each image, so only a unit that proves to need it gets it.
+    if assertions.needs_sharing(View.of_bytes(content, failure)):
+        return link(f"-B{assertions.write_sharing_script(compiler.tool('llvm-spirv'), folder)}/")
+    return content, warnings
 
 
 def join_objects(compiler: Compiler, objects: Sequence[bytes], folder: str, failure: str) -> bytes:

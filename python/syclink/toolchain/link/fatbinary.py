@@ -3,10 +3,7 @@
 Drivers up to 2025.3 write `--image=profile=`, which CUDA 12.9 warns of and 13 refuses.
 """
 
-import os
-import shlex
-
-from syclink.scratch import write_file
+from syclink.scratch import write_script
 from syclink.toolchain.probe.dry_run import tool_of
 
 _SPELLINGS = {
@@ -39,7 +36,4 @@ def write_respelling_script(fatbinary: str, folder: str) -> str:
         f'    {old}*) word="{new}${{word#{old}}}" ;;\n' for old, new in _SPELLINGS.items()
     )
     loop = f'for word do\n  case $word in\n{cases}  esac\n  set -- "$@" "$word"\n  shift\ndone\n'
-    text = f'#!/bin/sh\n{loop}exec {shlex.quote(fatbinary)} "$@"\n'
-    script = write_file(folder, os.path.basename(fatbinary), os.fsencode(text))
-    os.chmod(script, 0o700)
-    return os.path.dirname(script)
+    return write_script(folder, fatbinary, loop)
