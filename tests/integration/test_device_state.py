@@ -54,13 +54,14 @@ def test_sources_share_rand_exactly_when_the_compiler_makes_them(split):
     assert output_of() == plain_output(*inputs)
 
 
-def test_virtual_functions_do_not_merge_the_sources_that_use_rand():
+def test_virtual_functions_do_not_merge_two_files_rand():
+    """Plain icpx cannot launch these kernels beside virtual functions, so it links them alone."""
     o.needs((2025, 3))
-    inputs = [o.main(), drawing("first", JIT), drawing("second", JIT, seed=0)]
-    virtuals = o.compiled("virtuals.cpp", JIT, PART=1)
-    link(*inputs, virtuals, options=["--strict"])
-    assert output_of() == plain_output(*inputs, virtuals)
-    assert output_of() != plain_output(*inputs, "-fsycl-device-code-split=off")
+    seeding, unseeded = drawing("first", JIT), drawing("second", JIT, seed=0)
+    library = shared("shapes", unseeded, o.compiled("virtuals.cpp", JIT, PART=1))
+    asking = o.compiled("virtuals.cpp", JIT, PART=2, first="ask", second="ask_again")
+    link(o.main(), seeding, asking, *library, options=["--strict"])
+    assert output_of() == plain_output(o.main(), seeding, unseeded)
 
 
 def test_prelinked_archive_cannot_join_the_one_image():
