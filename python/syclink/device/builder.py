@@ -118,8 +118,9 @@ class Builder:
         findings = [each for result in built for each in self._faults(result)]
         findings += self._unserved(plan, built)
         offers = {target: offer for target, offer in plan.record.items() if offer.kernels}
-        record = interface.encode(interface.Interface(self._compiler.producer, offers))
-        return DeviceObjects(built, b"".join(encoded), record if offers else b"", findings)
+        record = interface.Interface(self._compiler.producer, offers)
+        content = interface.encode(record) if offers else b""
+        return DeviceObjects(built, b"".join(encoded), content, findings)
 
     def _unserved(self, plan: Plan, built: list[Built]) -> Iterator[Finding]:
         """Report the kernels whose images turn out not to run on a named target."""
