@@ -226,7 +226,7 @@ class _TargetPlan:
 
     @cached_property
     def _is_linked_at_run_time(self) -> bool:
-        """Say whether any unit may be. Asking once saves most links a second walk per unit."""
+        """Say whether the runtime may link any unit. If not, no unit needs a second walk."""
         graph = self.graph
         return graph.target == SPIR64 and any(graph.symbols[n].indirect for n in self.linked)
 
