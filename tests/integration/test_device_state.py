@@ -107,6 +107,7 @@ def test_work_group_variable_is_one_where_cpp_makes_it_one(target, kind, expecte
 
 
 def test_large_constant_that_compresses_very_well():
+    o.needs((2025, 1))
     kernel = o.returning(
         "SIDE(big[x - 11], -1)", "static const int big[8 << 20] = {1, 2, 3, 4};", CPU
     )

@@ -16,7 +16,7 @@ namespace intel = sycl::ext::oneapi::experimental;
 
 struct Shape {
   INDIRECT virtual int corners() { return ON_DEVICE(3); }
-  SYCL_EXTERNAL INDIRECT virtual int holes();
+  INDIRECT SYCL_EXTERNAL virtual int holes();
 };
 Shape *make_shape(sycl::queue &queue);
 SYCL_EXTERNAL void construct(Shape *shape);
