@@ -56,7 +56,7 @@ def test_sources_share_rand_exactly_when_the_compiler_makes_them(split):
 
 def test_virtual_functions_do_not_merge_two_files_rand():
     """Plain icpx cannot launch these kernels beside virtual functions, so it links them alone."""
-    o.needs((2025, 3))
+    o.needs((2025, 1))
     seeding, unseeded = drawing("first", JIT), drawing("second", JIT, seed=0)
     library = shared("shapes", unseeded, o.compiled("virtuals.cpp", JIT, PART=1))
     asking = o.compiled("virtuals.cpp", JIT, PART=2, first="ask", second="ask_again")

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.every_compiler
 
 
 def part(number, targets=JIT):
-    o.needs((2025, 3))
+    o.needs((2025, 1))
     return o.compiled("virtuals.cpp", targets, PART=number)
 
 
