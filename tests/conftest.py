@@ -6,9 +6,16 @@ from support.commands import ROOT, run
 from support.projects import commit
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests of the full tier")
+
+
 @pytest.hookimpl(trylast=True)  # after -m has chosen
-def pytest_collection_modifyitems(items):
-    """A missing toolchain is a failure, never a reason to skip."""
+def pytest_collection_modifyitems(config, items):
+    """Chooses the tier. A missing toolchain is a failure, never a reason to skip."""
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
     needs_compiler = any(
         "integration" in item.path.parts for item in items if not item.get_closest_marker("gpu")
     )

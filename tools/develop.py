@@ -117,12 +117,12 @@ def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int
     toolchains.install_ocloc()
     if not pytest_arguments:
         lint()
-    chosen = ("-m", "not gpu and not large and not slurm") if everything else ()
+    chosen = ("--full",) if everything else ()
     status = _run(*_PYTEST, *chosen, *pytest_arguments, check=False)
     for version in older:
         print(f"\n== icpx {version}", flush=True)
-        marker = "every_compiler or oldest_compiler" if everything else "oldest_compiler"
-        status |= _run(*_PYTEST, *pytest_arguments, "-m", marker, version=version, check=False)
+        marker = "every_compiler or oldest_compiler"
+        status |= _run(*_PYTEST, "--full", "-m", marker, version=version, check=False)
     return status
 
 
@@ -131,7 +131,7 @@ def main(words: list[str]) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("demo", help="show a link that the plain compiler cannot do")
     tests = commands.add_parser("test", help="lint and test; other arguments go to pytest")
-    tests.add_argument("--all-compilers", action="store_true", help="on four releases of icpx")
+    tests.add_argument("--full", action="store_true", help="the full tier, not only the quick one")
     commands.add_parser("bench", add_help=False, help="time Syclink beside plain icpx")
     commands.add_parser("programs", add_help=False, help="compare generated programs with g++")
     commands.add_parser("features", add_help=False, help="run programs that use SYCL's features")
@@ -149,12 +149,9 @@ def main(words: list[str]) -> int:
             install_ocloc_if_possible()
             return _run(*arguments.words or ["bash"], version=arguments.icpx, check=False)
         if arguments.command == "test":
-            older = list(toolchains.COMPILERS[: -1 if arguments.all_compilers else 1])
-            older = older if arguments.all_compilers or not rest else []
-            set_up(
-                list(toolchains.COMPILERS if arguments.all_compilers else toolchains.COMPILERS[:1])
-            )
-            return test(older, arguments.all_compilers, rest)
+            older = list(toolchains.COMPILERS[:-1]) if arguments.full and not rest else []
+            set_up([toolchains.COMPILERS[0], *older])
+            return test(older, arguments.full, rest)
         set_up([])
         if arguments.command in _TEST_PACKAGES:
             toolchains.install_test_tools(PYTHON)

@@ -25,4 +25,4 @@ def pytest_collection_modifyitems(items):
             used = unused.pop(max(unused, key=lambda case: len(unused[case])))
             unused = {case: values - used for case, values in unused.items()}
         for case in unused:
-            case.add_marker(pytest.mark.thorough)
+            case.add_marker(pytest.mark.full)

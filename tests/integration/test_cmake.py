@@ -38,7 +38,7 @@ def calling_project(call="", kind="SHARED", **keywords):
     ("cmake", "generator", "configuration", "compiler"),
     [
         pytest.param("cmake-3.25", "Ninja", "Release", "icpx", marks=pytest.mark.oldest_compiler),
-        pytest.param("cmake-3.25", "Unix Makefiles", "Debug", "g++", marks=pytest.mark.thorough),
+        pytest.param("cmake-3.25", "Unix Makefiles", "Debug", "g++", marks=pytest.mark.full),
         ("cmake", "Ninja Multi-Config", "Debug", "g++"),
     ],
 )
@@ -65,7 +65,7 @@ def test_shared_library_fixture(cmake, generator, configuration, compiler):
     ("cmake", "generator", "compiler"),
     [
         pytest.param("cmake-3.25", "Ninja Multi-Config", "icpx", marks=pytest.mark.oldest_compiler),
-        pytest.param("cmake-3.25", "Ninja", "g++", marks=pytest.mark.thorough),
+        pytest.param("cmake-3.25", "Ninja", "g++", marks=pytest.mark.full),
         ("cmake", "Unix Makefiles", "g++"),
     ],
 )
@@ -85,7 +85,7 @@ def test_library_kinds_fixture(cmake, generator, compiler):
     assert str(o.prefix_of()) not in run("readelf", "-d", "installed/bin/app").stdout
 
 
-@pytest.mark.parametrize("compiler", ["icpx", pytest.param("g++", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("compiler", ["icpx", pytest.param("g++", marks=pytest.mark.full)])
 def test_users_ccache_launcher_sees_device_only_headers(compiler):
     source = copy_fixture("shared_library")
     edit(source / "CMakeLists.txt", " nvidia_gpu_sm_80", "")

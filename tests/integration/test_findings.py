@@ -85,7 +85,7 @@ def test_library_calls_are_not_missing_builtins(target):
 
 
 @pytest.mark.every_compiler
-@pytest.mark.parametrize("target", [WAVE32, pytest.param(AMD, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("target", [WAVE32, pytest.param(AMD, marks=pytest.mark.full)])
 def test_ballot_groups_link_for_amd(target):
     inputs = [o.main(), o.compiled("ballot.cpp", target, GROUPS=1)]
     link(*inputs)

@@ -18,7 +18,7 @@ ARCHITECTURES = (80, 90, 100)
 _MAJOR, _MINOR = 75, 76  # the CUDA driver's attributes for a GPU's architecture
 
 
-@pytest.mark.thorough
+@pytest.mark.full
 def test_binary_for_the_gpu_test():
     toolkit = f"--cuda-path={cuda_path('12.9')}"
     targets = ",".join(f"sm_{number}" for number in ARCHITECTURES)
