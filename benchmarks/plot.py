@@ -1,4 +1,4 @@
-"""Draws the chart in docs/performance.md."""
+"""Draws the chart in docs/reference/performance.md."""
 
 _LABELS = {
     "save to run": "uneven: save to run",

@@ -1,4 +1,4 @@
-"""Bounds on what is read. docs/limitations.md lists them."""
+"""Bounds on what is read. docs/reference/limitations.md lists them."""
 
 NESTING = 32
 """Response files, linker scripts and thin archives inside one another."""

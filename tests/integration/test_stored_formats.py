@@ -90,7 +90,7 @@ def test_later_versions_get_a_clear_message():
 
 
 def test_flags_that_a_static_librarys_package_holds():
-    """Installed CMake packages and pkg-config files have these, as docs/formats.md says."""
+    """Installed CMake packages and pkg-config files have these. See docs/reference/formats.md."""
     stored = [
         "-Wl,--syclink-required",
         "-Wl,--syclink-allow=kernel-name-conflict%3ASa%2A.o",

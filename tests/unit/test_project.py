@@ -9,7 +9,7 @@ from support.commands import ROOT
 from syclink.linkline.options import LINK_OPTIONS
 from syclink.plan.findings import KINDS
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 PACKAGE = ROOT / "python/syclink"
 SOURCES = [file for file in PACKAGE.rglob("*.py") if file.parent != PACKAGE or file.stem[0] != "_"]
 LAYERS = """
@@ -20,18 +20,19 @@ frontend audit cli
 
 
 def test_every_finding_has_an_entry():
-    assert re.findall(r"^### (\S+)", (ROOT / "docs/findings.md").read_text(), re.M) == list(KINDS)
+    text = (ROOT / "docs/reference/findings.md").read_text()
+    assert re.findall(r"^### (\S+)", text, re.M) == list(KINDS)
 
 
 def test_every_public_option_is_documented():
-    text = (ROOT / "docs/command-line.md").read_text()
+    text = (ROOT / "docs/reference/command-line.md").read_text()
     assert [
         option.name for option in LINK_OPTIONS if option.about and f"`{option.name}" not in text
     ] == []
 
 
 def test_examples_are_the_fixtures():
-    example = re.compile(r"\]\(((?:\.\./)?fixtures/[^)]*)\):\n\n```\w*\n(.*?)```", re.S)
+    example = re.compile(r"\]\(((?:\.\./)*fixtures/[^)]*)\):\n\n```\w*\n(.*?)```", re.S)
     found = [(page, *match) for page in PAGES for match in example.findall(page.read_text())]
     assert len(found) >= 8
     for page, path, text in found:

@@ -1,7 +1,7 @@
 """`syclink configure VERSION [options]`: answers the CMake package and the Meson subproject.
 
 Projects keep copies of the subproject, so every version of this protocol must stay supported.
-docs/formats.md specifies it.
+docs/reference/formats.md specifies it.
 """
 
 import contextlib

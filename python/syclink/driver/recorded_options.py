@@ -1,7 +1,7 @@
 """Records backend options in an object, so that they follow its kernels into any link.
 
 They travel as an attribute of the functions, which the compiler carries but does not interpret.
-docs/formats.md specifies it.
+docs/reference/formats.md specifies it.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Makes the members of a prelinked archive. docs/formats.md describes the format."""
+"""Makes the members of a prelinked archive. docs/reference/formats.md describes the format."""
 
 import os
 

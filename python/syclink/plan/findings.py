@@ -10,7 +10,7 @@ from syclink.formats.symbol_names import demangle
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 
-# These names are stable. docs/findings.md has an entry for each.
+# These names are stable. docs/reference/findings.md has an entry for each.
 KINDS = {
     "undefined-device-symbol": (ERROR, "A device call has no definition for its target"),
     "duplicate-device-symbol": (ERROR, "A device function has two different definitions"),

@@ -21,7 +21,7 @@ def _symbol(name: str) -> dict[str, str]:
 def document(
     plan: Plan, output: str, cached: Container[str], findings: Sequence[Finding]
 ) -> Document:
-    """Return a plan as the JSON that docs/formats.md describes. `cached` has unit names."""
+    """Return a plan as the JSON of docs/reference/formats.md. `cached` has unit names."""
     return {
         "version": JSON_VERSION,
         "output": output,

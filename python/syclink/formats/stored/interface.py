@@ -1,4 +1,4 @@
-"""Reads and writes device interfaces and kernel records. docs/formats.md specifies both.
+"""Reads and writes device interfaces and kernel records. docs/reference/formats.md specifies both.
 
 A kernel record has the form of a device interface that exports nothing.
 """

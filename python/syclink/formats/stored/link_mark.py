@@ -1,6 +1,6 @@
 """Reads and writes the link mark, which says how many of a file's images Syclink linked.
 
-Only a final link adds it, so no other link can inherit it. docs/formats.md specifies it.
+Only a final link adds it, so no other link can inherit it. docs/reference/formats.md specifies it.
 """
 
 import struct

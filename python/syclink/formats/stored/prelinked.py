@@ -1,4 +1,4 @@
-"""Reads and writes the record of a prelinked member's bindings. docs/formats.md specifies it."""
+"""Reads and writes a prelinked member's record of bindings. See docs/reference/formats.md."""
 
 import json
 import zlib
