@@ -2,12 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterator
 
 from syclink.formats.files import read_text
 
 _CONTROL_GROUPS, _OWN_GROUPS = "/sys/fs/cgroup", "/proc/self/cgroup"
-# Each row has a controller, the file of a limit, and the figure that counts against that.
+# Each row has a controller, its limit file, and the field of memory.stat that counts against it.
 _MEMORY_LIMITS = (
     ("", "memory.max", "anon"),
     ("", "memory.high", "anon"),
@@ -15,19 +14,33 @@ _MEMORY_LIMITS = (
 )
 
 
-def _control_group_files(controller: str, *names: str) -> Iterator[list[str]]:
-    """Yield the text of these files, for our control group and each one above it that has them.
+def _read_optional(path: str) -> str:
+    try:
+        return read_text(path).strip()
+    except OSError:
+        return ""
 
-    `controller` is "" for version 2 of control groups. Version 1 has a tree for each controller.
+
+def _control_groups(controller: str) -> dict[str, str]:
+    """Map our control group, and then each one above it, to its folder.
+
+    `controller` is "" for cgroup v2, which has one tree. In v1 a tree has one or more controllers,
+    and its mount point is named after some of them, in any order.
     """
-    for line in read_text(_OWN_GROUPS).splitlines():
-        _, controllers, group = line.split(":", 2)
-        while controller in controllers.split(",") and group.startswith("/"):
-            # In a container, the tree's root may be our own group, whatever its name is.
-            paths = [f"{_CONTROL_GROUPS}/{controller}{group}/{name}" for name in names]
-            if all(map(os.path.isfile, paths)):
-                yield [read_text(path).strip() for path in paths]
+    folders = {}
+    for line in _read_optional(_OWN_GROUPS).splitlines():
+        _, listed, group = line.split(":", 2)
+        controllers = set(listed.split(","))
+        if controller not in controllers or not os.path.isdir(_CONTROL_GROUPS):
+            continue
+        mounts = (name for name in os.listdir(_CONTROL_GROUPS) if controllers & {*name.split(",")})
+        tree = min(mounts, default=controller)
+        # In a container the tree's root may be our own group, so the longer paths may not exist.
+        while group.startswith("/"):
+            if os.path.isdir(folder := f"{_CONTROL_GROUPS}/{tree}{group}"):
+                folders[group] = folder
             group = "" if group == "/" else group.rpartition("/")[0] or "/"
+    return folders
 
 
 def _field(text: str, name: str) -> int:
@@ -42,19 +55,25 @@ def available_memory() -> int:
     amounts = [int(each) << 10 for each in kilobytes]
     # Avoid the total in use: it includes the page cache, which can be reclaimed.
     for controller, name, used in _MEMORY_LIMITS:
-        for limit, figures in _control_group_files(controller, name, "memory.stat"):
-            amounts += [int(limit) - _field(figures, used)] if limit.isdecimal() else []
+        for folder in _control_groups(controller).values():
+            if (limit := _read_optional(f"{folder}/{name}")).isdecimal():
+                amounts.append(int(limit) - _field(_read_optional(f"{folder}/memory.stat"), used))
     return min(amounts, default=1 << 62)
 
 
 def processor_quotas() -> list[tuple[float, float]]:
-    """List each limit on our processor time, in cores, with the seconds used under it so far."""
-    limits = [
-        (limit.split()[0], limit.split()[1], _field(figures, "usage_usec") / 1e6)
-        for limit, figures in _control_group_files("", "cpu.max", "cpu.stat")
-    ]
-    older = _control_group_files("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us", "cpuacct.usage")
-    limits += [(quota, period, int(used) / 1e9) for quota, period, used in older]
+    """List each CPU quota that applies, in cores, with the seconds used under it (0 if unknown)."""
+    limits = []
+    for folder in _control_groups("").values():
+        quota, _, period = _read_optional(f"{folder}/cpu.max").partition(" ")
+        microseconds = _field(_read_optional(f"{folder}/cpu.stat"), "usage_usec")
+        limits.append((quota, period, microseconds / 1e6))
+    accounts = _control_groups("cpuacct")
+    for group, folder in _control_groups("cpu").items():
+        quota, period = (_read_optional(f"{folder}/cpu.cfs_{n}_us") for n in ("quota", "period"))
+        # A separate cpuacct tree may lack this group. Our own group there is the best estimate.
+        account = accounts.get(group) or next(iter(accounts.values()), folder)
+        limits.append((quota, period, int(_read_optional(f"{account}/cpuacct.usage") or 0) / 1e9))
     return [(int(quota) / int(period), used) for quota, period, used in limits if quota.isdecimal()]
 
 
