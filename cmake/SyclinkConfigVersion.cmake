@@ -1,4 +1,4 @@
-# The package has the version of its syclink command. Every release accepts the build files that
+# The package's version is that of its syclink command. Every release accepts the build files that
 # were written for earlier ones.
 include("${CMAKE_CURRENT_LIST_DIR}/SyclinkFindCommand.cmake")
 execute_process(COMMAND "${_syclink_helper}" --version OUTPUT_VARIABLE PACKAGE_VERSION)

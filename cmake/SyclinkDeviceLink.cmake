@@ -58,7 +58,7 @@ function(_syclink_tag_device_link node)
   endif()
 endfunction()
 
-# Says whether a target has no link of its own that would get the step's flags.
+# Says whether the device link step must stay, because the target's link would not get its flags.
 function(_syclink_needs_device_link result target type)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
   get_property(options TARGET "${target}" PROPERTY LINK_OPTIONS)

@@ -1,4 +1,4 @@
-# syclink_enable() only checks and records its arguments. The rules are made when the whole
+# syclink_enable() only checks and records its arguments. Flags and launchers are set once the whole
 # project has been read, so the call may come before or after target_link_libraries().
 include_guard(GLOBAL)
 

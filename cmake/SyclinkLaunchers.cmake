@@ -1,5 +1,5 @@
 # Sends every link through `syclink link`, and every compile that may be SYCL through
-# `syclink compile`. The compile hook serves the compiles that the driver then runs itself.
+# `syclink compile`. The compile hook covers the compiles that are left to the compiler driver.
 # Every link is covered because device code can arrive in ways that CMake cannot see, and because
 # another package's -fsycl must not start the compiler's own device link.
 include_guard(GLOBAL)
@@ -36,7 +36,7 @@ function(_syclink_launch_compiles target)
   set(drivers)
   set(used)
   set(needs_prefix FALSE)
-  if(languages AND NOT languages STREQUAL "CXX") # The others take no launcher, only a prefix.
+  if(languages AND NOT languages STREQUAL "CXX") # Only CXX takes a compiler launcher.
     _syclink_source_languages(used "${target}")
   endif()
   foreach(language IN LISTS languages)
@@ -60,7 +60,7 @@ function(_syclink_launch_compiles target)
   elseif(existing MATCHES "ccache|distcc|icecc|buildcache")
     set(needs_prefix TRUE)
     set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_COMPILE "${words} ${existing}")
-  elseif(needs_prefix) # A prefix such as CTest's does not care what it runs.
+  elseif(needs_prefix) # A prefix such as CTest's can wrap any command, so ours follows it.
     string(STRIP "${existing} ${words}" words)
     set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_COMPILE "${words}")
   endif()
@@ -114,7 +114,7 @@ function(_syclink_launch_link target type)
   endforeach()
 endfunction()
 
-# Reaches the -fsycl-link step that a static library may have, to which no linker launcher applies.
+# Prefixes a static library's -fsycl-link step, if any, since no linker launcher applies to it.
 function(_syclink_launch_archive target)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
   _syclink_languages_in(prefixed "${directory}" PREFIX_STATIC_LIBRARY)

@@ -83,7 +83,7 @@ function(_syclink_finish)
   _syclink_report_unreached()
 endfunction()
 
-# Gives a target its flags, after the SYCL libraries whose device targets it may inherit.
+# Sets a target's flags. Its SYCL libraries are set up first, since it may inherit their targets.
 function(_syclink_set_up target)
   _syclink_get(imported "${target}" IMPORTED)
   _syclink_get(done "${target}" _SYCLINK_DONE)
@@ -153,7 +153,7 @@ function(_syclink_set_up target)
   endif()
 endfunction()
 
-# A library's backend options are recorded by its compiles, so they miss objects made elsewhere.
+# Warns of objects that a library does not compile: only a compile records backend options.
 function(_syclink_check_backend_options target options)
   get_property(prelink TARGET "${target}" PROPERTY _SYCLINK_PRELINK)
   if(prelink OR NOT options MATCHES "--backend-options=")
@@ -300,11 +300,11 @@ function(_syclink_depend_on_shared_libraries target)
   endif()
 endfunction()
 
-# CMake adds the run path, and not our hook, because CMake removes it again on installation.
+# Adds the run path through CMake rather than the link hook, so that installation removes it.
 function(_syclink_append_run_path target folder)
   set_property(TARGET "${target}" APPEND PROPERTY BUILD_RPATH "${folder}")
   # An editable install of scikit-build-core stays on this machine. It may run from the build
-  # folder, where a run path that is relative to site-packages leads nowhere.
+  # folder, where a run path that is relative to site-packages does not resolve.
   if(SKBUILD_STATE STREQUAL "editable")
     set_property(TARGET "${target}" APPEND PROPERTY INSTALL_RPATH "${folder}")
   endif()

@@ -33,7 +33,7 @@ function(_syclink_links_as result target language)
   set(${result} TRUE PARENT_SCOPE)
 endfunction()
 
-# Reports a target whose rule cannot be reached, or whose options leave it to the compiler.
+# Reports a target whose link cannot go through Syclink, because of its rule or its options.
 function(_syclink_check_link result target type)
   get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
   _syclink_languages_in(unreachable "${directory}" UNREACHABLE_${type})

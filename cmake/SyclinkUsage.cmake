@@ -73,8 +73,8 @@ function(_syclink_properties result target)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-# Says whether a library may hold device code. One that cannot be examined at configure time may,
-# unless it is a system library.
+# Says whether a library may hold device code. That is assumed of any library that cannot be
+# examined at configure time, except for system libraries.
 function(_syclink_may_bring_sycl result node)
   _syclink_get(type "${node}" TYPE)
   _syclink_get(options "${node}" INTERFACE_LINK_OPTIONS)

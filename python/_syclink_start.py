@@ -1,4 +1,4 @@
-"""Starts Syclink so that PYTHONHOME and PYTHONPATH, perhaps meant for another Python, do no harm.
+"""Starts Syclink isolated from PYTHONHOME and PYTHONPATH, which may be meant for another Python.
 
 Python starts without them, and the tools that we run get them unchanged. A package is looked for
 in the prefix that Syclink was installed to, in Python's own folders, and only then in PYTHONPATH.
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class _PythonPathFinder:
-    """The last finder of an import, which looks in PYTHONPATH for what no other has found."""
+    """An import finder that runs last, and searches PYTHONPATH."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> "ModuleSpec | None":
         # The standard library tries to import modules that exist only on other systems.
@@ -55,6 +55,6 @@ def run(words: list[str]) -> None:
     status = main(words)
     try:
         sys.stderr.flush()
-        sys.stdout.flush()  # `main` has done so, unless it has reported an error
+        sys.stdout.flush()  # `main` does not flush after an error
     finally:
         os._exit(status)  # Python's teardown would delay every link, and a large one most

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 CHANGED = "it changed during the link; link again"
-"""The problem with an input that was read in two versions."""
+"""The message for an input file that changed between two reads."""
 _MAX_LISTED = 5
 
 

@@ -1,7 +1,7 @@
-"""Bounds on what is read. docs/reference/limitations.md lists them."""
+"""Limits on reading inputs. docs/reference/limitations.md lists them."""
 
 NESTING = 32
-"""Response files, linker scripts and thin archives inside one another."""
+"""How deep response files, linker scripts and thin archives may nest."""
 
 TEXT_BYTES = 64 << 20
 """All the response files of one command, or one linker script."""

@@ -16,7 +16,7 @@ else:
     import _signal as signal  # `signal` imports enum, which slows a link without SYCL
 
 COMMAND_PROCESS_VARIABLE = "_SYCLINK_COMMAND_PROCESS"
-"""The variable that holds the `own_name` of the `syclink` command that ran a link's driver."""
+"""Identifies the `syclink` process that started a link's driver, in the form of `own_name`."""
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 5.0
@@ -43,7 +43,7 @@ def raise_on_signals() -> None:
         raise Interrupted(number)
 
     for number in _STOP_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP, and that must stay
             signal.signal(number, handler)
 
 

@@ -17,7 +17,7 @@ from syclink.plan.model import Unit
 
 UNIT, HOST_LINK = "unit", "host link"
 LOG_SECONDS_VARIABLE = "SYCLINK_TEST_LOG_SECONDS"
-"""The variable with which tests override _LOG_SECONDS."""
+"""The environment variable that overrides _LOG_SECONDS, for tests."""
 
 _QUIET_SECONDS = 1.0  # a link that ends sooner prints nothing
 _REDRAW_SECONDS = 0.25

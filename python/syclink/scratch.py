@@ -10,7 +10,7 @@ from syclink.process import parent_of
 
 _PREFIX = ".syclink-"
 _MARKER = "made-by-syclink-"
-"""Each folder has a file of this name and its own inode number: the proof that we made it."""
+"""Starts the name of the file that marks a folder as ours. The folder's inode number ends it."""
 
 
 class Scratch:
@@ -61,7 +61,7 @@ def write_file(folder: str, name: str, content: bytes) -> str:
 
 
 def write_script(folder: str, tool: str, first: str) -> str:
-    """Write a shell script that runs `first` and then a tool. Return its folder, for `-B`."""
+    """Write a wrapper that runs the shell code `first`, then a tool. Return its folder, for -B."""
     import shlex
 
     text = f'#!/bin/sh\n{first}exec {shlex.quote(tool)} "$@"\n'
@@ -102,7 +102,7 @@ def _marker_of(folder: str) -> str:
 
 
 def _remove_marked(path: str) -> None:
-    """Remove a folder, with its marker last, so that a later link can finish the job."""
+    """Remove a folder. The marker goes last, so that a later link can finish a partial removal."""
     try:
         for entry in sorted(os.scandir(path), key=lambda entry: entry.name.startswith(_MARKER)):
             (remove_folder if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)

@@ -37,7 +37,7 @@ def verified(key: str, stored: bytes) -> bytes | None:
 
 
 def is_entry_name(name: str) -> bool:
-    """Say whether we gave a file its name: a key, perhaps with the suffix of a lock or a write."""
+    """Say whether a file name is a key, or a key with the suffix of a lock or a partial write."""
     key = name.partition(".")[0]
     return (
         len(key) == 64

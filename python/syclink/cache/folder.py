@@ -31,7 +31,7 @@ class Folder:
             try:
                 descriptor = self._create(path)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-                if os.fstat(descriptor).st_nlink:  # no links means that its holder removed it
+                if os.fstat(descriptor).st_nlink:  # 0 if the last holder has removed the file
                     return descriptor
                 os.close(descriptor)
             except OSError:

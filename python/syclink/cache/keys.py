@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def key_of(*parts: str) -> str:
-    """Hash the parts into one key."""
+    """Hash the parts into one key. Guards' names use this too, so its result must never change."""
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()
 
 

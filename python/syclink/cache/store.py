@@ -45,7 +45,7 @@ class Cache:
             self.remote = RemoteCache(address)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind and not issubclass(kind, Exception):  # we were asked to stop
+        if kind and not issubclass(kind, Exception):  # interrupted by a signal
             return
         if remote := self.remote:
             remote.finish()
@@ -93,7 +93,7 @@ class Cache:
             log.write("cache", f"miss {kind}/{key} {what}: the entry is damaged")
             return None
         log.write("cache", f"hit {kind}/{key} {what}")
-        attempt(os.utime, self._path(kind, key))  # the oldest go first when the cache is full
+        attempt(os.utime, self._path(kind, key))  # eviction goes by modification time
         return content
 
     def put(self, kind: str, key: str, content: bytes) -> None:

@@ -57,7 +57,7 @@ def options_among(flags: list[str]) -> list[str]:
 
 
 def _carries_option(flag: str) -> bool:
-    """Say whether a flag is one of our options alone. `encode` escapes every comma."""
+    """Say whether a flag holds one of our options and nothing else. `encode` escapes commas."""
     return flag.startswith(f"-Wl,{MARK}") and flag.count(",") == 1
 
 

@@ -39,7 +39,7 @@ _GROUPING = {"start-group": True, "(": True, "end-group": False, ")": False}
 _NO_FINAL_LINK = frozenset(("r", "i", "Ur", "relocatable", "version", "help"))
 _SHARED = frozenset(("shared", "Bshareable"))
 
-# GNU ld looks here by itself, after the -L folders.
+# GNU ld's default search path, which follows the -L folders.
 _DEFAULT_FOLDERS = tuple(
     f"={base}/{folder}"
     for folder in ("lib/x86_64-linux-gnu", "lib64", "lib")
@@ -114,7 +114,7 @@ class LdLine:
         return [option.value for option in self.options if option.name == name]
 
     def words(self, without: tuple[str, ...] = ()) -> list[str]:
-        """Spell the line out, leaving out the options named in `without`."""
+        """Return the line's words, except those of the options named in `without`."""
         return [w for option in self.options if option.name not in without for w in option.words]
 
     def version_scripts(self) -> dict[Option, str]:

@@ -82,9 +82,9 @@ LINK_OPTIONS = (
 HOOK_OPTIONS = (
     REQUIRED := Option("--required"),  # makes a link fail if it bypasses the hook
     BUILD_TARGETS := Option("--build-targets", "LIST"),  # what a Meson dependency compiles for
-    PROFILE_OPTIONS := Option("--profile-options", "TARGET=OPTIONS"),  # a Meson profile's
+    PROFILE_OPTIONS := Option("--profile-options", "TARGET=OPTIONS"),  # from a Meson profile
     DRIVER_FLAG := Option("--driver-flag", "FLAG"),  # a driver's flag for the device link alone
-    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # holds the command of `syclink link`
+    DRIVER_COMMAND := Option("--driver-command", "FILE"),  # holds the driver's command line
     LINKER := Option("--linker", "PATH"),
     PLAN := Option("--plan", "FILE"),  # write the plan to this file, and link nothing
     ONLY_UNIT := Option("--only-unit", "NAME"),
@@ -139,7 +139,7 @@ class LinkOptions:
 
 
 def driver_flag(argument: tuple[str, ...]) -> str:
-    """Spell the option that carries one of the driver's flags, with its value."""
+    """Encode a driver's flag, with its value if it has one, as a --driver-flag option."""
     return DRIVER_FLAG.word("\n".join(argument))
 
 

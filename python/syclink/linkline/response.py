@@ -38,7 +38,7 @@ class TextBudget:
 
 
 def expand(arguments: Iterable[str], budget: TextBudget | None = None, depth: int = 0) -> list[str]:
-    """Replace each `@file` by its words. As in the compilers, it stays if the file is missing."""
+    """Replace each `@file` by its words. As in the compilers, a missing file's word is kept."""
     budget = budget or TextBudget("response files")
     words = []
     for argument in arguments:

@@ -46,7 +46,7 @@ def with_global_symbols(version_script: str, node: str, patterns: Sequence[str])
     """Add global patterns to one node of a version script, so that `local:` does not hide them."""
     text = _COMMENT.sub(" ", version_script)
     start = next(offset for name, offset in _nodes(text) if name == node)
-    # A node has `global:` once at most, and needs it before `local:`.
+    # A node may have only one `global:` label, which must come before `local:`.
     body, labels = re.subn(r"\A\s*global\s*:", "", text[start:])
     label = " global:" if labels or re.match(r"\s*local\s*:", body) else ""
     return f"{text[:start]}{label}{''.join(f' {pattern};' for pattern in patterns)} {body}"

@@ -35,7 +35,7 @@ class IdleCores:
         return self._held == count
 
     def close(self) -> None:
-        """Give up the claims on cores. Once a core shows as busy, nobody else takes it anyway."""
+        """Unlock the claimed cores. A lock is needed only until the core shows as busy."""
         self._spare = 0
         while self._claims:
             fcntl.flock(self._claims[-1], fcntl.LOCK_UN)  # a forked child has the descriptor too
@@ -55,7 +55,7 @@ class IdleCores:
         return max(0, min(idle, machine.available_memory() // _MEMORY_PER_CORE)) if idle else 0
 
     def _claim(self, number: int) -> bool:
-        """Lock a core's folder, so that of two compiles that see it idle, only one takes it."""
+        """Lock a core's sysfs folder, so that two compiles do not both take the same idle core."""
         try:
             self._claims.append(os.open(f"/sys/devices/system/cpu/cpu{number}", os.O_RDONLY))
             fcntl.flock(self._claims[-1], fcntl.LOCK_EX | fcntl.LOCK_NB)

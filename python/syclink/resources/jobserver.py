@@ -59,8 +59,8 @@ def _candidates(offer: str) -> Iterator[list[str]]:
     if offer.startswith("fifo:"):
         yield [re.sub(r"\\(.)", r"\1", offer.removeprefix("fifo:"))] * 2
         return
-    # Before 4.4, make offers only a pipe, and closes it for a command that is not marked as
-    # recursive, as none of CMake's is. But make names the descriptors, and has them open itself.
+    # Before 4.4, make uses an anonymous pipe, and closes it in commands not marked as recursive,
+    # such as all of CMake's. make itself still has the descriptors open, so find them in /proc.
     owner: int | None = os.getpid()
     while owner:
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Reads how much memory and processor time the machine, or our container, has to give."""
+"""Reads how much memory and processor time is available, within any control group's limits."""
 
 import math
 import os
@@ -44,7 +44,7 @@ def _control_groups(controller: str) -> dict[str, str]:
 
 
 def _field(text: str, name: str) -> int:
-    """Return a figure from a file that has a name and a figure on each line."""
+    """Return a number from text that has a name and a number on each line, or 0 if it is absent."""
     words = text.split()
     return int(dict(zip(words[::2], words[1::2], strict=False)).get(name, 0))
 

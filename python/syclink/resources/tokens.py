@@ -1,10 +1,10 @@
-"""Defines what a scheduler asks before it runs more than one task."""
+"""Defines the interface through which a scheduler gets job slots."""
 
 from typing import Protocol
 
 
 class Tokens(Protocol):
-    """A source of permission to run. A process may run one task, plus one for each token."""
+    """A source of job tokens. A process may run one task, plus one for each token that it holds."""
 
     def hold(self, count: int) -> bool:
         """Release or try to acquire tokens until we hold `count`. Say whether that succeeded."""

@@ -53,7 +53,7 @@ def serving(
 
 
 def is_covered(target: DeviceTarget, built: Collection[DeviceTarget]) -> bool:
-    """Say whether finished code serves a target. One that names no GPU accepts any of its kind."""
+    """Say whether linked code serves a target. A target without a GPU accepts any of its triple."""
     if (target.is_bare or target == SPIR64_GEN) and any(t.triple == target.triple for t in built):
         return True
     return bool(serving(target, built))

@@ -1,4 +1,4 @@
-"""Finds the GPUs that a value of ocloc's `-device` names, as far as tables can tell."""
+"""Expands a value of ocloc's `-device` into GPUs, using Syclink's own tables."""
 
 import re
 

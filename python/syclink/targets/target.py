@@ -7,7 +7,7 @@ INTEL_GPU = "intel_gpu"
 NVIDIA_GPU = "nvidia_gpu"
 AMD_GPU = "amd_gpu"
 NO_PTX = "no-ptx"
-"""The feature that marks NVIDIA machine code in an image. Without PTX, no later GPU can run it."""
+"""The feature that marks NVIDIA code without PTX, which no later GPU generation can run."""
 
 _TRIPLES = {
     INTEL_GPU: "spir64_gen-unknown-unknown",

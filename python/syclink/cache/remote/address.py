@@ -23,7 +23,7 @@ class Address:
 
     kind: str
     location: str
-    """The folder, or the URL without credentials or query. No other field may be shown."""
+    """The folder, or the URL without credentials or query. It is the only field safe to print."""
     writes: bool
     query: str = field(default="", repr=False)
     login: bytes = field(default=b"", repr=False)

@@ -14,8 +14,8 @@ from syclink.cache.entries import UNITS
 from syclink.cache.remote.address import HTTP, S3, Address
 from syclink.cache.remote.transport import CONNECTIONS, Transport, TransportError
 
-# A link has a budget for waiting on the server. Each good answer extends it by a fixed amount plus
-# an amount for each byte. Bytes still in transit extend it provisionally, up to a limit.
+# A link has a time budget for waiting on the server. Each valid response extends it by a fixed time
+# plus a time for each byte. Bytes still in transit extend it provisionally, up to a limit.
 _WAIT_BUDGET_SECONDS = 4.0
 _SECONDS_PER_ANSWER = 0.02
 _SECONDS_PER_BYTE = 1 / (1 << 20)
@@ -181,7 +181,7 @@ class RemoteCache:
             self._queue.append(work)
             if self._workers < CONNECTIONS:
                 self._workers += 1
-                # Python waits at exit for an executor's threads, and one of ours may be stuck.
+                # Not an executor: Python joins its threads at exit, and a request may be stuck.
                 threading.Thread(target=self._work_off_queue, daemon=True).start()
 
     def _work_off_queue(self) -> None:

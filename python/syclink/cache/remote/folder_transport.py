@@ -17,7 +17,7 @@ class FolderTransport:
     def get(self, kind: str, key: str) -> Iterator[bytes] | None:
         if self.has(kind, key):
             return _chunks(path_of(self._folder.path, kind, key))
-        if not self._writes and not os.path.isdir(self._folder.path):  # a writer makes it
+        if not self._writes and not os.path.isdir(self._folder.path):  # writing creates it
             raise TransportError("there is no such folder")
         return None
 
@@ -28,7 +28,7 @@ class FolderTransport:
         except FileNotFoundError:
             return False
         if self._writes:
-            attempt(os.utime, path)  # so that whoever prunes the folder sees what is in use
+            attempt(os.utime, path)  # marks it as in use, for pruning by age
         return True
 
     def put(self, kind: str, key: str, entry: bytes) -> None:

@@ -84,7 +84,7 @@ def _pool_for(location: str) -> urllib3.PoolManager:
     options: dict[str, Any] = {"maxsize": CONNECTIONS, "timeout": TIMEOUT_SECONDS}
     options["retries"] = retries
     if url.scheme == "https":
-        options["ssl_context"] = ssl.create_default_context()  # or each connection makes one
+        options["ssl_context"] = ssl.create_default_context()  # one for all connections
     if any(name.lower().endswith("_proxy") for name in os.environ):
         from urllib.request import getproxies, proxy_bypass
 
