@@ -1,4 +1,4 @@
-"""Runs the checks of `syclink check`, and follows each file's calls into its libraries."""
+"""Runs the checks of `syclink check`, including those of a file's calls into its libraries."""
 
 import functools
 import os
@@ -77,7 +77,7 @@ class Checker:
 
     def _find(self, name: str, run_path: list[str]) -> Contents | None:
         """Find a library as the loader would, but prefer the files that are being checked."""
-        if is_compilers_or_systems(name):  # these hold no user's device code
+        if is_compilers_or_systems(name):  # these hold no user device code
             return None
         folders = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *run_path]
         candidates = [name] if "/" in name else [os.path.join(f, name) for f in folders if f]

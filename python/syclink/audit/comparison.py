@@ -125,10 +125,10 @@ def _linked_at_run_time(old: Build, new: Build) -> Iterator[tuple[Change, Device
 
 
 def _is_host_interface(name: str, build: Build) -> bool:
-    """Say whether a consumer may need a symbol from this library alone.
+    """Say whether removing a host symbol from the library could break a consumer.
 
-    Consumers have their own copies of inline functions, and reserved names come from the compiler's
-    libraries.
+    Weak symbols cannot, since consumers have their own copies of inline functions. Reserved names
+    come from the compiler's libraries.
     """
     if name in build.symbols.weak or name.startswith(interface.GUARD_PREFIX):
         return False

@@ -29,7 +29,7 @@ MAGICS = (elf.MAGIC, markers.BITCODE_MAGIC, *markers.BINARY_BUNDLE_MAGICS, *arch
 
 
 class Unlinked(NamedTuple):
-    """Device code that has yet to go through a device link."""
+    """A device module that has not been through a device link."""
 
     target: DeviceTarget
     summary: Summary
@@ -52,7 +52,7 @@ class Contents(NamedTuple):
     may_launch: bool
     """Whether the host code may launch kernels, as estimated without `.tgtsym`."""
     record: "interface.Interface | None" = None
-    """Its device interface, or else its kernel record."""
+    """The file's device interface or, if it has none, its kernel record."""
     prelinked_kernels: frozenset[str] = frozenset()
     """The kernels that its prelinked members launch."""
     dropped: Sequence[interface.Interface] = ()
@@ -104,7 +104,7 @@ def read_contents(binary: Binary, cache: Cache) -> Contents:
 
 
 def open_modules(path: str, cache: Cache) -> tuple[Catalog, Summaries]:
-    """List a file's device modules, and return their reader too."""
+    """Return the catalog of a file's device modules, and the loader of their summaries."""
     catalog = Catalog(ld.LdLine([os.path.join(".", path)]).inputs())
     jobs = machine.cores()
     return catalog, Summaries(catalog.code, cache, lambda: Compiler.find(cache), jobs, Progress())

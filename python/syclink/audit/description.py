@@ -5,7 +5,6 @@ from typing import Any
 
 from syclink import summary
 from syclink.audit.contents import Contents
-from syclink.formats.files import View
 from syclink.formats.images import cpu_image
 from syclink.formats.images.coverage import runs_on
 from syclink.formats.images.table import Image
@@ -28,9 +27,7 @@ def _symbols(pairs: Iterable[tuple[str, object]]) -> list[dict[str, Any]]:
 
 
 def _instruction_set(image: Image) -> str | None:
-    if image.target != CPU:
-        return None
-    return cpu_image.instruction_set(View.of_bytes(image.content(), image.stored.label))
+    return cpu_image.instruction_set(image.code()) if image.target == CPU else None
 
 
 def _gpus(image: Image) -> list[str]:

@@ -106,7 +106,7 @@ def _processors(files: Sequence[_File], width: int) -> list[str]:
 
 
 def _file_table(files: Sequence[_File], width: int) -> list[str]:
-    """Give each file one line, those with the most kernels first."""
+    """Format one line for each file, starting with the file that has the most kernels."""
     files = sorted(files, key=lambda file: -len(file["kernels"]))
     rows = [["kernels", "bytes", "linked by"]]
     for file in files:
@@ -133,7 +133,7 @@ def _target_rows(file: _File) -> list[list[str]]:
 
 
 def _listings(file: _File, layout: Layout) -> Iterator[_Listing]:
-    """Group the names by what they are and by the targets that have them."""
+    """Group a file's symbols by kind, such as kernel or export, and by their set of targets."""
     for group in SYMBOL_LISTS:
         by_targets: dict[tuple[str, ...], set[str]] = {}
         for each in file[group]:

@@ -75,7 +75,7 @@ def binaries(path: str, scratch: str) -> Iterator[Binary]:
 
 
 def _is_product(view: View) -> bool:
-    """Say whether a file is a program or a library. Objects are checked in what they link into."""
+    """Say whether a file is a program or a library. Objects are checked only once linked."""
     is_linked = view.size >= elf.HEADER.size and elf.is_native(view)
     is_linked = is_linked and view.number(16, 2) in (elf.EXECUTABLE, elf.SHARED)
     return is_linked or view.startswith(archive.MAGICS)

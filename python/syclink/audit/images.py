@@ -36,7 +36,7 @@ def image_findings(contents: Contents) -> Iterator[Finding]:
 
 
 def _rivals(contents: Contents) -> Iterator[Finding]:
-    """Report the kernels for which the runtime would pass over a GPU's own image."""
+    """Report the kernels for which the runtime would choose another GPU's image."""
     for each in rivalries(contents.images):
         yield finding(
             "unmerged-images" if each.still_runs else "rival-images",

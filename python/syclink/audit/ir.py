@@ -1,4 +1,4 @@
-"""Prints the LLVM IR of device functions, which the compiler has no tool for."""
+"""Prints the LLVM IR of device functions with llvmlite, since the compiler has no tool for that."""
 
 import multiprocessing
 import os

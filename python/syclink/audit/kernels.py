@@ -12,7 +12,7 @@ from syclink.targets.compat import is_covered, serving
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget, names
 
 _Code = dict[str, set[DeviceTarget]]
-"""Maps each kernel or export to the code that it has."""
+"""Maps each kernel or export to the targets that it has code for."""
 
 
 def kernel_findings(contents: Contents, required: Sequence[DeviceTarget]) -> Iterator[Finding]:
@@ -48,7 +48,7 @@ def kernel_findings(contents: Contents, required: Sequence[DeviceTarget]) -> Ite
             if contents.has_link_mark
             else "link it with Syclink, which links them or says why it cannot",
         )
-    # Bitcode has no GPU yet. The exports take that of the library's consumer.
+    # spir64_gen bitcode gets its GPU only when it is linked: for an export, in the consumer's link.
     has_bitcode = {
         n for e in contents.unlinked if not e.summary.finished for n in e.summary.kernels
     }
@@ -83,7 +83,7 @@ def _dropped(contents: Contents, built: _Code) -> dict[str, list[str]]:
     dropped: dict[str, set[str]] = {}
     for record in filter(None, (contents.record, *contents.dropped)):
         for target, offer in record.offers.items():
-            if target.arch or target == CPU:  # the compiler knows the aspects of no other
+            if target.arch or target == CPU:  # it knows only these targets' aspects
                 names = (name for name in offer.kernels if (name, target) not in listed)
                 dropped.setdefault(str(target), set()).update(names)
     if contents.kind == ARCHIVE:  # format version 1 does not say for which target

@@ -46,7 +46,7 @@ def rows_of(contents: Contents) -> Iterator[Row]:
 
 
 def sorted_rows(rows: Sequence[Row], key: str) -> list[Row]:
-    """Sort by one of SORT_KEYS, then worst first. Rows where that figure is unknown come last."""
+    """Sort by one of SORT_KEYS, then by each figure, highest first. An unknown key sorts last."""
 
     def rank(row: Row) -> tuple[object, ...]:
         figures = {heading: getattr(row.resources, name) for heading, name in FIGURES.items()}

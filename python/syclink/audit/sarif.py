@@ -10,7 +10,7 @@ from syclink import __version__
 from syclink.plan.findings import KINDS, Finding
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
-# A binary has no lines, but GitHub wants a region.
+# A binary has no lines, but GitHub requires a region.
 _REGION = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
 
 

@@ -1,4 +1,4 @@
-"""Finds the faults that show only when linked files meet in one process, as plugins do."""
+"""Finds the faults that arise only when linked files, such as plugins, load into one process."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def findings_between(given: Sequence[Contents]) -> Iterator[Finding]:
 
 
 def _rivals(contents: Contents) -> str:
-    """Name the files that this one never meets: other programs, or other builds of a library."""
+    """Name a file's exclusive group: programs, or builds of one library, never load together."""
     if contents.kind == PROGRAM:
         return PROGRAM
     soname = read_dependencies(View.of_file(contents.file.path, contents.label)).soname
@@ -38,7 +38,7 @@ def _rivals(contents: Contents) -> str:
 
 
 def _holders(contents: Contents) -> Iterator[Holder]:
-    """List a file's kernels by its record, and those that the record lacks by their images."""
+    """List a file's kernels from its kernel record, and any others from its images."""
     recorded: set[str] = set()
     if contents.record:
         for holder in holders_in(contents.label, contents.record, bool(contents.interface)):

@@ -13,7 +13,7 @@ def compare_wheels(old: str, new: str, scratch: str) -> dict[str, Any]:
     """Describe the differences, as `syclink diff --json` prints them."""
     before, after = _libraries(old, scratch), _libraries(new, scratch)
     pairs = [compare(before[name], after[name]) for name in before if name in after]
-    # A library that exports no device code may be the wheel's own business.
+    # A library that exports no device code may be private to the wheel, so it may be removed.
     gone = [each for name, each in before.items() if name not in after]
     removed = [each.path for each in gone if each.guards or each.at_run_time]
     return {
@@ -26,7 +26,7 @@ def compare_wheels(old: str, new: str, scratch: str) -> dict[str, Any]:
 
 
 def _libraries(wheel: str, scratch: str) -> dict[str, Build]:
-    """Read a wheel's libraries, by their paths in it without its version."""
+    """Read a wheel's libraries, keyed by their paths in it, with the wheel's version removed."""
     found = {}
     for each in binaries(wheel, scratch):
         view = View.of_file(each.path, each.label)

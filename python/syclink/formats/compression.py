@@ -8,7 +8,7 @@ from syclink.errors import InputError
 from syclink.formats.files import View
 
 _UNMEASURED_BYTES = 128 << 20
-_ZLIB_INPUT_BYTES = 16 << 10  # zlib makes at most about a thousand times as much of it
+_ZLIB_INPUT_BYTES = 16 << 10  # zlib expands its input by at most about 1000 times
 _MOST_LZ4_GROWTH, _LARGEST_LZ4_BLOCK = 255, 0x7E000000
 
 
@@ -17,7 +17,7 @@ def too_large(label: str, allowed: int) -> InputError:
 
 
 def _within_limit(view: View, chunks: Callable[[], Iterator[bytes]], allowed: int) -> bytes:
-    """Join decompressed chunks. Large data is measured first, so that a bomb takes no memory."""
+    """Join decompressed chunks. Large data is measured first, so that a zip bomb uses no memory."""
     kept, size = [], 0
     for chunk in chunks():
         size += len(chunk)

@@ -35,7 +35,7 @@ class View:
 
     @classmethod
     def of_file(cls, path: str, label: str = "") -> View:
-        """Map a file. The mapping holds a descriptor until it is dropped, so keep few."""
+        """Map a file. Each live mapping holds a file descriptor, so do not keep many."""
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
             buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""

@@ -7,17 +7,19 @@ import struct
 from syclink.formats.files import View
 
 MAGIC = b"\x7fELF"
+MAGIC_64 = MAGIC + b"\x02\x01"  # 64-bit and little-endian
 RELOCATABLE, EXECUTABLE, SHARED = 1, 2, 3
 SHT_PROGBITS, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOBITS, SHT_SYMTAB_SHNDX = 1, 2, 3, 4, 8, 18
 SHF_WRITE, SHF_ALLOC, SHF_RETAIN, SHF_EXCLUDE = 0x1, 0x2, 0x200000, 0x80000000
 SHT_DYNSYM = 11
+SHN_ABS, SHN_XINDEX = 0xFFF1, 0xFFFF
+R_X86_64_64 = 1
 X86_64 = 62
 
 HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION = struct.Struct("<IIQQQQIIQQ")
 SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
-_SHN_XINDEX = 0xFFFF
 _FIRST_VENDOR_TYPE = 0x60000000
 _ABSOLUTE_32_BIT_RELOCATIONS = (10, 11)
 
@@ -36,7 +38,7 @@ class Section:
 
 def is_native(view: View) -> bool:
     """Say whether this is an x86-64 ELF file. Linkers skip any other when they search."""
-    return view.startswith(MAGIC + b"\x02\x01") and view.number(18, 2) == X86_64
+    return view.startswith(MAGIC_64) and view.number(18, 2) == X86_64
 
 
 class Elf:
@@ -52,7 +54,7 @@ class Elf:
         if table_offset:
             first = SECTION.unpack(view.read(table_offset, SECTION.size))
             self.table = view.read(table_offset, (count or first[5]) * SECTION.size)
-            fields = self._fields(first[6] if names_index == _SHN_XINDEX else names_index)
+            fields = self._fields(first[6] if names_index == SHN_XINDEX else names_index)
             self._names = view.part(fields[4], fields[5])
 
     def _fields(self, index: int) -> tuple[int, ...]:

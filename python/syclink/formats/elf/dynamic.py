@@ -11,7 +11,6 @@ from syclink.formats.files import View
 
 _SHT_VERSYM = 0x6FFFFFFF
 _NOT_DEFAULT = 0x8000
-_SHN_ABS = 0xFFF1
 
 
 class Reference(NamedTuple):
@@ -72,7 +71,7 @@ def read_dynamic_symbols(file: elf.Elf, prefix: str = "") -> DynamicSymbols:
             symbol = Reference(row.name, versions.get(number & ~_NOT_DEFAULT, ""))
             if not row.section:
                 needed.append(symbol)
-            elif row.section != _SHN_ABS or row.name not in own.values():  # skip version names
+            elif row.section != elf.SHN_ABS or row.name not in own.values():  # skip version names
                 defined[symbol] = not number & _NOT_DEFAULT
                 if defined[symbol] or number == _NOT_DEFAULT | FIRST_NAMED_VERSION:
                     names.add(row.name)

@@ -49,7 +49,7 @@ def read_table(file: elf.Elf, table: elf.Section) -> list[ElfSymbol]:
 
 
 def all_symbols(file: elf.Elf, prefer_dynamic: bool = False) -> list[ElfSymbol]:
-    """Read the full symbol table or the dynamic one, whichever the file has or is preferred."""
+    """Read .symtab, or .dynsym if that is preferred. If the file has only one, read that."""
     tables = [*file.of_type(elf.SHT_SYMTAB), *file.of_type(elf.SHT_DYNSYM)]
     return read_table(file, tables[-prefer_dynamic]) if tables else []
 

@@ -8,9 +8,7 @@ from syclink.formats import elf
 
 _IDENT = elf.MAGIC + bytes([2, 1, 1, 3])  # the GNU ABI, without which ld ignores SHF_RETAIN
 _GLOBAL_OBJECT, _GLOBAL_NOTYPE, _HIDDEN = 0x11, 0x10, 2
-_SHN_ABS = 0xFFF1
-_FIRST_RESERVED_INDEX, _IN_FIRST_SECTION = 0xFF00, 0xFFFF
-_R_X86_64_64 = 1
+_FIRST_RESERVED_INDEX = 0xFF00
 _ALIGNMENT = 8
 
 
@@ -66,7 +64,7 @@ def write_object(sections: Iterable[NewSection]) -> bytes:
             symbols.append(elf.SYMBOL.pack(strings.add(name), _GLOBAL_OBJECT, 0, index, offset, 1))
         relocations = bytearray()
         for slot, name in enumerate(section.points_to):
-            relocations += elf.RELOCATION.pack(8 * slot, _R_X86_64_64, len(symbols), 0)
+            relocations += elf.RELOCATION.pack(8 * slot, elf.R_X86_64_64, len(symbols), 0)
             symbols.append(elf.SYMBOL.pack(strings.add(name), _GLOBAL_OBJECT, 0, 0, 0, 0))
         if relocations:
             fields = (symbols_index, index, elf.RELOCATION.size)
@@ -102,12 +100,12 @@ def edit_object(
     strings = _Strings(source.content(source.section(symtab.link)).read())
     added = [
         elf.SYMBOL.pack(strings.add(name), _GLOBAL_NOTYPE, _HIDDEN, index, 0, 0)
-        for names, index in ((define, _SHN_ABS), (require, 0))
+        for names, index in ((define, elf.SHN_ABS), (require, 0))
         for name in names
     ]
     contents[symtab.index] = source.content(symtab).read() + b"".join(added)
     header = list(elf.HEADER.unpack(source.view.read(0, elf.HEADER.size)))
-    names_index = sections[0].link if header[13] == _IN_FIRST_SECTION else header[13]
+    names_index = sections[0].link if header[13] == elf.SHN_XINDEX else header[13]
     # clang keeps the names of sections and of symbols in one table.
     names = (
         strings

@@ -21,11 +21,11 @@ _BUILD_OPTIONS = ".misc.buildOptions"
 
 
 class MadeFor(NamedTuple):
-    """What some images say of how they were built."""
+    """The devices and backend options that some images were built for, read from their bytes."""
 
     devices: tuple[DeviceTarget, ...]
     options: frozenset[str]
-    """The backend's options that they show."""
+    """The backend options that the images record."""
 
 
 def made_for(images: Iterable[Image]) -> MadeFor:
@@ -34,27 +34,23 @@ def made_for(images: Iterable[Image]) -> MadeFor:
     for image in (each for each in images if each.kernels):
         devices.update(runs_on(image))
         if image.target == CPU:
-            names = re.findall(r"[\w.]+", cpu_image.instruction_set(_code(image)) or "")
+            names = re.findall(r"[\w.]+", cpu_image.instruction_set(image.code()) or "")
             options.update(f"-march={name}" for name in names[-1:])
-        for _, file in intel_binaries(_code(image)) if image.target.is_intel_gpu else ():
+        for _, file in intel_binaries(image.code()) if image.target.is_intel_gpu else ():
             options.update(os.fsdecode(file.read(_BUILD_OPTIONS)).strip("\0").split())
     return MadeFor(tuple(sorted(devices)), frozenset(options))
 
 
-def _code(image: Image) -> View:
-    return View.of_bytes(image.content(), image.stored.label)
-
-
 def runs_on(image: Image) -> tuple[DeviceTarget, ...]:
-    """List the code in an image. It is spir64_gen only if the image does not record its GPU."""
-    if image.target.family == NVIDIA_GPU and (code := _code(image)).startswith(fatbin.MAGIC):
+    """List the targets that an image has code for. spir64_gen means that its GPU is unrecorded."""
+    if image.target.family == NVIDIA_GPU and (code := image.code()).startswith(fatbin.MAGIC):
         members = fatbin.members(code)
         with_ptx = {each.arch for each in members if each.kind == fatbin.PTX}
         found = filter(None, {parse_recorded(each.arch) for each in members})
         return tuple(t if t.arch in with_ptx else t._replace(features=(NO_PTX,)) for t in found)
     if not image.target.is_intel_gpu:
         return image.targets
-    gpus = [gpu for version, _ in intel_binaries(_code(image)) for gpu in _gpus(version)]
+    gpus = [gpu for version, _ in intel_binaries(image.code()) for gpu in _gpus(version)]
     if image.target == SPIR64_GEN:
         return tuple(dict.fromkeys(gpus)) or image.targets
     # The runtime offers this image only to the GPU that its properties name.
@@ -81,13 +77,13 @@ def intel_binaries(code: View) -> list[tuple[str, elf.Elf]]:
     files = (
         (name.removeprefix("64."), elf.Elf(part))
         for name, part in parts
-        if part.startswith(elf.MAGIC + b"\x02\x01") and name != "generic_ir"
+        if part.startswith(elf.MAGIC_64) and name != "generic_ir"
     )
     return [(_version(file) or name, file) for name, file in files]
 
 
 def _version(file: elf.Elf) -> str:
-    """Read a binary's note. A link may read thousands, which pyelftools is too slow for."""
+    """Read the GPU version from a binary's note. pyelftools is too slow for thousands of them."""
     for notes in map(file.content, file.named(_INTEL_NOTES)):
         at = 0
         while at < notes.size:

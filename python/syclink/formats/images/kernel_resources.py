@@ -13,14 +13,13 @@ from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import AMD_GPU, CPU, SPIR64_GEN, DeviceTarget
 
-_ELF_64 = elf.MAGIC + b"\x02\x01"
 _Found = Iterator[tuple[DeviceTarget, dict[str, Resources]]]
 
 
 def kernel_resources(image: Image) -> Iterator[tuple[str, DeviceTarget, Resources]]:
     """Yield each of an image's kernels for each of its architectures, with its figures."""
     if kernels := image.kernels:
-        found = dict(_by_target(View.of_bytes(image.content(), image.stored.label), image.target))
+        found = dict(_by_target(image.code(), image.target))
         for target, figures in (found or {each: {} for each in image.targets}).items():
             yield from ((name, target, figures.get(name, Resources())) for name in kernels)
 
@@ -30,21 +29,21 @@ def _by_target(code: View, target: DeviceTarget) -> _Found:
         yield from _in_fat_binary(code, target)
     elif code.startswith(markers.BINARY_BUNDLE_MAGICS):
         for name, part in bundles.binary_bundle(code):
-            if part.startswith(_ELF_64):
+            if part.startswith(elf.MAGIC_64):
                 own = parse_recorded(name[name.find("gfx") :]) or target
                 yield own, amd_code_object.read_resources(elf.Elf(part))
     elif target.is_intel_gpu:
         for version, file in intel_binaries(code):
             gpus = parse_intel_devices(version) if target == SPIR64_GEN else ()
             yield (gpus[0] if gpus else target), zebin.read_resources(file)
-    elif code.startswith(_ELF_64):
+    elif code.startswith(elf.MAGIC_64):
         reader = cpu_image if target == CPU else zebin
         reader = amd_code_object if target.family == AMD_GPU else reader
         yield target, reader.read_resources(elf.Elf(code))
 
 
 def _in_fat_binary(code: View, target: DeviceTarget) -> _Found:
-    """Yield each architecture, those with machine code last. PTX alone has no figures."""
+    """Yield each architecture's resources. PTX has none, so cubins come last and override it."""
     for member in sorted(fatbin.members(code), key=lambda each: each.kind == fatbin.CUBIN):
         figures = {}
         if member.kind == fatbin.CUBIN:

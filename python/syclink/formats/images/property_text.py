@@ -1,8 +1,8 @@
-"""Ends the text in images' properties with a NUL.
+"""NUL-terminates the strings in images' properties.
 
-The compiler stores such text with a length and no NUL, but the runtime reads some of it, as the
-name of a set of virtual functions, up to the next NUL. In the compiler's own link of a program,
-padding usually follows. In a position-independent object, as a unit's is, other data does.
+The compiler stores them with a length and no NUL, but the runtime reads some, such as the name of a
+set of virtual functions, as C strings. In the compiler's own link of a program, zero padding
+usually follows. In a position-independent object, such as a unit's, other data follows.
 """
 
 import re
@@ -13,12 +13,12 @@ from syclink.formats.elf.writer import edit_object
 from syclink.formats.files import View
 from syclink.formats.images.table import VIRTUAL_FUNCTIONS, read_property_values
 
-_TEXT = re.compile(rb"(?s:.{8})[ -~]+")  # after a count of bits
-_TO_SIZE = 16  # in a property's row, from the pointer to its value
+_TEXT = re.compile(rb"(?s:.{8})[ -~]+")  # 8 bytes of length in bits, then printable text
+_TO_SIZE = 16  # the offset from a property's value pointer to its size field
 
 
 def with_terminated_text(view: View, set_suffix: str) -> bytes:
-    """Return an object whose text properties point to copies that a NUL follows.
+    """Return the object with its string properties redirected to NUL-terminated copies.
 
     The stored lengths leave out the NUL. `set_suffix` is added to the name of each set of virtual
     functions, so that the runtime links these images with no others.
@@ -31,7 +31,7 @@ def with_terminated_text(view: View, set_suffix: str) -> bytes:
     }
     if not texts:
         return view.read()
-    # A copy goes beside its pointer, since the linker may split up the original's section.
+    # Put each copy in its pointer's section, since the linker may split up the original's section.
     symbols = enumerate(all_symbols(file))
     anchors = {s.section: (index, s.value) for index, s in symbols if s.binding == STB_LOCAL}
     contents: dict[int, bytes] = {}

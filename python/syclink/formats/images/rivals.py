@@ -1,4 +1,4 @@
-"""Finds the kernels for which the runtime would give a GPU the wrong one of several images."""
+"""Finds the kernels that have several images, of which the runtime would choose the wrong one."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _RULES = {
 
 
 class Rivalry(NamedTuple):
-    """Kernels whose images for some targets are passed over."""
+    """Kernels for which the GPUs `passed_over` get the images for `taken`, and not their own."""
 
     passed_over: str
     taken: str

@@ -31,7 +31,7 @@ class ImageSymbols(NamedTuple):
 
 def image_symbols(image: Image) -> ImageSymbols:
     """Read an image. Raise InputError unless it is whole, and has the kernels that it lists."""
-    found = read_code(View.of_bytes(image.content(), image.stored.label))
+    found = read_code(image.code())
     if found.defined is not None and (missing := set(image.kernels) - found.defined):
         raise image.stored.damaged(f"an image lists the kernel {min(missing)}, but lacks its code")
     return found
@@ -41,7 +41,7 @@ def read_code(code: View) -> ImageSymbols:
     """Read the output of any step of a device link. Raise InputError if it is cut short."""
     if code.startswith(markers.SPIRV_MAGIC):
         return _known(*spirv.read_symbols(code))
-    if code.startswith(elf.MAGIC + b"\x02\x01"):
+    if code.startswith(elf.MAGIC_64):
         return _read_elf(elf.Elf(code))
     if code.startswith(fatbin.MAGIC):
         members = (each for each in fatbin.members(code) if each.kind in (fatbin.PTX, fatbin.CUBIN))

@@ -18,7 +18,7 @@ from syclink.formats.symbol_names import is_kernel_name
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
-_R_X86_64_64, _R_X86_64_RELATIVE = 1, 8
+_R_X86_64_RELATIVE = 8
 _SYCL_KIND = 4
 # Maps a record's version to the offset of its image pointer. Entries and properties follow that.
 _IMAGE_FIELD = {2: 48, 3: 32}
@@ -38,9 +38,9 @@ class Image(NamedTuple):
     imports: tuple[str, ...]
     stored: View
     variables: Mapping[str, bool] = {}
-    """Maps the unique ID of each device global that it lists to whether that has image scope."""
+    """Maps the unique ID of each device global in the image to whether it has image scope."""
     variable_symbols: tuple[str, ...] = ()
-    """On NVIDIA and AMD, the symbols by which the runtime looks those up."""
+    """On NVIDIA and AMD, the symbols by which the runtime looks up the device globals."""
     options: str = ""
     """The options for the device's run-time compiler."""
     uses_virtual_functions: bool = False
@@ -63,6 +63,9 @@ class Image(NamedTuple):
 
     def content(self) -> bytes:
         return compression.unzstd(self.stored) if self.compressed else self.stored.read()
+
+    def code(self) -> View:
+        return View.of_bytes(self.content(), self.stored.label)
 
 
 class _Memory:
@@ -98,7 +101,7 @@ class _Memory:
         rows = elf.RELOCATION.iter_unpack(content)
         base = self.file.section(section.info).offset
         for offset, kind, index, addend in rows:
-            if kind == _R_X86_64_64 and index < len(self._symbols):
+            if kind == elf.R_X86_64_64 and index < len(self._symbols):
                 symbol = self._symbols[index]
                 if 0 < symbol.section < len(self.bases):
                     target = self.bases[symbol.section] + symbol.value
@@ -112,7 +115,7 @@ class _Memory:
         return self._content(index), address - self._starts[index]
 
     def at(self, address: int) -> View:
-        """Return what lies from an address to the end of its section."""
+        """Return the bytes from an address to the end of its section."""
         content, offset = self._locate(address)
         return content.part(offset, content.size - offset)
 
@@ -124,7 +127,7 @@ class _Memory:
         return View.string(*self._locate(target)) if target else ""
 
     def span(self, address: int) -> View:
-        """Return what lies between the two pointers stored at an address."""
+        """Return the bytes between the begin and end pointers that are stored at an address."""
         begin, end = self.pointer(address), self.pointer(address + 8)
         return self.at(begin).part(0, end - begin) if begin != end else self.file.view.part(0, 0)
 
@@ -136,7 +139,7 @@ class _Memory:
         begin = self.pointer(address)
         return range(begin, begin + self.span(address).size, row_size)
 
-    def holders(self, values: set[int]) -> list[int]:
+    def pointers_to(self, values: set[int]) -> list[int]:
         """List the addresses of the pointers to any of these addresses."""
         found = set(
             itertools.compress(self.pointers, map(values.__contains__, self.pointers.values()))
@@ -201,7 +204,7 @@ def _records(file: elf.Elf) -> list[tuple[_Memory, int, int]]:
     ]
     starts = (memory.pointer(row) for table in in_tables for row in table[::16])
     images: dict[int, list[tuple[_Memory, int, int]]] = {start: [] for start in starts if start}
-    for field in memory.holders(set(images)):
+    for field in memory.pointers_to(set(images)):
         if not any(field in table for table in in_tables):
             images.get(memory.pointer(field), []).extend(_record_around(memory, field))
     if any(not found and not _is_foreign(memory, start) for start, found in images.items()):
@@ -279,13 +282,11 @@ def _architectures(image: Image, hints: str) -> tuple[DeviceTarget, ...]:
     if image.target == SPIR64_GEN:
         names = re.findall(r"intel_gpu_\w+", hints)[:1]
     elif image.target.family == AMD_GPU:
-        code = View.of_bytes(image.content(), image.stored.label)
-        if code.startswith(markers.BINARY_BUNDLE_MAGICS):
+        if (code := image.code()).startswith(markers.BINARY_BUNDLE_MAGICS):
             hints = " ".join(name for name, _ in bundles.binary_bundle(code))
         names = re.findall(r"gfx\S+", hints)
     elif image.target.family == NVIDIA_GPU:
-        code = View.of_bytes(image.content(), image.stored.label)
-        if code.startswith(fatbin.MAGIC):
+        if (code := image.code()).startswith(fatbin.MAGIC):
             hints = " ".join(member.arch for member in fatbin.members(code))
         names = re.findall(r"sm_\w+", hints)
     return tuple(sorted(set(filter(None, map(parse_recorded, names))), key=lambda each: each.age))

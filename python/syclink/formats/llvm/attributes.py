@@ -1,4 +1,4 @@
-"""Reads attribute groups, and the lists that give them to functions, calls and variables."""
+"""Reads attribute groups, and the lists that attach them to functions, calls and variables."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from syclink.formats.llvm.module import ATTRIBUTE_GROUPS, ATTRIBUTE_LISTS, Module
 
 WHOLE_FUNCTION = 0xFFFFFFFF
-"""The subject of a function's or a variable's own attributes."""
+"""The `subject` of attributes that apply to a whole function or variable."""
 
 _FLAG, _NUMBER, _KEY, _KEY_AND_VALUE, _NO_TYPE, _TYPE, _RANGE, _RANGES = 0, 1, 3, 4, 5, 6, 7, 8
 _TRAILING_STRINGS = re.compile(rb"(?:\x03[!-~]++\x00|\x04[!-~]++\x00[^\x00]*+\x00)*+\Z")
@@ -28,7 +28,7 @@ class Group(NamedTuple):
 
 
 def read_lists(module: Module) -> list[list[Group]]:
-    """Read the lists of groups, by the number that records use, where 0 is the empty list."""
+    """Read the attribute lists, indexed as records refer to them. List 0 is empty."""
     groups = {operands[0]: _group(operands) for _, operands in module.contents(ATTRIBUTE_GROUPS)}
     lists = module.contents(ATTRIBUTE_LISTS)
     return [[], *([groups[number] for number in operands] for _, operands in lists)]

@@ -10,7 +10,7 @@ from syclink.formats.files import View
 from syclink.formats.objects.markers import BITCODE_MAGIC
 
 Record = tuple[int, list[int]]
-"""A code and its operands. A blob is two last operands: its offset in the stream and its size."""
+"""A code and its operands. A blob takes the last two: its offset in the stream and its size."""
 
 BLOCK = -1
 """The code that stands for a nested block, whose operands are the fields of a Block."""
@@ -22,7 +22,7 @@ _TOP_WIDTH = 2
 _NO_CODE = -2
 _WINDOW_BYTES = 8 << 10
 _RECORD_BYTES = 128
-# A few bits can use an abbreviation or inherit a list of them, so their sizes bound the work.
+# Using or inheriting an abbreviation takes only a few bits, so these limits bound decoding time.
 _MOST_FIELDS = 64
 _MOST_INHERITED = 256
 _CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._" * 4
@@ -35,9 +35,9 @@ _Field = tuple[int, int, int]
 class Block(NamedTuple):
     id: int
     width: int
-    """Of its abbreviation IDs, in bits."""
+    """The width of its abbreviation IDs, in bits."""
     start: int
-    """Of its content, in bytes."""
+    """The byte offset of its content."""
     end: int
 
 
@@ -48,11 +48,11 @@ class Abbreviation(NamedTuple):
 
 
 class DamageError(Exception):
-    """Says what is wrong with a stream; `reading` adds the file's name."""
+    """The stream is corrupt. `reading` turns this into an InputError that names the file."""
 
 
 MALFORMED = (LookupError, ValueError, struct.error)
-"""What a bad operand causes. Readers use operands unchecked, which keeps their loops fast."""
+"""The errors that a bad operand raises. Readers do not check operands, to keep loops fast."""
 
 
 @contextlib.contextmanager
@@ -69,8 +69,8 @@ def reading(view: View) -> Iterator[None]:
 def _spread(data: bytes) -> bytearray:
     """Return one byte for each bit of the data, holding the eight bits that start there.
 
-    A field is then one index away, and an array is one slice. Readers of it raise IndexError at
-    its end.
+    Reading a field is then one indexing, and reading an array is one slice. A read past the end
+    raises IndexError.
     """
     number = int.from_bytes(data, "little")
     bits = bytearray(8 * len(data))
@@ -84,7 +84,7 @@ def _fixed(bits: bytearray, at: int, width: int) -> int:
 
 
 def _variable(bits: bytearray, at: int, width: int) -> tuple[int, int]:
-    """Read a number in chunks whose top bit says that more follow, and the bit after it."""
+    """Read a variable-width (VBR) number. Return it, and the position of the next bit."""
     more = 1 << width - 1
     value = 0
     for shift in range(0, 64, width - 1):
@@ -177,7 +177,7 @@ class Stream:
         return list(self._inherited.get(block.id, ()))
 
     def lengths(self, start: int, end: int, count: int) -> list[int]:
-        """Read the numbers, in chunks of six bits, that a stretch of a blob holds."""
+        """Read `count` VBR6 numbers from a byte range of a blob."""
         bits, at = _spread(self.data[start:end]), 0
         numbers = []
         for _ in range(count):
@@ -199,7 +199,7 @@ class Stream:
     def part(
         self, block: Block, at: int, abbreviations: list[Abbreviation], last: int | None
     ) -> tuple[list[Record], int]:
-        """Read records from a bit to the first with the code `last`; also return the next bit.
+        """Read records from bit `at` through the first with code `last`. Also return the next bit.
 
         With None for `last`, one record is read.
         """
@@ -330,7 +330,7 @@ class Stream:
                 if code == last or last is None:
                     break
         except IndexError:
-            pass  # the window's edge
+            pass  # the record runs past the window
         return base + done
 
     def _add_inherited(self, records: list[Record], abbreviation: Abbreviation) -> None:
@@ -345,7 +345,7 @@ class Stream:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _chunks(value: int) -> str:
-    """Return a number in chunks of six bits, as binary digits with the lowest first."""
+    """Encode a number as VBR6, in a string of binary digits with the lowest first."""
     digits = ""
     while value > 31:
         digits += f"{value & 31 | 32:06b}"[::-1]
@@ -366,7 +366,7 @@ class Writer:
         self._digits += map(_chunks, (code, len(operands), *operands))
 
     def blob(self, code: int, content: bytes) -> None:
-        """Write a record that is one blob, by the first abbreviation of a block."""
+        """Write a record that is one blob. It defines the block's first abbreviation for that."""
         fields = ((_DEFINE, self._width), (2, 5), (1, 1), (code, 8), (0, 1), (_BLOB, 3))
         for field in (*fields, (_UNABBREVIATED + 1, self._width)):
             self._field(*field)

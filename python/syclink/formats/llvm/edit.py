@@ -1,7 +1,7 @@
 """Changes which symbols a bitcode module defines, and their names and linkage.
 
 Only the module's own records are rewritten, and every symbol keeps its value ID. Blocks are copied
-or left out unread, so the result is in the version of bitcode that came in.
+or left out unread, so the output has the same bitcode version as the input.
 """
 
 import os
@@ -30,8 +30,8 @@ def select(
     """Return the module with only `keep`, local symbols and appending variables still defined.
 
     `keep` gives each symbol's new linkage, or "" for the one it has. Other definitions become
-    declarations, and comdats are removed. An alias that stays takes over the body of an aliasee
-    that does not. An alias of an expression cannot, so keep what it mentions with it.
+    declarations, and comdats are removed. A kept alias takes over the body of an aliasee that is
+    not kept. An alias of an expression cannot, so the caller must keep what it refers to.
 
     Without `keep_locals`, local symbols and appending variables become declarations too. Those in
     `dropped` always do.
@@ -192,7 +192,7 @@ def _blank(alias: GlobalRecord, types: list[layout.Type]) -> GlobalRecord:
 
 
 def _replacements(module: Module) -> dict[int, list[Record]]:
-    """Return, for the record of each direct alias, a constant that takes over its value ID.
+    """Map the position of each direct alias's record to a constant that takes over its value ID.
 
     That is a cast of the aliasee to its own type, which LLVM folds as it reads.
     """

@@ -1,6 +1,6 @@
 """Reads the outline of a bitcode module: its own records, and where its blocks are.
 
-The layout of these records has only grown at the end since LLVM 5.
+Since LLVM 5, new fields have only been appended to these records.
 """
 
 import os
@@ -30,7 +30,7 @@ FUNCTION_CONSTANTS = (12, 15, 16)
 """Prologue, prefix and personality: a value's ID plus one, or zero."""
 
 SET_TYPE = 1
-"""The one record among constants that is not a value."""
+"""The only record in a constants block that does not define a value."""
 
 FUNCTION_TYPE, POINTER_TYPE = 21, 25
 _TYPE_COUNT, TYPE_NAME = 1, 19
@@ -50,7 +50,7 @@ LINKAGES = {
 }
 LOCAL = ("internal", "private")
 UNNAMED = "<unnamed>"
-"""Starts the name that we make up for a symbol without one."""
+"""The prefix of the names that we generate for unnamed symbols."""
 
 
 class Fields(NamedTuple):
@@ -77,7 +77,7 @@ class GlobalRecord(NamedTuple):
     name: str
     code: int
     operands: list[int]
-    """Padded with zeros, which are the defaults, to the end of its Fields."""
+    """The record's operands, padded with zeros (the defaults) to cover all its Fields."""
     position: int
     """Its index among the module's records."""
     body: Block | None
@@ -119,7 +119,7 @@ class Module:
         start, size = self.stream.records(strings[0])[0][1]
         self.strings = data[start : start + size]
         self.symbols: dict[int, GlobalRecord] = {}
-        """By value ID, in order."""
+        """Maps value IDs to symbols, in order."""
         self._read_symbols()
         self._name_the_unnamed()
         self.aliasees = self._follow_aliases()

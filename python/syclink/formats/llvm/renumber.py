@@ -42,7 +42,7 @@ def renumbered_types(module: Module) -> list[Record]:
 def renumbered_symbols(
     module: Module, symbols: list[GlobalRecord]
 ) -> tuple[list[GlobalRecord], bytes]:
-    """Return the symbols with new names for the local ones, and a string table that has those."""
+    """Rename the local symbols. Return all symbols, and a string table with the new names."""
     is_local = [
         each.linkage in layout.LOCAL and each.operands[layout.NAME_SIZE] for each in symbols
     ]

@@ -18,10 +18,9 @@ _HEADER_SIZE = 60
 _INDEXES = (b"/", b"/SYM64/", b"__.SYMDEF", b"__.SYMDEF SORTED")
 
 
-def members(archive: View, depth: int = 0) -> Iterator[tuple[str, View]]:
+def members(archive: View) -> Iterator[tuple[str, View]]:
     """Yield each member's name and bytes, in order. Names may repeat."""
-    for _, name, view in _entries(archive, depth):
-        yield name, view
+    return ((name, view) for _, name, view in _entries(archive, 0))
 
 
 def _entries(archive: View, depth: int) -> Iterator[tuple[int, str, View]]:

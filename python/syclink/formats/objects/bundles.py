@@ -15,7 +15,7 @@ from syclink.targets.target import DeviceTarget
 _OFFLOAD_MAGIC = b"\x10\xff\x10\xad"
 _OFFLOAD_ENTRY_SIZE = 40
 _OFFLOAD_V3_HEADER_SIZE = 40
-_SYCL_KINDS = (4, 8)  # 4 until 2025.2, when it became HIP's
+_SYCL_KINDS = (4, 8)  # SYCL's kind is 4 before icpx 2025.2, and later 4 means HIP
 _COMPRESSED_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
 _SPIRV_HEADER_SIZE = 20
 _LINKED_MARK = "_image-"

@@ -50,7 +50,7 @@ def has_interface(library: View) -> bool:
 
 
 def is_separate_link(file: elf.Elf) -> bool:
-    """Say whether an object is from `-fsycl-link`. A prelinked archive's images have no record."""
+    """Say whether an object is from `-fsycl-link`. Prelinked images have no kernel record."""
     return bool(
         file.named(IMAGE_TABLE) and (file.named(KERNELS) or not file.named(PRELINKED_IMAGES))
     )

@@ -30,19 +30,19 @@ class KernelPrint(NamedTuple):
     """A kernel's fingerprint, which tells whether another kernel of its name is the same one."""
 
     digest: str
-    """Covers all that it reaches in its own module."""
+    """A digest of the kernel and of all the code that it reaches in its own module."""
     options: str
-    """A digest of how it was compiled. Unequal digests prove nothing unless this is equal."""
+    """A digest of its compile options. `digest` is comparable only where these are equal."""
     calls: tuple[str, ...] = ()
     """The functions that it calls, and whose definitions the link chooses."""
     rounding: str = ""
-    """Like `options`, for how it divides and takes roots. It is "" if the kernel does neither."""
+    """A digest of how it rounds division and square roots, or "" if it has neither."""
     needs_rounding: bool = False
-    """Whether it would have a `rounding` under any flags. Division by a constant may vanish."""
+    """Whether it divides by a variable. Unlike division by a constant, no flag removes that."""
     signed: int = 0
-    """How many of its operators assume that they do not overflow."""
+    """The number of its integer operations that assume no signed overflow (`nsw`)."""
     wrapping: int = 0
-    """How many others may overflow."""
+    """The number of its integer operations that may wrap."""
     arguments: tuple[str, ...] = ()
     """A digest of the compiler's version, then of each argument's type, or "" for a dropped one."""
 
@@ -64,11 +64,11 @@ class Offer(NamedTuple):
     prefixes: Mapping[str, str] = {}
     """Maps the unique prefix of each of the library's objects that has one to its digest."""
     image_scope: Users | None = None
-    """None if that is not recorded."""
+    """The users of the library's image-scope variables, or None if they are not recorded."""
     owners: Mapping[str, str] = {}
     """Maps each device global from another library to the library that hides it, or to ""."""
     uncallable: Mapping[str, str] = {}
-    """Maps each export that reaches a variable which cannot be shared to that variable."""
+    """Maps each export that consumers cannot copy to the unshareable variable that it uses."""
 
 
 class Interface(NamedTuple):
@@ -79,7 +79,7 @@ class Interface(NamedTuple):
 
 
 def guard_symbol(symbol: str, code_digest: str, library: str) -> str:
-    """Name the guard for one build of a device function, in the library of this name."""
+    """Name the guard for one build of a library's device function. This must never change."""
     return f"{GUARD_PREFIX}{symbol}_{code_digest[:_CODE_DIGITS]}{key_of(library)[:8]}"
 
 
@@ -137,7 +137,7 @@ def read_records(file: elf.Elf, name: str) -> Iterator[Interface]:
 
 
 def read_record(file: elf.Elf) -> Interface | None:
-    """Return a file's kernel records as one, or None. A device interface replaces them."""
+    """Merge a file's kernel records. Return None if it has none, as with a device interface."""
     records = list(read_records(file, markers.KERNELS))
     offers: dict[DeviceTarget, Offer] = {}
     for target, offer in (each for record in records for each in record.offers.items()):

@@ -24,22 +24,22 @@ class Binding(NamedTuple):
 
     digest: str = ""
     deep_digest: str = ""
-    """Covers all that the definition reaches, too."""
+    """A digest of the definition and of all the code that it reaches."""
     strength: int = 0
     is_inline: bool = False
     member: str = ""
-    """The anchor of the archive's member that has the definition, if one has."""
+    """The anchor symbol of the archive member that defines it, or "" if no member does."""
     is_copy: bool = False
     """Whether it came from a shared library."""
 
 
 class Record(NamedTuple):
-    """What went into the images of some kernels, for one target."""
+    """The kernels and bindings in a member's images, for one target."""
 
     kernels: Mapping[str, KernelPrint]
     bindings: Mapping[str, Binding]
     one_image: Sequence[str] = ()
-    """What these kernels can share with others only if both are in one image."""
+    """What these kernels use that can be shared only between kernels of the same image."""
     image_scope: Users = MappingProxyType({})
 
 
