@@ -1,4 +1,4 @@
-"""What the planner knows of a device module: its symbols, and which mentions which."""
+"""Defines the summary of a device module: its symbols, with their references and digests."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 VIRTUAL_FUNCTIONS, SANITIZER = "virtual functions or function pointers", "a device sanitizer"
 POINTER_CALL, UNRECOGNISED = "a call through a pointer", "bitcode that Syclink does not recognise"
 
-# Linkages, in LLVM's words, and one of ours for a strong reference.
+# LLVM's names for linkages. DECLARED is our own, for an undefined symbol that is not weak.
 STRONG, INTERNAL, PINNED, INLINE = "external", "internal", "appending", "linkonce_odr"
 BORROWED, OPTIONAL, DECLARED = "available_externally", "extern_weak", "declared"
 LOCAL = frozenset((INTERNAL, "private", PINNED))
@@ -26,10 +26,10 @@ GLOBAL = frozenset((STRONG, *ODR, "weak", "linkonce", "common"))
 NEEDED = frozenset((DECLARED, BORROWED))
 """The linkages of references for which a linker searches archives."""
 RETAINED = {INLINE: "weak_odr", "linkonce": "weak", BORROWED: "weak_odr"}
-"""For each linkage that LLVM drops when the module does not use the symbol, one that it keeps."""
+"""Maps each linkage that lets LLVM discard an unused symbol to one that keeps the symbol."""
 
 WEAK_RANK, UNMARKED_RANK, STRONG_RANK = range(3)
-"""UNMARKED_RANK is strong in the source, but lacks SYCL_EXTERNAL, so it is linked as inline."""
+"""UNMARKED_RANK is for a strong function without SYCL_EXTERNAL, which is linked as inline."""
 
 WORK_GROUP_MEMORY = 3
 """The address space of SYCL's local memory, on every target."""
@@ -47,11 +47,12 @@ class DeviceSymbol(NamedTuple):
     kind: str
     linkage: str
     digest: str
-    """Covers its code and the local symbols that it reaches. Other symbols count by name alone.
+    """A digest of its code and of the local symbols that it reaches. Others count by name alone.
 
     Debug information, file names, numbering and the names of local constants are left out.
     """
     mentions: tuple[str, ...] = ()
+    """The symbols that it refers to."""
     weight: int = 0
     """The number of its own instructions."""
     state: str = ""
@@ -59,20 +60,20 @@ class DeviceSymbol(NamedTuple):
     is_work_group: bool = False
     """Whether it is a variable in work-group memory, which lasts only as long as a kernel."""
     has_local_state: bool = False
-    """Whether its digest covers a variable of which each module has its own."""
+    """Whether it is, or reaches through local symbols, a mutable variable with local linkage."""
     marked: bool = False
     """Whether it is meant for use from other files, as by SYCL_EXTERNAL."""
     strength: int = 0
     """How its definition ranks for a linker: WEAK_RANK, UNMARKED_RANK or STRONG_RANK."""
     hidden: bool = False
     indirect: bool = False
-    """Whether it is called through a pointer, so that no reference shows who needs it."""
+    """Whether it is called through a pointer, in which case no reference shows its callers."""
     is_alias: bool = False
     aspects: tuple[str, ...] = ()
     source: str = ""
-    """The file by which the compiler splits images."""
+    """Its "sycl-module-id": the source file by which the compiler splits images."""
     spelling: str = ""
-    """What `digest` leaves out, but an image may show."""
+    """A digest of what `digest` omits but can still change an image, such as value names."""
 
     @property
     def exported(self) -> bool:
@@ -82,19 +83,19 @@ class DeviceSymbol(NamedTuple):
 
 
 class DeviceGlobal(NamedTuple):
-    """How the runtime knows a `device_global`."""
+    """The identity of a `device_global` in the SYCL runtime."""
 
     unique_id: str
     size: str
 
 
 class Summary(NamedTuple):
-    """One module's symbols, in its own order, and what holds for all of them."""
+    """One module's symbols, in the module's order, and its module-wide properties."""
 
     symbols: dict[str, DeviceSymbol]
     kernels: dict[str, KernelPrint]
     context: str = ""
-    """A digest of all else that can change compiled code, debug information included."""
+    """A digest of the module-wide settings and debug information that can change compiled code."""
     producer: str = ""
     unsplittable: str = ""
     """Why a program with this module cannot be split into units, if so."""
@@ -103,13 +104,13 @@ class Summary(NamedTuple):
     backend_options: str = ""
     """The attribute in which its compile recorded backend options."""
     made_for: "MadeFor | None" = None
-    """What its images say of how they were built, if it is `finished`."""
+    """The devices and options that its images were built for, if it is `finished`."""
     device_globals: Mapping[str, DeviceGlobal] = {}
-    """Those that it defines, by symbol."""
+    """The device globals that it defines, by symbol."""
     prefixes: tuple[str, ...] = ()
-    """The unique prefixes in its private names. A source's own module has one at most."""
+    """The unique prefixes in its private names. A module from a single source has at most one."""
     opaque: tuple[str, ...] = ()
-    """The symbols whose mentions are missing, since they use something that we cannot decode."""
+    """The symbols whose references are unknown, since they use bitcode that we cannot decode."""
 
     def defines(self, name: str) -> bool:
         """Say whether the module has a definition that other modules can use."""

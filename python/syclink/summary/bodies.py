@@ -1,7 +1,7 @@
-"""Reads a module's code from its bitcode, and gives each symbol a digest and its mentions.
+"""Reads a module's code from its bitcode, and finds each symbol's digest and references (mentions).
 
-Libraries store these digests in the names of their guards, so the same bitcode must always get the
-same digests. Stored samples in the tests enforce that.
+Guards' names depend on `Body.digest` and `Body.mentions`, so for the same bitcode these must never
+change. Stored samples in the tests enforce that.
 
 A newer LLVM may write things that are unknown here:
 
@@ -56,7 +56,7 @@ _STEPS_PER_BYTE = 64
 
 Bodies = list[Body] | None
 ReadShare = Callable[[list[int]], Bodies]
-"""Reads the symbols with these value IDs, or gives None if the module's IDs cannot be trusted."""
+"""Reads the symbols with these value IDs. Returns None if the module's IDs cannot be trusted."""
 
 
 def read_code(
@@ -67,8 +67,8 @@ def read_code(
 ) -> ModuleCode:
     """Read the code of the module whose table is given. Raise InputError if it is damaged.
 
-    `mentions` gives those of opaque symbols, if they are known. `distribute` may divide the
-    symbols between processes.
+    `mentions` supplies the references of opaque symbols, if they are known. `distribute` may divide
+    the symbols between processes.
     """
     with reading(view):
         return _Reader(table, mentions).read(distribute)
@@ -96,7 +96,7 @@ class _Reader:
         self._sections = self._listed(layout.SECTION_NAME)
         self._collectors = self._listed(layout.COLLECTOR_NAME)
         self._notes: dict[int, list[int]] = {}
-        """For a symbol's value ID, the keys of what named metadata says of it."""
+        """Maps a symbol's value ID to the keys of the named metadata that annotates it."""
         self._annotated: set[str] = set()
         self._comdats = sum(code == layout.COMDAT for code, _ in module.records)
         self._headers: dict[tuple[int, ...], _Header] = {}
@@ -154,11 +154,11 @@ class _Reader:
         return Body(own, "", mentions, 0, (), is_kernel, False, False, is_opaque)
 
     def _listed(self, code: int) -> list[int]:
-        """Return the keys of names that symbols refer to by index, where 0 is none."""
+        """Return the keys of the section or collector names, by index. Index 0 means none."""
         names = (text_of(operands) for kind, operands in self._module.records if kind == code)
         return list(map(self._pool.text, ("", *names)))
 
-    def _describe(self, key: int) -> Node[int]:
+    def _describe(self, key: int) -> Node:
         return (self._metadata if key % KINDS == METADATA else self._pool).describe(key)
 
     def _spend(self, steps: int) -> None:
@@ -184,7 +184,7 @@ class _Reader:
         return strings
 
     def _read_named_metadata(self) -> str:
-        """Attach each node that starts with a symbol to it, and return a digest of the others."""
+        """Attach each node whose first operand is a symbol to that symbol. Digest the others."""
         settings = (record for record in self._module.records if record[0] in _SETTINGS)
         parts = [" ".join(spell([code, *operands]) for code, operands in settings)]
         if not (self._understood and self._metadata.understood):
@@ -223,7 +223,7 @@ class _Reader:
         return self._headers[key]
 
     def _separate(self, symbol: GlobalRecord) -> tuple[list[int], list[int]]:
-        """Return a symbol's record without its name and binding: the plain numbers, and keys."""
+        """Split a symbol's record, less its name and binding, into plain numbers and graph keys."""
         fields, operands = FIELDS[symbol.code], symbol.operands.copy()
 
         def take(index: int) -> int:
@@ -278,14 +278,10 @@ class _Reader:
         is_opaque = not code.text or OPAQUE.label in mentions or header.has_new_field
         if is_opaque:
             unread = self._opaque_body(value)
-            own, mentions, is_exact, is_opaque = (
-                unread.digest,
-                unread.mentions,
-                False,
-                unread.opaque,
-            )
+            own, mentions, is_opaque = unread.digest, unread.mentions, unread.opaque
+            is_exact = False
         elif is_exact:
-            # An operand's record does not give the type of a symbol, which is its address space.
+            # An operand does not record the address space of the symbol that it names, so add that.
             own = digest(own, spell([self._table.symbols[n].address_space for n in mentions]))
         else:
             own = digest(self._whole, str(value))

@@ -5,19 +5,19 @@ import sys
 from typing import NamedTuple
 
 _ENCODING = sys.getfilesystemencoding()
-"""Names were decoded with it, so encoding gives back the bytes in the bitcode."""
+"""The encoding that names were decoded with, so that hashing sees the bitcode's own bytes."""
 
 
 class Body(NamedTuple):
     digest: str
-    """Covers a symbol's code or initializer, type, attributes and metadata. Each symbol that it
-    mentions counts only as an index into `mentions`.
+    """A digest of a symbol's code or initializer, type, attributes and metadata. Each symbol that
+    it refers to counts only as an index into `mentions`.
 
     It leaves out the symbol's name, linkage, visibility, dso_local, unnamed_addr and comdat, debug
     information, source locations, "sycl-module-id", all IDs, and the `.N` that ends a type's name.
     """
     spelling: str
-    """A digest of what `digest` leaves out but an image may show, such as the names of values."""
+    """A digest of what `digest` omits but can still change an image, such as value names."""
     mentions: tuple[str, ...]
     """The symbols that it refers to, in order of first use."""
     instructions: int
@@ -31,7 +31,7 @@ class Body(NamedTuple):
     opaque: bool
     """Whether its mentions could not be read."""
     traits: tuple[str, ...] = ()
-    """What its code shows of the compiler's flags. Each starts with one of the words below."""
+    """Traces of the compiler's flags in its code. Each starts with one of the words below."""
     arguments: tuple[str, ...] = ()
     """For a kernel, a digest of each argument's type, or "" if the compiler dropped it."""
 
@@ -39,9 +39,9 @@ class Body(NamedTuple):
 STYLE, ALIASING = "style", "aliasing"
 NOT_INLINED = "noinline"
 ROUNDING, DIVISOR = "rounding", "divisor"
-"""The second says that it divides by something other than a constant."""
+"""DIVISOR marks a function that divides by something other than a constant."""
 OVERFLOW = "overflow"
-"""Followed by how many of its operators may assume that there is none, and how many may not."""
+"""Followed by the counts of integer operations with and without `nsw` (no signed overflow)."""
 
 
 class ModuleCode(NamedTuple):
@@ -53,7 +53,7 @@ class ModuleCode(NamedTuple):
     """A digest that changes with any debug information, or "" if there is none."""
     producer: str
     constant_ids: list[str]
-    """The strings by which the runtime knows its specialization constants."""
+    """The IDs by which the runtime identifies the module's specialization constants."""
     is_recognised: bool
     """False if the module itself has assembly, or records or named metadata that are unknown."""
 

@@ -1,23 +1,21 @@
-"""Describes the types, constants and metadata that a symbol uses, regardless of their IDs."""
+"""Hashes the types, constants and metadata that a symbol uses, independently of their IDs."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from syclink.summary.code import digest
-
-Key = TypeVar("Key", bound=Hashable)
 
 _LONGEST_LABEL = 64
 
 
-class Node(NamedTuple, Generic[Key]):
+class Node(NamedTuple):
     label: str
-    """All of its content but its children. It holds no NUL."""
-    children: Sequence[Key] = ()
+    """The node's content, apart from its children. It holds no NUL."""
+    children: Sequence[int] = ()
     distinct: bool = False
-    """Whether it differs from another node of equal content."""
+    """Whether it has an identity apart from its content, as LLVM's `distinct` metadata does."""
     is_symbol: bool = False
-    """If so, the label is its name."""
+    """Whether it is a symbol, whose name is then the label."""
 
 
 class Outline(NamedTuple):
@@ -25,25 +23,25 @@ class Outline(NamedTuple):
     mentions: tuple[str, ...]
 
 
-class Graph(Generic[Key]):
+class Graph:
     """Hashes all that a symbol's keys reach.
 
     A node that reaches no symbol, distinct node or cycle is hashed once for the module. The others
     are numbered anew in each outline, since it matters which uses refer to the same node.
     """
 
-    def __init__(self, describe: Callable[[Key], Node[Key]]) -> None:
+    def __init__(self, describe: Callable[[int], Node]) -> None:
         self._describe = describe
-        self._nodes: dict[Key, Node[Key]] = {}
-        self._hashed: dict[Key, str] = {}
+        self._nodes: dict[int, Node] = {}
+        self._hashed: dict[int, str] = {}
         self.steps = 0
         """The work done so far. Shared nodes can make it grow faster than the module."""
 
-    def outline(self, label: str, children: Sequence[Key]) -> Outline:
+    def outline(self, label: str, children: Sequence[int]) -> Outline:
         """Digest a label with all that its children reach, and list the symbols among that."""
         parts = [label]
         mentions: dict[str, int] = {}
-        numbers: dict[Key, str] = {}
+        numbers: dict[int, str] = {}
         hashed, nodes = self._hashed, self._nodes
         stack = [iter(children)]
         while stack:
@@ -66,8 +64,8 @@ class Graph(Generic[Key]):
         self.steps += len(parts)
         return Outline(digest(*parts), tuple(mentions))
 
-    def _load(self, root: Key) -> None:
-        """Describe all that the root reaches, and hash what can be, children first."""
+    def _load(self, root: int) -> None:
+        """Load every node under the root. Hash those that need no numbering, children first."""
         hashed, nodes = self._hashed, self._nodes
         stack = [(root, False)]
         while stack:

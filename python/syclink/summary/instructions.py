@@ -1,4 +1,4 @@
-"""Reads a function's instructions, replacing each ID that the rest of the module can change."""
+"""Reads a function's instructions, replacing the IDs that depend on the rest of the module."""
 
 import hashlib
 import struct
@@ -23,7 +23,7 @@ _HAS_TYPE, _HAS_MATH_FLAGS = 1 << 15, 1 << 17
 _VOID, _LABEL, _METADATA_TYPE = 2, 5, 16
 _VALUE_NAME = 1
 _ATTACHMENT = -1
-"""Stands in the place of an instruction's code, for metadata that is attached to one."""
+"""A pseudo instruction code, which marks a metadata attachment in the hashed numbers."""
 _WORD = 0xFFFFFFFF
 _METADATA_FOLLOWS = 1 << 31
 
@@ -79,7 +79,7 @@ class Code(NamedTuple):
     """The function's own metadata, as pairs of a kind and a node."""
     calls_pointer: bool = False
     hints: Collection[tuple[str, int]] = ()
-    """The kinds of metadata that its instructions have, each with a node's key."""
+    """The metadata attached to its instructions, as pairs of a kind's name and a node's key."""
     operators: Sequence[list[int]] = ()
     """Its binary operators' records. A negative operand is the complement of an index in `keys`."""
 
@@ -103,11 +103,11 @@ class FunctionReader:
         self._signatures: dict[int, _Signature] = {}
         self._symbol_types = {value: s.operands[layout.TYPE] for value, s in module.symbols.items()}
         self.has_mistyped_call = False
-        """Whether any call so far has another type than the symbol that it calls."""
+        """Whether the type of any call so far differs from that of its callee."""
         self._callees: set[int] = set()
 
     def read(self, body: Block, type_id: int) -> Code:
-        """Read a function's body. The keys hold until the next function is read."""
+        """Read a function's body. Its keys are valid until the next function is read."""
         records = self._stream.records(body)
         blocks: dict[int, list[Block]] = {}
         for code, operands in records:
@@ -163,7 +163,7 @@ class FunctionReader:
         return " ".join([spell([code, *operands]) for code, operands in sorted(records)])
 
     def signature(self, type_id: int) -> _Signature:
-        """Return what a call of a function of this type looks like."""
+        """Return the operand layout of a call to a function of this type."""
         if type_id not in self._signatures:
             types = self._pool.types
             if types[type_id].code != layout.FUNCTION_TYPE:

@@ -1,4 +1,7 @@
-"""Takes the fingerprints by which two kernels of one name are compared."""
+"""Computes the fingerprints that show whether two kernels of one name are the same kernel.
+
+No guard hashes them, but libraries and prelinked archives store them for later links to compare.
+"""
 
 import collections
 import functools
@@ -42,7 +45,7 @@ Children = Mapping[str, list[str]]
 
 
 def image_prints(image: Image, recorded: Mapping[str, KernelPrint]) -> dict[str, KernelPrint]:
-    """Fingerprint an image's kernels. One with no record equals only one in an identical image."""
+    """Fingerprint an image's kernels. Those not in `recorded` get a digest of the whole image."""
     unrecorded = [name for name in image.kernels if name not in recorded]
     whole = hashlib.sha256(image.stored.read()).hexdigest()[:32] if unrecorded else ""
     return {name: recorded.get(name) or KernelPrint(whole, whole) for name in image.kernels}
@@ -72,7 +75,7 @@ def kernel_prints(
                 yield from _traits_of_call(each)
 
     traits = _gathered(order, children, own_traits)
-    # Without strict aliasing no function has such hints, and with it nearly all have.
+    # Without strict aliasing no function has TBAA metadata, and with it nearly all do.
     is_strict = any(ALIASING in body.traits for body in code.bodies.values())
     how = digest(code.producer, *sorted(levels), str(bool(code.debug)), str(is_strict))
     # A digest of a whole module differs between sources even for the same kernel.

@@ -20,7 +20,7 @@ _NULL = KINDS * -1 + METADATA
 
 
 class Metadata:
-    """Gives a key to each metadata node of the module and the current function."""
+    """Assigns a graph key to each metadata node of the module and of the current function."""
 
     def __init__(self, module: layout.Module, pool: Pool) -> None:
         self._stream, self._pool = module.stream, pool
@@ -30,9 +30,9 @@ class Metadata:
             raise DamageError("two kinds of its metadata have one number")
         self._kinds = {number: (name, pool.text(name)) for number, name in kinds.items()}
         self.named: dict[str, list[int]] = {}
-        """The keys of each name's nodes."""
+        """Maps the name of each named metadata to the keys of its nodes."""
         self.attached: dict[int, list[int]] = {}
-        """Pairs of a kind and a node, for the value ID of a variable or a declaration."""
+        """Maps the value ID of a variable or a declaration to its pairs of a kind and a node."""
         self._records: list[Record] = []
         self._unread_blocks: list[Block] = []
         self._function = 0
@@ -71,7 +71,7 @@ class Metadata:
             found.sort(key=operator.itemgetter(0))
         return found
 
-    def describe(self, key: int) -> Node[int]:
+    def describe(self, key: int) -> Node:
         code, operands = self._record(key)
         if code in (_NODE, _DISTINCT_NODE):
             return Node(f"node {code}", self._keys(operands), code == _DISTINCT_NODE)
@@ -150,7 +150,7 @@ class Metadata:
 
 
 def _strings(stream: Stream, operands: list[int]) -> list[Record]:
-    """Return a record for each string in a blob: lengths, then from `offset` on characters."""
+    """Return a record for each string in a blob. Its lengths come first, then its characters."""
     count, offset, start, size = operands
     lengths = stream.lengths(start, start + min(offset, size), count)
     edges = list(itertools.accumulate(lengths, initial=start + offset))

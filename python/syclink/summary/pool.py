@@ -14,10 +14,10 @@ KINDS = 8
 TYPE, CONSTANT, SYMBOL, ARGUMENT, ATTRIBUTES, GROUP, TEXT, METADATA = range(KINDS)
 """A key in the graph is `KINDS * index + kind`."""
 
-# These stand for what a newer LLVM has added. They show as mentions, under impossible names.
-UNKNOWN: Node[int] = Node("", is_symbol=True)
+# Placeholders for what a newer LLVM has added. They appear as mentions, under impossible names.
+UNKNOWN: Node = Node("", is_symbol=True)
 """An unknown type, attribute or metadata node, which cannot make code need a symbol."""
-OPAQUE: Node[int] = Node("\0", is_symbol=True)
+OPAQUE: Node = Node("\0", is_symbol=True)
 """An unknown constant, which may refer to any symbol."""
 
 _NOT_CODE = frozenset(("sycl-module-id", OPTIONS_ATTRIBUTE))
@@ -63,7 +63,7 @@ def _is_understood(code: int, operands: list[int]) -> bool:
 
 
 class Pool:
-    """Gives a key to everything but metadata that an operand can refer to, and describes it."""
+    """Assigns a graph key to all that an operand can refer to, except metadata."""
 
     def __init__(self, module: layout.Module) -> None:
         self._module = module
@@ -83,7 +83,7 @@ class Pool:
             elif code == BLOCK and operands[0] == layout.CONSTANTS:
                 self._add_constants(Block(*operands))
         self.shared = len(self.values)
-        """How many values are the module's."""
+        """The number of module-level values. Later IDs belong to the current function."""
 
     def enter_function(self, arguments: int, constants: list[Block]) -> None:
         """Give a function's arguments and constants the IDs after the module's values."""
@@ -107,7 +107,7 @@ class Pool:
         return text_of(self._constants[index][2]) if is_string else ""
 
     def text(self, text: str) -> int:
-        """Return the key of a name that records refer to by a number of their own."""
+        """Return the key of a name, such as a section's, that records refer to by index."""
         if text not in self._text_keys:
             self._text_keys[text] = KINDS * len(self._texts) + TEXT
             self._texts.append(text)
@@ -137,7 +137,7 @@ class Pool:
                 self._constants.append((type_id, code, operands))
             self.values.append(key)
 
-    def describe(self, key: int) -> Node[int]:
+    def describe(self, key: int) -> Node:
         index, kind = divmod(key, KINDS)
         if kind == TYPE:
             return self._type_nodes[index]
@@ -169,7 +169,7 @@ class Pool:
             return Node(f"group {group.subject} {spell(group.numbers)} {digest(*strings)}", types)
         return Node(f"text {digest(self._texts[index])}" if kind == TEXT else f"argument {index}")
 
-    def _type(self, record: layout.Type) -> Node[int]:
+    def _type(self, record: layout.Type) -> Node:
         name = text_of(record.name)
         if record.code == _TARGET_TYPE:
             shape = "n" + "t" * min(record.operands[0], len(record.operands))

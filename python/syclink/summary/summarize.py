@@ -20,7 +20,6 @@ _KNOWN_LISTS = ("llvm.used", "llvm.compiler.used", "llvm.global.annotations")
 
 
 def summarize(table: Table, code: ModuleCode) -> Summary:
-    """Summarize a module."""
     symbols = {name: _symbol(each, code.bodies[name]) for name, each in table.symbols.items()}
     symbols = _with_locals_folded(symbols, table)
     return Summary(
@@ -59,7 +58,7 @@ def _symbol(each: Global, body: Body) -> DeviceSymbol:
     is_kernel = each.defined and not each.aliasee and (each.is_kernel or body.annotated_kernel)
     kind = summary.FUNCTION if each.is_function else summary.VARIABLE
     is_offered = linkage in summary.GLOBAL and not is_kernel and not is_reserved(each.name)
-    # An alias of a function may have the body to itself, but one of a variable shares its address.
+    # A function's alias can be linked without its aliasee, but a variable's must share its address.
     shares = (each.aliasee,) if each.aliasee and not each.is_function else ()
     return DeviceSymbol(
         name=each.name,
@@ -82,7 +81,7 @@ def _symbol(each: Global, body: Body) -> DeviceSymbol:
 
 
 def _strength(linkage: str, in_comdat: bool) -> int:
-    if linkage == summary.INLINE and not in_comdat:  # what is truly inline has a comdat
+    if linkage == summary.INLINE and not in_comdat:  # a C++ inline function has a comdat
         return summary.UNMARKED_RANK
     return summary.STRONG_RANK if linkage == summary.STRONG else summary.WEAK_RANK
 
@@ -98,7 +97,7 @@ def _state(each: Global) -> str:
 
 
 def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[str, DeviceSymbol]:
-    """Extend each digest over the local symbols that it reaches, whose names change with edits."""
+    """Fold into each digest the local symbols that it reaches, since their names are unstable."""
     local = {name for name, symbol in symbols.items() if symbol.linkage in summary.LOCAL}
     children = {
         name: [m for m in s.mentions if m in local] if local else [] for name, s in symbols.items()
@@ -136,10 +135,10 @@ def _with_locals_folded(symbols: dict[str, DeviceSymbol], table: Table) -> dict[
 
 
 def _sharing(symbols: dict[str, DeviceSymbol], variables: set[str]) -> dict[str, str]:
-    """Describe which of the variables each symbol's mentions have in common, without their names.
+    """Describe, without names, which of a symbol's references reach the same of these variables.
 
-    A symbol numbers the variables that it reaches in order of first use. Its description lists
-    those numbers for each of its mentions.
+    For each symbol, the variables that it reaches are numbered in order of first use. Its
+    description lists, for each reference, the numbers of the variables that the reference reaches.
     """
     reached: dict[str, tuple[str, ...]] = {name: (name,) for name in variables}
     descriptions = {}
@@ -169,7 +168,7 @@ def summarize_images(images: Sequence[Image], identity: str, record: Offer | Non
 
 
 def _unsplittable(table: Table, code: ModuleCode) -> str:
-    """Say why the mentions may not show all that the module's kernels need and share, if so."""
+    """Say why references may not show all that the module's kernels need and share, or ""."""
     if any(name.startswith(_SANITIZER_PREFIXES) for name in table.symbols):
         return summary.SANITIZER
     keys = set[str]().union(*(each.attributes for each in table.symbols.values()))

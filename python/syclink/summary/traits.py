@@ -1,4 +1,4 @@
-"""Reads what a function shows of how it was compiled, and the types of a kernel's arguments.
+"""Reads the traces of compiler flags (traits) in a function, and a kernel's argument types.
 
 Bitcode does not record the compiler's flags. Two builds of one kernel can differ because of them,
 so their traces decide whether different bodies mean different kernels.
@@ -38,9 +38,9 @@ _OWN_ATTRIBUTES = (
 
 
 class Traits:
-    """Answers for the function that has just been read."""
+    """Returns the traits of the function that was read last."""
 
-    def __init__(self, module: Module, pool: Pool, metadata: Metadata, graph: Graph[int]) -> None:
+    def __init__(self, module: Module, pool: Pool, metadata: Metadata, graph: Graph) -> None:
         self._pool, self._metadata, self._graph = pool, metadata, graph
         self._attributes = attributes.read_lists(module)
         self._types: dict[int, str] = {}
@@ -63,7 +63,7 @@ class Traits:
         return tuple(sorted(found))
 
     def _has_lost_fast_math(self, symbol: GlobalRecord) -> bool:
-        """icpx drops it from an `optnone` function, and from lambdas after such a template."""
+        """Say whether icpx turned fast math off: for `optnone`, or lambdas after such templates."""
         return any(group.strings.items() >= _LOST_FAST_MATH for group in self._groups(symbol))
 
     def _first_strings(self, node: int) -> list[str | None]:
@@ -71,7 +71,7 @@ class Traits:
         return [self._metadata.string(each[0]) for each in children if each]
 
     def _kernel_style(self, symbol: GlobalRecord, code: Code) -> list[str]:
-        # The compiler's early optimizations mark every function's address as unimportant.
+        # The compiler's early optimizations mark every function as unnamed_addr.
         found = [f"unnamed_addr={symbol.operands[FIELDS[FUNCTION].unnamed_addr]}"]
         for name, _, node in self._metadata.attachments(code.attached):
             if name in _KERNEL_METADATA:

@@ -20,7 +20,7 @@ from syclink.summary.summarize import summarize
 
 _ERROR = b"!"
 _BYTES_PER_PROCESS = 64 << 10
-"""A smaller part of a module is read sooner than another process would pay for itself."""
+"""The least bitcode that is worth the cost of starting another process."""
 
 
 class Job(NamedTuple):
@@ -30,7 +30,7 @@ class Job(NamedTuple):
     size: int
     read: Callable[[], bytes]
     mentions: Mapping[str, tuple[str, ...]] = {}
-    """Those of its opaque symbols, if the compiler has been asked for them."""
+    """The references of its opaque symbols, if the compiler has been asked for them."""
 
 
 def summarize_all(
@@ -39,7 +39,7 @@ def summarize_all(
     """Return each job's encoded summary, in order. `meanwhile` is called during the wait."""
     largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].size)
     shares = [largest_first[start::workers] for start in range(min(workers, len(jobs)))]
-    # A module that is a large part of the work gets that part of the workers.
+    # A large module is split between processes, in proportion to its share of all the bytes.
     bytes_per_process = max(_BYTES_PER_PROCESS, sum(job.size for job in jobs) // workers)
     tasks = [partial(_lines, [jobs[i] for i in share], bytes_per_process) for share in shares]
     outcomes = _in_children(tasks, meanwhile)
@@ -65,7 +65,7 @@ def _why_it_ended(status: int) -> str:
 def _in_children(
     tasks: Sequence[Callable[[], Iterable[bytes]]], meanwhile: Callable[[], None]
 ) -> Iterator[tuple[int, bytes]]:
-    """Run each task in a process of its own. Yield how each ended, and the bytes that it gave."""
+    """Run each task in a child process. Yield each one's wait status and output."""
     with contextlib.ExitStack() as stack:
         running: dict[int, BinaryIO] = {}
         stack.callback(_stop, running)
@@ -122,7 +122,7 @@ def _summarize(job: Job, processes: int) -> summary.Summary:
 
 def _read_in_shares(size: int, processes: int, read: ReadShare, values: list[int]) -> Bodies:
     """Divide a module's symbols between this process and some children."""
-    # Neighbouring functions are decoded from one window, so each share is one run of them.
+    # Shares are contiguous, since neighbouring functions are decoded from one bitstream window.
     edges = [len(values) * number // processes for number in range(processes + 1)]
     first, *others = (values[start:end] for start, end in itertools.pairwise(edges))
 
