@@ -1,4 +1,4 @@
-"""Runs a SYCL compile command: by its own steps, through ccache, or by the driver."""
+"""Runs a SYCL compile command: step by step in Syclink, through ccache, or through the driver."""
 
 import os
 
@@ -18,7 +18,7 @@ _CCACHE_HOOKS = f"{handover.HOOKS}/ccache"
 def run_compile(launcher: list[str], line: DriverLine, cache: Cache, backend: Backend) -> int:
     """Run a command of the SYCL compiler, behind any compiler launchers. Return its status."""
     driver = process.find_program(line.program[-1]) or line.program[-1]
-    # A script, or a link to ccache, may do more than to run the compiler.
+    # A script, or a symbolic link to ccache, may do more than run the compiler, so it must run.
     is_wrapper = _is_ccache(driver) or discovery.is_script(driver)
     is_direct = not launcher and (not is_wrapper or discovery.is_mpi_wrapper(driver))
     compiles = line.single_compiles()
@@ -36,7 +36,7 @@ def run_compile(launcher: list[str], line: DriverLine, cache: Cache, backend: Ba
 
 
 def run_for_ccache(command: list[str], cache: Cache, backend: Backend) -> int:
-    """Run the command that ccache hands over when it has no object for it."""
+    """Run the compile that ccache passes to us, as its prefix command, on a cache miss."""
     del os.environ[_CCACHE_VARIABLE]
     os.environ["PATH"] = os.environ["PATH"].removesuffix(f":{_CCACHE_HOOKS}")
     line = DriverLine(command[:1], response.expand(command[1:]))
@@ -48,9 +48,9 @@ def _is_ccache(program: str) -> bool:
 
 
 def _call(program: list[str], line: DriverLine, prefix: str = "") -> int:
-    """Leave a compile to other programs. If ccache is among them, its misses come back to us."""
+    """Run a compile through its launchers and driver. Make ccache, if used, call us on a miss."""
     environment, words = dict(os.environ), flatten(line.arguments)
-    words += unique_prefix.flag(prefix) if prefix else ()  # so it is in a compile cache's key, too
+    words += unique_prefix.flag(prefix) if prefix else ()  # ccache then hashes the prefix too
     paths = [path for path in map(process.find_program, program) if path]
     ccache = next(filter(_is_ccache, paths), None)
     may_hide_ccache = len(program) > 1 or any(map(discovery.is_script, paths))
@@ -67,7 +67,7 @@ def _call(program: list[str], line: DriverLine, prefix: str = "") -> int:
 
 
 def _takes_prefix(ccache: str | None) -> bool:
-    """Say whether there is a ccache that has no command of the user's, such as distcc, to call."""
+    """Say whether ccache exists and has no prefix command configured, such as distcc."""
     if ccache is None:
         return False
     asked = process.capture([os.path.realpath(ccache), "--get-config", "prefix_command"])

@@ -43,7 +43,7 @@ def run(name: str, arguments: list[str], cache: Cache, backend: Backend) -> int:
 
 
 def _has_random_names(line: DriverLine, bundler_arguments: list[str]) -> bool:
-    """Say whether a compile's output has private names with a prefix that the driver drew."""
+    """Say whether a compile's output has private names with the driver's random prefix."""
     if len(line.files) != 1 or not line.single_compiles() or unique_prefix.take_from(line)[0]:
         return False
     paths = (word.removeprefix("-input=") for word in bundler_arguments if word[:7] == "-input=")

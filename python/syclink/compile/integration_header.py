@@ -30,7 +30,7 @@ def find(image: str, line: DriverLine) -> str | None:
 
 
 def add_dependencies(header: str, files: Iterable[str]) -> None:
-    """Make the host pass list files as dependencies. It lists what `__has_include` finds."""
+    """Add files to the host pass's dependency file, which lists all that `__has_include` finds."""
     paths = map(os.path.abspath, files)
     names = (f"<{path}>" if '"' in path else f'"{path}"' for path in paths)
     with open(header, "ab") as file:
@@ -38,7 +38,7 @@ def add_dependencies(header: str, files: Iterable[str]) -> None:
 
 
 def without_unused_locations(header: str, host_pass: list[str]) -> str:
-    """Remove the kernels' line numbers if NDEBUG hides them, so that a new line changes nothing."""
+    """Remove kernels' source locations if NDEBUG disables them, so that moved lines still match."""
     pairs = list(pairwise(host_pass))
     has_ndebug = any(a == "-D" and b.partition("=")[0] == "NDEBUG" for a, b in pairs)
     included = (b for a, b in pairs if a in ("-include", "-imacros", "-include-pch"))

@@ -1,4 +1,4 @@
-"""Runs the steps of a compile as child processes, whose output is kept until its turn comes."""
+"""Runs the steps of a compile as child processes, and buffers their output to print it in order."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ FAILED_ABNORMALLY = 125
 
 
 def run_commands(commands: Sequence[list[str]]) -> int:
-    """Run commands until one fails. Return 0, 1 for an error in the source, or else abnormal."""
+    """Run commands until one fails. Return 0, 1 for a compile error, or FAILED_ABNORMALLY."""
     for command in commands:
         is_pass = "-cc1" in command
         if status := process.call(response.fit(command[:1], command[1:]) if is_pass else command):

@@ -1,4 +1,4 @@
-"""Gives a source's file-local kernels names that no other source has.
+"""Renames a source's file-local kernels, so that their names are unique in the program.
 
 The runtime finds a kernel by its name alone, and two sources that each have a `static void fill()`
 give its lambda the same name. The name changes in the device code and in the integration header,
@@ -7,13 +7,13 @@ which is where the host code gets it from.
 
 import re
 
-from syclink.compile.steps import UnknownStepError
 from syclink.compile.unique_prefix import in_usual_form
 from syclink.formats.files import View
 from syclink.formats.symbol_names import is_file_local, renamed_kernel
+from syclink.toolchain.probe.dry_run import expect
 
 _LITERAL = re.compile(r'"(_ZTS[\w$]+)"')
-# The host code finds this class by the characters of the original name, so those must stay.
+# Host code selects this class by the original name's characters, so its arguments must not change.
 _DATA_CLASS = re.compile(r"(?m)^(template <> struct) (KernelInfoData<('.*')>)")
 
 
@@ -40,14 +40,12 @@ def rename_in_header(header: str, prefix: str) -> str:
     def with_own_members(match: re.Match[str]) -> str:
         # Unless they are inlined, the linker would merge two sources' members of this class.
         name = match[3][1::5]
-        if name not in names:
-            raise UnknownStepError
+        expect(name in names)
         is_renamed = names[name] != name
         return (
             f"{match[1]} __attribute__((internal_linkage)) {match[2]}" if is_renamed else match[0]
         )
 
     header, classes = _DATA_CLASS.subn(with_own_members, header)
-    if classes != header.count("KernelInfoData<"):
-        raise UnknownStepError
+    expect(classes == header.count("KernelInfoData<"))
     return _LITERAL.sub(lambda match: f'"{names[match[1]]}"', header)

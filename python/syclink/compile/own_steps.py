@@ -1,4 +1,4 @@
-"""Compiles one source by running the driver's own steps."""
+"""Compiles one source by running the steps that the driver lists under `-###`."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from syclink import log, process
 from syclink.cache.store import Cache
 from syclink.compile import unique_prefix
 from syclink.compile.passes import Passes
-from syclink.compile.steps import Command, DevicePass, UnknownStepError, recognise
+from syclink.compile.steps import DevicePass, recognise
 from syclink.driver import discovery, flag_table
 from syclink.driver.line import DriverLine, flatten
 from syclink.linkline import handover, options, response
@@ -17,31 +17,31 @@ from syclink.resources.idle_cores import IdleCores
 from syclink.resources.jobserver import Jobserver
 from syclink.scratch import Scratch
 from syclink.toolchain.libraries.library_paths import with_real_libraries
-from syclink.toolchain.probe.dry_run import TEMPORARY, DryRun, messages_in, parse_dry_run
+from syclink.toolchain.probe import dry_run
+from syclink.toolchain.probe.dry_run import TEMPORARY, Command, DryRun, UnknownStepError, expect
 
 _RECORDED_COMMAND = ("-dwarf-debug-flags", "-record-command-line")
 _COLOUR_FLAGS = ("-fno-color-diagnostics", "-fdiagnostics-color", "-fno-diagnostics-color")
 _UNLIMITED = 1 << 30
 
 Backend = Callable[[DriverLine, Cache, str, DryRun, DevicePass], bool]
-"""A `passes.Backend`, given also the command, the cache, the temporary folder and the dry run."""
+"""A `passes.Backend` that also takes the command, the cache, the scratch folder and the dry run."""
 
 
 def compile_by_steps(
     line: DriverLine, prefix: str, cache: Cache, backend: Backend, is_quiet: bool = False
 ) -> int | None:
     """Run a compile, and return its exit status. Return None if the driver has to run it."""
-    idle = IdleCores()  # first, so that it measures while the driver lists the steps
+    idle = IdleCores()  # created first, so that it samples idle time during the dry run
     words = flatten(each for each in line.arguments if not handover.is_hook_flag(each[0]))
     if line.having(flag_table.DRIVERS_WORK) or any("\n" in w or w == "-" for w in words):
         return None
     with Scratch() as folder:
         command = response.fit(line.program, ["-###", *words])
         listed = process.capture(command, discovery.own_environment() | {"TMPDIR": folder})
-        run = parse_dry_run(listed.messages, folder)
+        run = dry_run.parse_dry_run(listed.messages, folder)
         try:
-            if listed.status or run.errors:
-                raise UnknownStepError
+            expect(not listed.status and not run.errors)
             run = _with_libraries_found(run, line, cache)
             steps = recognise([_as_run(each, line, prefix) for each in run.commands])
             passes = Passes(steps, prefix, folder, partial(backend, line, cache, folder, run))
@@ -53,7 +53,7 @@ def compile_by_steps(
             log.write("compile", f"left to the driver: {line.output}")
             return None
     if status or not is_quiet:
-        sys.stderr.write(messages_in(listed.messages))
+        sys.stderr.write(dry_run.messages_in(listed.messages))
         sys.stderr.flush()
         for job in done:
             job.print_output()

@@ -1,4 +1,4 @@
-"""Runs a compile's passes side by side, with the results that running them in order would have.
+"""Runs a compile's passes in parallel, with the same results as running them in order.
 
 The host pass needs the integration header that the last device pass writes. It starts early with a
 guess, which is the header of the previous compile, and starts again if the guess proves wrong.
@@ -16,18 +16,18 @@ from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
 from syclink.compile import integration_header, kernel_names
 from syclink.compile.jobs import Job, run_commands
-from syclink.compile.steps import FOOTER, HEADER, Command, DevicePass, Steps, UnknownStepError
+from syclink.compile.steps import FOOTER, HEADER, DevicePass, Steps
 from syclink.formats.files import read_text, write_text
 from syclink.linkline import depfile
 from syclink.resources.tokens import Tokens
-from syclink.toolchain.probe.dry_run import TEMPORARY
+from syclink.toolchain.probe.dry_run import TEMPORARY, Command, expect
 
 _POLL_SECONDS = 0.02
 _SETTLING_SECONDS = 0.1
 _DEPENDENCY_FILE, _LOOP_FOLDER = "-dependency-file", "--out-dir="
 
 Backend = Callable[[DevicePass], bool]
-"""Does the work of a pass's followers through units, or returns False if it cannot."""
+"""Replaces a pass's followers with a device link by units. Returns False if it cannot."""
 
 
 class Passes:
@@ -40,7 +40,7 @@ class Passes:
         self._dependency_file, self._wants_phony_rules = "", False
         self._jobs = [self._pass("dependency pass", steps.listing)] if steps.listing else []
         for number, device in enumerate(steps.devices):
-            # Each pass gets files of its own, since the driver has them all write the same ones.
+            # The driver has every pass write the same header and footer, so give each its own.
             own = {HEADER + steps.header: f"{HEADER}{folder}/header{number}"}
             own[FOOTER + steps.footer] = f"{FOOTER}{folder}/footer{number}"
             command = [own.get(word, word) for word in device.command]
@@ -111,8 +111,7 @@ class Passes:
                 job.cancel()
             tokens.close()
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-        if done[-1].status not in (0, 1):
-            raise UnknownStepError
+        expect(done[-1].status in (0, 1))
         if self._integration is not None and self._integration != guess:
             cache.put(RECORDS, key, os.fsencode(self._integration))
             cache.trim()
@@ -120,7 +119,7 @@ class Passes:
         return done[-1].status or 0, done
 
     def _advance(self, tokens: Tokens, most_jobs: int) -> list[Job]:
-        """Start what can start. Once the outcome is known, return the jobs up to the last one."""
+        """Start the jobs that are ready. Once finished, return the jobs up to the first failure."""
         for job in self._jobs:
             job.poll()
         self._read_integration()
@@ -145,11 +144,11 @@ class Passes:
         return []
 
     def _read_integration(self) -> None:
-        """Take up what the last device pass has written, which it does well before it ends."""
+        """Read the last device pass's header and footer, which it writes well before it exits."""
         if self._last_device.status == 0 and not self._has_final_header:
             self._has_final_header = self._has_early_header = True
         elif not self._has_early_header and _have_settled(self._written):
-            self._has_early_header = True  # this is only a better guess
+            self._has_early_header = True  # still a guess, until the pass has exited
         else:
             return
         header, footer = map(read_text, self._written)

@@ -8,9 +8,7 @@ left to the driver.
 import re
 from typing import NamedTuple
 
-from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, tool_of
-
-Command = list[str]
+from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, Command, expect, tool_of
 
 HEADER, FOOTER = "-fsycl-int-header=", "-fsycl-int-footer="
 _PACKAGERS = ("clang-offload-packager", "llvm-offload-binary")
@@ -27,14 +25,10 @@ _KNOWN_FILE_OPTIONS = (
 )
 
 
-class UnknownStepError(Exception):
-    """The compile has something that we do not recognise, so the driver must run it."""
-
-
 class DevicePass(NamedTuple):
     command: Command
     followers: list[Command]
-    """These turn its bitcode into what the object holds."""
+    """The commands that turn its bitcode into the object's device code, such as llvm-spirv."""
 
     @property
     def bitcode(self) -> str:
@@ -57,7 +51,7 @@ class Steps(NamedTuple):
 
     @property
     def writes_side_files(self) -> bool:
-        """Whether the passes may all write one file, such as a time trace, and need an order."""
+        """Whether the passes must run in order, as all may write one file such as a time trace."""
         return any(
             _SIDE_FILE_OPTION.match(word) and not word.startswith(_KNOWN_FILE_OPTIONS)
             for device in self.devices
@@ -66,14 +60,9 @@ class Steps(NamedTuple):
 
     @property
     def can_rename_kernels(self) -> bool:
-        """Whether only its symbol names a kernel. Sanitizers and LTO summaries name it too."""
+        """Whether a kernel's name is only in its symbol. Sanitizers and ThinLTO record it too."""
         words = (word for device in self.devices for word in device.command)
         return not any(word.startswith(("-fsanitize=", "-flto=thin")) for word in words)
-
-
-def _expect(condition: object) -> None:
-    if not condition:
-        raise UnknownStepError
 
 
 def _is_pass(command: Command, side: str) -> bool:
@@ -82,7 +71,7 @@ def _is_pass(command: Command, side: str) -> bool:
 
 def _value(command: Command, option: str) -> str:
     values = [word.removeprefix(option) for word in command if word.startswith(option)]
-    _expect(len(values) == 1 and values[0].startswith(TEMPORARY))
+    expect(len(values) == 1 and values[0].startswith(TEMPORARY))
     return values[0]
 
 
@@ -94,20 +83,20 @@ def recognise(commands: list[Command]) -> Steps:
         return [pending.pop()] if pending and tool_of(pending[-1]) in tools else []
 
     bundler, host = take_last(_BUNDLER), take_last("clang")
-    _expect(host and _is_pass(host[0], "-fsycl-is-host") and "-o" in host[0])
+    expect(host and _is_pass(host[0], "-fsycl-is-host") and "-o" in host[0])
     host, packager = take_last("append-file") + host, take_last(*_PACKAGERS)
-    _expect(pending and len(bundler + packager) == 1)
+    expect(pending and len(bundler + packager) == 1)
     listing = [pending.pop(0)] if _is_pass(pending[0], "-fsycl-is-host") else []
-    _expect(all("-Eonly" in command for command in listing))
+    expect(all("-Eonly" in command for command in listing))
 
     passes = [command for command in pending if _is_pass(command, "-fsycl-is-device")]
     files = {(_value(command, HEADER), _value(command, FOOTER)) for command in passes}
-    _expect(len(files) == 1 and all({"-emit-llvm-bc", "-o"} <= set(each) for each in passes))
+    expect(len(files) == 1 and all({"-emit-llvm-bc", "-o"} <= set(each) for each in passes))
     others = [command for command in pending if command not in passes]
-    _expect(all(tool_of(each) in _FOLLOWERS and "-cc1" not in each for each in others))
+    expect(all(tool_of(each) in _FOLLOWERS and "-cc1" not in each for each in others))
     devices = [_with_followers(command, others) for command in passes]
-    _expect(sum(len(device.followers) for device in devices) == len(others))
-    _expect(all(device.bitcode.startswith(TEMPORARY) for device in devices))
+    expect(sum(len(device.followers) for device in devices) == len(others))
+    expect(all(device.bitcode.startswith(TEMPORARY) for device in devices))
     return Steps(listing, devices, packager, host, bundler, *files.pop())
 
 

@@ -1,7 +1,7 @@
 """Chooses the prefix that makes a source's private device names unique in a program.
 
 The runtime identifies a `static` device global, or a specialization constant with internal linkage,
-by its name and this prefix. The driver draws one at random, so that no two compiles would agree.
+by its name and this prefix. The driver picks one at random, so its objects are not reproducible.
 """
 
 import os
@@ -17,7 +17,7 @@ _USUAL_FORM = re.compile("uid[0-9a-f]{16}")
 def derive(source: str, output: str) -> str:
     """Return the prefix for a compile, from names that are the same in every checkout."""
     source, output = os.path.relpath(source), os.path.relpath(output)
-    # A build tree need not be in the checkout. The object's own folders then tell sources apart.
+    # From a build tree outside the checkout, the source's path varies. Rely on the object's path.
     if source.startswith("../") and "/" in output and not output.startswith("../"):
         source = os.path.basename(source)
     return in_usual_form(f"{source}\0{output}")

@@ -31,7 +31,7 @@ _TIMEOUT_SECONDS = 60
 _BACKENDS = (
     ("spir64", "spir64", "reinstall the compiler"),
     ("spir64_x86_64", "spir64_x86_64", "install opencl-aot and Intel's OpenCL CPU runtime"),
-    ("intel_gpu_*", "tgllp,bmg_g21", OCLOC_ADVICE),  # each ocloc has only some GPUs
+    ("intel_gpu_*", "tgllp,bmg_g21", OCLOC_ADVICE),  # an ocloc may lack either GPU
     (
         "nvidia_gpu_*",
         "sm_80",

@@ -1,7 +1,7 @@
 """Finds the files that a link's options name, whose content belongs in a unit's cache key.
 
-Each backend has options of its own, so this knows none of them. Any part of an option that is the
-path of a file counts. Counting a file that no tool reads costs at most a cache miss.
+Backends' options are not parsed: any part of an option that is the path of a file counts. Counting
+a file that no tool reads costs at most a cache miss.
 """
 
 import glob

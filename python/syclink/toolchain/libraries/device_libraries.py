@@ -75,14 +75,13 @@ class DeviceLibraries:
 
 
 def _readable(compiler: Compiler, module: View) -> bytes:
-    """Return a library's bitcode. NVIDIA's is so old that the compiler has to rewrite it first."""
+    """Return a library's bitcode. NVIDIA's is too old for our reader, so llvm-link rewrites it."""
     try:
         library_symbols(module.read())
     except InputError:
         with Scratch() as folder:
-            return BitcodeTools(compiler, folder, f"{module.label} cannot be read").join(
-                [module.read()]
-            )
+            tools = BitcodeTools(compiler, folder, f"{module.label} cannot be read")
+            return tools.join([module.read()])
     return module.read()
 
 

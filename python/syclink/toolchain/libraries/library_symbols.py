@@ -7,10 +7,10 @@ from syclink import summary
 from syclink.formats.files import View
 
 NOT_STATE = ("__cudart_", "SPIR_AssertHappenedMem")
-"""These variables of the libraries tie no kernels together.
+"""Library variables that do not force the kernels that use them into one image.
 
-NVIDIA's libdevice does not mark its tables of numbers as constant. A failed `assert` writes the
-other, and only the runtime's own kernel reads it; a source with that kernel is never cut.
+The `__cudart_` tables are constant, though libdevice does not mark them so. The other is written by
+a failed `assert` and read only by the runtime's own kernel, and a source with that is never cut.
 """
 
 

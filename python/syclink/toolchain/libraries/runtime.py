@@ -15,8 +15,8 @@ IMAGE_DEPENDENCIES = "-fsycl-allow-device-image-dependencies"
 DYNAMIC_LINK_FUNCTION = "urProgramDynamicLinkExp"
 UNIFIED_RUNTIME_LOADER = "libur_loader.so.0"
 
-# Maps each family whose images the runtime can link to whether it needs Unified Runtime's dynamic
-# link for that. Native code does.
+# The families whose images the runtime can link. True marks native code, for which it needs Unified
+# Runtime's dynamic link.
 _RUNTIME_LINKING = {"spir64": False, "spirv64": False, "spir64_gen": True, INTEL_GPU: True}
 
 
@@ -33,7 +33,7 @@ class Runtime:
         flags = [*plain, *choices]
 
         def find() -> tuple[list[str], list[str]]:
-            self._compiler.identify(plain)  # first, for its clear error if it is no SYCL compiler
+            self._compiler.identify(plain)  # fails with a clear error if it lacks SYCL
             run = self._compiler.dry_run(flags, f"{self._compiler.path} cannot link")
             return runtime_words(run.commands[-1], self._compiler.library_folder), []
 

@@ -37,7 +37,7 @@ _GPU_SOURCE_CALLS = ("vprintf", "printf", "malloc", "free")
 
 _C_NAME = re.compile(r"[a-z][a-z0-9_]*")
 _FORTIFIED = re.compile(r"__\w+_chk")
-# The optimizer turns a printf into either of the others.
+# The optimizer may turn printf into puts or putchar.
 _PRINTING = ("printf", "puts", "putchar")
 
 
@@ -78,7 +78,7 @@ def is_supplied(symbol: str, target: DeviceTarget) -> bool:
 def may_be_supplied(symbol: str, target: DeviceTarget) -> bool:
     """Say whether a later step may define a symbol that no input's bitcode defines.
 
-    This errs towards yes, because `is_supplied` checks the finished image. It does not know the
+    This errs towards True, since `is_supplied` later checks the image. It does not know the
     ordinary names that the compiler's device libraries define, such as sinf.
     """
     if _FORTIFIED.fullmatch(symbol):

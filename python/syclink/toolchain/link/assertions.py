@@ -19,26 +19,26 @@ _PLACEHOLDER = "__devicelib_assert_fail"
 
 
 def share_placeholder(code: str, properties: str) -> None:
-    """Make the function inline in an image's bitcode file, if the runtime may link that image."""
+    """Make the placeholder inline in an image's bitcode file, if the runtime may link the image."""
     titles = read_text(properties).splitlines()
     if any(f"[{group}]" in titles for group in (VIRTUAL_FUNCTIONS, IMPORTS, EXPORTS)):
         _make_inline(code)
 
 
 def needs_sharing(unit: View) -> bool:
-    """Say whether an object from the driver defines the function in SPIR-V that may be linked."""
+    """Say whether an object defines the placeholder in a SPIR-V image that the runtime may link."""
     return any(
         code.startswith(markers.SPIRV_MAGIC)
         and code.find(_PLACEHOLDER.encode()) >= 0
         and _PLACEHOLDER not in spirv.read_symbols(code)[1]
         for image in read_images(elf.Elf(unit))
         if image.uses_virtual_functions or image.imports or image.exports
-        for code in [View.of_bytes(image.content(), unit.label)]
+        for code in [image.code()]
     )
 
 
 def write_sharing_script(translator: str, folder: str) -> str:
-    """Write a script that shares the function and then runs llvm-spirv. Return its folder."""
+    """Write an llvm-spirv wrapper that first makes the placeholder inline. Return its folder."""
     python = ["env", f"PYTHONPATH={':'.join(sys.path)}", sys.executable, "-SPm", __name__]
     return write_script(folder, translator, f'{shlex.join(python)} "$@" || exit\n')
 

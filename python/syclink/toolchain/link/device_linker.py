@@ -31,7 +31,7 @@ class DeviceLinker:
     def __init__(self, compiler: Compiler, pipeline_of: Callable[[UnitKind], Pipeline]) -> None:
         self._compiler = compiler
         self.pipeline = cache(lambda unit: for_pieces(pipeline_of(unit), unit))
-        """Returns how the compiler links units of a kind."""
+        """Returns the pipeline for a kind of unit."""
 
     @cached_property
     def _libraries(self) -> "PreparedLibraries":
@@ -70,7 +70,7 @@ class DeviceLinker:
 
         pipeline = self._ready_pipeline(unit, launcher, failure)
         if pipeline.steps is None or not _suits_tables(folder):
-            if not pipeline.bundle_id:  # the steps are a compile's, which no link would repeat
+            if not pipeline.bundle_id:  # -fsycl-link cannot repeat a compile's steps
                 raise ToolError(f"{failure}: the name of {folder} does not suit the tools")
             return link_with_driver(self._compiler, pipeline, bitcode, launcher, folder, failure)
         runner = StepRunner(
@@ -81,7 +81,7 @@ class DeviceLinker:
         return content, pipeline.warnings + runner.messages
 
     def require_unchanged(self, unit: UnitKind) -> None:
-        """Raise if a file that an option names is no longer the one that went into the key."""
+        """Raise if a file that an option names has changed since it was hashed into the key."""
         for path, stamp in self.pipeline(unit).named_files.items():
             if file_stamp(path) != stamp:
                 raise InputError(path, CHANGED)

@@ -51,7 +51,7 @@ def link_with_driver(
         return tool_output.read_code(output, failure, command[0]), warnings_of(result, folder)
 
     content, warnings = link()
-    # The script starts Python for each image, so only a unit that proves to need it gets it.
+    # The wrapper starts Python for each image, so use it only for units that turn out to need it.
     if assertions.needs_sharing(View.of_bytes(content, failure)):
         return link(f"-B{assertions.write_sharing_script(compiler.tool('llvm-spirv'), folder)}/")
     return content, warnings

@@ -1,6 +1,6 @@
-"""Runs commands as one job of the job launcher, and tells a lost job from a failed one.
+"""Runs commands as one job of the job launcher, and distinguishes a lost job from a failed one.
 
-The job launcher's exit status does not distinguish the two. So the job writes one file when it
+The job launcher's exit status is the same for both. So the job writes one file when it
 starts, and another with the exit status of its commands.
 """
 

@@ -13,8 +13,8 @@ from syclink.targets.compat import members
 from syclink.targets.target import AMD_GPU, DeviceTarget
 from syclink.toolchain.link import fatbinary, kernel_arguments
 from syclink.toolchain.link.step_runner import ImageJob
-from syclink.toolchain.link.steps import Command, Steps
-from syclink.toolchain.probe.dry_run import tool_of
+from syclink.toolchain.link.steps import Steps
+from syclink.toolchain.probe.dry_run import Command, tool_of
 
 _DROPPED_ARGUMENTS = "[SYCL/kernel param opt]"
 Properties = dict[str, dict[str, str]]
@@ -23,14 +23,14 @@ Properties = dict[str, dict[str, str]]
 class _Image(NamedTuple):
     job: ImageJob
     ptx: str
-    """It is empty for AMD."""
+    """The image's PTX, or "" for AMD."""
     kernels: frozenset[str]
     symbols: list[str]
     properties: Properties
 
     @property
     def key(self) -> tuple[frozenset[str], frozenset[str]]:
-        """What matches images across architectures: their kernels, or their symbols if none."""
+        """The key that pairs images across architectures: their kernels, or else their symbols."""
         return self.kernels, frozenset(() if self.kernels else self.symbols)
 
 
@@ -44,7 +44,7 @@ def can_merge(steps: Steps) -> bool:
 
 
 def fallback_first(target: DeviceTarget) -> tuple[object, ...]:
-    """Sort first the target whose image GPUs should get if the runtime cannot tell them apart."""
+    """Return a sort key that puts first the target whose image should be the runtime's fallback."""
     is_recognised = target.family == AMD_GPU and not target.features and members(target) == [target]
     return is_recognised, target.age
 
@@ -57,7 +57,8 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
     rest = [[_read(job) for job in jobs] for jobs in architectures]
     merged = []
     for oldest in list(rest[0]):
-        group = [image for images in rest for image in _first_like(oldest, images)]
+        matching = ([image for image in images if image.key == oldest.key] for images in rest)
+        group = [found[0] for found in matching if found]
         if len(group) == len(rest) and (job := _merge_group(group)):
             merged.append(job)
             for images, image in zip(rest, group, strict=True):
@@ -71,10 +72,6 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
         *merged,
         *(job._replace(commands=job.commands[1:], outputs=job.outputs[1:]) for job in left),
     ]
-
-
-def _first_like(wanted: _Image, images: list[_Image]) -> list[_Image]:
-    return [image for image in images if image.key == wanted.key][:1]
 
 
 def _merge_group(group: list[_Image]) -> ImageJob | None:
@@ -108,7 +105,7 @@ def _merge_group(group: list[_Image]) -> ImageJob | None:
 
 
 def _joined_bundle(commands: list[Command]) -> Command:
-    """Return the first bundler command, with the others' code. Each has the host's entry first."""
+    """Add the other bundler commands' device code to the first. Each lists the host first."""
     first, *others = commands
     ids = [w.rpartition(",")[2] for each in others for w in each if w.startswith("-targets=")]
     inputs = [[word for word in each if word.startswith("-input=")][-1] for each in others]

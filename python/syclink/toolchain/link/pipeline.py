@@ -65,9 +65,9 @@ class Pipeline(NamedTuple):
     is_for_this_processor: bool
     """Whether its backend compiles for the machine that it runs on."""
     options: list[str]
-    """The words of its flags that may name files."""
+    """The words of `flags` and of the driver's configuration that may name files."""
     named_files: dict[str, str]
-    """Maps each file that they name to its stamp from before it was hashed."""
+    """Maps each file that `options` name to its file stamp, taken before it was hashed."""
 
 
 def pipeline_for(
@@ -121,7 +121,7 @@ def pipeline_in_compile(
 
 
 def for_pieces(pipeline: Pipeline, unit: UnitKind) -> Pipeline:
-    """Compress a piece of a source harder, to make up for what it cannot share with the others."""
+    """Raise the compression level for pieces, since code that they share is stored in each."""
     if not unit.is_piece or not pipeline.steps:
         return pipeline
     wrapper, *rest = pipeline.steps.wrap
@@ -158,7 +158,7 @@ def _of_run(
 
 
 def _with_identity(pipeline: Pipeline) -> Pipeline:
-    """Add what can change between two links with the same commands, and hash it all."""
+    """Add the ingredients that the commands do not show, and compute the pipeline's identity."""
     variables = environment_with(_BACKEND_VARIABLES)
     ingredients = pipeline.ingredients | {"variable": (WORDS, variables)}
     named = {path: file_stamp(path) for path in files_named_by([*pipeline.options, *variables])}

@@ -19,10 +19,10 @@ from syclink.formats.files import View
 from syclink.formats.objects.markers import BUNDLE
 from syclink.scratch import Scratch, write_file
 from syclink.toolchain.libraries.library_symbols import LinkSymbols, library_symbols, read_symbols
-from syclink.toolchain.link.steps import BITCODE, Command, Steps, fill
+from syclink.toolchain.link.steps import BITCODE, Steps, fill
 from syclink.toolchain.probe import tool_output
 from syclink.toolchain.probe.compiler import Compiler
-from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
+from syclink.toolchain.probe.dry_run import TEMPORARY, Command, tool_of
 
 _LARGE_BYTES = 200 << 10
 
@@ -97,7 +97,7 @@ class PreparedLibraries:
                     tool_output.read_code(filled[filled.index("-o") + 1], failure, tool_of(command))
                     continue
                 options = dict(word.partition("=")[::2] for word in filled)
-                # The output is rightly empty if the library has nothing for this target.
+                # An empty output is valid if the library has nothing for this target.
                 section = f"{BUNDLE}{options['-targets']}\0".encode()
                 if View.of_file(options["-input"]).find(section) >= 0:
                     tool_output.read_code(options["-output"], failure, tool_of(command))

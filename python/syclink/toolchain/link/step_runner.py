@@ -12,11 +12,11 @@ from syclink.formats.stored import link_mark
 from syclink.scratch import new_folder, write_file
 from syclink.toolchain.link import assertions, launched_jobs
 from syclink.toolchain.link.prepared_libraries import PreparedLibraries
-from syclink.toolchain.link.steps import BITCODE, CODE, IMAGE, OBJECT, TABLE, Command, Steps, fill
+from syclink.toolchain.link.steps import BITCODE, CODE, IMAGE, OBJECT, TABLE, Steps, fill
 from syclink.toolchain.link.tool_messages import warnings_of
 from syclink.toolchain.probe import tool_output
 from syclink.toolchain.probe.compiler import Compiler
-from syclink.toolchain.probe.dry_run import TEMPORARY, tool_of
+from syclink.toolchain.probe.dry_run import TEMPORARY, Command, tool_of
 
 Row = dict[str, str]
 """One image's files, by their columns in sycl-post-link's table: Code, Properties and Symbols."""

@@ -9,9 +9,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, tool_of
-
-Command = list[str]
+from syclink.toolchain.probe import dry_run
+from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, Command, expect, tool_of
 
 # Placeholders for files in the commands. IMAGE stands for a folder that is private to one image.
 BITCODE, IMAGE, CODE = "<bitcode>", "<image>", "<code>"
@@ -26,22 +25,18 @@ class Steps(NamedTuple):
     """The commands of one target's device link, with placeholders for its files."""
 
     unbundle: list[Command]
-    """These extract the device libraries from fat objects, or merge them, for every unit alike."""
+    """The commands that unbundle or merge the device libraries. They are the same for all units."""
     link: Command
-    """This links BITCODE with the device libraries."""
+    """The llvm-link command that joins BITCODE with the device libraries."""
     split: Command
-    """This writes `split_table`, which has a row for each image."""
+    """The sycl-post-link command. It writes `split_table`, which has a row for each image."""
     split_table: str
     backend: list[Command]
-    """These compile one image's CODE."""
+    """The commands that compile one image's CODE."""
     backend_outputs: list[str]
     """The file that each backend command writes. The last is the image."""
     wrap: list[Command]
-    """These wrap the images listed in TABLE into OBJECT."""
-
-
-class _UnknownStepError(Exception):
-    pass
+    """The commands that wrap the images listed in TABLE into OBJECT."""
 
 
 def fill(command: Command, files: Mapping[str, str]) -> Command:
@@ -58,13 +53,8 @@ def recognise(commands: list[Command], bitcode: str = "") -> Steps | None:
     try:
         linking = _read_merging(pending, bitcode) if bitcode else _read_linking(pending)
         return _recognise(pending, *linking)
-    except (_UnknownStepError, IndexError, KeyError, ValueError):
+    except (dry_run.UnknownStepError, IndexError, KeyError, ValueError):
         return None
-
-
-def _expect(condition: object) -> None:
-    if not condition:
-        raise _UnknownStepError
 
 
 def _values(command: Command, option: str) -> list[str]:
@@ -73,9 +63,9 @@ def _values(command: Command, option: str) -> list[str]:
 
 def _output(command: Command) -> str:
     """Return the temporary file after `-o`. sycl-post-link's may follow a target and a comma."""
-    _expect(command.count("-o") == 1)
+    expect(command.count("-o") == 1)
     name = command[command.index("-o") + 1].rpartition(",")[2]
-    _expect(TEMPORARY_FILE.fullmatch(name))
+    expect(TEMPORARY_FILE.fullmatch(name))
     return name
 
 
@@ -84,52 +74,52 @@ def _rename(command: Command, names: Mapping[str, str]) -> Command:
 
 
 def _take(pending: list[Command], tool: str) -> Command:
-    _expect(tool_of(pending[0]) == tool)
+    expect(tool_of(pending[0]) == tool)
     return pending.pop(0)
 
 
 def _recognise(pending: list[Command], unbundle: list[Command], link: Command) -> Steps:
     split = _take(pending, "sycl-post-link")
     table = _output(split)
-    _expect(_output(link) in split)
+    expect(_output(link) in split)
 
     extract = _take(pending, "file-table-tform")
-    _expect(extract[1:] == ["-extract=Code", "-drop_titles", "-o", _output(extract), table])
+    expect(extract[1:] == ["-extract=Code", "-drop_titles", "-o", _output(extract), table])
     lists, backend, last_list = {_output(extract): CODE}, [], ""
     while tool_of(pending[0]) == "llvm-foreach":
         command, last_list = _read_loop(pending.pop(0), lists)
         backend.append(command)
     replace = _take(pending, "file-table-tform")
-    _expect(replace[1:] == ["-replace=Code,Code", "-o", _output(replace), table, last_list])
+    expect(replace[1:] == ["-replace=Code,Code", "-o", _output(replace), table, last_list])
 
     wrapper, compiler = pending
-    _expect(tool_of(wrapper) == "clang-offload-wrapper" and _output(replace) in wrapper)
+    expect(tool_of(wrapper) == "clang-offload-wrapper" and _output(replace) in wrapper)
     wrapped = _values(wrapper, "-o") or [_output(wrapper)]
-    _expect(wrapped[0] in compiler)
+    expect(wrapped[0] in compiler)
     names = {_output(replace): TABLE, _output(compiler): OBJECT}
     wrap = [_rename(wrapper, names), _rename(compiler, names)]
     # If a library is missing, the driver may find it elsewhere when it really runs.
     files = (w for c in (link, *backend) for w in c if w.endswith(".bc") and os.path.isabs(w))
-    _expect(all(map(os.path.isfile, files)))
+    expect(all(map(os.path.isfile, files)))
     return Steps(unbundle, link, split, table, backend, list(lists.values())[1:], wrap)
 
 
 def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
     """Consume the commands before the split. Return the library unbundling and one llvm-link."""
     unbundler = _take(pending, "clang-offload-bundler")
-    _expect("-unbundle" in unbundler)
+    expect("-unbundle" in unbundler)
     _, code = _values(unbundler, "-output")
     if tool_of(pending[0]) == "spirv-to-ir-wrapper":  # it only copies bitcode
-        _expect(code in pending[0])
+        expect(code in pending[0])
         code = _output(pending.pop(0))
     link = _take(pending, "llvm-link")
-    _expect(
+    expect(
         [word for word in link[1:] if word != "--suppress-warnings"] == [code, "-o", _output(link)]
     )
     unbundle = _read_unbundling(pending)
-    if tool_of(pending[0]) == "llvm-link":  # this can read the bitcode itself, so skip the first
+    if tool_of(pending[0]) == "llvm-link":  # the first llvm-link only copies, so skip it
         code, link = _output(link), pending.pop(0)
-        _expect(link[1:3] == ["-only-needed", code])
+        expect(link[1:3] == ["-only-needed", code])
     return unbundle, _rename(link, {code: BITCODE})
 
 
@@ -139,7 +129,7 @@ def _read_merging(pending: list[Command], bitcode: str) -> tuple[list[Command], 
     link = _take(pending, "llvm-link")
     # For a target such as intel_gpu_pvc, icpx omits -only-needed here.
     inputs = link[2:5] if link[1] == "-only-needed" else link[1:4]
-    _expect(inputs == [bitcode, _output(preparing[-1]), "-o"])
+    expect(inputs == [bitcode, _output(preparing[-1]), "-o"])
     return preparing, _rename(link, {bitcode: BITCODE})
 
 
@@ -147,7 +137,7 @@ def _read_unbundling(pending: list[Command]) -> list[Command]:
     unbundle = []
     while tool_of(pending[0]) == "clang-offload-bundler":
         (library,), (_,) = _values(pending[0], "-input"), _values(pending[0], "-output")
-        _expect("-unbundle" in pending[0] and os.path.isfile(library))
+        expect("-unbundle" in pending[0] and os.path.isfile(library))
         unbundle.append(pending.pop(0))
     return unbundle
 
@@ -155,15 +145,14 @@ def _read_unbundling(pending: list[Command]) -> list[Command]:
 def _read_loop(loop: Command, lists: dict[str, str]) -> tuple[Command, str]:
     """Return what llvm-foreach runs for one image, and the list that it writes.
 
-    `lists` maps each file list to the placeholder for one image's file. The new list is added to
-    it.
+    `lists` maps each file list to the placeholder for one image's file. It gains the new list.
     """
     options, command = loop[1 : loop.index("--")], loop[loop.index("--") + 1 :]
-    _expect({option.partition("=")[0] for option in options} <= _LOOP_OPTIONS)
-    _expect(all(map(TEMPORARY_FILE.fullmatch, _values(options, "--out-dir"))))
+    expect({option.partition("=")[0] for option in options} <= _LOOP_OPTIONS)
+    expect(all(map(TEMPORARY_FILE.fullmatch, _values(options, "--out-dir"))))
     (written,), (extension,) = _values(options, "--out-file-list"), _values(options, "--out-ext")
     read = _values(options, "--in-file-list")
-    _expect(_values(options, "--in-replace") == read)
-    _expect(_values(options, "--out-replace") == [written] and written not in lists)
+    expect(_values(options, "--in-replace") == read)
+    expect(_values(options, "--out-replace") == [written] and written not in lists)
     lists[written] = f"{IMAGE}/step{len(lists)}.{extension}"
     return _rename(command, {name: lists[name] for name in (*read, written)}), written

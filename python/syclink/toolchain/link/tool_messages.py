@@ -9,7 +9,7 @@ _UNDEFINED = re.compile(
     r"^.*warning: Undefined function .* This may result in runtime errors\.\n?", re.MULTILINE
 )
 _WARNING = re.compile(r"^(?:.*[ \t\]])?warning\b.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE)
-# ocloc calls it a warning when it tries again with other settings.
+# ocloc prints this as a warning when it only retries with other settings.
 _CHATTER = "[RetryManager] Start recompilation"
 
 

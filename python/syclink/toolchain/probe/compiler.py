@@ -51,7 +51,7 @@ def environment_with(prefixes: tuple[str, ...]) -> list[str]:
 
 
 def _refused(flags: Sequence[Argument], messages: str) -> list[str]:
-    """List the flags that the driver rejects, either as unknown or for a value that g++ takes."""
+    """List the flags that the driver rejects: unknown ones, and those with a g++-only value."""
     unknown = _UNKNOWN_FLAG.findall(messages)
     quoted = set(re.findall(r"error: .* (?:to option|in) '(-[fmgO][^']*)'", messages))
     others = (flag for flag, *_ in flags if quoted & {flag, flag.partition("=")[0] + "="})

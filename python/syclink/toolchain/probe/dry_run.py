@@ -13,6 +13,18 @@ _NEW_DRIVER_TOOLS = ("clang-linker-wrapper", "clang-offload-packager", "llvm-off
 _DIAGNOSTIC = re.compile(r"\S+: (?:command line )?(?:warning|remark|note)\b")
 
 
+Command = list[str]
+
+
+class UnknownStepError(Exception):
+    """A dry run has a step that we do not recognise, so the driver must run the commands."""
+
+
+def expect(condition: object) -> None:
+    if not condition:
+        raise UnknownStepError
+
+
 class DryRun(NamedTuple):
     """The output of `-###`. Temporary files are numbered, as in `<temporary>/3.bc`."""
 

@@ -42,9 +42,8 @@ def require_ocloc(compiler: Compiler, flags: DeviceFlags) -> None:
 def gen_devices(compiler: Compiler, flags: DeviceFlags) -> tuple[DeviceTarget, ...]:
     """Return the GPUs that spir64_gen is built for.
 
-    Only ocloc knows PCI IDs, and which GPUs of a range it still supports. If it is missing or
-    refuses the list, Syclink's tables are used, and building a spir64_gen unit will report the
-    error.
+    Only ocloc knows PCI IDs, and which GPUs of a range it supports. If it is missing or refuses the
+    list, Syclink's tables are used, and building a spir64_gen unit will report the error.
     """
     text = flags.gen_device_list
     is_plain = all(parse_intel_device(item).arch in INTEL_GPU_NAMES for item in split_list(text))

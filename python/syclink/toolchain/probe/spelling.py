@@ -30,12 +30,8 @@ def _has_alias(target: DeviceTarget) -> bool:
     return not target.features and target.arch in (*tables.NVIDIA_ARCHS, *tables.AMD_ARCHS)
 
 
-def _is_gpu_triple(target: DeviceTarget) -> bool:
-    return target.family in (NVIDIA_GPU, AMD_GPU)
-
-
 def _name(target: DeviceTarget, aliases: bool) -> str:
-    by_triple = _is_gpu_triple(target) and not (aliases and _has_alias(target))
+    by_triple = target.family in (NVIDIA_GPU, AMD_GPU) and not (aliases and _has_alias(target))
     return target.triple if by_triple else str(target)
 
 
@@ -61,7 +57,7 @@ def target_flags(
 
 
 def compiled_for(targets: Sequence[DeviceTarget]) -> list[DeviceTarget]:
-    """Return the targets to give the driver, which leaves Intel's family names to ocloc."""
+    """Return the targets to give the driver. Intel's families need spir64_gen, through ocloc."""
     has_family = any(target.arch in tables.INTEL_GPU_MEMBERS for target in targets)
     return list(dict.fromkeys(SPIR64_GEN if has_family and t.is_intel_gpu else t for t in targets))
 
@@ -106,7 +102,7 @@ def bundle_ids(run: DryRun) -> list[str]:
 
 
 def bundled_output(run: DryRun, command: list[str]) -> tuple[str, str]:
-    """Return the object of images that a compile's command writes, and its target's bundle ID.
+    """Return the image object that one of a compile's commands writes, and its bundle ID.
 
     Both are empty if the bundler takes no such object from the command.
     """

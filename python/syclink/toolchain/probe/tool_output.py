@@ -1,6 +1,6 @@
 """Reads a file that one of the compiler's tools wrote, without trusting the tool's exit status.
 
-Some tools exit with 0 when the disk is full, and the next tool accepts what they left.
+Some tools exit with 0 when the disk is full, and the next tool accepts their truncated output.
 """
 
 import os

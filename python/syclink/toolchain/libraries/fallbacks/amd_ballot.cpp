@@ -1,5 +1,5 @@
 // Ballot builtins for AMD GPUs, wave32 and wave64. Their mangled names differ between compiler
-// releases, so each is given as a macro. AMD's own library serves sub-group scope alone, as here.
+// releases, so each is given as a macro. Like AMD's library, they support only sub-group scope.
 #ifdef __SYCL_DEVICE_ONLY__
 #include "ballot_bits.hpp"
 
