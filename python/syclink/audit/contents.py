@@ -66,7 +66,10 @@ class Contents(NamedTuple):
 
     @property
     def linked_by(self) -> str | None:
-        return provenance.linked_by(self.images_by_syclink, len(self.images), bool(self.interface))
+        """SYCLINK, MIXED or OTHER of `provenance`, or None if it has no linked device code."""
+        if self.images_by_syclink == len(self.images):
+            return provenance.SYCLINK if self.images or self.interface else None
+        return provenance.MIXED if self.images_by_syclink else provenance.OTHER
 
     @property
     def is_linked(self) -> bool:

@@ -16,14 +16,7 @@ from syclink.scratch import write_file
 
 _ZIP_MAGIC = b"PK"
 _PACKED_BINARIES = (elf.MAGIC, archive.MAGICS[0])  # a thin archive could name any file
-_ZIP_FAILURES = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    NotImplementedError,
-    RuntimeError,
-    ValueError,
-)
+_ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 class Binary(NamedTuple):

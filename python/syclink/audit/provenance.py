@@ -25,10 +25,3 @@ def count_linked_by_syclink(file: elf.Elf, images: Sequence[Image]) -> int:
     # and so do guards, unless they may have come from a prelinked archive.
     has_traces = file.named(markers.INTERFACE) or (file.named(markers.GUARDS) and not prelinked)
     return len(images) if has_traces else prelinked
-
-
-def linked_by(ours: int, images: int, has_interface: bool) -> str | None:
-    """Return SYCLINK, MIXED or OTHER, or None if the file has no linked device code."""
-    if ours == images:
-        return SYCLINK if images or has_interface else None
-    return MIXED if ours else OTHER

@@ -3,8 +3,6 @@
 Each option becomes a linker flag that no real linker knows, so a link that bypasses the hook fails.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 

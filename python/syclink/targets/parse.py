@@ -93,11 +93,9 @@ def _amd_arch(major: str | None, minor: str) -> str:
     """Return gfx90a for 9 and 0a, gfx10-3-generic for 10 and 3, and gfx11-generic for 11."""
     if major is None:
         return ""
-    return (
-        f"gfx{major}{minor}"
-        if len(minor) == 2
-        else "-".join(filter(None, (f"gfx{major}", minor, "generic")))
-    )
+    if len(minor) == 2:
+        return f"gfx{major}{minor}"
+    return "-".join(filter(None, (f"gfx{major}", minor, "generic")))
 
 
 def _with_arch(family: str, arch: str, trusted: bool) -> DeviceTarget | None:

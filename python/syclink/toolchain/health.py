@@ -97,13 +97,8 @@ def _problem_building(compiler: Compiler, target: DeviceTarget) -> str:
         with Scratch() as folder:
             source = write_file(folder, "sample.cpp", _SAMPLE)
             flags = [*spelling.target_flags([target]), *spelling.sdk_flags([target], ())]
-            command = [
-                compiler.path,
-                "-fsycl",
-                *flatten([*flags, *compiler.old_driver_flags]),
-                "-w",
-            ]
-            command += ["-c", source, "-o", f"{source}.o"]
+            command = [compiler.path, "-fsycl", *flatten([*flags, *compiler.old_driver_flags])]
+            command += ["-w", "-c", source, "-o", f"{source}.o"]
             process.capture(command, compiler.environment | {"TMPDIR": folder}).check(failure)
             bitcode = bundles.read_object(View.of_file(f"{source}.o")).bundles[0].code.read()
             linker.link(UnitKind(target), bitcode, (), folder, failure)

@@ -1,7 +1,5 @@
 """Reads ELF section tables. Every link uses this module, so it keeps its imports minimal."""
 
-from __future__ import annotations
-
 import struct
 
 from syclink.formats.files import View

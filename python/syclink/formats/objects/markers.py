@@ -1,7 +1,5 @@
 """The magic numbers and section names that mark device code, and quick checks for them."""
 
-from __future__ import annotations
-
 import os
 
 from syclink.formats import elf
