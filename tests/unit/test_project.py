@@ -39,10 +39,32 @@ def test_examples_are_the_fixtures():
         assert text in (page.parent / path).read_text(), f"{page.name}: {path}"
 
 
+def anchors_of(page):
+    """The anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    paths = re.findall(r"\]\((?!https?:|#)([^)#]*)", page.read_text())
-    assert [path for path in paths if not (page.parent / path).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    paths = [page.relative_to(ROOT) for page in PAGES if page.name != "README.md"]
+    assert [path for path in paths if f"]({path})" not in readme] == []
+
+
+def test_readme_figures_are_the_measured_ones():
+    rows = re.findall(r"\| [\d.]+ s \| [\d.]+ s \| \S+x", (ROOT / "README.md").read_text())
+    measured = (ROOT / "docs/reference/performance.md").read_text()
+    assert len(rows) == 3
+    assert [row for row in rows if row.replace("*", "") not in measured] == []
 
 
 def imports_of(text):
