@@ -12,6 +12,7 @@ from syclink.errors import ReportedError, UsageError, did_you_mean
 from syclink.linkline import response
 from syclink.linkline.options import COPY, MAX_MEMORY, RUNTIME, LinkOptions
 from syclink.plan.findings import Finding, Policy
+from syclink.plan.request import ImageOptions, SharingOptions
 from syclink.resources import machine
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget
@@ -22,9 +23,10 @@ class Settings(NamedTuple):
 
     options: LinkOptions
     driver_flags: tuple[Argument, ...]
-    """These are the flags on the driver's command line, and those passed on in our options."""
+    """The flags on the driver's command line, and those passed on in our options."""
     device: DeviceFlags
-    shared_linking: str
+    images: ImageOptions
+    sharing: SharingOptions
     jobs: int
     policy: Policy
     launcher: tuple[str, ...]
@@ -34,7 +36,11 @@ class Settings(NamedTuple):
 
     def has_flag(self, properties: int) -> bool:
         """Say whether any of the driver's flags has one of these properties."""
-        return any(flag_table.has(flag, properties) for flag in self.driver_flags)
+        return _has(self.driver_flags, properties)
+
+    @property
+    def has_lto(self) -> bool:
+        return self.has_flag(flag_table.LTO)
 
     def enforce(self, findings: Iterable[Finding]) -> None:
         """Print the findings that are not allowed, and raise if any of them stops the link."""
@@ -52,16 +58,29 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
     backend = list(map(backend_flag, dict.fromkeys(options.backend_options)))
     size_limit()  # validate these two now, rather than at the end of a long link
     remote_address()
+    device = sort_flags(flags, _named_targets(options), backend)
+    linking = _shared_linking(options.shared_linking)
     return Settings(
         options=options,
         driver_flags=flags,
-        device=sort_flags(flags, _named_targets(options), backend),
-        shared_linking=_shared_linking(options.shared_linking),
+        device=device,
+        images=ImageOptions(
+            device.split,
+            _has(flags, flag_table.KEEPS_FUNCTIONS),
+            _has(flags, flag_table.COMPRESSES),
+        ),
+        sharing=SharingOptions(
+            linking, options.stale_guard, options.device_interface, options.hidden_exports
+        ),
         jobs=_jobs(options, flags),
         policy=Policy.parse(options.strict, options.allow),
         launcher=tuple(response.split(options.launcher)),
         max_memory=_max_memory(options.max_memory),
     )
+
+
+def _has(flags: Sequence[Argument], properties: int) -> bool:
+    return any(flag_table.has(flag, properties) for flag in flags)
 
 
 def _named_targets(options: LinkOptions) -> tuple[DeviceTarget, ...]:

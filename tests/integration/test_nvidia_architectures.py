@@ -14,7 +14,7 @@ from support import objects as o
 from support.commands import archive, inspect, kernels_of, link, plan, run
 from support.cuda import RELEASES, cuda_path
 from syclink.cache.store import Cache
-from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.device_flags import sort_flags
 from syclink.driver.line import group
 from syclink.formats import elf
 from syclink.formats.files import View
@@ -22,7 +22,7 @@ from syclink.formats.images import fatbin
 from syclink.formats.images.table import read_images
 from syclink.formats.objects import bundles
 from syclink.toolchain.link.device_linker import DeviceLinker
-from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.link.pipeline import UnitKind, pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 
 UNKNOWN_STEPS = "-fno-sycl-rdc"

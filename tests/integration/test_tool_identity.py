@@ -8,13 +8,13 @@ import pytest
 from support import objects as o
 from support.commands import link, output_of, run
 from syclink.cache.store import Cache
-from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.device_flags import sort_flags
 from syclink.driver.discovery import real_program
 from syclink.driver.line import DriverLine, group
 from syclink.linkline.handover import COMPILE_HOOK_FLAG, LINK_HOOK_FLAG
 from syclink.targets.parse import parse_target
 from syclink.toolchain.identity.ingredients import tool_digests
-from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.link.pipeline import UnitKind, pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.ocloc import loaded_files
 from xxhash import xxh3_128_hexdigest

@@ -11,14 +11,14 @@ from support import objects as o
 from support.commands import link, output_of
 from support.objects import AMD, CPU, JIT, NVIDIA
 from syclink.cache.store import Cache
-from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.device_flags import sort_flags
 from syclink.driver.line import group
 from syclink.formats.files import View
 from syclink.formats.objects import bundles
 from syclink.targets.parse import parse_target
 from syclink.toolchain.link.device_linker import DeviceLinker
 from syclink.toolchain.link.driver_route import link_with_driver
-from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.link.pipeline import UnitKind, pipeline_for
 from syclink.toolchain.probe.compiler import Compiler
 
 pytestmark = pytest.mark.every_compiler

@@ -14,8 +14,7 @@ PACKAGE = ROOT / "python/syclink"
 SOURCES = [file for file in PACKAGE.rglob("*.py") if file.parent != PACKAGE or file.stem[0] != "_"]
 LAYERS = """
 errors limits log process scratch cache targets formats resources summary linkline driver toolchain
-compile plan settings display trace progress inputs device host link prelink finished_images
-frontend audit cli
+compile plan settings display trace progress inputs device host link frontend audit cli
 """.split()
 
 
@@ -131,3 +130,13 @@ def test_only_some_layers_know_the_compiler():
             nodes = ast.walk(ast.parse(file.read_text()))
             values = (node.value for node in nodes if isinstance(node, ast.Constant))
             assert [v for v in values if isinstance(v, str) and knowledge.fullmatch(v)] == [], file
+
+
+def test_planner_and_inputs_know_no_compiler_flag():
+    """They treat options as opaque text, and ask `driver/backend_options.py` what those mean."""
+    tables = ("driver.flag_table", "driver.device_flags", "driver.ocloc_options")
+    for file in (each for each in SOURCES if layer_of(each) in ("plan", "inputs")):
+        text = file.read_text()
+        assert [name for name in imports_of(text) if name.startswith(tables)] == [], file
+        values = (n.value for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Constant))
+        assert [v for v in values if re.match(r"-(march|f|X|device)", str(v))] == [], file

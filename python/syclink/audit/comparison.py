@@ -11,8 +11,9 @@ from syclink.formats.elf.dynamic import (
 )
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.images.table import read_images
+from syclink.formats.source_names import demangle
 from syclink.formats.stored import interface
-from syclink.formats.symbol_names import demangle, is_reserved
+from syclink.formats.symbol_names import is_reserved
 from syclink.linkline.options import COPY, RUNTIME
 from syclink.targets.target import DeviceTarget
 

@@ -8,8 +8,9 @@ from syclink.audit.contents import Contents
 from syclink.formats.images import cpu_image
 from syclink.formats.images.coverage import runs_on
 from syclink.formats.images.table import Image
+from syclink.formats.source_names import demangle
 from syclink.formats.stored.interface import guarded_function
-from syclink.formats.symbol_names import demangle, is_reserved
+from syclink.formats.symbol_names import is_reserved
 from syclink.targets.target import CPU, SPIR64_GEN
 
 SYMBOL_LISTS = ("kernels", "exports", "imports", "copies", "uncallable")

@@ -9,7 +9,7 @@ from syclink.audit import provenance
 from syclink.audit.description import SYMBOL_LISTS
 from syclink.audit.names import aligned, counted, path_end
 from syclink.formats.short_names import cut, shortened, template_of
-from syclink.formats.symbol_names import wrapped_kernel
+from syclink.formats.source_names import wrapped_kernel
 
 _MAX_LISTED, _MAX_TEMPLATES, _MAX_FILES = 100, 8, 3
 _LINKERS = {

@@ -10,8 +10,8 @@ from syclink.formats.files import View
 from syclink.formats.images.rivals import rivalries
 from syclink.formats.images.symbols import image_symbols
 from syclink.formats.short_names import short_name
+from syclink.plan.checks.images import faults_in
 from syclink.plan.findings import Finding, finding
-from syclink.plan.image_findings import faults_in
 
 
 def image_findings(contents: Contents) -> Iterator[Finding]:

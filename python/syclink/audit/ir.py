@@ -11,7 +11,7 @@ from syclink.cache.store import Cache
 from syclink.errors import InputError
 from syclink.formats.files import View
 from syclink.formats.llvm.table import read_table
-from syclink.formats.symbol_names import demangle
+from syclink.formats.source_names import demangle
 from syclink.summary.workers import limit_resources
 
 

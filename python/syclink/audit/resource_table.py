@@ -9,7 +9,7 @@ from syclink.audit.names import aligned
 from syclink.formats.images.kernel_resources import kernel_resources
 from syclink.formats.images.resources import Resources
 from syclink.formats.short_names import cut, shortened
-from syclink.formats.symbol_names import demangle, wrapped_kernel
+from syclink.formats.source_names import demangle, wrapped_kernel
 from syclink.targets.target import DeviceTarget
 
 # Maps each column's heading to its field of Resources, in the order used to rank rows.

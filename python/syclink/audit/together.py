@@ -8,9 +8,10 @@ from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
 from syclink.formats.images.table import image_scope_users
 from syclink.formats.stored.interface import library_name
-from syclink.plan.device_globals import Storage, doubled
+from syclink.inputs.linked_code import of_library
+from syclink.plan.checks.device_globals import Storage, doubled
+from syclink.plan.checks.kernel_conflicts import Holder, conflicts_among, holders_of
 from syclink.plan.findings import Finding
-from syclink.plan.kernel_conflicts import Holder, conflicts_among, holders_in
 from syclink.summary.kernel_prints import image_prints
 
 
@@ -19,18 +20,20 @@ def findings_between(given: Sequence[Contents]) -> Iterator[Finding]:
     files = [each for each in given if each.is_linked and each.images]
     if len(files) < 2:
         return
-    rivals = {each.label: _rivals(each) for each in files}
+    groups = {each.label: _exclusive_group(each) for each in files}
     holders = (holder for each in files for holder in _holders(each))
-    yield from conflicts_among(each._replace(rivals=rivals[each.label]) for each in holders)
+    yield from conflicts_among(
+        each._replace(exclusive_group=groups[each.label]) for each in holders
+    )
     storages = {each.label: found for each in files if (found := _storages(each))}
     for one, other in itertools.combinations(storages, 2):
-        if rivals[one] != rivals[other]:
+        if groups[one] != groups[other]:
             findings = doubled([*storages[one], *storages[other]])
             yield from (each for each in findings if len(each.files) > 1)
 
 
-def _rivals(contents: Contents) -> str:
-    """Name a file's exclusive group: programs, or builds of one library, never load together."""
+def _exclusive_group(contents: Contents) -> str:
+    """Name a file's group: two programs, or two builds of one library, never load together."""
     if contents.kind == PROGRAM:
         return PROGRAM
     soname = read_dependencies(View.of_file(contents.file.path, contents.label)).soname
@@ -40,10 +43,9 @@ def _rivals(contents: Contents) -> str:
 def _holders(contents: Contents) -> Iterator[Holder]:
     """List a file's kernels from its kernel record, and any others from its images."""
     recorded: set[str] = set()
-    if contents.record:
-        for holder in holders_in(contents.label, contents.record, bool(contents.interface)):
-            recorded.update(holder.kernels)
-            yield holder
+    for holder in holders_of(of_library(contents.label, contents.record, bool(contents.interface))):
+        recorded.update(holder.kernels)
+        yield holder
     for image in contents.images:
         if not recorded.issuperset(image.kernels):
             prints = {n: k for n, k in image_prints(image, {}).items() if n not in recorded}

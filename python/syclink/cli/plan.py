@@ -13,7 +13,7 @@ from syclink.frontend.link_rules import split_syclink_link
 from syclink.frontend.plan_query import ask_for_plan
 from syclink.frontend.run_driver import check_usage
 from syclink.linkline import handover, options
-from syclink.plan import render
+from syclink.plan.showing import render
 
 USAGE = """plan [--format text|json|ninja|dot] [options] -- DRIVER ARGS...
        syclink plan [--format ...] [options] -B FOLDER [--config NAME] TARGET"""

@@ -5,11 +5,15 @@ After -- come device flags, and the libraries that its kernels call.
 
 import os
 
+from syclink import link
 from syclink.cache.store import OpenCache
 from syclink.driver.line import DriverLine, flatten, is_option
-from syclink.errors import InputError, UsageError
-from syclink.linkline import options, response
-from syclink.prelink import prelink
+from syclink.errors import InputError, SyclinkError, UsageError
+from syclink.formats.files import View
+from syclink.formats.objects import archive
+from syclink.inputs.reading import LinkCommand
+from syclink.linkline import ld, options, response
+from syclink.plan.request import OutputKind
 from syclink.settings import read_settings
 from syclink.toolchain.probe.compiler import Compiler
 
@@ -33,6 +37,11 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     libraries = [a for a in line.arguments if not is_option(a) or a[0][:2] in ("-l", "-L")]
     settings = read_settings(chosen, line.arguments)
     compiler = Compiler.find(open_cache(), chosen.compiler)
-    prelink(rest[0], output, flatten(libraries), settings, compiler)
-    open_cache().trim()
+    if not View.of_file(path := rest[0]).startswith(archive.MAGICS):
+        raise InputError(path, "not a static library")
+    if os.path.exists(output) and os.path.samefile(path, output):
+        raise SyclinkError(f"{output} is the input; give -o another name")
+    whole = ["--whole-archive", os.path.join(".", path), "--no-whole-archive"]
+    inputs = ld.LdLine([*whole, *flatten(libraries), "-o", output])
+    link.run(LinkCommand(OutputKind.PRELINKED_ARCHIVE, inputs), settings, compiler)
     return 0

@@ -18,11 +18,11 @@ from syclink.errors import ToolError, some_of
 from syclink.formats.files import View
 from syclink.formats.stored import interface
 from syclink.inputs.summaries import Summaries
-from syclink.plan import explain
+from syclink.plan.checks.targets import UNSERVED, unserved_by_images
 from syclink.plan.findings import Finding
 from syclink.plan.model import Batch, Plan
-from syclink.plan.serving import UNSERVED, unserved_by_images
-from syclink.plan.virtual_functions import set_suffix
+from syclink.plan.showing import explain
+from syclink.plan.units.virtual_functions import set_suffix
 from syclink.progress import UNIT, Progress
 from syclink.resources import machine
 from syclink.resources.idle_cores import IdleCores
@@ -50,15 +50,15 @@ class Built(NamedTuple):
     path: str
     size: int
     messages: str
-    """These are the backend's warnings, stored so that a cached unit prints them again."""
+    """The backend's warnings, stored so that a cached unit prints them again."""
     dropped: list[list[str]]
-    """This lists, for each unit, the kernels that are in none of its images."""
+    """For each unit, the kernels that are in none of its images."""
     undefined: list[list[str]]
-    """This lists, for each unit, the symbols that its images need and nothing supplies."""
+    """For each unit, the symbols that its images need and nothing supplies."""
     rivalries: list[list[Any]]
     """Each is the fields of a `Rivalry`."""
     coverage: list[tuple[list[list[Any]], list[str]]]
-    """This is `kernels_by_code` of its images, with each target as a list of its fields."""
+    """The `kernels_by_code` of its images, with each target as a list of its fields."""
     image_count: int
 
 
@@ -67,9 +67,9 @@ class DeviceObjects(NamedTuple):
 
     objects: list[Built]
     interface: bytes
-    """This is empty unless the output is a shared library that exports device code."""
+    """Empty unless the output is a shared library that exports device code."""
     record: bytes
-    """This is the kernel record, or empty if the output has an interface, or no kernels."""
+    """The kernel record, or empty if the output has an interface, or no kernels."""
     findings: list[Finding]
 
 

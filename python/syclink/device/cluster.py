@@ -34,7 +34,7 @@ class Cluster:
         self._free_cores = threading.Semaphore(self._cores)
         self._lock = threading.Lock()
         self._sent: list[str] = []
-        """These are the folders of the jobs that have been sent and have not finished."""
+        """The folders of the jobs that have been sent and have not finished."""
         self._delay: float | None = None
         self._local_seconds = 0.0
         self._local_targets: set[DeviceTarget] = set()

@@ -11,7 +11,7 @@ from syclink.toolchain.identity.ingredients import DERIVED, VERSION, WORDS, Ingr
 _MOST_REASONS = 12
 
 SymbolRecord = tuple[str, str, str, list[str]]
-"""This is a symbol's kind, digest and file, and the local functions that it calls."""
+"""A symbol's kind, digest and file, and the local functions that it calls."""
 
 
 class Record(NamedTuple):
@@ -20,9 +20,9 @@ class Record(NamedTuple):
     targets: list[str]
     symbols: dict[str, SymbolRecord]
     contexts: dict[str, str]
-    """This maps each file to a digest of its compile options and debug information."""
+    """Maps each file to a digest of its compile options and debug information."""
     ingredients: Ingredients
-    """These describe the tools and options, as `DeviceLinker.ingredients` returns them."""
+    """The tools and options, as `DeviceLinker.ingredients` returns them."""
 
     @property
     def kernels(self) -> set[str]:

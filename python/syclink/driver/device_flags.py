@@ -50,17 +50,17 @@ class TargetFlag(NamedTuple):
 class DeviceFlags(NamedTuple):
     """The driver flags for a link's units, sorted by the targets that they apply to."""
 
-    common: tuple[Argument, ...]
-    per_target: tuple[TargetFlag, ...]
-    targets: tuple[DeviceTarget, ...]
+    common: tuple[Argument, ...] = ()
+    per_target: tuple[TargetFlag, ...] = ()
+    targets: tuple[DeviceTarget, ...] = ()
     """The targets that the user named. A triple stays bare if no option gives its architecture."""
-    split: str
+    split: str = "auto"
 
     def for_target(self, target: DeviceTarget) -> list[TargetFlag]:
         return [flag for flag in self.per_target if self._reaches(flag, target)]
 
     def _reaches(self, flag: TargetFlag, target: DeviceTarget) -> bool:
-        if flag.target is None:  # it is for the named targets, not for others that serve them
+        if flag.target is None:  # such a flag is for the named targets, not for their fallbacks
             return not self.targets or any(t.family == target.family for t in self._named_as_built)
         if target == SPIR64_GEN and flag.target.family == INTEL_GPU:
             # Options for one GPU must not reach code that is built for others too.
@@ -130,20 +130,6 @@ class DeviceFlags(NamedTuple):
     def gen_devices(self) -> tuple[DeviceTarget, ...]:
         """The GPUs of spir64_gen according to our tables. `intel_gpus.gen_devices` asks ocloc."""
         return parse_intel_devices(self.gen_device_list)
-
-
-class UnitKind(NamedTuple):
-    """The properties of a planned unit that affect the flags of its device link."""
-
-    target: DeviceTarget
-    split: str = "auto"
-    has_imports: bool = False
-    """Whether it leaves functions for the SYCL runtime to link."""
-    has_exports: bool = False
-    backend_options: tuple[str, ...] = ()
-    """Those that its kernels were compiled with, each as TARGET=OPTIONS."""
-    is_piece: bool = False
-    """Whether it is one of the pieces that a source was cut into."""
 
 
 def backend_flag(option: str) -> TargetFlag:

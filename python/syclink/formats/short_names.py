@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from syclink.formats.symbol_names import demangle
+from syclink.formats.source_names import demangle
 
 _WIDTH = 120
 _CUT = "..."

@@ -1,18 +1,19 @@
-"""Classifies and demangles symbol names."""
+"""Classifies mangled symbol names. Nothing here runs a program."""
 
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from syclink import process
-
-# The C++ library refuses a longer name, since its demangler recurses. c++filt can be told to try.
-_LONGEST_FOR_LIBRARY, _LONGEST_DEMANGLED, _DEMANGLING_SECONDS = 1024, 1 << 16, 2
+_LONGEST_FOR_LIBRARY = 1024
 _GLOBAL_FUNCTION = re.compile(r"_Z([1-9][0-9]{0,3})")
 _WRAPPER = re.compile(
     r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
 )
+_MANGLED_WRAPPER = re.compile(
+    r"^_ZTSN4sycl3_V16detail\d+(?:__pf_kernel_wrapperI|RoundedRangeKernel\w+?(?:EEE|I[a-z])Li\dE)"
+)
+_ABBREVIATED = re.compile(r"4itemILi\dELb\dE|2idILi\dE|4sycl|3_V1|6detail|S[0-9A-Z]*_|[NE]")
 # A renamed kernel is a local entity of a function that is named by its source's unique prefix.
 _RENAMED = re.compile(r"_ZTSZ19(uid[0-9a-f]{16})vE")
 # In a mangled name, these have digits that are not the length of an identifier.
@@ -108,37 +109,46 @@ def _demangler() -> Callable[[bytes], bytes | None]:
     return call
 
 
-def demangle(symbol: str) -> str:
-    """Return a symbol's name as the source has it. A kernel is named by its type."""
-    if not symbol.startswith("_Z") or len(symbol) > _LONGEST_DEMANGLED:
+def without_prefix(kernel: str) -> str:
+    """Return the name that a kernel had before `renamed_kernel`."""
+    return _RENAMED.sub("_ZTS", kernel, count=1)
+
+
+def is_long(symbol: str) -> bool:
+    """Say whether the C++ library refuses to demangle a name, since its demangler recurses."""
+    return len(without_prefix(symbol)) > _LONGEST_FOR_LIBRARY
+
+
+def demangle_short(symbol: str) -> str:
+    """Demangle a name without running a program. A long name is returned unchanged."""
+    if not symbol.startswith("_Z") or is_long(symbol):
         return symbol
-    name = _RENAMED.sub("_ZTS", symbol, count=1)
-    is_long = len(name) > _LONGEST_FOR_LIBRARY
-    text = _demangle_long(name) if is_long else os.fsdecode(_demangler()(os.fsencode(name)) or b"")
-    return text.removeprefix("typeinfo name for ") if text not in ("", name) else symbol
+    text = os.fsdecode(_demangler()(os.fsencode(without_prefix(symbol))) or b"")
+    return text.removeprefix("typeinfo name for ") or symbol
 
 
-@functools.cache
-def _demangle_long(symbol: str) -> str:
-    if not (tool := process.find_program("c++filt")) or not symbol.isascii() or "\0" in symbol:
-        return ""
-    result = process.capture([tool, "--no-recurse-limit", symbol], seconds=_DEMANGLING_SECONDS)
-    return "" if result.status else result.output.strip()
-
-
-def wrapped_kernel(symbol: str) -> str:
-    """Return a kernel's demangled name or, for a range-rounding wrapper, the wrapped kernel's."""
-    name = demangle(symbol)
+def without_wrapper(name: str) -> str:
+    """Strip a kernel's demangled name of the wrapper that rounds its range up, if it has one."""
     wrapper = _WRAPPER.fullmatch(name)
     return wrapper[1] if wrapper else name
+
+
+def wrapped_kernels(kernels: Iterable[str]) -> dict[str, str]:
+    """Map each range-rounding wrapper among these kernels to the kernel that it wraps.
+
+    A wrapper's mangled name holds the kernel's, but with other back-references. So the two are
+    compared without those, and without the SYCL names that a back-reference may stand for.
+    """
+    groups: dict[tuple[str, str], tuple[list[str], list[str]]] = {}
+    for name in sorted(kernels):
+        inner, is_wrapper = _MANGLED_WRAPPER.subn("_ZTS", without_prefix(name), count=1)
+        outline = prefix_of_kernel(name), _ABBREVIATED.sub("", inner)
+        groups.setdefault(outline, ([], []))[is_wrapper].append(name)
+    pairs = (zip(wrappers, plain, strict=False) for plain, wrappers in groups.values())
+    return dict(pair for each in pairs for pair in each)
 
 
 def without_numbers(name: str) -> str:
     """Strip the `.N` with which LLVM makes a name unique, since unrelated edits change it."""
     first, *rest = name.split(".")
     return ".".join((first, *(word for word in rest if not word.isdigit())))
-
-
-def variable_name(unique_id: str) -> str:
-    """Return a device global's name as the source has it, given the runtime's ID for it."""
-    return demangle(re.sub(r"^(?!_Z).*?___(?=_Z)", "", unique_id))

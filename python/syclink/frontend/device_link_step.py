@@ -11,6 +11,7 @@ from syclink.inputs.reading import LinkCommand
 from syclink.linkline import handover, ld, response
 from syclink.linkline.options import LinkOptions
 from syclink.plan.findings import finding
+from syclink.plan.request import OutputKind
 from syclink.settings import read_settings
 from syclink.toolchain.probe.compiler import Compiler
 
@@ -32,17 +33,12 @@ def run_device_link(line: DriverLine, chosen: LinkOptions, cache: Cache) -> int:
     compiler = Compiler.find(cache, chosen.compiler, line.program[-1])
     try:
         linker = discovery.real_program(line.with_program(compiler.path), "ld", cache)
-        command = LinkCommand(linker, _host_line(line, chosen), line)
-        if chosen.plan:
-            link.describe(command, settings, compiler, chosen.plan)
-        else:
-            link.link_separately(command, settings, compiler)
+        command = LinkCommand(OutputKind.SEPARATE_LINK, _host_line(line, chosen), linker, line)
+        link.run(command, settings, compiler)
     except (SyclinkError, OSError, process.Interrupted):
         if os.path.isfile(line.output):  # An older output could be mistaken for the result.
             os.unlink(line.output)
         raise
-    finally:
-        cache.trim()
     return 0
 
 

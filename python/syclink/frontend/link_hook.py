@@ -69,21 +69,17 @@ def _link_device_code(
 ) -> None:
     from syclink import link
     from syclink.inputs.reading import LinkCommand
+    from syclink.plan.request import OutputKind
     from syclink.settings import read_settings
     from syclink.toolchain.probe.compiler import Compiler
 
     process.stop_with(os.environ.pop(process.COMMAND_PROCESS_VARIABLE, ""))
-    command = LinkCommand(linker, line, caller)
+    kind = OutputKind.SHARED_LIBRARY if line.shared else OutputKind.PROGRAM
     settings = read_settings(chosen, caller.arguments)
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])
-    try:
-        if chosen.plan:
-            link.describe(command, settings, compiler, chosen.plan)
-            return
-        plan = link.link(command, settings, compiler)
-    finally:
-        cache.trim()
-    if chosen.build_targets and plan.exports and not plan.guards_exported:  # a link by Meson
+    plan = link.run(LinkCommand(kind, line, linker, caller), settings, compiler)
+    is_by_meson = chosen.build_targets and not chosen.plan
+    if is_by_meson and plan.exports and not plan.guards_exported:
         from syclink.frontend import meson
 
         meson.force_relink_of_consumers(line.output)

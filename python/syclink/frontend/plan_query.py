@@ -9,8 +9,8 @@ from syclink.driver.line import DriverLine
 from syclink.errors import ReportedError
 from syclink.frontend.run_driver import run_with_hook
 from syclink.linkline.options import OUTPUT_NAME, PLAN, LinkOptions
-from syclink.plan import render
 from syclink.plan.model import Plan
+from syclink.plan.showing import render
 from syclink.scratch import Scratch
 
 

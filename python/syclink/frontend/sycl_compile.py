@@ -40,7 +40,7 @@ def backend_by_units(
     line: DriverLine, cache: Cache, folder: str, run: DryRun, device: DevicePass
 ) -> bool:
     """Call `finish_images`, whose imports would slow the compiles that do not need it."""
-    from syclink.finished_images import finish_images
+    from syclink.frontend.finished_images import finish_images
 
     return finish_images(line, cache, folder, run, device)
 

@@ -11,9 +11,9 @@ from syclink.errors import UsageError, some_of
 from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.short_names import short_name
+from syclink.formats.source_names import variable_name
 from syclink.formats.stored import interface
 from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
-from syclink.formats.symbol_names import variable_name
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Plan
 from syclink.summary import DeviceGlobal

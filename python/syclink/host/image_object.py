@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from syclink.cache.keys import key_of
 from syclink.device.builder import Built, DeviceObjects
+from syclink.device.device_link import DeviceLink
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
@@ -12,10 +13,9 @@ from syclink.formats.stored import interface, prelinked
 from syclink.formats.stored.interface import KernelPrint, Offer
 from syclink.formats.stored.prelinked import Record
 from syclink.host.generated import guard_object, record_object
-from syclink.plan.model import Plan
+from syclink.host.linker import removed_if_killed
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.link.driver_route import join_objects
-from syclink.toolchain.probe.compiler import Compiler
 
 # In each pair, the two section names have the same length, so one can overwrite the other.
 # Plain icpx would mistake a section of images for an offload bundle.
@@ -67,19 +67,38 @@ def joined_records(
     return joined
 
 
-def image_object(
-    device: DeviceObjects, plan: Plan, compiler: Compiler, folder: str, output: str
-) -> bytes:
-    """Return the object of an `-fsycl-link` step: all the images, the guards and the records."""
-    if not device.objects:
-        return write_object([])
-    parts = list(map(prelinked_images, device.objects))
-    if dropped := [section for each in device.objects for section in dropped_sections(each)]:
-        parts.append(write_object(dropped))
-    parts += [record_object(device.record)] if device.record else []
-    parts += [guard_object(plan.guards_used)] if plan.guards_used else []
-    joined = join_objects(compiler, parts, folder, f"the images of {output} cannot be joined")
-    anchor = anchor_of(*(each.key for each in device.objects))
-    record = prelinked.encode(prelinked.Member(anchor, joined_records(device.objects, {})))
-    section = NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)
-    return edit_object(elf.Elf(View.of_bytes(joined, output)), {}, [anchor], (), [section])
+def write_separate_link(link: DeviceLink, device: DeviceObjects) -> None:
+    """Write the object of an `-fsycl-link` step: all the images, the guards and the records."""
+    content = write_object([])
+    if device.objects:
+        parts = list(map(prelinked_images, device.objects))
+        if dropped := [section for each in device.objects for section in dropped_sections(each)]:
+            parts.append(write_object(dropped))
+        parts += [record_object(device.record)] if device.record else []
+        parts += [guard_object(link.plan.guards_used)] if link.plan.guards_used else []
+        anchor = anchor_of(*(each.key for each in device.objects))
+        record = prelinked.encode(prelinked.Member(anchor, joined_records(device.objects, {})))
+        section = NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)
+        content = edit_object(_joined(link, parts), {}, [anchor], (), [section])
+    link.inputs.catalog.require_unchanged()
+    with removed_if_killed(link.command.output), open(link.command.output, "wb") as file:
+        file.write(content)
+
+
+def write_finished_object(link: DeviceLink, device: DeviceObjects) -> None:
+    """Write one source's images for one target, with their kernel record, if it has any."""
+    if parts := [View.of_file(each.path).read() for each in device.objects]:
+        [module] = link.inputs.catalog.code
+        known = link.summaries.summary(module)
+        offer = Offer({}, known.kernels, False, prefixes=dict.fromkeys(known.prefixes, ""))
+        record = interface.Interface(link.compiler.producer, {module.target: offer})
+        section = NewSection(markers.KERNELS, elf.SHF_EXCLUDE, interface.encode(record))
+        with open(link.command.line.output, "wb") as file:
+            file.write(edit_object(_joined(link, parts), {}, (), (), [section]))
+
+
+def _joined(link: DeviceLink, parts: list[bytes]) -> elf.Elf:
+    output = link.command.output
+    failure = f"the images of {output} cannot be joined"
+    whole = join_objects(link.compiler, parts, link.folder, failure) if parts[1:] else parts[0]
+    return elf.Elf(View.of_bytes(whole, output))

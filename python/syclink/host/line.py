@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from syclink.device.builder import DeviceObjects
+from syclink.device.device_link import DeviceLink
 from syclink.driver import flag_table
 from syclink.formats import elf
 from syclink.formats.objects import markers
@@ -30,16 +31,11 @@ _IMAGE_SECTIONS = ("spir64", "spir64_x86_64", "spir64_gen", "spirv64", "nvptx64"
 
 
 def complete_line(
-    linker: str,
-    inputs: Inputs,
-    selection: Selection,
-    device: DeviceObjects,
-    kept_guards: Sequence[tuple[str, str]],
-    settings: Settings,
-    folder: str,
+    link: DeviceLink, device: DeviceObjects, kept_guards: Sequence[tuple[str, str]]
 ) -> ld.LdLine:
-    """Return the line for the final host link. Files that it needs are written to `folder`."""
-    plan = selection.plan
+    """Return the line for the final host link, and write the files that it adds."""
+    inputs, selection, settings = link.inputs, link.selection, link.settings
+    plan, folder = link.plan, link.folder
     line, guards = export_guards(inputs.line, plan.guards_exported, kept_guards, folder)
     objects = [each.path for each in device.objects]
     if objects or device.interface or plan.guards_used:
@@ -63,7 +59,7 @@ def complete_line(
         line = _without_impossible_pie(line, selection)
     size = sum(each.size for each in device.objects)
     if size > _HUGE_BYTES or settings.has_flag(flag_table.HUGE):
-        line = _with_images_last(linker, line, settings, folder)
+        line = _with_images_last(link.command.linker, line, settings, folder)
     return line
 
 
@@ -80,7 +76,8 @@ def _kept_libraries(inputs: Inputs, selection: Selection) -> list[str]:
     files = dict.fromkeys(map(inputs.catalog.file_of, (*imported, *selection.plan.state_libraries)))
     # DT_NEEDED records a library that has no soname as it was named, so name it the same way.
     names = [f"-l:{os.path.basename(f.path)}" if f.searched else f.path for f in files]
-    # Installed libraries have no run path to these, and ours covers only direct dependencies.
+    # An installed library has no run path to the compiler's runtime. The output's run path finds
+    # only its direct dependencies, so make those libraries direct ones.
     for name in sorted(inputs.catalog.runtime_needs):
         if os.path.exists(os.path.join(inputs.runtime_folders[0], name)):
             names.append(f"-l:{name}")

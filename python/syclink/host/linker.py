@@ -1,4 +1,4 @@
-"""Runs the real linker."""
+"""Runs the real linker, and keeps its output only once that is verified."""
 
 import contextlib
 import os
@@ -6,11 +6,31 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from syclink import process
+from syclink.device.builder import DeviceObjects
+from syclink.device.device_link import DeviceLink
 from syclink.errors import ReportedError
 from syclink.formats.files import read_text, write_text
+from syclink.host.compatibility import EarlierBuild, incompatibilities, kept_guards
+from syclink.host.line import complete_line
+from syclink.host.verify import open_output, verify_output
 from syclink.inputs.reading import LinkCommand
 from syclink.linkline import depfile, ld, response
+from syclink.progress import HOST_LINK
 from syclink.scratch import is_scratch
+
+
+def link_and_verify(link: DeviceLink, device: DeviceObjects, earlier: list[EarlierBuild]) -> None:
+    """Link a program or a shared library, which should stay compatible with `earlier` builds."""
+    command, catalog = link.command, link.inputs.catalog
+    line = complete_line(link, device, kept_guards(earlier, link.plan))
+    catalog.require_unchanged()  # or the linker might fail first, and obscurely
+    with removed_if_killed(command.output):
+        with link.progress.span(HOST_LINK):
+            _run_linker(command, line, [build.path for build in earlier])
+        catalog.require_unchanged()
+        if linked := open_output(command.linker, line, link.folder):
+            link.settings.enforce(verify_output(linked, link.inputs, link.selection, device))
+            link.settings.enforce(incompatibilities(earlier, link.plan, linked, command.output))
 
 
 @contextlib.contextmanager
@@ -44,7 +64,7 @@ def removed_if_killed(output: str) -> Iterator[None]:
         os.close(writer)
 
 
-def run_linker(command: LinkCommand, line: ld.LdLine, also_read: Sequence[str]) -> None:
+def _run_linker(command: LinkCommand, line: ld.LdLine, also_read: Sequence[str]) -> None:
     """Link with the completed `line`.
 
     `also_read` lists files that only Syclink read. They are added to the linker's dependency file.

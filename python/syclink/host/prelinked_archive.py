@@ -1,10 +1,11 @@
-"""Makes the members of a prelinked archive. docs/reference/formats.md describes the format."""
+"""Writes a prelinked archive. docs/reference/formats.md describes the format."""
 
 import os
 
 from syclink import summary
-from syclink.device.builder import Built
-from syclink.device.extraction import Extractor
+from syclink.device.builder import Built, DeviceObjects
+from syclink.device.device_link import DeviceLink
+from syclink.errors import ToolError
 from syclink.formats import elf
 from syclink.formats.elf.writer import NewSection, edit_object
 from syclink.formats.files import View
@@ -12,31 +13,42 @@ from syclink.formats.objects import archive, bundles, markers
 from syclink.formats.stored import prelinked
 from syclink.host.generated import guard_object
 from syclink.host.image_object import anchor_of, dropped_sections, joined_records, prelinked_images
-from syclink.inputs.catalog import Catalog, HostObject
-from syclink.inputs.summaries import Summaries
-from syclink.plan.model import Code, Module, Slice
+from syclink.inputs.catalog import HostObject
+from syclink.plan.model import Code, Slice
+from syclink.plan.request import Module
+from syclink.scratch import Scratch, write_file
 
 _LTO_SECTION_RENAMING = (f"{markers.FAT_LTO}\0".encode(), b".was.lto_\0")
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
 
 
-class PrelinkedArchive:
+def write_prelinked_archive(link: DeviceLink, device: DeviceObjects) -> None:
+    """Write a copy of the link's first input, an archive, with images in place of its kernels."""
+    path, output = link.inputs.files[0].path, link.command.output
+    members = _Members(link, path).members(View.of_file(path), device.objects)
+    files = [write_file(link.folder, os.path.basename(name), content) for name, content in members]
+    with Scratch(os.path.dirname(output) or ".") as staging:
+        written = os.path.join(staging, "prelinked.a")
+        link.compiler.write_archive(written, files, f"{output} could not be written")
+        stored = [each.read() for _, each in archive.members(View.of_file(written, output))]
+        if stored != [content for _, content in members]:
+            raise ToolError(f"{output} was not written in full; is the disk full?")
+        link.inputs.catalog.require_unchanged()
+        os.replace(written, output)
+
+
+class _Members:
     """Makes the members of the new archive.
 
     An object with images defines no symbol that a linker would look for. So it gets an anchor
     symbol, which the members that launch its kernels refer to.
     """
 
-    def __init__(
-        self,
-        catalog: Catalog,
-        summaries: Summaries,
-        extractor: Extractor,
-        own: list[HostObject],
-    ) -> None:
-        self._catalog = catalog
-        self._summaries = summaries
-        self._extractor = extractor
+    def __init__(self, link: DeviceLink, path: str) -> None:
+        self._catalog = link.inputs.catalog
+        self._summaries = link.summaries
+        self._extractor = link.builder.extractor
+        own = [each for each in self._catalog.objects if os.path.samefile(each.origin.path, path)]
         self._own = {(os.path.realpath(o.content.path), o.content.offset): o for o in own}
         self._member_anchors = {
             each.source: anchor_of(each.name, os.fsdecode(each.content.read()), str(index))

@@ -16,8 +16,8 @@ from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld
-from syclink.plan import explain
 from syclink.plan.findings import Finding, finding
+from syclink.plan.showing import explain
 
 _LOSE_KERNELS = ("no-matching-target", "unsupported-target", "device-code-removed", "lto-object")
 

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.driver import runtime_names
@@ -12,7 +12,7 @@ from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, compiled_symbols, markers
 from syclink.formats.stored import interface, prelinked
 from syclink.linkline import ld
-from syclink.plan.model import Library, Module, SeparateLink, Source, Turn
+from syclink.plan.request import Library, Module, Source, Turn
 
 _version = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
@@ -53,7 +53,7 @@ class HostObject(NamedTuple):
     source: Source
     origin: ld.Input
     name: str
-    """This is the member's name within its archive, or "" for a plain object."""
+    """The member's name within its archive, or "" for a plain object."""
     content: Blob
     compiled_symbols: Blob | None
     lto_host: Blob | None
@@ -68,16 +68,6 @@ class HostObject(NamedTuple):
         listing = self.compiled_symbols
         return compiled_symbols.kernels(listing.stored() if listing else b"")
 
-    def separate_link(self) -> SeparateLink:
-        """Read the images of an object that `-fsycl-link` wrote."""
-        from syclink.formats.images.table import read_images
-
-        file = elf.Elf(self.content.view())
-        images, record = read_images(file), interface.read_record(file)
-        kernels = {name for image in images for name in image.kernels}
-        kernels.update(*(offer.kernels for offer in record.offers.values()) if record else ())
-        return SeparateLink(self.label, images, frozenset(kernels), bool(self.source.prelinked))
-
     def device_definitions(self) -> frozenset[str] | None:
         """Return the symbols that the device code defines, or None if the object has no list."""
         listing = self.compiled_symbols
@@ -87,11 +77,11 @@ class HostObject(NamedTuple):
 class Catalog:
     """The objects, archive members and shared libraries of a link. No bitcode is read yet.
 
-    `names` has the names to show for temporary files.
+    `label` is the name to show instead, if the only input is a temporary file.
     """
 
-    def __init__(self, inputs: Iterable[ld.Input], names: Mapping[str, str] = {}) -> None:
-        self._names = names
+    def __init__(self, inputs: Iterable[ld.Input], label: str = "") -> None:
+        self._label = label
         self.objects: list[HostObject] = []
         self.libraries: list[Library] = []
         self._library_files: dict[int, ld.Input] = {}
@@ -99,7 +89,7 @@ class Catalog:
         self.repeated_names: set[tuple[str, str]] = set()
         """Each pair is an archive's path and a name that several of its members share."""
         self.runtime_needs: set[str] = set()
-        """The SYCL shared libraries of the link need these runtime libraries of the compiler."""
+        """The compiler's runtime libraries that the link's SYCL shared libraries need."""
         self._labels: set[str] = set()
         self._states: dict[str, os.stat_result] = {}
         mentions: dict[str, list[tuple[int, ld.Input]]] = {}
@@ -109,7 +99,7 @@ class Catalog:
             groups.setdefault(each.group, []).append(position)
         self.groups = tuple(range(at[0], at[-1] + 1) for group, at in groups.items() if group)
         self.positions = {path: tuple(at for at, _ in found) for path, found in mentions.items()}
-        """This maps each file's real path to the positions where the link line names it."""
+        """Maps each file's real path to the positions where the link line names it."""
         for path, found in mentions.items():
             origin = min((each for _, each in found), key=lambda each: (each.lazy, each.as_needed))
             self._add(origin, self.positions[path])
@@ -121,7 +111,7 @@ class Catalog:
         """Raise if a file has changed since it was listed, or host and device code could differ."""
         for path, before in self._states.items():
             now = os.stat(path)
-            # Another hard link, or other permissions, also move the time of the last change.
+            # A new hard link or a chmod also changes ctime, but not the content.
             is_explained = (now.st_nlink, now.st_mode) != (before.st_nlink, before.st_mode)
             is_touched = now.st_ctime_ns != before.st_ctime_ns and not is_explained
             if is_touched or _version(now) != _version(before):
@@ -129,7 +119,7 @@ class Catalog:
 
     def _add(self, origin: ld.Input, positions: tuple[int, ...]) -> None:
         self._states[origin.path] = os.stat(origin.path)
-        view = View.of_file(origin.path, self._names.get(origin.path) or _label(origin.path))
+        view = View.of_file(origin.path, self._label or _label(origin.path))
         if origin.kind == ld.SHARED:
             self._add_library(origin, view, positions[0])
         elif origin.kind == ld.OBJECT:
@@ -164,10 +154,7 @@ class Catalog:
             needs = runtime_names.compilers_libraries_in(file.read(".dynstr"))
         self.runtime_needs.update(needs)
         runtime_abi = next((n for n in needs if n.startswith(runtime_names.SYCL_LIBRARY)), "")
-        record = offered or interface.read_record(file)
-        library = Library(
-            view.label, position, offered, modules, runtime_abi, origin.as_needed, record
-        )
+        library = Library(view.label, position, offered, modules, runtime_abi, origin.as_needed)
         self.libraries.append(library)
         self._library_files[position] = origin
 

@@ -3,23 +3,23 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Collection, Container, Mapping
-from functools import cache
+from collections.abc import Collection, Container, Mapping, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from syclink import summary
-from syclink.driver.device_flags import UnitKind
 from syclink.errors import SyclinkError
 from syclink.formats import elf
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.formats.objects import compiled_symbols, markers
-from syclink.formats.stored.interface import Users, library_name
+from syclink.formats.stored.interface import Users, library_name, read_record
 from syclink.formats.symbol_names import is_reserved
+from syclink.inputs import linked_code
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
-from syclink.plan.model import Library, Module, Request
+from syclink.plan.request import Library, LinkedCode, Module, Source
 from syclink.scratch import Scratch
 from syclink.summary import Summary
 from syclink.summary.merkle import reaching
@@ -27,6 +27,7 @@ from syclink.targets.target import DeviceTarget
 from syclink.toolchain.libraries.device_libraries import DeviceLibraries
 from syclink.toolchain.libraries.runtime import Runtime
 from syclink.toolchain.link.device_linker import DeviceLinker
+from syclink.toolchain.link.pipeline import UnitKind
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
 
@@ -55,12 +56,11 @@ class LinkFacts:
         self._image_exports, self._host_symbols = cache(self._exports_of), cache(_host_symbols)
         self._images, self._stateful = cache(_images), cache(self._reaching_state)
 
-    def prepare(self, request: Request) -> None:
+    def prepare(self, sources: Sequence[Source], named: Sequence[DeviceTarget]) -> None:
         """Summarize the modules that the planner is sure to ask about, and probe the compiler."""
-        modules = [module for each in request.sources if each.taken for module in each.modules]
+        modules = [module for each in sources if each.taken for module in each.modules]
 
         def probe_compiler() -> None:
-            named = request.targets
             launching = (m for m in modules if self._objects[m].compiled_kernels())
             for target in {m.target for m in launching if not named or m.target in named}:
                 # Ignore a failure here. It is reported later, if the link needs the result.
@@ -71,6 +71,41 @@ class LinkFacts:
                         self.device_libraries.definitions(target)
 
         self._summaries.load(modules, probe_compiler)
+
+    def linked_code(self, sources: Sequence[Source]) -> list[LinkedCode]:
+        """Describe the inputs whose device link is done. `sources` follow the catalog's objects."""
+        found, taken = [], [source for source in sources if source.taken]
+        for each, source in zip(self._catalog.objects, sources, strict=True):
+            if not source.taken:
+                continue
+            finished = (module for module in source.modules if self.summary(module).finished)
+            found += [linked_code.of_finished_images(m, self.summary(m)) for m in finished]
+            code = linked_code.of_prelinked(source, taken, self.summary)
+            if each.is_separate_link:
+                code = linked_code.of_separate_link(each.label, elf.Elf(each.content.view()), code)
+            found += [code] if code else []
+        return found + list(map(self._library_code, self._catalog.libraries))
+
+    def _library_code(self, library: Library) -> LinkedCode:
+        """Describe a library by its record, and by its own sections where that says too little."""
+        file = elf.Elf(self._view(library))
+        record = library.interface or read_record(file)
+        code = linked_code.of_library(library.label, record, bool(library.interface))
+        if not library.runtime_abi:
+            return code
+        if not record:
+            listed = compiled_symbols.kernels(file.read(markers.COMPILED_SYMBOLS))
+            code = code._replace(unrecorded_kernels=listed)
+        if not record or all(offer.image_scope is None for offer in record.offers.values()):
+            code = code._replace(read_image_scope=partial(self._image_scope, library))
+        return code
+
+    def _image_scope(self, library: Library, ids: Collection[str]) -> Mapping[DeviceTarget, Users]:
+        from syclink.formats.images.table import image_scope_users
+
+        view, path = self._view(library), self._catalog.file_of(library).path
+        is_named = any(view.find(os.fsencode(each)) >= 0 for each in ids)  # quicker than parsing
+        return image_scope_users(self._images(path)) if is_named else {}
 
     def summary(self, module: Module) -> Summary:
         return self._summaries.summary(module)
@@ -103,19 +138,6 @@ class LinkFacts:
         variables = [name for name, symbol in symbols.items() if symbol.state]
         mentions = {name: symbol.mentions for name, symbol in symbols.items()}
         return reaching((name for name in variables if not is_reserved(name)), mentions)
-
-    def image_scope(self, library: Library, ids: Collection[str]) -> Mapping[DeviceTarget, Users]:
-        from syclink.formats.images.table import image_scope_users
-
-        view = self._view(library)
-        is_named = bool(library.runtime_abi) and any(view.find(os.fsencode(i)) >= 0 for i in ids)
-        path = self._catalog.file_of(library).path
-        return image_scope_users(self._images(path)) if is_named else {}
-
-    def listed_kernels(self, library: Library) -> frozenset[str]:
-        if not library.runtime_abi:
-            return frozenset()
-        return compiled_symbols.kernels(elf.Elf(self._view(library)).read(markers.COMPILED_SYMBOLS))
 
     def name_of(self, library: Library) -> str:
         soname = read_dependencies(self._view(library)).soname

@@ -14,7 +14,7 @@ from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld
-from syclink.plan.model import Definition, HostLink, Library, Module
+from syclink.plan.request import Definition, HostLink, Library, Module
 from syclink.scratch import write_file
 
 
@@ -22,6 +22,7 @@ class TriedHostLink(HostLink):
     """Answers with a trial link."""
 
     def __init__(self, trial: Trial, catalog: Catalog, folder: str) -> None:
+        super().__init__(ld.flavour_of(trial.linker), catalog.groups)
         self._trial = trial
         self._catalog = catalog
         self._folder = folder
@@ -70,7 +71,7 @@ class TriedHostLink(HostLink):
         probe = write_file(self._folder, "exports.o", write_object([section]))
         command = [linker, "-shared", probe, "-o", f"{probe}.so"]
         command += [f"--version-script={script}" for script in scripts]
-        command += ["--undefined-version"] if ld.flavour_of(linker) == ld.LLD else []
+        command += ["--undefined-version"] if self.flavour == ld.LLD else []
         process.capture(command).check("the host link failed")
         return names - symbol_names(View.of_file(f"{probe}.so"), dynamic=True).defined
 

@@ -21,11 +21,11 @@ class Originals(NamedTuple):
     """A link's files as the user named them."""
 
     files: list[ld.Input]
-    """These are the link's inputs, with each temporary copy replaced by its original."""
+    """The link's inputs, with each temporary copy replaced by its original."""
     discarded: list[ld.Input]
-    """These objects come from the driver's own device link, which ours replaces."""
+    """The objects from the driver's own device link, which ours replaces."""
     left_to_driver: Finding | None = None
-    """This is set if the originals are gone, so that the driver's device link must be kept."""
+    """Set if the originals are gone, so that the driver's device link must be kept."""
 
 
 def find_originals(files: list[ld.Input], caller: DriverLine) -> Originals:

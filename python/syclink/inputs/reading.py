@@ -9,41 +9,56 @@ from syclink.inputs.catalog import Catalog
 from syclink.inputs.original_objects import find_originals
 from syclink.linkline import ld
 from syclink.plan.findings import Finding
+from syclink.plan.request import OutputKind
 from syclink.scratch import write_file
 from syclink.settings import Settings
 from syclink.toolchain.libraries.runtime import Runtime
+from syclink.toolchain.link.pipeline import Pipeline
 from syclink.toolchain.probe.compiler import Compiler
 
 
 class LinkCommand(NamedTuple):
-    """The linker command that the link hook intercepted."""
+    """What to link, as a linker's command line."""
 
-    linker: str
-    """This is the path of the real linker."""
+    kind: OutputKind
     line: ld.LdLine
-    caller: DriverLine
+    linker: str = ""
+    """The path of the real linker, unless no host code takes part."""
+    caller: DriverLine | None = None
+    """The driver's command that led to that linker."""
+    shown_as: str = ""
+    """The name to show for the input and the output, if both are temporary files of a compile."""
+    pipeline: Pipeline | None = None
+    """The steps that build the images, if a compile has chosen them."""
+
+    @property
+    def output(self) -> str:
+        return self.shown_as or self.line.output
 
     @property
     def has_sycl_driver(self) -> bool:
-        return sycl_compiler_behind(self.caller.program[0]) is not None
+        return bool(self.caller and sycl_compiler_behind(self.caller.program[0]))
 
 
 class Inputs(NamedTuple):
     """A link's files, and the device code in them."""
 
     line: ld.LdLine
-    """This linker command line has everything that is needed to link the host code alone."""
+    """The linker's command line, with all that is needed to link the host code alone."""
     files: list[ld.Input]
     catalog: Catalog
     runtime_folders: list[str]
     left_to_driver: Finding | None
-    """This is set if the driver's own device link has run, and its result must be kept."""
+    """Set if the driver's own device link has run, and its result must be kept."""
 
 
 def read_inputs(
     command: LinkCommand, settings: Settings, compiler: Compiler, folder: str
 ) -> Inputs:
     """Find a link's files, including the SYCL runtime's, and catalog their device code."""
+    if command.caller is None:
+        files = command.line.inputs(runtime_names.WITHOUT_DEVICE_CODE)
+        return Inputs(command.line, files, Catalog(files, command.shown_as), [], None)
     runtime = ld.LdLine(
         Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
     )

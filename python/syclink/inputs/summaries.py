@@ -13,7 +13,7 @@ from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.objects import markers
 from syclink.inputs.catalog import Blob
-from syclink.plan.model import Module
+from syclink.plan.request import Module
 from syclink.progress import Progress
 from syclink.scratch import Scratch
 from syclink.summary import Summary
@@ -21,7 +21,7 @@ from syclink.toolchain.probe import releases
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
 
-_FEWEST_TO_FETCH = 4  # fewer modules are parsed sooner than a server answers
+_FEWEST_TO_FETCH = 4  # parsing fewer modules is quicker than asking a server
 
 
 class Summaries:

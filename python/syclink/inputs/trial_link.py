@@ -13,7 +13,7 @@ from syclink.formats.elf.symbols import SymbolNames, symbol_names
 from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
-from syclink.plan.model import Source, Turn
+from syclink.plan.request import Source, Turn
 from syclink.scratch import write_file
 
 # These options would write a second file, hide symbols, change the trace, or reject an object.
@@ -138,7 +138,7 @@ def _keys(each: HostObject) -> list[tuple[str, str]]:
 
 
 def _not_taken(same_name: list[HostObject], linked: frozenset[str]) -> Iterator[HostObject]:
-    """Yield the same-named members not taken: the trial lacks their symbols, or they add none."""
+    """Tell by their symbols which members of one name were not taken, since a trace cannot."""
     supplied: set[str] = set()
     for each in same_name:
         defined = symbol_names(each.content.view(), dynamic=False).defined

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.errors import UsageError, did_you_mean
-from syclink.formats.symbol_names import demangle
+from syclink.formats.source_names import demangle
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 
@@ -55,7 +55,7 @@ class Finding(NamedTuple):
     name: str
     message: str
     details: tuple[tuple[str, str], ...]
-    """Each detail is a label and its text, printed below the message. The last is the fix."""
+    """Labels and their texts, printed below the message. The last is the fix."""
     files: tuple[str, ...]
     symbol: str = ""
     """The mangled name of the symbol that it concerns, if it concerns one."""

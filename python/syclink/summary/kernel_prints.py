@@ -12,7 +12,14 @@ from syclink import summary
 from syclink.formats.images.table import Image
 from syclink.formats.llvm.table import Table
 from syclink.formats.stored.interface import KernelPrint
-from syclink.formats.symbol_names import is_reserved, without_numbers, wrapped_kernel
+from syclink.formats.symbol_names import (
+    demangle_short,
+    is_long,
+    is_reserved,
+    without_numbers,
+    without_wrapper,
+    wrapped_kernels,
+)
 from syclink.summary import DeviceSymbol
 from syclink.summary.code import (
     ALIASING,
@@ -154,8 +161,11 @@ def _shared_functions(
     # Callers outside all kernels count as one more user.
     outside = (n for n in symbols.keys() - reached if symbols[n].kind == summary.FUNCTION)
     users = {child: {""} for name in outside for child in children[name]}
+    # A kernel and its range-rounding wrapper count as one user.
+    wrapped = wrapped_kernels(kernels) if any(map(is_long, kernels)) else {}
     for name in (name for name in kernels if children[name]):
-        users.setdefault(name, set()).add(wrapped_kernel(name))
+        user = demangle_short(wrapped.get(name, name) if is_long(name) else name)
+        users.setdefault(name, set()).add(without_wrapper(user))
     for component in reversed(order):
         found = set[str]().union(*(users.get(name, ()) for name in component))
         found = set(sorted(found)[:_MOST_USERS])

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from syclink import process
-from syclink.driver.device_flags import UnitKind, sort_flags
+from syclink.driver.device_flags import sort_flags
 from syclink.driver.line import flatten
 from syclink.errors import SyclinkError, ToolError
 from syclink.formats.files import View
@@ -21,7 +21,7 @@ from syclink.targets.parse import parse_targets
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.libraries import runtime
 from syclink.toolchain.link.device_linker import DeviceLinker
-from syclink.toolchain.link.pipeline import pipeline_for
+from syclink.toolchain.link.pipeline import UnitKind, pipeline_for
 from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.intel_gpus import OCLOC_ADVICE

@@ -8,8 +8,8 @@ from syclink.errors import InputError
 from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles
+from syclink.formats.source_names import demangle
 from syclink.formats.stored import interface
-from syclink.formats.symbol_names import demangle
 from syclink.targets.target import SPIR64
 
 BITCODE = b"BC\xc0\xde" + struct.pack("<II", 0x35, 1) + b"body"

@@ -1,5 +1,6 @@
 import pytest
-from syclink.formats.symbol_names import demangle, wrapped_kernel
+from syclink.formats.source_names import demangle, wrapped_kernel
+from syclink.formats.symbol_names import renamed_kernel, wrapped_kernels
 
 
 @pytest.mark.parametrize(
@@ -14,3 +15,8 @@ from syclink.formats.symbol_names import demangle, wrapped_kernel
 )
 def test_a_wrapper_names_its_kernel(wrapper, kernel):
     assert wrapped_kernel(wrapper) == wrapped_kernel(kernel) == demangle(kernel) != kernel
+    # The mangled names alone show the same, and a kernel of another source is not mistaken for it.
+    ours, other = (renamed_kernel(kernel, f"uid{digit * 16}") for digit in "10")
+    renamed = renamed_kernel(wrapper, f"uid{'1' * 16}")
+    names = [renamed, other, ours, wrapper, kernel, "_ZTS5NamedILi3EE"]
+    assert wrapped_kernels(names) == {wrapper: kernel, renamed: ours}

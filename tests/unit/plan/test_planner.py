@@ -5,10 +5,10 @@ import random
 import pytest
 from syclink import summary
 from syclink.formats.stored.interface import KernelPrint
-from syclink.plan import grouping
 from syclink.plan.findings import Policy, finding
-from syclink.plan.model import HostLink, Module, Request, Source, Turn
 from syclink.plan.planner import plan_link
+from syclink.plan.request import HostLink, ImageOptions, Module, Request, Source, Turn
+from syclink.plan.units import grouping
 from syclink.summary import DeviceSymbol, Summary
 from syclink.targets.parse import parse_targets
 
@@ -58,8 +58,9 @@ class Program:
                 Source(f"{number}.o", modules, taken, "lib.a" * (not taken), **place)
             )
 
-    def plan(self, **choices):
-        return plan_link(Request(self.sources, **choices), self, HostLink())
+    def plan(self, split="auto", **choices):
+        request = Request(self.sources, images=ImageOptions(split), **choices)
+        return plan_link(request, self, HostLink())
 
     def summary(self, module):
         return self.summaries[module]

@@ -8,7 +8,7 @@ so that a program's own missing function is not mistaken for one.
 
 import re
 
-from syclink.formats.symbol_names import base_name, demangle
+from syclink.formats.symbol_names import base_name, demangle_short
 
 # Parameters, as the demangler spells them.
 _UINT, _SIZE = "unsigned int", "unsigned long"
@@ -122,11 +122,15 @@ def is_opencl_builtin(symbol: str) -> bool:
     name = base_name(symbol)
     if name == symbol:
         return re.fullmatch(_PLAIN, name, re.VERBOSE) is not None
-    parameters = demangle(symbol).removeprefix(f"{name}(").removesuffix(")")
+    parameters = demangle_short(symbol).removeprefix(f"{name}(").removesuffix(")")
     return any(
         re.fullmatch(names, name) and re.fullmatch(shape, parameters)
         for names, shape in _OVERLOADED
     )
+
+
+def is_intel_extension(symbol: str) -> bool:
+    return base_name(symbol).startswith("intel_")
 
 
 def resembles_builtin(symbol: str) -> bool:

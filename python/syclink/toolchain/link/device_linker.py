@@ -9,11 +9,10 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from syclink.cache.keys import file_stamp
-from syclink.driver.device_flags import UnitKind
 from syclink.errors import CHANGED, InputError, ToolError, some_of
 from syclink.targets.target import NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.identity.ingredients import CONTENT, Ingredients
-from syclink.toolchain.link.pipeline import Pipeline, for_pieces
+from syclink.toolchain.link.pipeline import Pipeline, UnitKind, for_pieces
 from syclink.toolchain.probe.compiler import Compiler
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import os
 from typing import NamedTuple
 
 from syclink.cache.keys import file_digest, file_stamp, key_of
-from syclink.driver.device_flags import DeviceFlags, UnitKind
+from syclink.driver.device_flags import DeviceFlags
 from syclink.driver.line import Argument, flatten
 from syclink.errors import ToolError
 from syclink.targets.target import CPU, DeviceTarget
@@ -42,6 +42,20 @@ _BACKEND_VARIABLES = (
     "SYCL_TRANSLATOR_",
 )
 _COMPRESS, _LEVEL, _PIECE_LEVEL = "-offload-compress", "-offload-compression-level=", "19"
+
+
+class UnitKind(NamedTuple):
+    """The properties of a planned unit that affect the flags of its device link."""
+
+    target: DeviceTarget
+    split: str = "auto"
+    has_imports: bool = False
+    """Whether it leaves functions for the SYCL runtime to link."""
+    has_exports: bool = False
+    backend_options: tuple[str, ...] = ()
+    """Those that its kernels were compiled with, each as TARGET=OPTIONS."""
+    is_piece: bool = False
+    """Whether it is one of the pieces that a source was cut into."""
 
 
 class Pipeline(NamedTuple):

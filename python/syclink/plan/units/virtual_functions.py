@@ -1,4 +1,4 @@
-"""Keeps apart the names in images that have virtual functions.
+"""Renames symbols in images that have virtual functions, so that the runtime can link them.
 
 The runtime links all the images of a process that name one set of virtual functions. That fails if
 two define the same symbol, or if one is not SPIR-V.
@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from syclink import summary
 from syclink.cache.keys import key_of
 from syclink.formats.symbol_names import is_reserved
-from syclink.plan import prelinked
-from syclink.plan.graph import CallGraph
-from syclink.plan.model import Code, Request, Unit
+from syclink.plan.binding.graph import CallGraph
+from syclink.plan.model import Code, Unit
+from syclink.plan.request import Request
 from syclink.targets.target import SPIR64
 
 
 def set_suffix(unit: Unit) -> str:
-    """Return what makes the names of a unit's sets its own, or "" if others may link with it."""
+    """Return a suffix for a unit's sets of virtual functions, so that no image links with it."""
     return "" if unit.code.target == SPIR64 else _suffix(unit)
 
 
@@ -27,12 +27,24 @@ def with_own_names(unit: Unit, graph: CallGraph, roots: Iterable[int], request: 
     if not functions:
         return unit.code
     suffix = _suffix(unit)
-    also = functions & prelinked.defined_names(graph, request)
+    also = functions & _prelinked_names(graph, request)
     private = frozenset(graph.symbols[n].name for n in nodes if _is_public_constant(graph, n))
     digest = key_of(unit.code.digest, suffix, *sorted(also), *sorted(private))
     return unit.code._replace(
         suffix=suffix, prelinked_virtuals=also, private=private, digest=digest
     )
+
+
+def _prelinked_names(graph: CallGraph, request: Request) -> set[str]:
+    """Name the symbols that the link's prelinked images may define."""
+    names: set[str] = set()
+    for source in request.sources:
+        if source.prelinked:
+            if record := (source.prelinked.records or {}).get(graph.target):
+                names.update(record.bindings)
+            for module in (each for each in source.modules if each.target == graph.target):
+                names.update(graph.facts.summary(module).symbols)
+    return names
 
 
 def _suffix(unit: Unit) -> str:

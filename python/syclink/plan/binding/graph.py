@@ -6,28 +6,32 @@ from typing import NamedTuple
 
 from syclink import summary
 from syclink.formats.short_names import short_name
+from syclink.formats.stored.interface import Users
 from syclink.formats.symbol_names import base_name, is_reserved
 from syclink.linkline.options import COPY
-from syclink.plan import explain
-from syclink.plan.binding import Binder
+from syclink.plan.binding.binder import Binder
+from syclink.plan.binding.libraries import HIDDEN, Shared, is_hidden_in_bitcode
 from syclink.plan.findings import Finding
-from syclink.plan.libraries import HIDDEN, Shared, is_hidden_in_bitcode
-from syclink.plan.model import Call, Definition, Facts, Module, Request
+from syclink.plan.model import Call
+from syclink.plan.request import Definition, Facts, Module, Request
+from syclink.plan.showing import explain
 from syclink.summary import DeviceGlobal, DeviceSymbol
 from syclink.summary.merkle import components, deep_digests
 from syclink.toolchain.libraries import supplied
 from syclink.toolchain.libraries.builtins import must_come_from_library
 from syclink.toolchain.libraries.fallbacks import has_fallback
 
-FOR_BACKEND = "for the backend"
-"""The kind of fault that is one only where no backend will see the code."""
+STATE = "state"
+MAYBE_BUILTIN = "maybe a builtin"
+"""The kind of fault for an undefined function that the target's backend may supply."""
 _KEPT_VARIABLES = "llvm.compiler.used"
 
 
 class Fault(NamedTuple):
     """A finding to report if a kernel or an export reaches the node, at most once per subject."""
 
-    subject: tuple[str, str]
+    kind: str
+    subject: str
     explain: Callable[[explain.Route], Finding]
 
 
@@ -47,9 +51,9 @@ class CallGraph:
         self.symbols: list[DeviceSymbol] = []
         self.kept: set[int] = set()
         self.state: set[int] = set()
-        """These are the variables of the link's own inputs that outlive a kernel."""
+        """The variables of the link's own inputs that outlive a kernel."""
         self.copied_state: set[int] = set()
-        """These are the device globals of shared libraries."""
+        """The device globals of shared libraries."""
         self.library_state: dict[int, Sequence[str]] = {}
         """Maps references into the device libraries to the variables that they can change."""
         self.calls: dict[int, Call] = {}
@@ -58,7 +62,7 @@ class CallGraph:
         self.faults: dict[int, list[Fault]] = {}
         self.notes: dict[int, str] = {}
         self.copied_from = {m.serial for library in request.libraries for m in library.modules}
-        """These are the serial numbers of the modules that come from shared libraries."""
+        """The serial numbers of the modules that come from shared libraries."""
         self._request = request
         self._prelinked = {m.serial for s in request.sources if s.prelinked for m in s.modules}
         self._nodes: dict[int, dict[str, int]] = {}
@@ -78,7 +82,7 @@ class CallGraph:
         return self._nodes[module.serial][name]
 
     def dropped(self, module: Module) -> tuple[str, ...]:
-        """Name the lists that a copy leaves behind, so that it brings no unused variable."""
+        """Name the appending variables to drop from a copy, or it would bring unused variables."""
         is_copy = module.serial in self.copied_from
         return (_KEPT_VARIABLES,) if is_copy and self.facts.summary(module).device_globals else ()
 
@@ -93,7 +97,7 @@ class CallGraph:
         return self.symbols[node].state == summary.STATE and self.device_global(node) is not None
 
     def is_named_elsewhere(self, node: int) -> bool:
-        """Say whether other files can name a copied variable too, so that C++ makes them one."""
+        """Say whether a copied variable is visible to other files, and so is one with theirs."""
         _, symbol = definition = self.definition(node)
         if symbol.kind != summary.VARIABLE or symbol.linkage not in summary.GLOBAL:
             return False
@@ -139,6 +143,22 @@ class CallGraph:
             if any(is_goal(n) or not found.isdisjoint(self.children(n)) for n in component):
                 found.update(component)
         return found
+
+    def weight(self, nodes: set[int]) -> int:
+        """Count the instructions of the definitions among these nodes."""
+        return sum(self.symbols[node].weight for node in nodes & self.kept)
+
+    def image_scope_users(self, kernels: Iterable[int]) -> Users:
+        """Map each image-scope variable that some of these kernels reach to those kernels."""
+        variables: dict[str, set[int]] = {}
+        for node in (n for n in self.state if self.symbols[n].state == summary.IMAGE_STATE):
+            if known := self.device_global(node):
+                variables.setdefault(known.unique_id, set()).add(node)
+        roots, users = list(kernels), {}
+        for unique_id, nodes in sorted(variables.items()):
+            if found := self.reaching(roots, nodes.__contains__).intersection(roots):
+                users[unique_id] = sorted(self.symbols[node].name for node in found)
+        return users
 
     def deep_digests(self, roots: Sequence[int]) -> dict[int, str]:
         """Compute a digest of each root and all the code that it reaches, across files."""
@@ -196,14 +216,14 @@ class CallGraph:
         if is_copy and self.is_shareable(node):
             self.copied_state.add(node)
         elif is_copy or (symbol.state == summary.IMAGE_STATE and module.serial in self._prelinked):
-            self._fault(node, "state", explain.shared_state, module.label, "")
+            self._fault(node, STATE, explain.shared_state, module.label, "")
         else:
             self.state.add(node)
 
     def _fault(
         self, node: int, kind: str, make: Callable[..., Finding], *more: object, subject: str = ""
     ) -> None:
-        fault = Fault((kind, subject or self.symbols[node].name), partial(make, *more))
+        fault = Fault(kind, subject or self.symbols[node].name, partial(make, *more))
         self.faults.setdefault(node, []).append(fault)
 
     def _call(self, node: int, found: Shared) -> Sequence[int]:
@@ -222,7 +242,7 @@ class CallGraph:
         if not definition and (
             held := self.facts.image_state(call.library, self.target, call.symbol)
         ):
-            self._fault(node, "state", explain.shared_state, label, held, subject=held)
+            self._fault(node, STATE, explain.shared_state, label, held, subject=held)
         return ()
 
     def _last_resort(self, node: int) -> Definition | Shared | None:
@@ -250,21 +270,21 @@ class CallGraph:
         return None
 
     def _check_one_image(self, node: int) -> None:
-        """Refuse a copy that calls a function such as `rand`, if all should share its state."""
+        """Refuse a copy that calls `rand` or the like, if the split mode promises one state."""
         module = self.modules[node]
-        for library in self._request.libraries if self._request.split == "off" else ():
+        for library in self._request.libraries if self._request.images.split == "off" else ():
             offers = library.interface.offers.values() if library.interface else ()
             if module in library.modules and any(offer.kernels for offer in offers):
-                self._fault(node, "state", explain.library_state, module.label)
+                self._fault(node, STATE, explain.library_state, module.label)
 
     def _leave_undefined(self, node: int) -> None:
-        """Record a reference that nothing resolves: as a fault, or for the backend to judge."""
+        """Record a reference that nothing resolves, and whether it may be a backend's builtin."""
         name, kind = self.symbols[node].name, "undefined"
         is_function = self.symbols[node].kind == summary.FUNCTION
         if is_function and supplied.backend_can_judge(name, self.target):
             self.unknown_builtins.add(node)
-            if not self.binder.is_programs_own(name):
-                kind = FOR_BACKEND
+            if not self.binder.is_user_symbol(name):
+                kind = MAYBE_BUILTIN
                 self.notes[node] = (
                     f"nothing defines {short_name(name)}, so the backend for {self.target} must"
                 )

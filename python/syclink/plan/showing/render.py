@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from syclink.formats.short_names import short_name
-from syclink.formats.symbol_names import demangle
+from syclink.formats.source_names import demangle
 from syclink.plan.findings import Finding
 from syclink.plan.model import Plan
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from syclink import summary
 from syclink.cache.keys import key_of
 from syclink.formats.symbol_names import without_numbers
-from syclink.plan.graph import CallGraph
+from syclink.plan.binding.graph import CallGraph
 from syclink.plan.model import Code, Slice
 from syclink.summary import DeviceSymbol
 
@@ -54,7 +54,7 @@ def _is_mutable(symbol: DeviceSymbol) -> bool:
 
 
 def _merged_variables(graph: CallGraph, kept: set[int]) -> dict[int, str]:
-    """Map each copied variable that is one with its other definitions to the name that joins them.
+    """Map each copied variable that must merge with other definitions to the name that they share.
 
     A constant that another file defines differently stays the library's own, as its callees do.
     """

@@ -1,18 +1,31 @@
 """Finds faults in images that are already linked, for a final link and for `syclink check`."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from syclink.driver.ocloc_options import DEVICE
-from syclink.formats.images.symbols import ImageSymbols
-from syclink.formats.images.table import Image
+from syclink.driver.backend_options import misplaced_in
 from syclink.formats.short_names import short_name
+from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
 from syclink.targets.target import SPIR64
 from syclink.toolchain.libraries import supplied
 
+if TYPE_CHECKING:
+    from syclink.formats.images.symbols import ImageSymbols
+    from syclink.formats.images.table import Image
+
+
+def foreign_images(link: PlannedLink) -> Iterator[Finding]:
+    """Check the images of separate device links, unless Syclink ran and so checked those."""
+    for code in (each for each in link.request.linked if each.images and not each.source):
+        from syclink.formats.images.symbols import image_symbols
+
+        images = [(image, image_symbols(image)) for image in code.images]
+        yield from faults_in(code.label, images, "run its -fsycl-link step through Syclink")
+
 
 def faults_in(
-    label: str, images: Sequence[tuple[Image, ImageSymbols]], fix: str
+    label: str, images: "Sequence[tuple[Image, ImageSymbols]]", fix: str
 ) -> Iterator[Finding]:
     """Report the symbols that nothing supplies, and options that a device would refuse."""
     for name, target in sorted(supplied.unsupplied(images)):
@@ -26,11 +39,11 @@ def faults_in(
             why="a kernel that calls it fails, or on the CPU device runs the host's function",
             fix=supplied.advice_for(name) or f"{fix}, which names the caller",
         )
-    if any(each.target == SPIR64 and DEVICE in each.options.split() for each, _ in images):
+    if option := max((misplaced_in(image) for image, _ in images), default=""):
         yield finding(
             "mixed-backend-options",
-            f"the {SPIR64} images of {label} have ocloc's option {DEVICE}",
+            f"the {SPIR64} images of {label} have ocloc's option {option}",
             [label],
             why="icpx gives -Xs to every target, and the CPU device then refuses the kernels",
-            fix=f"{fix}, which gives {DEVICE} to ocloc alone",
+            fix=f"{fix}, which gives {option} to ocloc alone",
         )

@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from syclink.formats.short_names import short_name
-from syclink.formats.stored.interface import Interface, KernelPrint
+from syclink.formats.stored.interface import KernelPrint
 from syclink.formats.symbol_names import is_file_local
+from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
-from syclink.plan.model import Facts, Module, Request
+from syclink.plan.request import LinkedCode
 from syclink.targets.target import DeviceTarget
 
 _ONE_NAME = "the runtime finds a kernel by name alone, so both files launch the same body"
@@ -23,42 +25,50 @@ class Holder(NamedTuple):
     defines: Callable[[str], bool] = lambda _: True
     """Says whether the file may define a given function."""
     is_prelinked: bool = False
-    rivals: str = ""
-    """If it is not "", the file never shares a process with another that has the same value."""
+    exclusive_group: str | None = None
+    """Files of one group, such as two builds of a library, are never loaded together."""
 
 
-def holders_in(label: str, record: Interface, has_exports: bool) -> Iterator[Holder]:
-    """List what a linked file has, from its device interface or its kernel record."""
-    for target, offer in record.offers.items():
-        holder = Holder(label, target, offer.kernels)
-        yield holder._replace(defines=offer.exports.__contains__) if has_exports else holder
+def holders_of(code: LinkedCode) -> Iterator[Holder]:
+    for target, record in code.records.items():
+        defines = partial(code.may_define, target)
+        yield Holder(code.label, target, record.kernels, defines, is_prelinked=bool(code.source))
 
 
-def conflicts_in_link(chosen: Sequence[Module], request: Request, facts: Facts) -> list[Finding]:
+def in_link(link: PlannedLink) -> Iterator[Finding]:
     """Report each kernel name that stands for different kernels in two of a link's inputs."""
-    members = {s.label for s in request.sources if s.archive} if request.prelinking else ()
-    holders = [
-        Holder(module.label, module.target, known.kernels, known.defines, module.label in members)
-        for module, known in zip(chosen, map(facts.summary, chosen), strict=True)
+    request = link.request
+    own = [
+        Holder(module.label, module.target, known.kernels, known.defines)
+        for module in link.chosen
+        if not (known := link.facts.summary(module)).finished
     ]
-    for source in (each for each in request.sources if each.taken and each.prelinked):
-        for target, record in ((source.prelinked and source.prelinked.records) or {}).items():
-            defines = record.bindings.__contains__
-            holders.append(Holder(source.label, target, record.kernels, defines, is_prelinked=True))
-    own = {name: each.label for each in reversed(holders) for name in each.kernels}
-    for library in request.libraries:
-        if library.record:
-            holders += holders_in(library.label, library.record, bool(library.interface))
-    findings = conflicts_among(holders)
-    for library in (each for each in request.libraries if own and not each.record):
-        for name in filter(is_file_local, sorted(facts.listed_kernels(library) & own.keys())):
-            findings.append(_file_local(name, own[name], library.label))
+    own += (each for code in request.linked if not code.is_shared for each in holders_of(code))
+    if request.output.kind.records_bindings:
+        members = {source.label for source in request.sources if source.archive}
+        own = [each._replace(is_prelinked=True) if each.label in members else each for each in own]
+    every = own + [each for code in request.linked if code.is_shared for each in holders_of(code)]
+    yield from conflicts_among(every)
+    for code in (each for each in request.linked if each.unrecorded_kernels):
+        # Two shared libraries are not compared by name alone, since the link can change neither.
+        yield from _by_name_alone(code, own if code.is_shared else every)
+
+
+def _by_name_alone(code: LinkedCode, holders: Sequence[Holder]) -> Iterator[Finding]:
+    """Report the kernels that have no fingerprint, and whose names other files have too."""
     labels = {name: each.label for each in reversed(holders) for name in each.kernels}
-    for source in request.sources:
-        if source.taken and source.prelinked and source.prelinked.records is None:
-            for name in sorted(source.launches & labels.keys()):
-                findings.append(_without_record(name, labels[name], source.label))
-    return findings
+    for name in sorted(code.unrecorded_kernels & labels.keys()):
+        if is_file_local(name):
+            yield _file_local(name, labels[name], code.label)
+        elif code.source:
+            yield finding(
+                "not-checked",
+                f"kernel {short_name(name)} is in both {labels[name]} and {code.label}",
+                [labels[name], code.label],
+                symbol=name,
+                why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",
+                fix="prelink it again",
+            )
 
 
 def conflicts_among(holders: Iterable[Holder]) -> list[Finding]:
@@ -76,16 +86,16 @@ def conflicts_among(holders: Iterable[Holder]) -> list[Finding]:
 
 
 def _pairs(name: str, holders: list[Holder]) -> Iterator[tuple[Holder, Holder]]:
-    """Pair the holders whose kernels must agree: by target, unless two files share none."""
+    """Pair the holders of one target. Files with no target in common are paired across targets."""
     targets: dict[str, set[DeviceTarget]] = {}
     for each in holders:
         targets.setdefault(each.label, set()).add(each.target)
     distinct: dict[object, Holder] = {}
     for each in holders:
-        key = each.kernels[name], each.target, frozenset(targets[each.label]), each.rivals
+        key = each.kernels[name], each.target, frozenset(targets[each.label]), each.exclusive_group
         distinct.setdefault(key, each)
     for one, other in itertools.combinations(distinct.values(), 2):
-        can_meet = not one.rivals or one.rivals != other.rivals
+        can_meet = one.exclusive_group is None or one.exclusive_group != other.exclusive_group
         is_apart = targets[one.label].isdisjoint(targets[other.label])
         if can_meet and (one.target == other.target or is_apart):
             yield one, other
@@ -152,18 +162,4 @@ def _file_local(name: str, one: str, other: str) -> Finding:
         symbol=name,
         why=f"they are not shown to be the same code, and {_ONE_NAME}",
         fix="compile with `syclink compile`, which gives such kernels names of their own",
-    )
-
-
-def _without_record(name: str, other: str, archive: str) -> Finding:
-    """Report a kernel that is also in a prelinked archive of format version 1."""
-    if is_file_local(name):
-        return _file_local(name, other, archive)
-    return finding(
-        "not-checked",
-        f"kernel {short_name(name)} is in both {other} and {archive}",
-        [other, archive],
-        symbol=name,
-        why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",
-        fix="prelink it again",
     )

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from syclink import summary
 from syclink.formats.stored.interface import Offer
 from syclink.linkline.options import COPY, RUNTIME
-from syclink.plan.model import Call, Definition, Facts, Library, Module, Request
+from syclink.plan.model import Call
+from syclink.plan.request import Definition, Facts, Library, Module, Request
 from syclink.summary.merkle import reaching
 from syclink.targets.compat import best_for
 from syclink.targets.target import AMD_GPU, DeviceTarget
 
 VISIBLE, UNCERTAIN, HIDDEN = range(3)
-"""These rank a library's symbol by its visibility to host code, most visible first."""
+"""The ranks of a library's symbol by its visibility to host code, most visible first."""
 
 
 class Offered(NamedTuple):
@@ -30,7 +31,7 @@ class Shared(NamedTuple):
 
     call: Call
     definition: Definition | None
-    """This is None for a library that was linked without Syclink."""
+    """None for a library that was linked without Syclink."""
     note: str = ""
     is_hidden: bool = False
 
@@ -92,8 +93,9 @@ class Libraries:
         """Decide whether a definition is copied at link time or linked by the SYCL runtime."""
         library, offer, definition, visibility = offered
         name, note = definition.symbol.name, ""
-        call = Call(name, self._target, library, COPY, offer.exports[name] * self._request.guard)
-        if self._request.shared_linking == RUNTIME:
+        guard = offer.exports[name] if self._request.sharing.guards else ""
+        call = Call(name, self._target, library, COPY, guard)
+        if self._request.sharing.linking == RUNTIME:
             if obstacle := self._obstacle(offered):
                 note = f"{self._target} copies from {library.label}: {obstacle}"
             else:

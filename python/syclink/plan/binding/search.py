@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from syclink import summary
 from syclink.linkline import ld
-from syclink.plan.libraries import Libraries
-from syclink.plan.model import Facts, HostLink, Library, Module, Request, Source
+from syclink.plan.binding.libraries import Libraries
+from syclink.plan.request import Facts, HostLink, Library, Module, Request, Source
 from syclink.targets.compat import best_for
 from syclink.targets.target import DeviceTarget
 
 _END_OF_LINE = 1 << 62
 
 
-def modules_for(target: DeviceTarget, source: Source) -> list[Module]:
+def _modules_for(target: DeviceTarget, source: Source) -> list[Module]:
     """List a source's modules for whichever of its targets serves `target` best."""
     best = best_for(target, {module.target for module in source.modules})
     return [module for module in source.modules if module.target == best]
@@ -35,12 +35,12 @@ class Search:
     ) -> None:
         self._request, self._facts, self._host, self._libraries = request, facts, host, libraries
         self._sources = sources = request.sources
-        self._modules = [modules_for(target, source) for source in sources]
+        self._modules = [_modules_for(target, source) for source in sources]
         self._loaded: dict[int, None] = {}
         self._defined: set[str] = set()
         self._wanted: dict[str, None] = {}
         self._pending: deque[str] = deque()
-        """These undefined symbols are yet to be looked up in the archives already passed."""
+        """The undefined symbols that are yet to be looked up in the archives already passed."""
         self._needed_libraries: set[int] = set()
         taken = [index for index, source in enumerate(sources) if source.taken]
         self._host_order = deque(sorted(taken, key=lambda index: sources[index].turn))
@@ -58,7 +58,7 @@ class Search:
 
     def run(self) -> list[Module]:
         """Return the modules that take part in the link, in the linker's order of preference."""
-        if self._request.linker == ld.MOLD:
+        if self._host.flavour == ld.MOLD:
             self._search_by_rank()
         else:
             for span in self._spans():
@@ -66,10 +66,10 @@ class Search:
                     pass
         for index in self._host_order:
             self._load(index)
-        # A host link would fail on symbols that only an earlier archive defines. We resolve them.
+        # Unlike GNU ld, also resolve a symbol that only an earlier archive defines.
         self._pending.extend(self._wanted)
         self._look_back(_END_OF_LINE)
-        order = sorted(self._loaded) if self._request.linker == ld.MOLD else self._loaded
+        order = sorted(self._loaded) if self._host.flavour == ld.MOLD else self._loaded
         return [module for index in order for module in self._modules[index]]
 
     def first_member_defining(self, symbol: str) -> list[Module]:
@@ -79,7 +79,7 @@ class Search:
 
     def is_kept(self, library: Library) -> bool:
         """Say whether a library stays linked. GNU ld drops --as-needed ones not yet needed."""
-        if not library.as_needed or self._request.linker != ld.BFD:
+        if not library.as_needed or self._host.flavour != ld.BFD:
             return True
         return library.position in self._needed_libraries or self._host.keeps(library)
 
@@ -87,7 +87,7 @@ class Search:
         """Yield the positions of each --start-group together, and every other position alone."""
         spans: dict[int, list[int]] = {}
         for position in sorted({*self._at, *(each.position for each in self._request.libraries)}):
-            groups = (group for group in self._request.archive_groups if position in group)
+            groups = (group for group in self._host.archive_groups if position in group)
             spans.setdefault(next(groups, [position])[0], []).append(position)
         yield from spans.values()
 
@@ -114,7 +114,7 @@ class Search:
             if index not in self._loaded and self._is_taken_now(index, position):
                 self._load(index)
                 # lld remembers the members of every archive that it has passed.
-                while self._request.linker == ld.LLD:
+                while self._host.flavour == ld.LLD:
                     self._look_back(position)
                     if not self._host_is_due(position):
                         break

@@ -1,28 +1,29 @@
 """Finds inputs that cannot be linked together: clashing prefixes, or mismatched compilers."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from syclink.errors import some_of
+from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
-from syclink.plan.model import Facts, Module, Request
+from syclink.plan.request import Module
 from syclink.toolchain.probe import releases
 
 
-def shared_prefixes(used: set[Module], request: Request, facts: Facts) -> Iterator[Finding]:
+def shared_prefixes(link: PlannedLink) -> Iterator[Finding]:
     """Report two different objects whose private names have the same unique prefix."""
+    request, facts, used = link.request, link.facts, link.used.union(link.chosen)
     holders: dict[str, list[Module]] = {}
     for module in (m for source in request.sources for m in source.modules if m in used):
         for prefix in facts.summary(module).prefixes:
             holders.setdefault(prefix, []).append(module)
     recorded: dict[str, dict[str, str]] = {}
-    for library in request.libraries:
-        for offer in library.record.offers.values() if library.record else ():
-            for prefix, digest in offer.prefixes.items():
-                recorded.setdefault(prefix, {}).setdefault(digest, library.label)
+    for code in request.linked:
+        for prefix, digest in code.prefixes.items():
+            recorded.setdefault(prefix, {}).setdefault(digest, code.label)
     for prefix in sorted({*holders, *recorded}):
         modules, labels = holders.get(prefix, []), recorded.get(prefix, {})
-        # One object may be in several libraries, or be named twice, as with the compiler's prefix.
+        # Compare digests: one object that is in several libraries, or is named twice, is no clash.
         if labels or len({module.label for module in modules}) > 1:
             labels = labels | {facts.object_digest(module): module.label for module in modules}
         places = Counter((module.label, module.target) for module in modules)
@@ -38,12 +39,13 @@ def shared_prefixes(used: set[Module], request: Request, facts: Facts) -> Iterat
             )
 
 
-def compiler_conflicts(used: Iterable[Module], request: Request, facts: Facts) -> Iterator[Finding]:
+def compiler_conflicts(link: PlannedLink) -> Iterator[Finding]:
     """Report inputs built by a newer compiler than this link's, or for another SYCL runtime."""
+    request, facts = link.request, link.facts
     libraries = {module for library in request.libraries for module in library.modules}
     newer: dict[str, list[str]] = {}
     other_abi: dict[str, list[str]] = {}
-    for module in sorted(used):
+    for module in sorted(link.used):
         summary = facts.summary(module)
         # Only a module with kernels calls the SYCL runtime. Libraries are checked below.
         calls_runtime = bool(summary.kernels) and module not in libraries

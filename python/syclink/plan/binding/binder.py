@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from syclink import summary
-from syclink.plan.libraries import HIDDEN, Libraries, Offered, Shared
-from syclink.plan.model import Definition, Facts, HostLink, Module, Request
-from syclink.plan.search import Search
+from syclink.plan.binding.libraries import HIDDEN, Libraries, Offered, Shared
+from syclink.plan.binding.search import Search
+from syclink.plan.request import Definition, Facts, HostLink, Module, Request
 from syclink.targets.target import DeviceTarget
 
 
@@ -30,7 +30,7 @@ class Binder:
         self._definitions: dict[str, list[Definition]] = {}
         self._bound: dict[str, Definition | Shared | None] = {}
         self.modules = self._search.run()
-        """These modules take part: the host link takes their files, or device code needs them."""
+        """The modules whose files the host link takes, and those that device code needs."""
         for module in self.modules:
             self._add(module)
 
@@ -52,8 +52,8 @@ class Binder:
             self._bound[symbol] = self._choose(found) if found else self._from_library(symbol)
         return self._bound[symbol]
 
-    def is_programs_own(self, symbol: str) -> bool:
-        """Say whether host code, or code for another target, shows a symbol to be the program's."""
+    def is_user_symbol(self, symbol: str) -> bool:
+        """Say whether host code, or another target's code, has a symbol: then it is no builtin."""
         modules = (module for source in self._request.sources for module in source.modules)
         return (
             any(symbol in self._facts.may_define(module) for module in modules)
@@ -63,7 +63,7 @@ class Binder:
 
     def last_resort(self, symbol: str) -> Definition | Shared | None:
         """Resolve a strong reference that `bind` could not, from any member or a hidden export."""
-        # A library may call back into its consumer.
+        # The search missed this member if the reference is in code copied from a library.
         if modules := self._search.first_member_defining(symbol):
             for module in modules:
                 self._add(module)

@@ -16,7 +16,7 @@ _WORK_PER_START = 7
 _MOST_REPEATED = 0.08
 """A split may duplicate at most this share of the work, where both halves reach the same code."""
 _FEWEST_COMPRESSED, _LEAST_COMPRESSED_SHARE = 80, 0.38
-"""Each image is compressed alone. So only many kernels are then split, and into about four."""
+"""Small images compress badly, so with compression only a large source is split, in about four."""
 
 
 class _Rates(NamedTuple):

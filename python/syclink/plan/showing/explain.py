@@ -8,7 +8,8 @@ from syclink.errors import some_of
 from syclink.formats.short_names import short_name
 from syclink.formats.symbol_names import base_name
 from syclink.plan.findings import Finding, finding
-from syclink.plan.model import Batch, Definition, Facts, Module, Request, Unit
+from syclink.plan.model import Batch, Unit
+from syclink.plan.request import Definition, Facts, Module, Request
 from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget, names
 from syclink.toolchain.libraries.builtins import feature_of
@@ -194,7 +195,7 @@ def missing_builtin(target: DeviceTarget, facts: Facts, route: Route) -> Finding
 
 
 def shared_state(library: str, beyond: str, route: Route) -> Finding:
-    """Report a variable that cannot be shared. It ends the route, or is `beyond` its end."""
+    """Report a variable that cannot be shared: the route's end, or `beyond`, which that uses."""
     route = route._replace(chain=(*route.chain, beyond)) if beyond else route
     return finding(
         "shared-device-state",

@@ -1,0 +1,1 @@
+"""Decides which definition each device symbol gets, one target at a time."""

@@ -1,0 +1,63 @@
+"""Chooses which of each input's device targets are linked."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from syclink.driver.backend_options import Options, recorded
+from syclink.plan.request import Facts, Module, Request, Source
+from syclink.targets.compat import serving
+from syclink.targets.target import SPIR64_GEN, DeviceTarget
+
+# Device code for these targets is linked into the host program, or by a separate tool flow.
+_UNSUPPORTED = ("native_cpu", "spir64_fpga")
+
+
+class Served(NamedTuple):
+    """How one source of the host link serves the link's targets."""
+
+    source: Source
+    built_for: Collection[DeviceTarget]
+    """Its targets, with spir64_gen replaced by the GPUs that it stands for if those are known."""
+    chosen: set[DeviceTarget]
+    unserved: list[DeviceTarget]
+    """The link's targets for which it has no code."""
+
+    @property
+    def unsupported(self) -> set[DeviceTarget]:
+        return {target for target in self.chosen if target.family in _UNSUPPORTED}
+
+    @property
+    def modules(self) -> list[Module]:
+        """The modules whose kernels and exports are linked."""
+        linked = self.chosen - self.unsupported
+        return [module for module in self.source.modules if module.target in linked]
+
+
+def choose_targets(request: Request, facts: Facts) -> list[Served]:
+    """Choose each source's best code for the named targets, or all its code if none is named."""
+    taken = [source for source in request.sources if source.taken]
+    launching = (s for s in taken if any(facts.summary(module).kernels for module in s.modules))
+    wanted = request.targets or sorted({m.target for source in launching for m in source.modules})
+    result = []
+    for source in taken:
+        offered = {module.target for module in source.modules}
+        gpus = _gen_devices(source, request, facts) if SPIR64_GEN in offered else ()
+        best = {target: serving(target, offered, gpus) for target in wanted}
+        chosen = set[DeviceTarget]().union(*best.values()) if request.targets else offered
+        built_for = [*(offered - {SPIR64_GEN}), *gpus] if gpus else offered
+        result.append(Served(source, built_for, chosen, [t for t in wanted if not best[t]]))
+    return result
+
+
+def recorded_options(module: Module, facts: Facts) -> Options:
+    """List the backend options that a module's compile recorded, for any target."""
+    attribute = facts.summary(module).backend_options
+    return recorded(attribute, module.options, module.target, module.label)
+
+
+def _gen_devices(source: Source, request: Request, facts: Facts) -> tuple[DeviceTarget, ...]:
+    """Return the GPUs that a source's spir64_gen code is for, or nothing if none is named."""
+    module = next(each for each in source.modules if each.target == SPIR64_GEN)
+    if made_for := facts.summary(module).made_for:
+        return tuple(each for each in made_for.devices if each != SPIR64_GEN)
+    return request.backend.gpus_for(recorded_options(module, facts))

@@ -1,0 +1,1 @@
+"""Checks a plan. A check is a function from a `PlannedLink` to findings, listed in run.py."""

@@ -1,0 +1,1 @@
+"""Puts a plan, and the call chains of its findings, into words."""

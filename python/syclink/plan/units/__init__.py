@@ -1,0 +1,1 @@
+"""Divides the bound code into units, and describes the bitcode of each."""
