@@ -12,9 +12,7 @@ def write(topic: str, message: str) -> None:
     """Append one line to the log, in a single write so that parallel links can share the file."""
     if is_on():
         now = time.time()
-        clock = (
-            f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(now))}.{int(now % 1 * 1000):03}"
-        )
+        clock = time.strftime(f"%Y-%m-%d %H:%M:%S.{int(now % 1 * 1000):03}", time.localtime(now))
         line = f"{clock} [{os.getpid()}] {topic}: {message}".replace("\n", "\\n")
         with open(os.path.expanduser(os.environ["SYCLINK_LOG"]), "ab", buffering=0) as file:
             file.write(os.fsencode(line + "\n"))

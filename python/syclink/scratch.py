@@ -91,10 +91,8 @@ def _try_lock(descriptor: int) -> bool:
 def _owner(name: str) -> int | None:
     """Return the process number in the name of one of our folders, or None for any other name."""
     number, _, random = name.removeprefix(_PREFIX).partition("-")
-    is_ours = (
-        name.startswith(_PREFIX) and number.isdecimal() and (len(number), len(random)) == (7, 12)
-    )
-    return int(number) if is_ours else None
+    is_ours = name.startswith(_PREFIX) and (len(number), len(random)) == (7, 12)
+    return int(number) if is_ours and number.isdecimal() else None
 
 
 def _marker_of(folder: str) -> str:

@@ -116,11 +116,8 @@ class Checker:
     def _copies(
         self, contents: Contents, libraries: list[Contents], missing: list[str]
     ) -> Iterator[Finding]:
-        unmet = (
-            guard.name
-            for guard in contents.guards.needed
-            if not any(each.guards.satisfies(guard) for each in libraries)
-        )
+        needed = contents.guards.needed
+        unmet = (g.name for g in needed if not any(each.guards.satisfies(g) for each in libraries))
         for function in dict.fromkeys(map(guarded_function, unmet)):
             owners = [
                 each.label

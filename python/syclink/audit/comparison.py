@@ -3,12 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from syclink.formats.elf.dynamic import (
-    DynamicSymbols,
-    Reference,
-    open_library,
-    read_dynamic_symbols,
-)
+from syclink.formats.elf import dynamic
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.images.table import read_images
 from syclink.formats.source_names import demangle
@@ -30,7 +25,7 @@ class Build(NamedTuple):
 
     path: str
     soname: str
-    symbols: DynamicSymbols
+    symbols: dynamic.DynamicSymbols
     guards: Mapping[_Export, str]
     """Maps each export to its guard symbol, or to "" if guards are off."""
     code: Mapping[DeviceTarget, bytes]
@@ -48,13 +43,13 @@ class Change(NamedTuple):
 
 
 def read_build(path: str, label: str) -> Build:
-    file = open_library(path, label)
+    file = dynamic.open_library(path, label)
     offered, code = interface.read(file) or (None, {})
     offers = offered.offers if offered else {}
     return Build(
         path=label,
         soname=read_dependencies(file.view).soname,
-        symbols=read_dynamic_symbols(file),
+        symbols=dynamic.read_dynamic_symbols(file),
         guards={(n, t): guard for t, offer in offers.items() for n, guard in offer.exports.items()},
         code={target: view.read() for target, view in code.items()},
         at_run_time=frozenset(
@@ -92,7 +87,7 @@ def compare(old: Build, new: Build) -> dict[str, Any]:
 
 
 def _copied(old: Build, new: Build) -> Iterator[tuple[Change, DeviceTarget | None]]:
-    references: dict[str, list[Reference]] = {}
+    references: dict[str, list[dynamic.Reference]] = {}
     for each in old.symbols.defined:
         if each.name.startswith(interface.GUARD_PREFIX):
             references.setdefault(each.name, []).append(each)
@@ -133,6 +128,5 @@ def _is_host_interface(name: str, build: Build) -> bool:
     """
     if name in build.symbols.weak or name.startswith(interface.GUARD_PREFIX):
         return False
-    return _FORTRAN_MODULE in name or not (
-        name in _LINKERS_SYMBOLS or name.startswith(_RESERVED_PREFIXES)
-    )
+    is_reserved_name = name in _LINKERS_SYMBOLS or name.startswith(_RESERVED_PREFIXES)
+    return _FORTRAN_MODULE in name or not is_reserved_name

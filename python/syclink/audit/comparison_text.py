@@ -20,9 +20,8 @@ def as_text(comparison: dict[str, Any]) -> str:
     rows = [(each["change"], _function(each)) for each in comparison["functions"]]
     for each in comparison["removed_host_symbols"]:
         version = f", version {each['version']}" if each["version"] else ""
-        rows.append(
-            (REMOVED, f"{short_name(each['symbol'])}, in host code{version}: its consumers stop")
-        )
+        name = short_name(each["symbol"])
+        rows.append((REMOVED, f"{name}, in host code{version}: its consumers stop"))
     if old["soname"] != new["soname"]:
         rows.insert(0, ("soname", f"{old['soname'] or 'none'} -> {new['soname'] or 'none'}"))
     rows += [("fix", fix) for fix in _fixes(comparison)]
@@ -44,9 +43,8 @@ def _with_verdict(comparison: dict[str, Any], rows: list[tuple[str, str]]) -> st
 
 
 def _function(each: dict[str, Any]) -> str:
-    text = short_name(each["symbol"]) + (
-        f", for {', '.join(each['targets'])}" if each["targets"] else ""
-    )
+    text = short_name(each["symbol"])
+    text += f", for {', '.join(each['targets'])}" if each["targets"] else ""
     text += ", in runtime linking" if each["linking"] == RUNTIME else ""
     text += f" ({_REASONS[each['change']]})" if each["change"] in _REASONS else ""
     if each["change"] == ADDED:

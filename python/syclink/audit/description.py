@@ -8,7 +8,7 @@ from syclink.audit.contents import Contents
 from syclink.formats.images import cpu_image
 from syclink.formats.images.coverage import runs_on
 from syclink.formats.images.table import Image
-from syclink.formats.source_names import demangle
+from syclink.formats.source_names import symbol_as_json
 from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import is_reserved
 from syclink.targets.target import CPU, SPIR64_GEN
@@ -21,10 +21,7 @@ def _symbols(pairs: Iterable[tuple[str, object]]) -> list[dict[str, Any]]:
     targets: dict[str, set[str]] = {}
     for symbol, target in pairs:
         targets.setdefault(symbol, set()).add(str(target))
-    return [
-        {"name": demangle(symbol), "symbol": symbol, "targets": sorted(found)}
-        for symbol, found in sorted(targets.items())
-    ]
+    return [symbol_as_json(name) | {"targets": sorted(targets[name])} for name in sorted(targets)]
 
 
 def _instruction_set(image: Image) -> str | None:
@@ -61,11 +58,9 @@ def describe(contents: Contents) -> dict[str, Any]:
         "targets": [str(target) for target in sorted(targets)],
         "kernels": _symbols(kernels),
         "exports": _symbols(exports),
-        "uncallable": _symbols(
-            (n, target) for target, each in offers.items() for n in each.uncallable
-        ),
+        "uncallable": _symbols((n, t) for t, offer in offers.items() for n in offer.uncallable),
         "imports": _symbols(i for i in imports if i not in satisfied and not is_reserved(i[0])),
-        "copies": [{"name": demangle(symbol), "symbol": symbol} for symbol in copied],
+        "copies": list(map(symbol_as_json, copied)),
         "images": [
             {
                 "target": str(image.target),

@@ -73,9 +73,8 @@ def _totals(files: Sequence[_File]) -> str:
     targets = dict.fromkeys(target for file in files for target in file["targets"])
     holders = sum(bool(file["targets"]) for file in files)
     text = f"{counted(len(files), 'file')}, {holders:,} with device code"
-    return (
-        f"{text}: {counted(len(kernels), 'kernel')}, for {', '.join(targets)}" if holders else text
-    )
+    details = f": {counted(len(kernels), 'kernel')}, for {', '.join(targets)}"
+    return text + details if holders else text
 
 
 def _summary(file: _File, width: int) -> list[str]:
@@ -99,10 +98,8 @@ def _processors(files: Sequence[_File], width: int) -> list[str]:
     sets = {image["instruction_set"] for file in files for image in file["images"]} - {None}
     text = f"spir64_x86_64 needs a processor with {' and '.join(sorted(sets))}"
     gpus = {gpu for file in files for image in file["images"] for gpu in image["gpus"]}
-    lines = (
-        _wrapped(f"spir64_gen is built for {', '.join(sorted(gpus))}", width, "  ") if gpus else []
-    )
-    return lines + (_wrapped(text, width, "  ") if sets else [])
+    gen = f"spir64_gen is built for {', '.join(sorted(gpus))}"
+    return _wrapped(gen if gpus else "", width, "  ") + _wrapped(text if sets else "", width, "  ")
 
 
 def _file_table(files: Sequence[_File], width: int) -> list[str]:

@@ -49,9 +49,7 @@ def kernel_findings(contents: Contents, required: Sequence[DeviceTarget]) -> Ite
             else "link it with Syclink, which links them or says why it cannot",
         )
     # spir64_gen bitcode gets its GPU only when it is linked: for an export, in the consumer's link.
-    has_bitcode = {
-        n for e in contents.unlinked if not e.summary.finished for n in e.summary.kernels
-    }
+    has_bitcode = {n for _, each, _ in contents.unlinked if not each.finished for n in each.kernels}
     offers = contents.interface.offers if contents.interface else {}
     for target, offer in offers.items():
         for name in offer.exports:
@@ -87,9 +85,8 @@ def _dropped(contents: Contents, built: _Code) -> dict[str, list[str]]:
                 names = (name for name in offer.kernels if (name, target) not in listed)
                 dropped.setdefault(str(target), set()).update(names)
     if contents.kind == ARCHIVE:  # format version 1 does not say for which target
-        dropped["its targets"] = set(contents.prelinked_kernels).difference(
-            built, *dropped.values()
-        )
+        unexplained = contents.prelinked_kernels.difference(built, *dropped.values())
+        dropped["its targets"] = set(unexplained)
     return {where: sorted(kernels) for where, kernels in dropped.items() if kernels}
 
 

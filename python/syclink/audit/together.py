@@ -22,9 +22,7 @@ def findings_between(given: Sequence[Contents]) -> Iterator[Finding]:
         return
     groups = {each.label: _exclusive_group(each) for each in files}
     holders = (holder for each in files for holder in _holders(each))
-    yield from conflicts_among(
-        each._replace(exclusive_group=groups[each.label]) for each in holders
-    )
+    yield from conflicts_among(h._replace(exclusive_group=groups[h.label]) for h in holders)
     storages = {each.label: found for each in files if (found := _storages(each))}
     for one, other in itertools.combinations(storages, 2):
         if groups[one] != groups[other]:

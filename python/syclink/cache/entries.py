@@ -39,8 +39,5 @@ def verified(key: str, stored: bytes) -> bytes | None:
 def is_entry_name(name: str) -> bool:
     """Say whether a file name is a key, or a key with the suffix of a lock or a partial write."""
     key = name.partition(".")[0]
-    return (
-        len(key) == 64
-        and not key.strip("0123456789abcdef")
-        and (name == key or name.endswith((".lock", ".partial")))
-    )
+    is_key = len(key) == 64 and not key.strip("0123456789abcdef")
+    return is_key and (name == key or name.endswith((".lock", ".partial")))

@@ -4,15 +4,16 @@ import argparse
 import json
 import resource
 import sys
+from collections.abc import Iterator, Sequence
 
-from syclink.audit.check_text import grouped, not_fully_checked
 from syclink.audit.checks import Checker
 from syclink.audit.contents import read_contents
 from syclink.audit.gather import all_binaries
 from syclink.audit.sarif import as_sarif
 from syclink.cache.store import OpenCache
 from syclink.cli import arguments
-from syclink.plan.findings import Policy
+from syclink.errors import some_of
+from syclink.plan.findings import NOTE, Finding, Policy
 from syclink.scratch import Scratch
 from syclink.targets.parse import parse_targets
 
@@ -33,18 +34,18 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
-    chosen = _parse(words)
+    chosen, cache = _parse(words), open_cache()
     required = parse_targets(chosen.device_targets) if chosen.device_targets is not None else ()
     policy = Policy.parse(chosen.strict, chosen.allow)
     # Each file with images stays mapped, which holds a descriptor, and a folder may have thousands.
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with Scratch() as folder:
-        given = [
-            read_contents(b, open_cache()) for b in all_binaries(chosen.files, folder, "check")
-        ]
-        checker = Checker(given, required, open_cache(), chosen.require_syclink)
+        given = [read_contents(each, cache) for each in all_binaries(chosen.files, folder, "check")]
+        checker = Checker(given, required, cache, chosen.require_syclink)
         findings = policy.apply(checker.findings())
-    failed, unchecked = policy.fails(findings), not_fully_checked(findings)
+    failed = policy.fails(findings)
+    # A file counts as not fully checked even if that finding is allowed.
+    unchecked = list({each.files[0]: None for each in findings if each.name == "not-checked"})
     if chosen.format == "sarif":
         wheels = {each.label: each.file.wheel for each in given}
         print(json.dumps(as_sarif(findings, wheels), indent=2))
@@ -57,7 +58,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         }
         arguments.print_json(document)
     else:
-        for each in grouped(findings):
+        for each in _grouped(findings):
             print(each, file=sys.stderr)
         kernels = {name for each in given for image in each.images for name in image.kernels}
         print(
@@ -65,3 +66,17 @@ def run(words: list[str], open_cache: OpenCache) -> int:
             f"linked kernels {len(kernels)}, files not fully checked {len(unchecked)}"
         )
     return int(failed)
+
+
+def _grouped(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Yield the findings to print: notes first, merged if they have the same name and fix."""
+    shown = [each for each in findings if not each.allowed]
+    notes: dict[tuple[str, tuple[str, str]], list[Finding]] = {}
+    for each in shown:
+        if each.severity == NOTE:
+            notes.setdefault((each.name, each.details[-1]), []).append(each)
+    for first, *others in notes.values():
+        files = some_of(each.files[0].rpartition("/")[2] for each in others)
+        likewise = [("likewise", f"{len(others)} more, in {files}")] if others else []
+        yield first._replace(details=(*likewise, *first.details))
+    yield from (each for each in shown if each.severity != NOTE)

@@ -43,9 +43,8 @@ _QUESTIONS = (
 def run(words: list[str], open_cache: OpenCache) -> int:
     if words[:1] != [_VERSION]:
         raise SyclinkError("this build module is from a later Syclink; upgrade the syclink package")
-    asked, stray = options.parse(
-        words[1:], (*_QUESTIONS, *options.LINK_OPTIONS, options.DRIVER_FLAG)
-    )
+    accepted = (*_QUESTIONS, *options.LINK_OPTIONS, options.DRIVER_FLAG)
+    asked, stray = options.parse(words[1:], accepted)
     profile = (_PROFILE.last(asked.words) or "").partition("=")[2]
     more, more_stray = options.parse(response.split(profile), options.LINK_OPTIONS)
     if stray or more_stray:
@@ -92,9 +91,8 @@ def _answers(
     chosen = list(read_settings(asked).device.targets)
     link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
     if not link_only:
-        chosen = [
-            spelling.with_default_architecture(compiler, target) for target in chosen
-        ] or _inherited(asked, catalog)
+        chosen = [spelling.with_default_architecture(compiler, target) for target in chosen]
+        chosen = chosen or _inherited(asked, catalog)
         option = options.BUILD_TARGETS if _MESON.is_in(asked.words) else options.DEVICE_TARGETS
         link_options = link_options.plus(option.word(",".join(map(str, chosen))))
     if _MESON.is_in(asked.words):
@@ -110,9 +108,8 @@ def _answers(
     yield "runtime-folder", compiler.library_folder
     # Meson passes a static library's flags on, so only the link can tell whose a profile's are.
     renamed = {options.BACKEND_OPTIONS.word(o): options.PROFILE_OPTIONS.word(o) for o in profile}
-    for_link = settings._replace(
-        options=LinkOptions(renamed.get(w, w) for w in settings.options.words)
-    )
+    link_words = (renamed.get(word, word) for word in settings.options.words)
+    for_link = settings._replace(options=LinkOptions(link_words))
     yield from (("link-flag", flag) for flag in build_flags.link_flags(compiler, for_link))
     if link_only:
         return

@@ -57,9 +57,8 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     for backend in backends:
         linking = "copy" if backend.runtime_linking_obstacle else "copy or runtime"
         state = f"found; shared libraries by {linking}"
-        print(
-            f"  {backend.targets:<14} {state if backend.found else f'missing: {backend.problem}'}"
-        )
+        state = state if backend.found else f"missing: {backend.problem}"
+        print(f"  {backend.targets:<14} {state}")
         if backend.fix:
             print(f"  {'':<14} to get it, {backend.fix}")
         if backend.adapter_problem:

@@ -26,9 +26,8 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     arguments = group(device_flags)
     if stray := [a[0] for a in arguments if not is_option(a)]:
         raise UsageError(f"'{stray[0]}' is not a flag; usage: syclink {USAGE}")
-    settings = read_settings(
-        chosen.without(_COMPILE, _LINK).plus(*map(options.driver_flag, arguments))
-    )
+    flags = map(options.driver_flag, arguments)
+    settings = read_settings(chosen.without(_COMPILE, _LINK).plus(*flags))
     compiler = Compiler.find(open_cache(), chosen.compiler)
     if _COMPILE.is_in(chosen.words):
         print(shlex.join(build_flags.compile_flags(compiler, settings, True) + device_flags))

@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from syclink.audit import resource_table
 from syclink.audit.contents import read_contents
 from syclink.audit.gather import all_binaries
 from syclink.audit.names import line_width, name_filter
+from syclink.audit.resource_table import SORT_KEYS, Row, as_table, rows_of, sorted_rows
 from syclink.cache.store import OpenCache
 from syclink.cli import arguments
 from syclink.errors import UsageError
@@ -20,9 +20,7 @@ from syclink.targets.target import DeviceTarget
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = arguments.parser("report", __doc__, prints_json=True)
     arguments.add_files(parser)
-    parser.add_argument(
-        "--sort", choices=resource_table.SORT_KEYS, default="spills", type=str.lower
-    )
+    parser.add_argument("--sort", choices=SORT_KEYS, default="spills", type=str.lower)
     arguments.add_filter(parser)
     parser.add_argument("--device-targets", metavar="LIST", help="only these targets")
     parser.add_argument("--top", type=int, metavar="N", help="only the first N rows")
@@ -36,21 +34,20 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         raise UsageError(f"--top takes a whole number above 0, not '{chosen.top}'")
     targets = parse_targets(chosen.device_targets) if chosen.device_targets is not None else ()
     matches = name_filter(chosen.filter)
-    found: list[resource_table.Row] = []
+    found: list[Row] = []
     with Scratch() as folder:
         for binary in all_binaries(chosen.files, folder, "report on"):
             contents = read_contents(binary, open_cache())
-            found += resource_table.rows_of(contents)
+            found += rows_of(contents)
             if any(each.summary.kernels for each in contents.unlinked):
-                print(
-                    f"syclink: {binary.label} has kernels that are not linked yet", file=sys.stderr
-                )
+                note = f"syclink: {binary.label} has kernels that are not linked yet"
+                print(note, file=sys.stderr)
     rows = [r for r in found if matches(r.name, r.symbol) and _is_among(r.target, targets)]
-    rows = resource_table.sorted_rows(rows, chosen.sort)[: chosen.top]
+    rows = sorted_rows(rows, chosen.sort)[: chosen.top]
     if chosen.format:
         arguments.print_json({"kernels": [row.as_json() for row in rows]})
     elif rows:
-        print(resource_table.as_table(rows, None if chosen.all else line_width()))
+        print(as_table(rows, None if chosen.all else line_width()))
     else:
         print("no kernel matches" if found else "no linked kernels")
     return 0

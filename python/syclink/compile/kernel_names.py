@@ -41,10 +41,8 @@ def rename_in_header(header: str, prefix: str) -> str:
         # Unless they are inlined, the linker would merge two sources' members of this class.
         name = match[3][1::5]
         expect(name in names)
-        is_renamed = names[name] != name
-        return (
-            f"{match[1]} __attribute__((internal_linkage)) {match[2]}" if is_renamed else match[0]
-        )
+        internal = f"{match[1]} __attribute__((internal_linkage)) {match[2]}"
+        return internal if names[name] != name else match[0]
 
     header, classes = _DATA_CLASS.subn(with_own_members, header)
     expect(classes == header.count("KernelInfoData<"))

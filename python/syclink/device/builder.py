@@ -100,9 +100,7 @@ class Builder:
 
     def _key(self, batch: Batch) -> str:
         codes = (self.extractor.key(unit.code) for unit in batch)
-        tools = (
-            self._linker.identity(unit.kind, self._folder) for unit in batch if not unit.finished
-        )
+        tools = (self._linker.identity(u.kind, self._folder) for u in batch if not u.finished)
         return key_of(*codes, *tools)
 
     def is_cached(self, batch: Batch) -> bool:
@@ -131,10 +129,7 @@ class Builder:
             for name in (name for names in result.dropped for name in names):
                 origins.pop(name, None)
         groups = (
-            (
-                [DeviceTarget(family, arch, tuple(features)) for family, arch, features in code],
-                names,
-            )
+            ([DeviceTarget(family, arch, tuple(more)) for family, arch, more in code], names)
             for result in built
             for code, names in result.coverage
         )
@@ -144,9 +139,8 @@ class Builder:
 
     def _faults(self, result: Built) -> Iterator[Finding]:
         summary_of = self._summaries.summary
-        for unit, dropped, undefined in zip(
-            result.batch, result.dropped, result.undefined, strict=True
-        ):
+        rows = zip(result.batch, result.dropped, result.undefined, strict=True)
+        for unit, dropped, undefined in rows:
             origins = dict(unit.kernels)
             for name in dropped:
                 yield explain.dropped_kernel(name, origins[name], unit, summary_of)
@@ -198,9 +192,7 @@ class Builder:
         return self._cache.remote is not None and not batch[0].finished and self._has_tools(batch)
 
     def _has_tools(self, batch: Batch) -> bool:
-        return all(
-            unit.finished or not self._linker.pipeline(unit.kind).missing_tools for unit in batch
-        )
+        return all(u.finished or not self._linker.pipeline(u.kind).missing_tools for u in batch)
 
     def _obtain_all(self, missing: list[tuple[Batch, str]], extra: Sequence[Work]) -> list[Built]:
         """Fetch or build the batches that the local cache lacks under these keys."""
@@ -293,9 +285,7 @@ class Builder:
         files = some_of(piece.module.label for unit in batch for piece in unit.code.slices)
         targets = " and ".join(str(unit.code.target) for unit in batch)
         failure = f"unit {first.name} ({files}) failed to link for {targets}"
-        parts = [
-            (unit.kind, self.extractor.for_backend(unit.code, folder, failure)) for unit in batch
-        ]
+        parts = [(u.kind, self.extractor.for_backend(u.code, folder, failure)) for u in batch]
         try:
             content, messages = self._linker.link_together(parts, launcher, folder, failure)
         except ToolError as error:

@@ -78,9 +78,8 @@ class Cluster:
             with self._lock:
                 waited = self._observe()
                 here = self._local_seconds / self._cores + seconds
-                if may_stay and max(self._delay or 0, waited) > max(
-                    here, _NEGLIGIBLE_DELAY_SECONDS
-                ):
+                delay = max(self._delay or 0, waited)
+                if may_stay and delay > max(here, _NEGLIGIBLE_DELAY_SECONDS):
                     self._local_seconds += seconds
                     self._progress.note("kept quick units on this machine: jobs are slow to start")
                     return None

@@ -80,11 +80,8 @@ def _in_ingredients(old: Ingredients, new: Ingredients) -> list[str]:
 
 
 def _in_symbols(old: Record, new: Record) -> Iterator[str]:
-    changed = {
-        name
-        for name, (_, digest, _, _) in new.symbols.items()
-        if name in old.symbols and old.symbols[name][1] != digest
-    }
+    kept = new.symbols.keys() & old.symbols.keys()
+    changed = {name for name in kept if old.symbols[name][1] != new.symbols[name][1]}
     # A digest covers the local functions that a symbol calls, so those are the likelier cause.
     callers = {n for n in changed if any(h in changed and h != n for h in new.symbols[n][3])}
     for name in sorted(changed - callers):

@@ -63,18 +63,12 @@ class Extractor:
             return edit.rename(part, lambda n: renamed.get(n, n)) if renamed else part.read()
 
         slices = list(map(selected, (*code.slices, *code.copied)))
-        fallbacks = [
-            fallback_bitcode(self._compiler, symbol, code.target, folder)
-            for symbol in code.fallbacks
-        ]
-        joined = BitcodeTools(self._compiler, folder, failure).join(slices, fallbacks)
+        compiler = self._compiler
+        fallbacks = [fallback_bitcode(compiler, f, code.target, folder) for f in code.fallbacks]
+        joined = BitcodeTools(compiler, folder, failure).join(slices, fallbacks)
         public = code.shared if for_backend else code.shared | code.constants
-        called = {
-            name
-            for piece in code.copied
-            for name, linkage in piece.keep.items()
-            if linkage != summary.INTERNAL and name not in public
-        }
+        copied = (pair for piece in code.copied for pair in piece.keep.items())
+        called = {name for name, linkage in copied if linkage != summary.INTERNAL} - public
         called |= code.private
         if not called and not for_backend:
             return joined

@@ -18,9 +18,8 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[object, ...]:
     Raise InputError if an image is damaged, since nothing of it may then be kept.
     """
     first = batch[0]
-    view = View.of_bytes(
-        content, first.code.slices[0].module.label if first.finished else f"unit {first.name}"
-    )
+    label = first.code.slices[0].module.label if first.finished else f"unit {first.name}"
+    view = View.of_bytes(content, label)
     file = elf.Elf(view)
     every = [(image, image_symbols(image)) for image in read_images(file)]
     dropped, undefined = [], []
@@ -29,22 +28,16 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[object, ...]:
         listed = {entry for image, _ in own for entry in image.entries}
         missing = [name for name, _ in unit.kernels if name not in listed]
         # The compiler drops a kernel only for hardware that it knows, and then from the code too.
-        has_code = any(
-            not (symbols.defined or frozenset()).isdisjoint(missing) for _, symbols in own
-        )
+        has_code = any(name in (symbols.defined or ()) for _, symbols in own for name in missing)
         if missing and (has_code or unit.code.target == SPIR64):
             raise view.damaged(f"no image lists the kernel {missing[0]}")
-        for image, symbols in (each for each in own if each[1].defined is not None):
-            if lost := unit.code.shared.intersection(image.variable_symbols) - set(
-                symbols.defined or ()
-            ):
+        for image, defined in ((i, each.defined) for i, each in own if each.defined is not None):
+            if lost := unit.code.shared.intersection(image.variable_symbols) - defined:
                 raise view.damaged(f"an image lists the variable {min(lost)}, but lacks it")
         dropped.append(missing)
         lacking = {name for name, _ in unsupplied(own)}
         # opencl-aot binds what it does not know to the C library, and so to host code.
-        lacking.update(
-            n for _, symbols in own for n in symbols.undefined.intersection(unit.unknown_builtins)
-        )
+        lacking.update(n for n in unit.unknown_builtins for _, each in own if n in each.undefined)
         undefined.append(sorted(lacking.difference(unit.imports)))
     images = [image for image, _ in every]
     return dropped, undefined, rivalries(images), kernels_by_code(images), count_images(file)

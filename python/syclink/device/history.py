@@ -76,11 +76,8 @@ class History:
         names, seen = list(piece.keep), set(piece.keep)
         for name in names:
             symbol = symbols[name]
-            helpers = [
-                each
-                for each in symbol.mentions
-                if symbols[each].linkage in summary.LOCAL and symbols[each].kind == summary.FUNCTION
-            ]
+            local = (each for each in symbol.mentions if symbols[each].linkage in summary.LOCAL)
+            helpers = [each for each in local if symbols[each].kind == summary.FUNCTION]
             names += [each for each in helpers if each not in seen]
             seen.update(helpers)
             # One name can have several bodies: one per architecture and, if local, one per file.

@@ -3,19 +3,17 @@
 import shlex
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from syclink.driver import ocloc_options, recorded_options
 from syclink.driver.device_flags import DeviceFlags, backend_flag
+from syclink.formats.images.coverage import MadeFor
+from syclink.formats.images.table import Image
 from syclink.linkline import response
 from syclink.targets.compat import serving
 from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.tables import INTEL_GPU_NAMES
 from syclink.targets.target import CPU, SPIR64, SPIR64_GEN, DeviceTarget
-
-if TYPE_CHECKING:
-    from syclink.formats.images.coverage import MadeFor
-    from syclink.formats.images.table import Image
 
 Options = tuple[str, ...]
 """Values of --backend-options, with the canonical names of their targets."""
@@ -52,7 +50,7 @@ class BackendOptions(NamedTuple):
         flags = self.flags._replace(per_target=()).with_options(recorded)
         return ((str(each), str(each.target)) for each in flags.unused_options(targets))
 
-    def not_applied(self, target: DeviceTarget, images: "MadeFor") -> Iterator[str]:
+    def not_applied(self, target: DeviceTarget, images: MadeFor) -> Iterator[str]:
         """Yield the options that finished images were not built with.
 
         The driver's flags are often given to the compile too, so they count only if the images show
@@ -67,9 +65,8 @@ class BackendOptions(NamedTuple):
                 # Only single GPUs are compared, since ocloc decides what a range stands for.
                 items = map(parse_intel_devices, value.split(","))
                 gpus = (e[0] for e in items if len(e) == 1 and e[0].arch in INTEL_GPU_NAMES)
-                is_missing = target == SPIR64_GEN and not all(
-                    serving(g, images.devices) for g in gpus
-                )
+                unserved = [gpu for gpu in gpus if not serving(gpu, images.devices)]
+                is_missing = target == SPIR64_GEN and bool(unserved)
             elif name == ocloc_options.BUILD_OPTIONS and is_recorded:
                 is_missing = not images.options.issuperset(value.split())
             else:
@@ -100,7 +97,7 @@ def processors_named(options: Options) -> list[str]:
     return [w for value in values for w in response.split(value) if w.startswith(_PROCESSOR)]
 
 
-def processors_shown(images: "MadeFor") -> list[str]:
+def processors_shown(images: MadeFor) -> list[str]:
     """List the processors that finished CPU images are for, unless they have every extension."""
     return sorted(each for each in images.options if _age(each) < _age("avx512"))
 
@@ -118,7 +115,7 @@ def for_target(
     return (f"{CPU}={shlex.join([*words, min(processors, key=_age)])}",)
 
 
-def misplaced_in(image: "Image") -> str:
+def misplaced_in(image: Image) -> str:
     """Return an option of ocloc's that a run-time compiler would get with this image, or ""."""
     is_misplaced = image.target == SPIR64 and ocloc_options.DEVICE in image.options.split()
     return ocloc_options.DEVICE if is_misplaced else ""

@@ -99,9 +99,7 @@ class DeviceFlags(NamedTuple):
         if target.is_intel_gpu or ocloc_options.DEVICE not in self._for_every_backend:
             return list(self.common)
         value = ocloc_options.for_other_backend(self._for_every_backend, target)
-        others = [
-            argument for argument in self.common if not argument[0].startswith(_EVERY_BACKEND)
-        ]
+        others = [each for each in self.common if not each[0].startswith(_EVERY_BACKEND)]
         return [*others, (_EVERY_BACKEND, value)] if value else others
 
     @property
@@ -170,12 +168,8 @@ def sort_flags(
         archs = (_ARCH.match(argument[0]) for argument in arguments)
         targets = [target for arch in archs if arch for target in parse_targets(arch[1])]
     remaining = (flag._replace(value=_ARCH.sub("", flag.value).strip()) for flag in per_target)
-    return DeviceFlags(
-        tuple(common),
-        tuple(flag for flag in remaining if response.split(flag.value)),
-        tuple(sorted(set(targets))),
-        split,
-    )
+    kept = tuple(flag for flag in remaining if response.split(flag.value))
+    return DeviceFlags(tuple(common), kept, tuple(sorted(set(targets))), split)
 
 
 def _with_archs(target: DeviceTarget, flags: list[TargetFlag]) -> list[DeviceTarget]:
@@ -183,7 +177,5 @@ def _with_archs(target: DeviceTarget, flags: list[TargetFlag]) -> list[DeviceTar
     if not target.is_bare:
         return [target]
     texts = (flag.value for flag in flags if flag.flag == BACKEND and flag.applies_to(target))
-    archs = (
-        arch for text in texts for found in _ARCH.findall(text) for arch in parse_targets(found)
-    )
+    archs = (arch for text in texts for each in _ARCH.findall(text) for arch in parse_targets(each))
     return [arch for arch in archs if arch.family == target.family] or [target]

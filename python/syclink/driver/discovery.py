@@ -155,7 +155,6 @@ def real_program(line: DriverLine, name: str, cache: Cache) -> str:
         raise ToolError(f"{line.program[0]} finds no {name}")
     if os.path.isabs(path):
         candidates = [path, *(prefix + name for prefix in prefixes)]
-        cache.put(
-            entries.TOOLCHAINS, key, os.fsencode("\0".join((state_of(candidates), *candidates)))
-        )
+        answer = "\0".join((state_of(candidates), *candidates))
+        cache.put(entries.TOOLCHAINS, key, os.fsencode(answer))
     return path

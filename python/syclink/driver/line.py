@@ -95,18 +95,13 @@ class DriverLine:
     def is_other_tool(self) -> bool:
         """Whether the program is known never to link device code, as `ar` is."""
         first, last = (_tool_name(self.program[position]) for position in (0, -1))
-        return (
-            first in _OTHER_TOOLS or last in _OTHER_TOOLS or (last == "ld" and "-r" in self.flags)
-        )
+        return not _OTHER_TOOLS.isdisjoint((first, last)) or (last == "ld" and "-r" in self.flags)
 
     @property
     def _may_be_a_driver(self) -> bool:
         """Whether the program is a compiler driver, or is unknown and is called like one."""
-        if self.is_other_tool:
-            return False
-        return _tool_name(self.program[-1]).endswith(_DRIVER_ENDINGS) or bool(
-            self.having(table.OUTPUT)
-        )
+        is_known = _tool_name(self.program[-1]).endswith(_DRIVER_ENDINGS)
+        return not self.is_other_tool and (is_known or bool(self.having(table.OUTPUT)))
 
     @property
     def sycl(self) -> bool:

@@ -4,14 +4,9 @@ Where that driver is the default, it runs the wrapper even without -fsycl, and t
 device code before it calls the linker. No flag that g++ would also accept can prevent that.
 """
 
-from __future__ import annotations
-
+from syclink.cache.store import Cache
 from syclink.driver import discovery
 from syclink.linkline import response
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from syclink.cache.store import Cache
 
 _NAME = "clang-linker-wrapper"
 _LINKER = "--linker-path="

@@ -3,16 +3,10 @@
 A cached answer about which program it runs is valid only until one appears earlier in the search.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Mapping, Sequence
 
 from syclink import process
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
 
 _answers: dict[tuple[str, ...], list[str]] = {}
 """Memoizes the search path, which a link needs for the linker and often again for the backends."""

@@ -106,14 +106,8 @@ def _arguments(name: _Name, depth: int = 0) -> Iterator[tuple[int, _Name]]:
 
 def _users_part(whole: _Name) -> _Name:
     """Find the innermost lambda outside the frameworks, or else the first class outside them."""
-    own = [
-        (depth, each) for depth, each in _arguments(whole) if not re.match(_FRAMEWORKS, _head(each))
-    ]
-    lambdas = [
-        (depth, each)
-        for depth, each in own
-        if any(isinstance(part, _Group) and part.opener == "{" for part in each)
-    ]
+    own = [pair for pair in _arguments(whole) if not re.match(_FRAMEWORKS, _head(pair[1]))]
+    lambdas = [e for e in own if any(isinstance(p, _Group) and p.opener == "{" for p in e[1])]
     if lambdas:
         return max(lambdas, key=lambda pair: pair[0])[1]
     return next((each for _, each in own if not re.match(_NOT_A_CLASS, _head(each))), whole)
@@ -126,9 +120,8 @@ def _render(name: _Name, depth: int, is_nested: bool = False) -> str:
         if isinstance(part, str):
             text += re.sub(_NAMESPACES, "", part) if is_nested else part
         elif part.opener == "{":
-            text += (
-                "{" + "".join(p for each in part.items for p in each if isinstance(p, str)) + "}"
-            )
+            words = (word for each in part.items for word in each if isinstance(word, str))
+            text += "{" + "".join(words) + "}"
         elif part.opener == "<" and depth:
             text += f"<{', '.join(_render(each, depth - 1, True) for each in part.items)}>"
         elif text or part.opener == "<":  # otherwise it is a cast, as in `(Mode)1`

@@ -25,6 +25,10 @@ def demangle(symbol: str) -> str:
     return text.removeprefix("typeinfo name for ") if text not in ("", name) else symbol
 
 
+def symbol_as_json(symbol: str) -> dict[str, object]:
+    return {"name": demangle(symbol), "symbol": symbol}
+
+
 def wrapped_kernel(symbol: str) -> str:
     """Return a kernel's demangled name or, for a range-rounding wrapper, the wrapped kernel's."""
     return without_wrapper(demangle(symbol))

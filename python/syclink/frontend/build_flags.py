@@ -18,13 +18,9 @@ def compile_flags(compiler: Compiler, settings: Settings, records_options: bool)
 
 def link_options(compiler: Compiler, settings: Settings) -> options.LinkOptions:
     """Return the link options with the compiler's and SDKs' paths, so no variables are needed."""
-    flags = map(
-        options.driver_flag,
-        [SYCL, *spelling.sdk_flags(settings.device.targets, settings.device.common)],
-    )
-    return settings.options.without(options.COMPILER).plus(
-        options.COMPILER.word(compiler.path), *flags
-    )
+    sdk = spelling.sdk_flags(settings.device.targets, settings.device.common)
+    paths = options.COMPILER.word(compiler.path), *map(options.driver_flag, [SYCL, *sdk])
+    return settings.options.without(options.COMPILER).plus(*paths)
 
 
 def link_flags(compiler: Compiler, settings: Settings) -> list[str]:

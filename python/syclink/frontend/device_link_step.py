@@ -51,6 +51,5 @@ def _host_line(line: DriverLine, chosen: LinkOptions) -> ld.LdLine:
     # The start-up files, which only the final link adds, define this hidden symbol.
     whole = ld.LdLine([*words, *chosen.calls_into, "--defsym=__dso_handle=0", "-o", line.output])
     found = {each.option for each in whole.inputs()}
-    return whole.with_replaced(
-        {each: [] for each in whole.options if each.name == "library" and each not in found}
-    )
+    missing = (each for each in whole.options if each.name == "library" and each not in found)
+    return whole.with_replaced(dict.fromkeys(missing, ()))

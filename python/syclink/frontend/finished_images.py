@@ -71,7 +71,6 @@ def _build(line: DriverLine, cache: Cache, folder: str, run: DryRun, device: Dev
     bitcode = View.of_file(device.bitcode.replace(TEMPORARY, folder)).read()
     source = write_file(folder, "source.o", object_with(bundle_id, bitcode))
     files = ld.LdLine([source, "-o", output.replace(TEMPORARY, folder)])
-    command = LinkCommand(
-        OutputKind.FINISHED_OBJECT, files, shown_as=line.output, pipeline=pipeline
-    )
+    kind = OutputKind.FINISHED_OBJECT
+    command = LinkCommand(kind, files, shown_as=line.output, pipeline=pipeline)
     return bool(link.run(command, settings, compiler).units)

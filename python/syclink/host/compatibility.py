@@ -5,10 +5,12 @@ symbol table, which survives strip and includes the guards that an earlier build
 """
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from syclink.errors import UsageError, some_of
 from syclink.formats import compression, elf
+from syclink.formats.elf.dynamic import Reference, open_library, read_dynamic_symbols
+from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
 from syclink.formats.short_names import short_name
 from syclink.formats.source_names import variable_name
@@ -17,10 +19,7 @@ from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Plan
 from syclink.summary import DeviceGlobal
-
-# The ELF readers are imported inside functions, so that links without the option do not load them.
-if TYPE_CHECKING:
-    from syclink.formats.elf.dynamic import Reference
+from syclink.summary.merkle import reaching
 
 
 class EarlierBuild(NamedTuple):
@@ -28,15 +27,12 @@ class EarlierBuild(NamedTuple):
 
     path: str
     soname: str
-    guards: list["Reference"]
+    guards: list[Reference]
     users: Mapping[DeviceGlobal, Set[str]]
     """Maps each device global in its interface to the symbols that reach it."""
 
 
 def _read_build(path: str) -> EarlierBuild:
-    from syclink.formats.elf.dynamic import open_library, read_dynamic_symbols
-    from syclink.formats.elf.metadata import read_dependencies
-
     file = open_library(path)
     guards = read_dynamic_symbols(file, GUARD_PREFIX).defined
     default_first = sorted(guards, key=lambda guard: (not guards[guard], guard))
@@ -45,7 +41,6 @@ def _read_build(path: str) -> EarlierBuild:
 
 def _users(library: elf.Elf) -> dict[DeviceGlobal, set[str]]:
     from syclink.formats.llvm.table import read_table
-    from syclink.summary.merkle import reaching
     from syclink.summary.summarize import device_globals
     from syclink.summary.workers import summarize_bitcode
 
@@ -62,9 +57,7 @@ def _users(library: elf.Elf) -> dict[DeviceGlobal, set[str]]:
 
 def _lost_variables(build: EarlierBuild, plan: Plan) -> dict[str, str]:
     """Map each function whose old copies would use a device global that is gone to its name."""
-    lost = (
-        (known, names) for known, names in build.users.items() if known not in plan.device_globals
-    )
+    lost = (pair for pair in build.users.items() if pair[0] not in plan.device_globals)
     return {name: variable_name(known.unique_id) for known, names in lost for name in names}
 
 
@@ -74,7 +67,7 @@ def read_earlier_builds(paths: Sequence[str]) -> list[EarlierBuild]:
     return list(map(_read_build, dict.fromkeys(paths)))
 
 
-def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list["Reference"]:
+def kept_guards(builds: Sequence[EarlierBuild], plan: Plan) -> list[Reference]:
     """List the earlier guards of the functions that the library still exports, for any target."""
     exported = _exported(plan)
     exported -= {name for build in builds for name in _lost_variables(build, plan)}
@@ -92,18 +85,13 @@ def incompatibilities(
     """Report each reason why consumers of an earlier build will not load with the new one."""
     if not builds:
         return
-    from syclink.formats.elf.dynamic import read_dynamic_symbols
-    from syclink.formats.elf.metadata import read_dependencies
-
     offered = read_dynamic_symbols(linked, GUARD_PREFIX)
     soname, exported = read_dependencies(linked.view).soname, _exported(plan)
     for build in builds:
         unmet = [guard for guard in build.guards if not offered.satisfies(guard)]
-        removed = {guarded_function(guard.name) for guard in unmet} - exported
-        lost = _lost_variables(build, plan)
-        variables = sorted(
-            {lost[name] for g in unmet if (name := guarded_function(g.name)) in lost}
-        )
+        functions = {guarded_function(guard.name) for guard in unmet}
+        removed, lost = functions - exported, _lost_variables(build, plan)
+        variables = sorted({lost[name] for name in functions if name in lost})
         hidden = [guard for guard in unmet if guarded_function(guard.name) in exported - set(lost)]
         versions = sorted({guard.version for guard in hidden if guard.version} - offered.versions)
         problems = []

@@ -12,7 +12,7 @@ from syclink.formats.objects import markers
 from syclink.formats.stored import interface, prelinked
 from syclink.formats.stored.interface import KernelPrint, Offer
 from syclink.formats.stored.prelinked import Record
-from syclink.host.generated import guard_object, record_object
+from syclink.host.generated import guard_section, stored_section
 from syclink.host.linker import removed_if_killed
 from syclink.targets.target import DeviceTarget
 from syclink.toolchain.link.driver_route import join_objects
@@ -41,10 +41,8 @@ def dropped_sections(built: Built) -> list[NewSection]:
         for unit, names in zip(built.batch, built.dropped, strict=True)
         if names
     }
-    if not offers:
-        return []
     content = interface.encode(interface.Interface("", offers))
-    return [NewSection(markers.DROPPED, elf.SHF_ALLOC | elf.SHF_RETAIN, content)]
+    return [stored_section(markers.DROPPED, content)] if offers else []
 
 
 def joined_records(
@@ -74,8 +72,10 @@ def write_separate_link(link: DeviceLink, device: DeviceObjects) -> None:
         parts = list(map(prelinked_images, device.objects))
         if dropped := [section for each in device.objects for section in dropped_sections(each)]:
             parts.append(write_object(dropped))
-        parts += [record_object(device.record)] if device.record else []
-        parts += [guard_object(link.plan.guards_used)] if link.plan.guards_used else []
+        if device.record:
+            parts.append(write_object([stored_section(markers.KERNELS, device.record)]))
+        if link.plan.guards_used:
+            parts.append(write_object([guard_section(link.plan.guards_used)]))
         anchor = anchor_of(*(each.key for each in device.objects))
         record = prelinked.encode(prelinked.Member(anchor, joined_records(device.objects, {})))
         section = NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)

@@ -7,14 +7,10 @@ from syclink.device.builder import DeviceObjects
 from syclink.device.device_link import DeviceLink
 from syclink.driver import flag_table
 from syclink.formats import elf
+from syclink.formats.elf.writer import write_object
 from syclink.formats.objects import markers
-from syclink.host.generated import (
-    guard_object,
-    interface_object,
-    listing_object,
-    mark_object,
-    record_object,
-)
+from syclink.formats.stored import link_mark
+from syclink.host.generated import guard_section, listing_section, stored_section
 from syclink.host.version_scripts import export_guards
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
@@ -37,19 +33,20 @@ def complete_line(
     inputs, selection, settings = link.inputs, link.selection, link.settings
     plan, folder = link.plan, link.folder
     line, guards = export_guards(inputs.line, plan.guards_exported, kept_guards, folder)
-    objects = [each.path for each in device.objects]
-    if objects or device.interface or plan.guards_used:
+    sections = {}
+    if device.objects or device.interface or plan.guards_used:
         images = sum(each.image_count for each in device.objects)
-        objects.append(write_to(f"{folder}/mark.o", mark_object(images)))
+        sections["mark"] = stored_section(markers.LINK_MARK, link_mark.encode(images))
     if plan.guards_used:
-        objects.append(write_to(f"{folder}/guards.o", guard_object(plan.guards_used)))
+        sections["guards"] = guard_section(plan.guards_used)
     if device.interface:
-        content = interface_object(device.interface, guards)
-        objects.append(write_to(f"{folder}/interface.o", content))
+        sections["interface"] = stored_section(markers.INTERFACE, device.interface, guards)
     if device.record:
-        objects.append(write_to(f"{folder}/record.o", record_object(device.record)))
+        sections["record"] = stored_section(markers.KERNELS, device.record)
     if unlisted := _unlisted_kernels(selection):
-        objects.append(write_to(f"{folder}/listing.o", listing_object(unlisted)))
+        sections["listing"] = listing_section(unlisted)
+    objects = [each.path for each in device.objects]
+    objects += [write_to(f"{folder}/{n}.o", write_object([each])) for n, each in sections.items()]
     line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
     if plan.shares_state and line.shared:
@@ -93,9 +90,8 @@ def _without_impossible_pie(line: ld.LdLine, selection: Selection) -> ld.LdLine:
     """Drop `-pie`, which g++ adds by default, if an object is position-dependent, as icpx's are."""
     objects = (each.content.view() for each in selection.linked if not each.lto_host)
     if line.values("pie") and any(elf.Elf(view).is_position_dependent() for view in objects):
-        return line.with_replaced(
-            {o: [] for o in line.options if o.name in ("pie", "pic-executable")}
-        )
+        pie = (each for each in line.options if each.name in ("pie", "pic-executable"))
+        return line.with_replaced(dict.fromkeys(pie, ()))
     return line
 
 

@@ -7,11 +7,11 @@ from syclink.device.builder import Built, DeviceObjects
 from syclink.device.device_link import DeviceLink
 from syclink.errors import ToolError
 from syclink.formats import elf
-from syclink.formats.elf.writer import NewSection, edit_object
+from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles, markers
 from syclink.formats.stored import prelinked
-from syclink.host.generated import guard_object
+from syclink.host.generated import guard_section
 from syclink.host.image_object import anchor_of, dropped_sections, joined_records, prelinked_images
 from syclink.inputs.catalog import HostObject
 from syclink.plan.model import Code, Slice
@@ -71,15 +71,11 @@ class _Members:
                 members.append((name, content))
         for result in built:
             anchor, label = anchor_of(result.key), result.batch[0].name
-            needs = sorted(
-                {owners[module] for unit in result.batch for module in unit.state_owners}
-            )
+            needs = sorted({owners[m] for unit in result.batch for m in unit.state_owners})
             if used := sorted({guard for unit in result.batch for guard in unit.guards}):
                 needs.append(anchor_of(anchor, "guards"))
-                guards = View.of_bytes(guard_object(used), label)
-                members.append(
-                    (f"guards-{anchor[-12:]}.o", edit_object(elf.Elf(guards), {}, needs[-1:]))
-                )
+                guards = elf.Elf(View.of_bytes(write_object([guard_section(used)]), label))
+                members.append((f"guards-{anchor[-12:]}.o", edit_object(guards, {}, needs[-1:])))
             wrapper = elf.Elf(View.of_bytes(prelinked_images(result), label))
             images = edit_object(wrapper, {}, [anchor], needs, dropped_sections(result))
             members.append((f"device-{anchor[-12:]}.o", images))
@@ -90,22 +86,15 @@ class _Members:
         if each.source.prelinked:
             return each.content.read()
         # With -flto a linker would take the host's bitcode, which lacks our anchors, so it goes.
-        file = elf.Elf(
-            View.of_bytes(each.content.read().replace(*_LTO_SECTION_RENAMING), each.label)
-        )
+        content = each.content.read().replace(*_LTO_SECTION_RENAMING)
+        file = elf.Elf(View.of_bytes(content, each.label))
         contents = {section.index: b"" for section in file.named(".was.lto_")}
+        start = each.content.offset
+        offsets = {m: self._catalog.code[m].offset - start for m in each.source.modules}
         for section in file.named(markers.SYCL_BUNDLE, markers.OFFLOADING):
-            start = each.content.offset + section.offset
-            inside = [
-                module
-                for module in each.source.modules
-                if start <= self._catalog.code[module].offset < start + section.size
-            ]
+            inside = [m for m, at in offsets.items() if 0 <= at - section.offset < section.size]
             if section.name == markers.OFFLOADING:
-                offsets = (self._catalog.code[m].offset - each.content.offset for m in inside)
-                modules = {
-                    at: self._without_kernels([m]) for at, m in zip(offsets, inside, strict=True)
-                }
+                modules = {offsets[module]: self._without_kernels([module]) for module in inside}
                 contents[section.index] = bundles.with_other_modules(file.content(section), modules)
             elif inside:
                 contents[section.index] = self._without_kernels(inside)

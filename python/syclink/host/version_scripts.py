@@ -21,9 +21,7 @@ def export_guards(
     names = sorted({*own, *(name for name, _ in kept)})
     if not names or not options:
         return line, names
-    texts = {
-        option: TextBudget("version scripts").read(path, 0) for option, path in options.items()
-    }
+    texts = {o: TextBudget("version scripts").read(path, 0) for o, path in options.items()}
     script_of = {node: o for o in reversed(options) for node in scripts.version_nodes(texts[o])}
     first = next((node for o in options for node in scripts.version_nodes(texts[o])), None)
     if first is None:

@@ -5,7 +5,6 @@ import hashlib
 import os
 from collections.abc import Collection, Container, Mapping, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from syclink import summary
 from syclink.errors import SyclinkError
@@ -13,6 +12,7 @@ from syclink.formats import elf
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
+from syclink.formats.images.table import Image, image_scope_users, read_images
 from syclink.formats.objects import compiled_symbols, markers
 from syclink.formats.stored.interface import Users, library_name, read_record
 from syclink.formats.symbol_names import is_reserved
@@ -30,9 +30,6 @@ from syclink.toolchain.link.device_linker import DeviceLinker
 from syclink.toolchain.link.pipeline import UnitKind
 from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 from syclink.toolchain.probe.compiler import Compiler
-
-if TYPE_CHECKING:
-    from syclink.formats.images.table import Image
 
 
 class LinkFacts:
@@ -52,7 +49,7 @@ class LinkFacts:
         self._catalog = catalog
         self._summaries = summaries
         self._objects = {m: each for each in catalog.objects for m in each.source.modules}
-        self._defined: dict[str, Collection[str] | None] = {}
+        self._listed = cache(lambda module: self._objects[module].device_definitions())
         self._image_exports, self._host_symbols = cache(self._exports_of), cache(_host_symbols)
         self._images, self._stateful = cache(_images), cache(self._reaching_state)
 
@@ -101,8 +98,6 @@ class LinkFacts:
         return code
 
     def _image_scope(self, library: Library, ids: Collection[str]) -> Mapping[DeviceTarget, Users]:
-        from syclink.formats.images.table import image_scope_users
-
         view, path = self._view(library), self._catalog.file_of(library).path
         is_named = any(view.find(os.fsencode(each)) >= 0 for each in ids)  # quicker than parsing
         return image_scope_users(self._images(path)) if is_named else {}
@@ -111,9 +106,7 @@ class LinkFacts:
         return self._summaries.summary(module)
 
     def may_define(self, module: Module) -> Collection[str]:
-        if module.label not in self._defined:
-            self._defined[module.label] = self._objects[module].device_definitions()
-        listed = self._defined[module.label]
+        listed = self._listed(module)
         return self.summary(module).names(summary.GLOBAL) if listed is None else listed
 
     def object_digest(self, module: Module) -> str:
@@ -160,9 +153,7 @@ class LinkFacts:
         return symbol in defined if defined else None
 
 
-def _images(path: str) -> "list[Image]":
-    from syclink.formats.images.table import read_images
-
+def _images(path: str) -> list[Image]:
     return read_images(elf.Elf(View.of_file(path)))
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from syclink.formats import elf
+from syclink.formats.images.coverage import made_for
+from syclink.formats.images.table import image_scope_users, read_images
 from syclink.formats.stored import interface
 from syclink.formats.stored.interface import Interface
 from syclink.formats.stored.prelinked import Binding, Record
@@ -49,9 +51,6 @@ def of_prelinked(
 
 def of_separate_link(label: str, file: elf.Elf, prelinked: LinkedCode | None) -> LinkedCode:
     """Describe an object from `-fsycl-link`. Only one that Syclink wrote is also `prelinked`."""
-    from syclink.formats.images.coverage import made_for
-    from syclink.formats.images.table import image_scope_users, read_images
-
     images, record = read_images(file), interface.read_record(file)
     kernels = {name for image in images for name in image.kernels}
     # The record also has the kernels that the compiler dropped, which that link has reported.

@@ -59,9 +59,8 @@ def read_inputs(
     if command.caller is None:
         files = command.line.inputs(runtime_names.WITHOUT_DEVICE_CODE)
         return Inputs(command.line, files, Catalog(files, command.shown_as), [], None)
-    runtime = ld.LdLine(
-        Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
-    )
+    words = Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
+    runtime = ld.LdLine(words)
     # icpx already names most of its runtime. Avoid naming it twice, as the archives are large.
     present = runtime_names.INTEL.intersection(command.line.values("library"))
     missing = [option for option in runtime.options if option.value not in present]
@@ -73,10 +72,5 @@ def read_inputs(
     for each in catalog.objects:
         if each.lto_host and each.origin.option.value == each.content.path:
             replacements[each.origin.option] = [write_file(folder, "host.o", each.lto_host.read())]
-    return Inputs(
-        line.with_replaced(replacements),
-        originals.files,
-        catalog,
-        runtime.values("library-path"),
-        originals.left_to_driver,
-    )
+    line, folders = line.with_replaced(replacements), runtime.values("library-path")
+    return Inputs(line, originals.files, catalog, folders, originals.left_to_driver)

@@ -11,7 +11,9 @@ from syclink.cache.store import Cache
 from syclink.errors import CHANGED, InputError, ToolError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
+from syclink.formats.images.table import read_images
 from syclink.formats.objects import markers
+from syclink.formats.stored import interface
 from syclink.inputs.catalog import Blob
 from syclink.plan.request import Module
 from syclink.progress import Progress
@@ -98,8 +100,6 @@ class Summaries:
             self._parse(missing, meanwhile)
 
     def _of_images(self, module: Module, stored: bytes) -> Summary:
-        from syclink.formats.images.table import read_images
-        from syclink.formats.stored import interface
         from syclink.summary.summarize import summarize_images
 
         file = elf.Elf(View.of_bytes(stored, module.label))

@@ -48,9 +48,7 @@ class Trial:
         """Run the link, and list the files and members that it names, in order."""
         # mold traces every member that it reads, even those it does not take, so use its map.
         report = ["--print-map"] if self._flavour == ld.MOLD else ["-t", "-t"]
-        line = self.line.with_replaced(
-            {o: [] for o in self.line.options if o.value == "nosectionheader"}
-        )
+        line = ld.LdLine(options=[o for o in self.line.options if o.value != "nosectionheader"])
         arguments = [*line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report]
         result = process.capture(response.fit([self.linker], [*arguments, "-o", self._output]))
         process.Result(result.status, "", result.messages).check("the host link failed")

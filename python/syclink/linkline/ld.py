@@ -141,10 +141,7 @@ class LdLine:
 
     def with_replaced(self, replacements: Mapping[Option, Sequence[str]]) -> LdLine:
         """Replace some options with other words, or with none."""
-        parts = (
-            parse_options(replacements[option]) if option in replacements else [option]
-            for option in self.options
-        )
+        parts = (parse_options(replacements[o]) if o in replacements else [o] for o in self.options)
         return LdLine(options=[option for part in parts for option in part])
 
     def with_inserted(self, before: Option, words: Sequence[str]) -> LdLine:

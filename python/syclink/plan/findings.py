@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.errors import UsageError, did_you_mean
-from syclink.formats.source_names import demangle
+from syclink.formats.source_names import demangle, symbol_as_json
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 
@@ -76,9 +76,7 @@ class Finding(NamedTuple):
             "message": self.message,
             "details": [{"label": label, "text": text} for label, text in self.details],
             "files": list(self.files),
-            "subject": {"name": demangle(self.symbol), "symbol": self.symbol}
-            if self.symbol
-            else None,
+            "subject": symbol_as_json(self.symbol) if self.symbol else None,
             "allowed": self.allowed,
         }
 

@@ -75,9 +75,8 @@ class Unit(NamedTuple):
     @property
     def kind(self) -> UnitKind:
         has_links = bool(self.imports), bool(self.exports)
-        return UnitKind(
-            self.code.target, self.split, *has_links, self.backend_options, self.is_piece
-        )
+        target, options = self.code.target, self.backend_options
+        return UnitKind(target, self.split, *has_links, options, self.is_piece)
 
 
 Batch = tuple[Unit, ...]

@@ -2,21 +2,19 @@
 
 import enum
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from syclink.driver.backend_options import BackendOptions
+from syclink.formats.images.coverage import MadeFor
+from syclink.formats.images.table import Image
 from syclink.formats.stored.interface import Interface, Users
 from syclink.formats.stored.prelinked import Member, Record
 from syclink.linkline import ld
 from syclink.linkline.options import COPY
 from syclink.summary import DeviceSymbol, Summary
 from syclink.targets.target import DeviceTarget
-
-if TYPE_CHECKING:
-    from syclink.formats.images.coverage import MadeFor
-    from syclink.formats.images.table import Image
-    from syclink.toolchain.libraries.device_libraries import DeviceLibraries
-    from syclink.toolchain.libraries.runtime import Runtime
+from syclink.toolchain.libraries.device_libraries import DeviceLibraries
+from syclink.toolchain.libraries.runtime import Runtime
 
 
 class OutputKind(enum.Enum):
@@ -113,9 +111,9 @@ class LinkedCode(NamedTuple):
     """Searches its images for the image-scope variables with these IDs, if it records none."""
     prefixes: Mapping[str, str] = {}
     """Maps the unique prefix of each object that went into it to that object's digest."""
-    made_for: Mapping[DeviceTarget, "MadeFor"] = {}
+    made_for: Mapping[DeviceTarget, MadeFor] = {}
     """The devices and backend options that its images show."""
-    images: Sequence["Image"] = ()
+    images: Sequence[Image] = ()
     """The images that the output gets as they are, without a unit that would check them."""
     replaces: frozenset[str] = frozenset()
     """The kernels that it stands in for, though other inputs still have their bitcode."""
@@ -215,8 +213,8 @@ class Facts(Protocol):
     """The name and version of the compiler that performs the link."""
     runtime_abi: str
     """The soname of that compiler's SYCL runtime."""
-    runtime: "Runtime"
-    device_libraries: "DeviceLibraries"
+    runtime: Runtime
+    device_libraries: DeviceLibraries
 
     def summary(self, module: Module) -> Summary: ...
 

@@ -4,12 +4,10 @@ import json
 import sys
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from syclink.formats.images.coverage import MadeFor
 from syclink.formats.stored.interface import KernelPrint
-
-if TYPE_CHECKING:
-    from syclink.formats.images.coverage import MadeFor
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 # The reasons why a target's kernels are not divided into units.
@@ -103,7 +101,7 @@ class Summary(NamedTuple):
     """Whether it is an object with linked images, as -fno-sycl-rdc gives, and not bitcode."""
     backend_options: str = ""
     """The attribute in which its compile recorded backend options."""
-    made_for: "MadeFor | None" = None
+    made_for: MadeFor | None = None
     """The devices and options that its images were built for, if it is `finished`."""
     device_globals: Mapping[str, DeviceGlobal] = {}
     """The device globals that it defines, by symbol."""

@@ -9,17 +9,11 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 
 from syclink import summary
+from syclink.formats import symbol_names
 from syclink.formats.images.table import Image
 from syclink.formats.llvm.table import Table
 from syclink.formats.stored.interface import KernelPrint
-from syclink.formats.symbol_names import (
-    demangle_short,
-    is_long,
-    is_reserved,
-    without_numbers,
-    without_wrapper,
-    wrapped_kernels,
-)
+from syclink.formats.symbol_names import is_long, is_reserved, without_numbers
 from syclink.summary import DeviceSymbol
 from syclink.summary.code import (
     ALIASING,
@@ -162,10 +156,10 @@ def _shared_functions(
     outside = (n for n in symbols.keys() - reached if symbols[n].kind == summary.FUNCTION)
     users = {child: {""} for name in outside for child in children[name]}
     # A kernel and its range-rounding wrapper count as one user.
-    wrapped = wrapped_kernels(kernels) if any(map(is_long, kernels)) else {}
+    wrapped = symbol_names.wrapped_kernels(kernels) if any(map(is_long, kernels)) else {}
     for name in (name for name in kernels if children[name]):
-        user = demangle_short(wrapped.get(name, name) if is_long(name) else name)
-        users.setdefault(name, set()).add(without_wrapper(user))
+        user = symbol_names.demangle_short(wrapped.get(name, name) if is_long(name) else name)
+        users.setdefault(name, set()).add(symbol_names.without_wrapper(user))
     for component in reversed(order):
         found = set[str]().union(*(users.get(name, ()) for name in component))
         found = set(sorted(found)[:_MOST_USERS])

@@ -161,10 +161,8 @@ def summarize_images(images: Sequence[Image], identity: str, record: Offer | Non
         for name in image.kernels:
             symbols[name] = DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity, scoped)
         prints |= image_prints(image, record.kernels if record else {})
-    prefixes = tuple(record.prefixes) if record else ()
-    return Summary(
-        symbols, prints, identity, finished=True, made_for=made_for(images), prefixes=prefixes
-    )
+    known = Summary(symbols, prints, identity, finished=True, made_for=made_for(images))
+    return known._replace(prefixes=tuple(record.prefixes) if record else ())
 
 
 def _unsplittable(table: Table, code: ModuleCode) -> str:

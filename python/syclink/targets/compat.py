@@ -27,11 +27,8 @@ def best_for(
 
     `gen_devices` are the GPUs that spir64_gen is built for. If it is empty, spir64_gen serves any.
     """
-    ranked = [
-        (distance, code)
-        for code in offered
-        if (distance := _distance(code, device, gen_devices)) is not None
-    ]
+    distances = ((_distance(code, device, gen_devices), code) for code in offered)
+    ranked = [(distance, code) for distance, code in distances if distance is not None]
     return min(ranked)[1] if ranked else None
 
 

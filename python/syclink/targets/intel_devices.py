@@ -41,10 +41,13 @@ def _devices(item: str) -> list[DeviceTarget]:
     return _between(*span) if span else [device]
 
 
+def unpacked_version(number: int) -> str:
+    """Spell a GPU's version that is packed into 10, 8 and 14 bits."""
+    return f"{number >> 22}.{number >> 14 & 0xFF}.{number & 0x3F}"
+
+
 def _device(name: str) -> DeviceTarget:
-    if re.fullmatch(r"[0-9]{8,10}", name):  # a version packed into 10, 8 and 14 bits
-        number = int(name)
-        name = f"{number >> 22}.{number >> 14 & 0xFF}.{number & 0x3F}"
+    name = unpacked_version(int(name)) if re.fullmatch(r"[0-9]{8,10}", name) else name
     device = parse_intel_device(name)
     if version := _VERSION.fullmatch(device.arch):
         return device._replace(arch=_PRODUCTS.get((int(version[1]), int(version[2])), device.arch))

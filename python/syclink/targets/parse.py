@@ -101,11 +101,8 @@ def _amd_arch(major: str | None, minor: str) -> str:
 def _with_arch(family: str, arch: str, trusted: bool) -> DeviceTarget | None:
     if family == NVIDIA_GPU:
         match = _SM.fullmatch(arch)
-        valid = match is not None and (
-            trusted
-            or arch in tables.NVIDIA_ARCHS
-            or tables.NEWEST_KNOWN_SM < int(match[1]) < _IMPLAUSIBLE_SM
-        )
+        is_future = match and tables.NEWEST_KNOWN_SM < int(match[1]) < _IMPLAUSIBLE_SM
+        valid = bool(match and (trusted or arch in tables.NVIDIA_ARCHS or is_future))
     elif family == AMD_GPU:
         valid = _GFX.fullmatch(arch) is not None
     else:

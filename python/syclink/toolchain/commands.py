@@ -69,11 +69,7 @@ def own_link(
     arguments += [SYCL, spelling.QUIET_IF_UNUSED]
     if device.targets:
         targets = spelling.compiled_for(device.targets)
-        options = [
-            option._replace(target=target)
-            for target in targets
-            for option in device.for_backend_of(target)
-        ]
+        options = [o._replace(target=t) for t in targets for o in device.for_backend_of(t)]
         arguments += spelling.target_flags(targets, options, aliases=True)
         arguments += spelling.sdk_flags(device.targets, arguments)
     if rpath:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from syclink import process
-from syclink.driver.device_flags import sort_flags
+from syclink.driver.device_flags import DeviceFlags
 from syclink.driver.line import flatten
 from syclink.errors import SyclinkError, ToolError
 from syclink.formats.files import View
@@ -89,7 +89,7 @@ def backends(compiler: Compiler) -> list[Backend]:
 
 def _problem_building(compiler: Compiler, target: DeviceTarget) -> str:
     """Compile and link a small kernel. Return why that failed, or ""."""
-    linker = DeviceLinker(compiler, partial(pipeline_for, compiler, sort_flags([], (), []), False))
+    linker = DeviceLinker(compiler, partial(pipeline_for, compiler, DeviceFlags(), False))
     failure = f"a small kernel does not build for {target}"
     try:
         if missing := linker.pipeline(UnitKind(target)).missing_tools:
@@ -151,9 +151,8 @@ def devices(compiler: Compiler) -> list[Device]:
     """List the devices that the SYCL runtime sees."""
     folders = (os.path.dirname(os.path.realpath(compiler.path)), *os.get_exec_path())
     lister = process.find_program("sycl-ls", folders)
-    listed = re.findall(
-        r"^\[[^]]*\]\[([^]]*)\] *(.*)", _output_of([lister]) if lister else "", re.M
-    )
+    listing = _output_of([lister]) if lister else ""
+    listed = re.findall(r"^\[[^]]*\]\[([^]]*)\] *(.*)", listing, re.M)
     if not runtime.Runtime(compiler).has_dynamic_link():
         return [Device(name, text, False) for name, text in listed]
     loader = os.path.join(compiler.library_folder, runtime.UNIFIED_RUNTIME_LOADER)

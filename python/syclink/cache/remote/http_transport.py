@@ -13,14 +13,9 @@ import urllib3
 from urllib3 import exceptions
 
 from syclink import __version__
+from syclink.cache.remote import transport
 from syclink.cache.remote.address import Address
-from syclink.cache.remote.transport import (
-    CHUNK_BYTES,
-    CONNECTIONS,
-    TIMEOUT_SECONDS,
-    TransportError,
-    refusal,
-)
+from syclink.cache.remote.transport import TransportError, refusal
 
 _MISSING = (404, 410)
 _NO_SUCH_METHOD = (405, 501)
@@ -51,7 +46,10 @@ class HttpTransport:
 
     def put(self, kind: str, key: str, entry: bytes) -> None:
         # Send it in chunks, because the timeout applies to each write as a whole.
-        chunks = [entry[at : at + CHUNK_BYTES] for at in range(0, len(entry), CHUNK_BYTES)]
+        chunks = [
+            entry[at : at + transport.CHUNK_BYTES]
+            for at in range(0, len(entry), transport.CHUNK_BYTES)
+        ]
         headers = {"Content-Length": str(len(entry)), "Content-Type": "application/octet-stream"}
         _expect(self._request("PUT", key, chunks, headers), (200, 201, 202, 204))
 
@@ -81,7 +79,10 @@ def _pool_for(location: str) -> urllib3.PoolManager:
     url = urlsplit(location)
     # Retry once, because the server may have closed a connection that was idle during a build.
     retries = urllib3.Retry(total=1, connect=0, other=0, respect_retry_after_header=False)
-    options: dict[str, Any] = {"maxsize": CONNECTIONS, "timeout": TIMEOUT_SECONDS}
+    options: dict[str, Any] = {
+        "maxsize": transport.CONNECTIONS,
+        "timeout": transport.TIMEOUT_SECONDS,
+    }
     options["retries"] = retries
     if url.scheme == "https":
         options["ssl_context"] = ssl.create_default_context()  # one for all connections
@@ -98,7 +99,7 @@ def _pool_for(location: str) -> urllib3.PoolManager:
 
 def _chunks(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
     with _safe_errors():
-        yield from response.stream(CHUNK_BYTES, decode_content=False)
+        yield from response.stream(transport.CHUNK_BYTES, decode_content=False)
 
 
 def _expect(response: urllib3.BaseHTTPResponse, statuses: tuple[int, ...]) -> None:
@@ -107,7 +108,7 @@ def _expect(response: urllib3.BaseHTTPResponse, statuses: tuple[int, ...]) -> No
         response.close()
         raise refusal(response.status)
     with _safe_errors():
-        if len(response.read(CHUNK_BYTES, decode_content=False)) == CHUNK_BYTES:
+        if len(response.read(transport.CHUNK_BYTES, decode_content=False)) == transport.CHUNK_BYTES:
             response.close()
     response.release_conn()
 

@@ -9,19 +9,14 @@ import botocore.session
 from botocore import exceptions
 from botocore.config import Config
 
+from syclink.cache.remote import transport
 from syclink.cache.remote.address import Address
-from syclink.cache.remote.transport import (
-    CHUNK_BYTES,
-    CONNECTIONS,
-    TIMEOUT_SECONDS,
-    TransportError,
-    refusal,
-)
+from syclink.cache.remote.transport import TransportError, refusal
 
 _CONFIG = Config(
-    connect_timeout=TIMEOUT_SECONDS,
-    read_timeout=TIMEOUT_SECONDS,
-    max_pool_connections=CONNECTIONS,
+    connect_timeout=transport.TIMEOUT_SECONDS,
+    read_timeout=transport.TIMEOUT_SECONDS,
+    max_pool_connections=transport.CONNECTIONS,
     retries={"mode": "standard", "total_max_attempts": 2},
     # Entries have their own checksums, and not every server knows AWS's.
     request_checksum_calculation="when_required",
@@ -63,7 +58,7 @@ class S3Transport:
 
 def _chunks(body: Any) -> Iterator[bytes]:
     with _safe_errors():
-        yield from body.iter_chunks(CHUNK_BYTES)
+        yield from body.iter_chunks(transport.CHUNK_BYTES)
 
 
 @contextlib.contextmanager

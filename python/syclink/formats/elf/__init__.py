@@ -9,7 +9,7 @@ MAGIC_64 = MAGIC + b"\x02\x01"  # 64-bit and little-endian
 RELOCATABLE, EXECUTABLE, SHARED = 1, 2, 3
 SHT_PROGBITS, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOBITS, SHT_SYMTAB_SHNDX = 1, 2, 3, 4, 8, 18
 SHF_WRITE, SHF_ALLOC, SHF_RETAIN, SHF_EXCLUDE = 0x1, 0x2, 0x200000, 0x80000000
-SHT_DYNSYM = 11
+SHT_NOTE, SHT_DYNSYM = 7, 11
 SHN_ABS, SHN_XINDEX = 0xFFF1, 0xFFFF
 R_X86_64_64 = 1
 X86_64 = 62
@@ -92,6 +92,19 @@ class Elf:
     def read(self, name: str) -> bytes:
         """Return the concatenated contents of the sections whose names start with `name`."""
         return b"".join(self.content(section).read() for section in self.named(name))
+
+    def notes(self, owner: str, kind: int) -> list[View]:
+        """Return the content of each note of one owner and type."""
+        found = []
+        for notes in map(self.content, self.of_type(SHT_NOTE)):
+            at = 0
+            while at + 12 <= notes.size:  # ocloc writes a section that is too short for a note
+                name_size, size, own_kind = struct.unpack("<III", notes.read(at, 12))
+                start = at + 12 + name_size + -name_size % 4
+                if own_kind == kind and notes.string(at + 12) == owner:
+                    found.append(notes.part(start, size))
+                at = start + size + -size % 4
+        return found
 
     def require_whole(self) -> None:
         """Raise InputError unless the file has all the bytes that its headers describe."""

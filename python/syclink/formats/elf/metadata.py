@@ -1,4 +1,4 @@
-"""Reads an ELF file's dynamic section, symbol versions and notes, with pyelftools.
+"""Reads an ELF file's dynamic section and symbol versions, with pyelftools.
 
 Most links need none of these, so pyelftools is imported only when one is read.
 """
@@ -67,14 +67,3 @@ def read_versions(view: View) -> tuple[dict[int, str], dict[int, str]]:
         )
         own = {n: name for n, name in islice(defined, _MAX_VERSIONS) if n >= FIRST_NAMED_VERSION}
         return own, dict(islice(needed, _MAX_VERSIONS))
-
-
-def read_notes(view: View, owner: str, kind: int) -> list[bytes]:
-    """Return the content of each note of one owner and type."""
-    with _opened(view) as file:
-        return [
-            note["n_descdata"]
-            for section in file.iter_sections("SHT_NOTE")
-            for note in section.iter_notes()
-            if note["n_name"] == owner and view.number(note["n_offset"] + 8, 4) == kind
-        ]

@@ -107,11 +107,8 @@ def edit_object(
     header = list(elf.HEADER.unpack(source.view.read(0, elf.HEADER.size)))
     names_index = sections[0].link if header[13] == elf.SHN_XINDEX else header[13]
     # clang keeps the names of sections and of symbols in one table.
-    names = (
-        strings
-        if names_index == symtab.link
-        else _Strings(source.content(sections[names_index]).read())
-    )
+    shares_table = names_index == symtab.link
+    names = strings if shares_table else _Strings(source.content(sections[names_index]).read())
     name_offsets = [names.add(section.name) for section in new_sections]
     contents |= {symtab.link: bytes(strings.data), names_index: bytes(names.data)}
     for section in sections:

@@ -6,7 +6,6 @@ from typing import Any
 import msgpack
 
 from syclink.formats import elf
-from syclink.formats.elf.metadata import read_notes
 from syclink.formats.elf.symbols import all_symbols
 from syclink.formats.images.resources import Resources, whole_number
 
@@ -18,18 +17,15 @@ def read_resources(file: elf.Elf) -> dict[str, Resources]:
     """Return each kernel's resources, as the backend's resource remarks report them."""
     sizes = {symbol.name: symbol.size for symbol in all_symbols(file)}
     try:
-        return {
-            kernel[".name"]: _resources(kernel, sizes.get(kernel[".name"]))
-            for kernel in _kernels(file)
-        }
+        return {k[".name"]: _resources(k, sizes.get(k[".name"])) for k in _kernels(file)}
     except (ValueError, KeyError, TypeError, AttributeError, msgpack.UnpackException):
         raise file.view.damaged("the metadata of an AMD image is garbled") from None
 
 
 def _kernels(file: elf.Elf) -> Iterator[dict[str, Any]]:
     """Yield each kernel's record. A partitioned LTO link writes one note for each partition."""
-    for note in read_notes(file.view, *_METADATA):
-        yield from msgpack.unpackb(note).get("amdhsa.kernels", ())
+    for note in file.notes(*_METADATA):
+        yield from msgpack.unpackb(note.read()).get("amdhsa.kernels", ())
 
 
 def _resources(kernel: dict[str, Any], size: int | None) -> Resources:

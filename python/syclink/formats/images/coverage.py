@@ -11,12 +11,12 @@ from syclink.formats.images import cpu_image, fatbin
 from syclink.formats.images.table import Image
 from syclink.formats.objects import archive
 from syclink.targets.compat import serving
-from syclink.targets.intel_devices import parse_intel_devices
+from syclink.targets.intel_devices import parse_intel_devices, unpacked_version
 from syclink.targets.parse import parse_recorded
 from syclink.targets.tables import INTEL_GPU_FAMILY_VERSIONS, INTEL_GPU_NAMES
 from syclink.targets.target import CPU, INTEL_GPU, NO_PTX, NVIDIA_GPU, SPIR64_GEN, DeviceTarget
 
-_INTEL_NOTES, _PRODUCT_NOTE = ".note.intelgt.compat", 6
+_PRODUCT_NOTE = ("IntelGT", 6)
 _BUILD_OPTIONS = ".misc.buildOptions"
 
 
@@ -74,22 +74,12 @@ def _gpus(version: str) -> tuple[DeviceTarget, ...]:
 def intel_binaries(code: View) -> list[tuple[str, elf.Elf]]:
     """List ocloc's binaries in an image, each with its GPU's version or name, or with ""."""
     parts = archive.members(code) if code.startswith(archive.MAGICS) else [("", code)]
-    files = (
-        (name.removeprefix("64."), elf.Elf(part))
-        for name, part in parts
-        if part.startswith(elf.MAGIC_64) and name != "generic_ir"
-    )
+    binaries = (p for p in parts if p[1].startswith(elf.MAGIC_64) and p[0] != "generic_ir")
+    files = ((name.removeprefix("64."), elf.Elf(part)) for name, part in binaries)
     return [(_version(file) or name, file) for name, file in files]
 
 
 def _version(file: elf.Elf) -> str:
-    """Read the GPU version from a binary's note. pyelftools is too slow for thousands of them."""
-    for notes in map(file.content, file.named(_INTEL_NOTES)):
-        at = 0
-        while at < notes.size:
-            name_size, size, kind = (notes.number(at + field, 4) for field in (0, 4, 8))
-            at += 12 + name_size + -name_size % 4
-            if kind == _PRODUCT_NOTE and (packed := notes.number(at, 4)):
-                return f"{packed >> 22}.{packed >> 14 & 0xFF}.{packed & 0x3F}"
-            at += size + -size % 4
-    return ""
+    """Return the version of the GPU that a binary is for, or "" if it has no such note."""
+    packed = next((note.number(0, 4) for note in file.notes(*_PRODUCT_NOTE)), 0)
+    return unpacked_version(packed) if packed else ""

@@ -52,9 +52,7 @@ def read_code(code: View) -> ImageSymbols:
     if code.startswith(archive.MAGICS):
         # ocloc's archive has a member for each device, some padding, and the original SPIR-V.
         entries = archive.members(code)
-        return _combined(
-            code, [p for name, p in entries if not name.startswith(("pad", "generic_ir"))]
-        )
+        return _combined(code, [p for n, p in entries if not n.startswith(("pad", "generic_ir"))])
     if code.startswith(markers.BITCODE_MAGIC):
         with bitstream.reading(code):
             blocks = {block.id for block in bitstream.Stream(code.read()).blocks()}
@@ -100,11 +98,5 @@ def _read_elf(file: elf.Elf) -> ImageSymbols:
             used.update(memoryview(rows.read(0, rows.size - rows.size % 4)).cast("I")[3::row_words])
     symbols = all_symbols(file, prefer_dynamic=file.type == elf.SHARED)
     needed = (symbols[index] for index in used if 0 < index < len(symbols))
-    return _known(
-        {each.name for each in symbols if each.section},
-        {
-            each.name
-            for each in needed
-            if each.name and not each.section and each.binding != STB_WEAK
-        },
-    )
+    missing = (s for s in needed if s.name and not s.section and s.binding != STB_WEAK)
+    return _known({each.name for each in symbols if each.section}, {each.name for each in missing})

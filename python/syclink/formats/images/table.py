@@ -94,9 +94,8 @@ class _Memory:
             # A program may have a million relocations, so avoid a Python-level loop.
             words = memoryview(content).cast("Q")
             relative = map(_R_X86_64_RELATIVE.__eq__, words[1::3])
-            self.pointers.update(
-                itertools.compress(zip(words[::3], words[2::3], strict=True), relative)
-            )
+            pairs = zip(words[::3], words[2::3], strict=True)
+            self.pointers.update(itertools.compress(pairs, relative))
             return
         rows = elf.RELOCATION.iter_unpack(content)
         base = self.file.section(section.info).offset
@@ -141,9 +140,8 @@ class _Memory:
 
     def pointers_to(self, values: set[int]) -> list[int]:
         """List the addresses of the pointers to any of these addresses."""
-        found = set(
-            itertools.compress(self.pointers, map(values.__contains__, self.pointers.values()))
-        )
+        is_wanted = map(values.__contains__, self.pointers.values())
+        found = set(itertools.compress(self.pointers, is_wanted))
         # Some pointers have no RELA entry: those in a non-PIE program, and packed (RELR) ones.
         holding = (".data", ".rodata") if self.file.type == elf.EXECUTABLE else (".data",)
         for section, start in zip(self._loaded, self._starts, strict=True):

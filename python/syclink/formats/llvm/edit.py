@@ -196,19 +196,14 @@ def _replacements(module: Module) -> dict[int, list[Record]]:
 
     That is a cast of the aliasee to its own type, which LLVM folds as it reads.
     """
-    pointers = {
-        each.operands[0]: type_id
-        for type_id, each in enumerate(module.types())
-        if each.code == layout.POINTER_TYPE
-    }
+    types = enumerate(module.types())
+    pointers = {each.operands[0]: at for at, each in types if each.code == layout.POINTER_TYPE}
     constants = {}
     for value, target in module.aliasees.items():
         alias = module.symbols[value]
         pointer = pointers[alias.operands[layout.ALIAS_SPACE]]
-        constants[alias.position] = [
-            (layout.SET_TYPE, [pointer]),
-            (_CAST, [_BITCAST, pointer, target]),
-        ]
+        cast = _CAST, [_BITCAST, pointer, target]
+        constants[alias.position] = [(layout.SET_TYPE, [pointer]), cast]
     return constants
 
 

@@ -133,9 +133,7 @@ class Module:
 
     def contents(self, identifier: int) -> list[Record]:
         """Return the records of the module's blocks of one kind."""
-        return [
-            record for block in self.blocks(identifier) for record in self.stream.records(block)
-        ]
+        return [each for block in self.blocks(identifier) for each in self.stream.records(block)]
 
     def types(self) -> list[Type]:
         """Return the types, by type ID."""

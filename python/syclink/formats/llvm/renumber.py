@@ -43,9 +43,7 @@ def renumbered_symbols(
     module: Module, symbols: list[GlobalRecord]
 ) -> tuple[list[GlobalRecord], bytes]:
     """Rename the local symbols. Return all symbols, and a string table with the new names."""
-    is_local = [
-        each.linkage in layout.LOCAL and each.operands[layout.NAME_SIZE] for each in symbols
-    ]
+    is_local = [s.linkage in layout.LOCAL and s.operands[layout.NAME_SIZE] for s in symbols]
     rename = _namer(each.name for each, local in zip(symbols, is_local, strict=True) if not local)
     strings, renamed = bytearray(module.strings), []
     for symbol, local in zip(symbols, is_local, strict=True):

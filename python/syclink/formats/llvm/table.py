@@ -69,7 +69,7 @@ def _global(
     strings: list[Mapping[str, str]],
     types: list[layout.Type],
 ) -> Global:
-    operands = target.operands
+    operands, fields = target.operands, FIELDS[target.code]
     is_function, constant = target.code == FUNCTION, False
     if target.code == ALIAS:
         is_function = types[operands[layout.TYPE]].code == layout.FUNCTION_TYPE
@@ -88,9 +88,7 @@ def _global(
         is_kernel=symbol.code == FUNCTION and operands[layout.CONVENTION] in _KERNEL_CONVENTIONS,
         constant=constant,
         address_space=space,
-        attributes={}
-        if target.code == ALIAS
-        else strings[operands[FIELDS[target.code].attributes]],
+        attributes={} if target.code == ALIAS else strings[operands[fields.attributes]],
         aliasee="" if target is symbol else target.name,
-        in_comdat=target.code != ALIAS and operands[FIELDS[target.code].comdat] > 0,
+        in_comdat=target.code != ALIAS and operands[fields.comdat] > 0,
     )

@@ -49,9 +49,8 @@ def has_interface(library: View) -> bool:
 
 def is_separate_link(file: elf.Elf) -> bool:
     """Say whether an object is from `-fsycl-link`. Prelinked images have no kernel record."""
-    return bool(
-        file.named(IMAGE_TABLE) and (file.named(KERNELS) or not file.named(PRELINKED_IMAGES))
-    )
+    is_prelinked = file.named(PRELINKED_IMAGES) and not file.named(KERNELS)
+    return bool(file.named(IMAGE_TABLE)) and not is_prelinked
 
 
 def object_may_hold_device_code(view: View) -> bool:

@@ -69,6 +69,4 @@ class Exports:
         variables = sorted(node for node in graph.state if not graph.is_shareable(node))
         nodes = sorted(graph.reached(self.nodes.values())) if variables else []
         found = reaching(variables, {node: graph.children(node) for node in nodes})
-        return {
-            n: graph.symbols[found[node]].name for n, node in self.nodes.items() if node in found
-        }
+        return {n: graph.symbols[found[at]].name for n, at in self.nodes.items() if at in found}

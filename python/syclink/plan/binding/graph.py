@@ -102,9 +102,7 @@ class CallGraph:
         if symbol.kind != summary.VARIABLE or symbol.linkage not in summary.GLOBAL:
             return False
         offered = self.binder.libraries.offering(symbol.name)
-        is_hidden = any(
-            each.definition == definition and each.visibility == HIDDEN for each in offered
-        )
+        is_hidden = any(e.definition == definition and e.visibility == HIDDEN for e in offered)
         return not is_hidden and not is_hidden_in_bitcode(definition)
 
     def children(self, node: int) -> Sequence[int]:
@@ -239,9 +237,8 @@ class CallGraph:
         self.calls[node] = call
         if definition and call.linking == COPY:
             return [self.node(definition.module, call.symbol)]
-        if not definition and (
-            held := self.facts.image_state(call.library, self.target, call.symbol)
-        ):
+        held = "" if definition else self.facts.image_state(call.library, self.target, call.symbol)
+        if held:
             self._fault(node, STATE, explain.shared_state, label, held, subject=held)
         return ()
 
@@ -285,9 +282,8 @@ class CallGraph:
             self.unknown_builtins.add(node)
             if not self.binder.is_user_symbol(name):
                 kind = MAYBE_BUILTIN
-                self.notes[node] = (
-                    f"nothing defines {short_name(name)}, so the backend for {self.target} must"
-                )
+                undefined = f"nothing defines {short_name(name)}"
+                self.notes[node] = f"{undefined}, so the backend for {self.target} must"
         self._fault(node, kind, explain.undefined, self.target, self._request, self.facts)
 
     def _is_in_device_libraries(self, name: str) -> bool:

@@ -68,14 +68,11 @@ class Libraries:
         self, library: Library, usable: list[tuple[Module, Offer]], name: str
     ) -> Offered | None:
         for module, offer in usable:
-            symbol = (
-                self._facts.summary(module).symbols.get(name) if name in offer.exports else None
-            )
+            symbol = name in offer.exports and self._facts.summary(module).symbols.get(name)
             if symbol and symbol.linkage in summary.GLOBAL:
                 definition = Definition(module, symbol)
-                return Offered(
-                    library, offer, definition, self._visibility(library, offer, definition)
-                )
+                visibility = self._visibility(library, offer, definition)
+                return Offered(library, offer, definition, visibility)
         return None
 
     def _visibility(self, library: Library, offer: Offer, definition: Definition) -> int:

@@ -125,9 +125,8 @@ class Search:
         """Say whether the host link finds its next source at or before this position."""
         while self._host_order and self._host_order[0] in self._loaded:
             self._host_order.popleft()
-        return (
-            bool(self._host_order) and self._sources[self._host_order[0]].turn.position <= position
-        )
+        order = self._host_order
+        return bool(order) and self._sources[order[0]].turn.position <= position
 
     def _is_taken_now(self, index: int, position: int) -> bool:
         if not self._sources[index].lazy:
@@ -212,8 +211,6 @@ class Search:
             needs = self._facts.summary(module).names(summary.NEEDED)
             # A prelinked member's kernels are gone from its bitcode, and with them their needs.
             if member and member.records and (record := member.records.get(module.target)):
-                needs += [
-                    name for name, binding in record.bindings.items() if not binding.is_inline
-                ]
+                needs += [name for name, each in record.bindings.items() if not each.is_inline]
             self._wanted.update((name, None) for name in needs if name not in self._defined)
             self._pending.extend(needs)

@@ -129,9 +129,8 @@ def _conflict(name: str, one: Holder, other: Holder) -> list[Finding]:
 def _seem_built_alike(one: KernelPrint, other: KernelPrint) -> bool:
     """Say whether no compiler flag could account for a difference between two kernels."""
     # No flag removes a division by a variable, so a kernel without one is another kernel.
-    lacks_division = any(
-        a.needs_rounding and not b.rounding for a, b in ((one, other), (other, one))
-    )
+    pairs = (one, other), (other, one)
+    lacks_division = any(a.needs_rounding and not b.rounding for a, b in pairs)
     # -fwrapv turns the operators of one kind into the other.
     may_wrap = (one.signed - other.signed) * (one.wrapping - other.wrapping) < 0
     rounds_alike = one.rounding == other.rounding or lacks_division
@@ -149,9 +148,8 @@ def _have_other_arguments(one: KernelPrint, other: KernelPrint) -> bool:
     ours, theirs = one.arguments, other.arguments
     if not ours or ours[:1] != theirs[:1]:  # compilers differ in how they take a functor apart
         return False
-    return len(ours) != len(theirs) or any(
-        a and b and a != b for a, b in zip(ours, theirs, strict=True)
-    )
+    pairs = zip(ours, theirs, strict=False)
+    return len(ours) != len(theirs) or any(a and b and a != b for a, b in pairs)
 
 
 def _file_local(name: str, one: str, other: str) -> Finding:

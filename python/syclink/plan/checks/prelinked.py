@@ -25,11 +25,8 @@ _Members = list[tuple[Source, Record]]
 def mismatches(link: PlannedLink) -> Iterator[Finding]:
     """Report where this link would give prelinked kernels other code, or other images."""
     for bound in link.bound:
-        members = [
-            (code.source, code.records.get(bound.target, Record({}, {})))
-            for code in link.request.linked
-            if code.source
-        ]
+        records = ((code.source, code.records.get(bound.target)) for code in link.request.linked)
+        members = [(source, record or Record({}, {})) for source, record in records if source]
         if members:
             yield from _rebound(bound.graph, members, link.request)
             yield from _needing_one_image(bound, members, link.request.images.split)

@@ -26,7 +26,7 @@ def _findings_under(graph: CallGraph, roots: Iterable[int]) -> list[Finding]:
     def walk(root: int, is_appending: bool) -> None:
         if root in callers:
             return
-        callers[root] = None
+        callers[root], is_kernel = None, graph.symbols[root].kind == KERNEL
         for node in (queue := [root]):
             for child in graph.children(node):
                 if child not in callers:
@@ -38,9 +38,7 @@ def _findings_under(graph: CallGraph, roots: Iterable[int]) -> list[Finding]:
                     continue
                 # The backend judges a kernel's calls in this link. Check exported functions now,
                 # or a misspelt callee would fail only in a consumer's link.
-                is_left_to_backend = graph.symbols[root].kind == KERNEL or is_intel_extension(
-                    subject
-                )
+                is_left_to_backend = is_kernel or is_intel_extension(subject)
                 if kind != MAYBE_BUILTIN or not is_left_to_backend:
                     findings[kind, subject] = explain(_route(graph, chain_to(node, callers)))
 

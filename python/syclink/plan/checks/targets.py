@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from syclink.errors import some_of
+from syclink.formats.images.coverage import kernels_by_code
 from syclink.formats.short_names import short_name
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
@@ -32,8 +33,6 @@ def unserved(link: PlannedLink) -> Iterator[Finding]:
                 fix="leave that target out of --device-targets, or link with SYCLINK_DISABLE=1",
             )
     for code in (each for each in request.linked if each.images and request.targets):
-        from syclink.formats.images.coverage import kernels_by_code
-
         origins = dict.fromkeys(code.replaces, code.label)
         yield from unserved_by_images(kernels_by_code(code.images), origins, request.targets)
 

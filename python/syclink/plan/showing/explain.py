@@ -140,9 +140,8 @@ def _route_in(unit: Unit, goal: str, summary_of: Callable[[Module], Summary]) ->
     if goal not in callers:
         return None
     start, *chain = chain_to(goal, callers)
-    return Route(
-        Definition(origins[start], summary_of(origins[start]).symbols[start]), tuple(chain)
-    )
+    module = origins[start]
+    return Route(Definition(module, summary_of(module).symbols[start]), tuple(chain))
 
 
 def host_only_call(target: DeviceTarget, route: Route) -> Finding:
@@ -260,9 +259,7 @@ def dropped_kernel(
     name: str, origin: Module, unit: Unit, summary_of: Callable[[Module], Summary]
 ) -> Finding:
     target = unit.code.target
-    helpers = [
-        summary_of(each.module).symbols[kept] for each in unit.code.slices for kept in each.keep
-    ]
+    helpers = [summary_of(s.module).symbols[kept] for s in unit.code.slices for kept in s.keep]
     aspects = summary_of(origin).symbols[name].aspects or [
         aspect for each in helpers if each.kind != summary.KERNEL for aspect in each.aspects
     ]

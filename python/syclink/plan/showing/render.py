@@ -6,16 +6,12 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from syclink.formats.short_names import short_name
-from syclink.formats.source_names import demangle
+from syclink.formats.source_names import symbol_as_json
 from syclink.plan.findings import Finding
 from syclink.plan.model import Plan
 
 JSON_VERSION = 1
 Document = dict[str, Any]
-
-
-def _symbol(name: str) -> dict[str, str]:
-    return {"name": demangle(name), "symbol": name}
 
 
 def document(
@@ -38,22 +34,22 @@ def document(
             {
                 "name": unit.name,
                 "target": str(unit.code.target),
-                "kernels": [_symbol(name) | {"file": m.label} for name, m in unit.kernels],
+                "kernels": [symbol_as_json(name) | {"file": m.label} for name, m in unit.kernels],
                 "inputs": list(dict.fromkeys(piece.module.label for piece in unit.code.slices)),
                 "libraries": list(dict.fromkeys(piece.module.label for piece in unit.code.copied)),
-                "fallbacks": list(map(_symbol, unit.code.fallbacks)),
+                "fallbacks": list(map(symbol_as_json, unit.code.fallbacks)),
                 "cached": unit.name in cached,
             }
             for unit in plan.units
         ],
         "calls": [
-            _symbol(call.symbol)
+            symbol_as_json(call.symbol)
             | {"target": str(call.target), "library": call.library.label}
             | {"linking": call.linking, "guard": call.guard or None}
             for call in plan.calls
         ],
         "exports": [
-            _symbol(name) | {"target": str(target), "guard": guard or None}
+            symbol_as_json(name) | {"target": str(target), "guard": guard or None}
             for target, export in plan.exports.items()
             for name, guard in sorted(export.offer.exports.items())
         ],
@@ -135,6 +131,5 @@ def as_ninja(
     for stamp, unit in zip(stamps, plan["units"], strict=True):
         lines += [f"build {stamp}: unit {inputs}", f"  unit = {shell(unit['name'])}"]
     output = path(plan["output"])
-    return "\n".join(
-        (*lines, f"build {output}: link {inputs} {' '.join(stamps)}", f"default {output}")
-    )
+    lines += [f"build {output}: link {inputs} {' '.join(stamps)}", f"default {output}"]
+    return "\n".join(lines)

@@ -30,9 +30,7 @@ def form_batches(
         rows = zip(*(_kernel_units(each, parts, options, request) for each in targets), strict=True)
         batches += filter(None, (tuple(filter(None, row)) for row in rows))
     for each in bound:
-        batches += [
-            (unit,) for unit in (*_finished_units(each), runtime_exports_unit(each)) if unit
-        ]
+        batches += [(u,) for u in (*_finished_units(each), runtime_exports_unit(each)) if u]
     return _with_unique_names(sorted(batches, key=lambda batch: batch[0].code.target))
 
 

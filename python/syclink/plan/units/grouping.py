@@ -38,12 +38,8 @@ _RATES = {
 
 def seconds(target: DeviceTarget, sources: int, kernels: int, instructions: int) -> float:
     """Estimate the time that a target's backend takes for this much code."""
-    rates = _RATES.get(target.family, _JIT_RATES)
-    return (
-        rates.per_source * sources
-        + rates.per_kernel * kernels
-        + rates.per_instruction * instructions
-    )
+    per_source, per_kernel, per_instruction = _RATES.get(target.family, _JIT_RATES)
+    return per_source * sources + per_kernel * kernels + per_instruction * instructions
 
 
 def largest_piece(target: DeviceTarget) -> float:

@@ -29,10 +29,8 @@ def with_own_names(unit: Unit, graph: CallGraph, roots: Iterable[int], request: 
     suffix = _suffix(unit)
     also = functions & _prelinked_names(graph, request)
     private = frozenset(graph.symbols[n].name for n in nodes if _is_public_constant(graph, n))
-    digest = key_of(unit.code.digest, suffix, *sorted(also), *sorted(private))
-    return unit.code._replace(
-        suffix=suffix, prelinked_virtuals=also, private=private, digest=digest
-    )
+    code = unit.code._replace(suffix=suffix, prelinked_virtuals=also, private=private)
+    return code._replace(digest=key_of(code.digest, suffix, *sorted(also), *sorted(private)))
 
 
 def _prelinked_names(graph: CallGraph, request: Request) -> set[str]:

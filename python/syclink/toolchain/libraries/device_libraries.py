@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from syclink.errors import InputError
 from syclink.formats.files import View
@@ -23,29 +24,19 @@ class DeviceLibraries:
 
     def __init__(self, compiler: Compiler, paths_for: Callable[[DeviceTarget], list[str]]) -> None:
         self._compiler = compiler
-        self._paths_for = paths_for
-        self._defined: dict[DeviceTarget, frozenset[str]] = {}
-        self._state: dict[DeviceTarget, Mapping[str, Sequence[str]]] = {}
+        self.definitions = cache(lambda target: self._defined_by(paths_for(target), target))
+        """Returns the symbols that the libraries define for a target."""
+        self.state = cache(lambda target: self._state_in(paths_for(target), target))
+        """Maps each of a target's symbols that has state, such as `rand`, to its variables."""
 
-    def definitions(self, target: DeviceTarget) -> frozenset[str]:
-        """Return the symbols that the libraries define for a target."""
-        if target not in self._defined:
-            self._defined[target] = self._defined_by(self._paths_for(target), target)
-        return self._defined[target]
+    def _state_in(self, libraries: list[str], target: DeviceTarget) -> Mapping[str, Sequence[str]]:
+        def find() -> tuple[dict[str, list[str]], list[str]]:
+            return _state_of(self._modules(libraries, target)), libraries
 
-    def state(self, target: DeviceTarget) -> Mapping[str, Sequence[str]]:
-        """Map each of the libraries' symbols that has state, such as `rand`, to its variables."""
-        if target not in self._state:
-            paths = self._paths_for(target)
+        return dict(self._compiler.remember(["library state", target.family, *libraries], find))
 
-            def find() -> tuple[dict[str, list[str]], list[str]]:
-                modules = (module for path in paths for module in _bitcode(path, target))
-                return _state_of([_readable(self._compiler, each) for each in modules]), paths
-
-            self._state[target] = self._compiler.remember(
-                ["library state", target.family, *paths], find
-            )
-        return self._state[target]
+    def _modules(self, libraries: list[str], target: DeviceTarget) -> list[bytes]:
+        return [_readable(self._compiler, m) for path in libraries for m in _bitcode(path, target)]
 
     def devices_with(self, symbol: str) -> list[str]:
         """Name the devices for which the compiler does have a builtin, for use in a message."""
@@ -63,12 +54,8 @@ class DeviceLibraries:
 
     def _defined_by(self, libraries: list[str], target: DeviceTarget) -> frozenset[str]:
         def find() -> tuple[list[str], list[str]]:
-            modules = (module for path in libraries for module in _bitcode(path, target))
-            names = {
-                name
-                for each in modules
-                for name in library_symbols(_readable(self._compiler, each)).defined
-            }
+            modules = self._modules(libraries, target)
+            names = {name for each in modules for name in library_symbols(each).defined}
             return sorted(names), libraries
 
         return frozenset(self._compiler.remember(["builtins", target.family, *libraries], find))

@@ -50,7 +50,5 @@ def read_symbols(bitcode: bytes) -> LinkSymbols:
     )
 
 
-@functools.lru_cache(maxsize=32)
-def library_symbols(bitcode: bytes) -> LinkSymbols:
-    """Read a library's symbols, memoized because the planner and the units both need them."""
-    return read_symbols(bitcode)
+library_symbols = functools.lru_cache(maxsize=32)(read_symbols)
+"""Reads a library's symbols, memoized because the planner and the units both need them."""

@@ -123,10 +123,8 @@ def is_opencl_builtin(symbol: str) -> bool:
     if name == symbol:
         return re.fullmatch(_PLAIN, name, re.VERBOSE) is not None
     parameters = demangle_short(symbol).removeprefix(f"{name}(").removesuffix(")")
-    return any(
-        re.fullmatch(names, name) and re.fullmatch(shape, parameters)
-        for names, shape in _OVERLOADED
-    )
+    shapes = (shape for names, shape in _OVERLOADED if re.fullmatch(names, name))
+    return any(re.fullmatch(shape, parameters) for shape in shapes)
 
 
 def is_intel_extension(symbol: str) -> bool:

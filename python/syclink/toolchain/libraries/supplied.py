@@ -94,9 +94,7 @@ def backend_can_judge(symbol: str, target: DeviceTarget) -> bool:
     Intel's backends have more builtins than any list, and show at link time which ones they lack.
     """
     has_backend = target == CPU or target.is_intel_gpu
-    return (
-        has_backend and _C_NAME.fullmatch(base_name(symbol)) is not None and not advice_for(symbol)
-    )
+    return has_backend and bool(_C_NAME.fullmatch(base_name(symbol))) and not advice_for(symbol)
 
 
 def runs_on_cpu_only(symbol: str, target: DeviceTarget) -> bool:

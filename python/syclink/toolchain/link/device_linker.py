@@ -72,9 +72,8 @@ class DeviceLinker:
             if not pipeline.bundle_id:  # -fsycl-link cannot repeat a compile's steps
                 raise ToolError(f"{failure}: the name of {folder} does not suit the tools")
             return link_with_driver(self._compiler, pipeline, bitcode, launcher, folder, failure)
-        runner = StepRunner(
-            self._compiler, launcher, folder, failure, pipeline.is_for_this_processor
-        )
+        is_local = pipeline.is_for_this_processor
+        runner = StepRunner(self._compiler, launcher, folder, failure, is_local)
         jobs = runner.split(pipeline.steps, self._libraries, bitcode)
         content = runner.finish(pipeline.steps, jobs)
         return content, pipeline.warnings + runner.messages

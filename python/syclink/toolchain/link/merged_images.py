@@ -68,10 +68,7 @@ def merge(architectures: Sequence[Sequence[ImageJob]]) -> list[ImageJob]:
     is_nvidia = any(image.ptx for images in rest for image in images)
     ordered = rest[:1] if is_whole and is_nvidia else rest[::-1] if is_nvidia else rest
     left = (image.job for images in ordered for image in images)
-    return [
-        *merged,
-        *(job._replace(commands=job.commands[1:], outputs=job.outputs[1:]) for job in left),
-    ]
+    return merged + [j._replace(commands=j.commands[1:], outputs=j.outputs[1:]) for j in left]
 
 
 def _merge_group(group: list[_Image]) -> ImageJob | None:
@@ -97,9 +94,8 @@ def _merge_group(group: list[_Image]) -> ImageJob | None:
     shared = set(oldest.symbols).intersection(*(image.symbols for image in group))
     write_text(oldest.job.row["Symbols"], "".join(f"{s}\n" for s in oldest.symbols if s in shared))
     assemblies = [image.job.commands[1] for image in group]
-    packing = (fatbinary.joined if oldest.ptx else _joined_bundle)(
-        [image.job.commands[2] for image in group]
-    )
+    join = fatbinary.joined if oldest.ptx else _joined_bundle
+    packing = join([image.job.commands[2] for image in group])
     outputs = [*(image.job.outputs[1] for image in group), oldest.job.outputs[2]]
     return oldest.job._replace(commands=[*assemblies, packing], outputs=outputs)
 

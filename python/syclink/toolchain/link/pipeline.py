@@ -112,9 +112,7 @@ def pipeline_for(
         return pipeline._replace(bundle_id=bundle_ids[0]), files
 
     words = flatten(arguments)
-    relative = any(
-        "/" in word and "=/" not in word and not word.startswith(("/", "-B/")) for word in words
-    )
+    relative = any("/" in w and "=/" not in w and not w.startswith(("/", "-B/")) for w in words)
     question = ["pipeline", *words, str(drop_unknown), os.getcwd() if relative else ""]
     return _with_identity(Pipeline(*compiler.remember(question, find)))
 

@@ -113,9 +113,7 @@ def _read_linking(pending: list[Command]) -> tuple[list[Command], Command]:
         expect(code in pending[0])
         code = _output(pending.pop(0))
     link = _take(pending, "llvm-link")
-    expect(
-        [word for word in link[1:] if word != "--suppress-warnings"] == [code, "-o", _output(link)]
-    )
+    expect([w for w in link[1:] if w != "--suppress-warnings"] == [code, "-o", _output(link)])
     unbundle = _read_unbundling(pending)
     if tool_of(pending[0]) == "llvm-link":  # the first llvm-link only copies, so skip it
         code, link = _output(link), pending.pop(0)

@@ -18,9 +18,7 @@ def warnings_of(result: process.Result, folder: str) -> str:
 
     ocloc and opencl-aot print their warnings among their progress, on standard output.
     """
-    printed = "".join(
-        f"{warning}\n" for warning in _WARNING.findall(result.output) if _CHATTER not in warning
-    )
+    printed = "".join(f"{w}\n" for w in _WARNING.findall(result.output) if _CHATTER not in w)
     text = _UNDEFINED.sub("", result.messages + printed)
     return re.sub(rf"{re.escape(folder)}/(?:[^/\s]+/)*", "", text)
 

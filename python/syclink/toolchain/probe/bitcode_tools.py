@@ -34,9 +34,8 @@ class BitcodeTools:
         """
         result = self._link(*map(self._file, modules))
         if private:
-            result = self._link(
-                self._file(result), "-only-needed", "-internalize", *map(self._file, private)
-            )
+            optional = ["-only-needed", "-internalize", *map(self._file, private)]
+            result = self._link(self._file(result), *optional)
         return result
 
     def from_spirv(self, code: bytes) -> bytes:

@@ -124,9 +124,8 @@ class Compiler:
             def ask(given: list[Argument]) -> tuple[DryRun, str]:
                 if (question := (name, *given)) not in self._dry_runs:
                     command = [self.path, "-###", *flatten(given), empty, "-o", f"{folder}/out"]
-                    messages = process.capture(
-                        command, self.environment | {"TMPDIR": folder}
-                    ).messages
+                    environment = self.environment | {"TMPDIR": folder}
+                    messages = process.capture(command, environment).messages
                     self._dry_runs[question] = parse_dry_run(messages, folder), messages
                 return self._dry_runs[question]
 

@@ -21,9 +21,8 @@ def find_ocloc(compiler: Compiler, flags: Sequence[Argument]) -> str | None:
     words = flatten(flag for flag in flags if table.has(flag, table.TOOLCHAIN))
 
     def find() -> tuple[str | None, list[str]]:
-        answer = process.capture(
-            [compiler.path, *words, "-print-prog-name=ocloc"], compiler.environment
-        )
+        command = [compiler.path, *words, "-print-prog-name=ocloc"]
+        answer = process.capture(command, compiler.environment)
         return process.find_program(answer.output.strip()), compiler.search_paths(["ocloc"], flags)
 
     path: str | None = compiler.remember(["path of ocloc", *words], find)

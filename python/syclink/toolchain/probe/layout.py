@@ -29,6 +29,5 @@ def layout_of(run: DryRun) -> Layout | None:
     if not tools or not runtime:
         return None
     abi = re.match(r"[^.]+\.so\.\d+", os.path.basename(os.path.realpath(runtime)))
-    return Layout(
-        tools[0], runtime, os.path.realpath(os.path.dirname(runtime)), abi[0] if abi else ""
-    )
+    folder = os.path.realpath(os.path.dirname(runtime))
+    return Layout(tools[0], runtime, folder, abi[0] if abi else "")
