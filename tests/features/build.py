@@ -18,10 +18,12 @@ MESSAGES = {
 }
 
 
+def findings_in(messages, severity):
+    return set(re.findall(rf"syclink: {severity}\[([\w-]+)\]", messages))
+
+
 class LinkFailed(Exception):
-    def __init__(self, output):
-        super().__init__(output)
-        self.findings = sorted(set(re.findall(r"syclink: error\[([\w-]+)\]", output)))
+    """Its text is what the command wrote to standard error."""
 
 
 class Build:
@@ -30,6 +32,8 @@ class Build:
     def __init__(self, program, objects, folder, log):
         self.program, self.folder, self.log = program, folder, log
         self.environment = {}
+        self.messages = ""
+        """What the links have written to standard error."""
         self.flags = ["-fsycl", *program.link_flags]
         self.run_path = f"-Wl,-rpath,{store.compiler_prefix()}/lib"
         self.members = [f"{source.name}.o" for source in program.in_library]
@@ -55,6 +59,7 @@ class Build:
 
     def step(self, *command):
         result = self.execute(*command)
+        self.messages += result.stderr
         if result.returncode or "Traceback" in result.stderr:
             raise LinkFailed(result.stderr.strip())
 
@@ -107,16 +112,7 @@ class SyclinkBuild(Build):
 
 
 class PlainBuild(Build):
+    """The oracle's link, of a program whose shape is `objects`."""
+
     def drive(self, *arguments):
         self.step("icpx", self.run_path, *arguments)
-
-    def link_with_prelinked_archive(self):
-        """Plain icpx's way is -fsycl-link, for the library and the executable separately."""
-        images = []
-        for name, objects in (("library", self.members), ("executable", self.objects)):
-            if objects:
-                images.append(f"{name}_images.o")
-                self.step("icpx", *self.flags, "-fsycl-link", "-fPIC", *objects, "-o", images[-1])
-        self.step("ar", "qcsD", "libprelinked.a", *self.members)
-        inputs = ["main.o", *self.objects, *images, *self.wanted_members(), "libprelinked.a"]
-        self.drive(*inputs, "-lsycl", "-o", "app")

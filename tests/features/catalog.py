@@ -8,6 +8,7 @@ JIT, CPU = "spir64", "spir64_x86_64"
 NOT_PER_KERNEL = ("auto", "per_source", "off")
 SPLITS = (*NOT_PER_KERNEL, "per_kernel")
 NO_RDC, NEW_DRIVER = "-fno-sycl-rdc", "--offload-new-driver"
+LTO, FAT_LTO = "-flto", "-ffat-lto-objects"
 ABORTED = -signal.SIGABRT.value
 ANY_NUMBER = object()
 """Stands for the right value of a check whose result only the oracle knows."""
@@ -31,13 +32,13 @@ OPTIMIZED = FlagSet("optimized", (JIT,), ("-O2",))
 FLAG_SETS = (
     OPTIMIZED,
     HEAVY,
-    FlagSet("fat-lto", (JIT,), ("-O2",), ("-flto", "-ffat-lto-objects")),
+    FlagSet("fat-lto", (JIT,), ("-O2",), (LTO, FAT_LTO)),
     FlagSet("debug", (JIT,), ("-O0", "-g")),
     FlagSet("ahead-of-time", (CPU,), ("-O3",)),
     FlagSet("new-driver", (JIT,), ("-O2",), (NEW_DRIVER,)),
     FlagSet("two-targets", (JIT, CPU), ("-O1", "-g")),
     FlagSet("no-rdc", (CPU,), ("-O2",), (NO_RDC,)),
-    FlagSet("lto", (JIT,), ("-O2", "--offload-compress"), ("-flto",)),
+    FlagSet("lto", (JIT,), ("-O2", "--offload-compress"), (LTO,)),
 )
 
 

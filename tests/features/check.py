@@ -1,4 +1,4 @@
-"""The property that each program must have: it prints what the oracle does, or its link stops."""
+"""Checks a program: its link stops where the manual says so, and otherwise it runs correctly."""
 
 import contextlib
 import os
@@ -8,23 +8,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from features import store
-from features.build import LinkFailed, SyclinkBuild
+from features.build import LinkFailed, SyclinkBuild, findings_in
+from features.catalog import ANY_NUMBER
 from features.draw import Program, draw_program
-from features.oracle import mistakes, oracle_of, plain_values
+from features.findings import wrong_findings
+from features.oracle import mistakes, oracle_of
 
 MOST_REDRAWS = 12
 
 
 @dataclass
 class Outcome:
-    """With no findings and no faults, the program agrees with the oracle."""
+    """With no findings and no faults, the program ran and printed the right values."""
 
     seed: int
     program: Program
     redrawn: list[Program]
-    """The programs drawn before this one, which the oracle itself got wrong."""
+    """The programs drawn before this one, which Syclink and plain icpx both got wrong."""
     findings: list[str] = field(default_factory=list)
-    """Those that stopped the link, rightly."""
+    """The errors that stopped the link, as the manual says they should."""
     faults: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
@@ -33,51 +35,77 @@ class Outcome:
         return not (self.findings or self.faults)
 
 
+class PlainIsWrong(Exception):
+    """Plain icpx gets the program wrong even from its objects, so a failure shows nothing."""
+
+
 def check_seed(seed, folder):
     """Builds the seed's program in a folder that does not exist yet.
 
     SYCLINK_CACHE_DIR must name the cache that programs share, by an absolute path.
     """
     redrawn = []
-    while len(redrawn) <= MOST_REDRAWS:
-        program = draw_program(seed, len(redrawn))
-        oracle_objects, expected = oracle_of(program)
-        if not mistakes(program, expected):
-            outcome = Outcome(seed, program, redrawn)
-            check_program(outcome, folder, oracle_objects, expected)
-            return outcome
-        redrawn.append(program)
-    fault = f"plain icpx gets every draw wrong; the last gave {expected}"
-    return Outcome(seed, program, redrawn, faults=[fault])
+    while True:
+        outcome = Outcome(seed, draw_program(seed, len(redrawn)), redrawn)
+        try:
+            check_program(outcome, folder)
+        except PlainIsWrong as error:
+            if len(redrawn) < MOST_REDRAWS:
+                redrawn.append(outcome.program)
+                shutil.rmtree(folder)
+                continue
+            outcome.faults.append(f"plain icpx gets every draw wrong; the last gave {error}")
+        return outcome
 
 
-def check_program(outcome, folder, oracle_objects, expected):
+def check_program(outcome, folder):
     program = outcome.program
     objects = list(map(store.object_of, program.sources))
     build = SyclinkBuild(program, objects, folder, outcome.commands)
     try:
         files = build.link()
     except LinkFailed as stop:
-        judge_stop(outcome, stop, plain_values(program, oracle_objects) == expected)
+        if not findings_in(str(stop), "error"):
+            ask_oracle(program)  # the compiler's own tools may be what failed
+            outcome.faults.append(f"the link failed with no finding:\n{stop}")
+        else:
+            judge_findings(outcome, build.messages)
         return
-    found = build.values()
+    judge_findings(outcome, build.messages)
+    if outcome.agrees:
+        judge_values(outcome, build.values(), objects)
+    if outcome.agrees and program.is_linked_cold:
+        check_cold_and_warm(outcome, build, files)
+
+
+def ask_oracle(program):
+    objects, values = oracle_of(program)
+    if mistakes(program, values):
+        raise PlainIsWrong(values)
+    return objects, values
+
+
+def judge_findings(outcome, messages):
+    """Only the manual justifies a finding, whether or not plain icpx can link the program."""
+    errors, warnings = findings_in(messages, "error"), findings_in(messages, "warning")
+    if faults := wrong_findings(outcome.program, errors, warnings):
+        outcome.faults += [*faults, f"the links said:\n{messages.strip() or 'nothing'}"]
+    else:
+        outcome.findings = sorted(errors)
+
+
+def judge_values(outcome, found, objects):
+    """The oracle is slow, so it runs only if a value is wrong or is not in the catalog."""
+    program = outcome.program
+    if ANY_NUMBER not in program.right_values.values() and not mistakes(program, found):
+        return
+    oracle_objects, expected = ask_oracle(program)
     wrong = [label for label in expected | found if found.get(label) != expected.get(label)]
     for label in wrong:
         ours, theirs = found.get(label, "absent"), expected.get(label, "absent")
         outcome.faults.append(f"'{label}' is {ours}, but {theirs} in the oracle")
-    if outcome.faults and objects != oracle_objects:
+    if wrong and objects != oracle_objects:
         outcome.faults.append("Syclink's compile breaks these objects for plain icpx too")
-    if program.is_linked_cold and not outcome.faults:
-        check_cold_and_warm(outcome, build, files)
-
-
-def judge_stop(outcome, stop, plain_is_right):
-    if plain_is_right:
-        outcome.faults.append(f"refused, though plain icpx links this shape rightly:\n{stop}")
-    elif not stop.findings:
-        outcome.faults.append(f"the link failed with no finding:\n{stop}")
-    else:
-        outcome.findings = stop.findings
 
 
 def check_cold_and_warm(outcome, build, files):

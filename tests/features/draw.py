@@ -1,6 +1,6 @@
 """Draws a program from a seed.
 
-Four seeds in a row have the same objects and flags, and so one oracle, in the four shapes. These
+Four seeds in a row have the same objects and flags, called a recipe, in the four shapes. The
 recipes take turns through the families and the flag sets, so that a long run has every pair.
 """
 
@@ -25,6 +25,7 @@ CUT, COLD = "cut", "cold and warm"
 TURNS = len(FAMILIES) + 1
 """The sanitizers share one turn, since they are slow to run."""
 TRIES_OF_ONE_FLAG_SET = 3
+SPLIT_FLAG = "-fsycl-device-code-split="
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Program:
         return tuple(source for source in self.sources if source not in self.in_library)
 
     @property
+    def split(self):
+        return next((each for each in SPLITS if SPLIT_FLAG + each in self.link_flags), "auto")
+
+    @property
     def right_values(self):
         values = {"exit status": 0}
         for source in self.sources:
@@ -71,6 +76,9 @@ class Program:
             shapes += [COLD] if self.is_linked_cold else []
             pairs |= {(feature, shape) for feature in source.family.features for shape in shapes}
         return pairs
+
+    def sources_of(self, stem):
+        return [source for source in self.sources if source.family.stem == stem]
 
     def __str__(self):
         sources = ", ".join(f"{source.name} ({source.flag_set.name})" for source in self.sources)
@@ -133,7 +141,7 @@ def draw_link_flags(dice, sources):
     if "auto" in splits and dice.random() < 0.4:
         splits = ["auto"]
     if (split := dice.choice(splits)) != "auto":
-        flags.append(f"-fsycl-device-code-split={split}")
+        flags.append(SPLIT_FLAG + split)
     if dice.random() < 0.5:
         flags.append(dice.choice(("-O0", "-O1", "-O2", "-O3")))
     if dice.random() < 0.2:

@@ -12,11 +12,12 @@ from features.draw import OBJECTS
 
 
 def plain_values(program, objects):
-    """Links the program in its shape and runs it, unless the answer is stored."""
+    """Links the objects directly and runs them, unless the answer is stored."""
+    direct = dataclasses.replace(program, shape=OBJECTS, in_library=())
 
     def link_and_run(path):
         with tempfile.TemporaryDirectory(prefix="features-") as folder:
-            build = PlainBuild(program, objects, Path(folder, "plain"), [])
+            build = PlainBuild(direct, objects, Path(folder, "plain"), [])
             try:
                 build.link()
                 values = build.values()
@@ -25,8 +26,7 @@ def plain_values(program, objects):
         path.write_text(json.dumps(values))
 
     commands = Path(__file__).with_name("build.py").read_text()
-    shape = program.shape, [source.name for source in program.in_library]
-    key = commands, shape, program.link_flags, list(map(str, (store.main_object(), *objects)))
+    key = commands, program.link_flags, list(map(str, (store.main_object(), *objects)))
     return json.loads(store.stored("plain.json", key, link_and_run).read_text())
 
 
@@ -48,10 +48,9 @@ def oracle_of(program):
     If `syclink compile` breaks an object, plain icpx links a wrong program of it too. So then the
     oracle takes the sources compiled without Syclink.
     """
-    direct = dataclasses.replace(program, shape=OBJECTS, in_library=())
     objects = list(map(store.object_of, program.sources))
-    values = plain_values(direct, objects)
+    values = plain_values(program, objects)
     if mistakes(program, values):
         objects = [store.object_of(source, with_syclink=False) for source in program.sources]
-        values = plain_values(direct, objects)
+        values = plain_values(program, objects)
     return objects, values

@@ -36,19 +36,19 @@ def summary(outcomes):
     yield from matrix(outcomes)
     missing = uncovered(each.program for each in outcomes)
     yield f"pairs of a feature and a shape that never occurred: {len(missing)}"
-    # The shapes of one recipe share their redraws.
+    # Count a recipe once, in however many shapes it was redrawn.
     redrawn = {(p.sources, p.link_flags) for each in outcomes for p in each.redrawn}
     families = (" and ".join(sorted({s.family.stem for s in each})) for each, _ in redrawn)
     yield from tally("redrawn, since plain icpx is wrong itself", families)
     stopped = [each for each in outcomes if each.findings]
     yield from tally(
-        "stopped by a finding, where plain icpx is wrong in that shape",
+        "stopped by a finding that the manual announces",
         (f"{', '.join(each.findings)} ({each.program.shape})" for each in stopped),
     )
     failed = [str(each.seed) for each in outcomes if each.faults]
     yield f"failures: {len(failed)}" + (f", seeds {' '.join(failed)}" if failed else "")
     agreeing = sum(each.agrees for each in outcomes)
-    yield f"{agreeing} of {len(outcomes)} programs agree with the oracle"
+    yield f"{agreeing} of {len(outcomes)} programs ran and printed the right values"
 
 
 def passes(outcomes):
