@@ -1,13 +1,19 @@
+import os
 import shutil
 import sys
 
 import pytest
 from support.commands import ROOT, run
 from support.projects import commit
+from syclink.cache.entries import LAYOUT, TOOLCHAINS
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests of the full tier")
+
+
+def pytest_configure(config):
+    os.environ.setdefault("FUZZ_ROUNDS", "600" if config.getoption("full") else "160")
 
 
 @pytest.hookimpl(trylast=True)  # after -m has chosen
@@ -41,21 +47,36 @@ def workspace(tmp_path, monkeypatch, shared_cache):
 
 
 @pytest.fixture
-def cache(tmp_path, monkeypatch):
-    """An empty cache, for a test that counts what is built."""
-    monkeypatch.setenv("SYCLINK_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+def cache(tmp_path, monkeypatch, shared_cache):
+    """A cache with no units, for a test that counts what is built.
+
+    Probing the toolchain costs more than a link, so all tests share those entries.
+    """
+    folder, probes = tmp_path / "cache", f"{LAYOUT}/{TOOLCHAINS}"
+    (shared_cache / probes).mkdir(parents=True, exist_ok=True)
+    (folder / LAYOUT).mkdir(parents=True)
+    (folder / probes).symlink_to(shared_cache / probes)
+    monkeypatch.setenv("SYCLINK_CACHE_DIR", str(folder))
+    return folder
 
 
 @pytest.fixture
-def oldest_build_systems(monkeypatch):
+def empty_cache(cache):
+    """A cache that shares nothing, for a test of probes, or one that clears or damages entries."""
+    shutil.rmtree(cache)
+    return cache
+
+
+@pytest.fixture
+def oldest_build_systems(request, monkeypatch):
     """Makes `cmake` and `meson` the oldest releases that the docs promise."""
-    monkeypatch.setenv("PATH", f"{sys.prefix}/oldest/bin", prepend=":")
+    assert request.node.get_closest_marker("full"), "only the full tier installs them"
+    monkeypatch.setenv("PATH", f"{sys.prefix}/full/oldest", prepend=":")
     assert run("cmake", "--version").stdout.startswith("cmake version 3.25.")
     assert run("meson", "--version").stdout == "1.1.0\n"
 
 
-@pytest.fixture(params=["newest", "oldest"])
+@pytest.fixture(params=["newest", pytest.param("oldest", marks=pytest.mark.full)])
 def either_meson(request):
     if request.param == "oldest":
         request.getfixturevalue("oldest_build_systems")

@@ -1,11 +1,14 @@
 """The commands of ./dev."""
 
 import argparse
+import os
 import platform
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import checkout_version
@@ -16,55 +19,86 @@ WORK = ROOT / ".dev"
 VENV = WORK / "venv"
 PYTHON = VENV / "bin/python"
 REQUIREMENTS = ROOT / "tools/requirements.txt"
-_OLDEST_MESON = "meson==1.1.0"
-_PYTEST = ("pytest", "--numprocesses=auto", "--dist=worksteal")
+_UV = "uv>=0.8"
+_FULL_TIER_PACKAGES = ("meson==1.1.0", "patchelf>=0.17", "pipx>=1.7")
+_BENCHMARK_PACKAGES = ("matplotlib>=3.9",)
+# Where Python may not write bytecode, every start of a tool would compile its modules again.
+_INSTALL = ("uv", "pip", "install", "--quiet", "--compile-bytecode", "--python")
 # The commands that run a package of tests/.
 _TEST_PACKAGES = {"programs": "generated", "features": "features"}
 
 
-def _run(*command: object, version: str = toolchains.NEWEST, check: bool = True) -> int:
-    environment = toolchains.environment(version, VENV)
+def _run(
+    *command: object, version: str = toolchains.NEWEST, full: bool = True, check: bool = True
+) -> int:
+    environment = toolchains.environment(version, VENV, full)
     words = list(map(str, command))
     return subprocess.run(words, cwd=ROOT, env=environment, check=check).returncode
 
 
-def _when_changed(name: str, state: str, *commands: tuple[object, ...]) -> None:
+def _when_changed(name: str, state: object, *commands: tuple[object, ...]) -> None:
     """Run the commands, unless they last ran with the same `state`."""
     stamp = VENV / f"{name}.stamp"
-    if not stamp.exists() or stamp.read_text() != state:
+    if not stamp.exists() or stamp.read_text() != str(state):
         for command in commands:
             _run(*command)
-        stamp.write_text(state)
+        stamp.write_text(str(state))
 
 
-def set_up(versions: list[str]) -> None:
-    """Install the tools, the compilers and our wheel. The tests use the wheel, as a user would."""
+def _side_by_side(*jobs: Callable[[], object]) -> None:
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        for result in [pool.submit(job) for job in jobs]:
+            result.result()
+
+
+def _pip(*words: object) -> tuple[object, ...]:
+    return (PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *words)
+
+
+def install_python_tools() -> None:
     if not PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
-    pip = (PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check")
-    _when_changed("tools", REQUIREMENTS.read_text(), (*pip, "install", "-r", REQUIREMENTS))
+    _when_changed("uv", _UV, _pip("install", _UV))
+    _when_changed("tools", REQUIREMENTS.read_text(), (*_INSTALL, VENV, "-r", REQUIREMENTS))
+
+
+def install_product() -> None:
+    """Build our wheel and install it. The tests use the wheel, as a user would."""
     wheels = WORK / "wheels"
     _when_changed(
         "product",
         checkout_version.version(),
         ("rm", "-rf", wheels),
-        (*pip, "wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", wheels, ROOT),
-        (*pip, "install", "--force-reinstall", "--no-deps", "--no-index", "-f", wheels, "syclink"),
+        _pip("wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", wheels, ROOT),
+        _pip("install", "--force-reinstall", "--no-deps", "--no-index", "-f", wheels, "syclink"),
     )
+
+
+def install_compilers(*versions: str) -> None:
     for version in dict.fromkeys((toolchains.NEWEST, *versions)):
         toolchains.install_compiler(version, PYTHON)
 
 
-def install_oldest_build_systems() -> None:
-    """Make a folder whose `cmake` and `meson` are the oldest that the docs promise."""
-    folder = VENV / "oldest"
+def set_up(*versions: str) -> None:
+    install_python_tools()
+    _side_by_side(install_product, lambda: install_compilers(*versions))
+
+
+def install_full_tier_tools() -> None:
+    """Install the old build systems, pipx, the servers and the newer CUDA toolkits."""
+    folder = VENV / "full"
     _when_changed(
-        "oldest",
-        _OLDEST_MESON,
+        "full",
+        _FULL_TIER_PACKAGES,
         ("uv", "venv", "--quiet", "--clear", "--python", PYTHON, folder),
-        ("uv", "pip", "install", "--quiet", "--python", folder, _OLDEST_MESON),
-        ("ln", "-s", toolchains.home() / "tools/chosen/cmake-3.25", folder / "bin/cmake"),
+        (*_INSTALL, folder, *_FULL_TIER_PACKAGES),
     )
+    old = toolchains.install_old_build_tools(PYTHON)
+    toolchains.link(folder / "chosen", {"pipx": folder / "bin/pipx"})
+    toolchains.link(folder / "oldest", {"cmake": old / "cmake-3.25", "meson": folder / "bin/meson"})
+    toolchains.install_cache_servers(PYTHON)
+    toolchains.install_newer_cuda(PYTHON)
+    toolchains.install_slurm(folder / "bin/patchelf")
 
 
 def install_ocloc_if_possible() -> None:
@@ -107,22 +141,37 @@ def lint() -> None:
     _run("mypy")
 
 
-def test(older: list[str], everything: bool, pytest_arguments: list[str]) -> int:
-    toolchains.install_test_tools(PYTHON)
-    install_oldest_build_systems()
-    toolchains.install_cache_servers(PYTHON)
-    if any("slurm" in word for word in pytest_arguments):
-        toolchains.install_slurm(PYTHON)
-    toolchains.install_newer_cuda(PYTHON)
-    toolchains.install_ocloc()
-    if not pytest_arguments:
-        lint()
-    chosen = ("--full",) if everything else ()
-    status = _run(*_PYTEST, *chosen, *pytest_arguments, check=False)
-    for version in older:
-        print(f"\n== icpx {version}", flush=True)
-        marker = "every_compiler or oldest_compiler"
-        status |= _run(*_PYTEST, "--full", "-m", marker, version=version, check=False)
+def _pytest(*words: str, version: str, full: bool) -> int:
+    # A further worker keeps the cores busy while a test waits for a lock, a server or a download.
+    workers = f"--numprocesses={len(os.sched_getaffinity(0)) + 1}"
+    command = ("pytest", workers, "--dist=worksteal", *(["--full"] if full else []), *words)
+    return _run(*command, version=version, full=full, check=False)
+
+
+def test(full: bool, version: str | None, pytest_arguments: list[str]) -> int:
+    """Run a whole tier after the lint, or with any argument only pytest, on one compiler."""
+    is_whole = not version and not pytest_arguments
+    version = version or toolchains.NEWEST
+    older = toolchains.COMPILERS[:-1] if full and is_whole else ()
+
+    def install_tools() -> None:
+        # Some tests of the full tier mix the oldest compiler's objects with the newest's.
+        install_compilers(version, *older, *(toolchains.COMPILERS[:1] if full else ()))
+        toolchains.install_test_tools(PYTHON)
+        if full:
+            install_full_tier_tools()
+
+    def install_the_rest() -> None:
+        install_python_tools()
+        _side_by_side(install_tools, install_product, *([lint] if is_whole else []))
+
+    _side_by_side(toolchains.install_ocloc, install_the_rest)
+    status = _pytest(*pytest_arguments, version=version, full=full)
+    for each in older:
+        print(f"\n== icpx {each}", flush=True)
+        markers = "every_compiler"
+        markers += " or oldest_compiler" if each == toolchains.COMPILERS[0] else ""
+        status |= _pytest("-m", markers, version=each, full=True)
     return status
 
 
@@ -132,6 +181,7 @@ def main(words: list[str]) -> int:
     commands.add_parser("demo", help="show a link that the plain compiler cannot do")
     tests = commands.add_parser("test", help="lint and test; other arguments go to pytest")
     tests.add_argument("--full", action="store_true", help="the full tier, not only the quick one")
+    tests.add_argument("--icpx", choices=toolchains.COMPILERS, help="only on this compiler")
     commands.add_parser("bench", add_help=False, help="time Syclink beside plain icpx")
     commands.add_parser("programs", add_help=False, help="compare generated programs with g++")
     commands.add_parser("features", add_help=False, help="run programs that use SYCL's features")
@@ -145,20 +195,19 @@ def main(words: list[str]) -> int:
         sys.exit("Syclink runs only on Linux for x86-64.")
     try:
         if arguments.command == "run":
-            set_up([arguments.icpx])
+            set_up(arguments.icpx)
             install_ocloc_if_possible()
             return _run(*arguments.words or ["bash"], version=arguments.icpx, check=False)
         if arguments.command == "test":
-            older = list(toolchains.COMPILERS[:-1]) if arguments.full and not rest else []
-            set_up([toolchains.COMPILERS[0], *older])
-            return test(older, arguments.full, rest)
-        set_up([])
+            return test(arguments.full, arguments.icpx, rest)
+        set_up()
         if arguments.command in _TEST_PACKAGES:
             toolchains.install_test_tools(PYTHON)
             package = _TEST_PACKAGES[arguments.command]
             return _run("env", "PYTHONPATH=tests", PYTHON, "-m", package, *rest, check=False)
         if arguments.command == "bench":
             install_ocloc_if_possible()
+            _when_changed("bench", _BENCHMARK_PACKAGES, (*_INSTALL, VENV, *_BENCHMARK_PACKAGES))
             return _run(PYTHON, "benchmarks/run.py", *rest, check=False)
         return demo()
     except subprocess.CalledProcessError as error:

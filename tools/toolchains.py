@@ -22,7 +22,6 @@ _TEST_TOOLS = (
     "mold=2.40",
     "ccache=4.14",
     "make=4.4",
-    "cmake=3.25",
     "mpich=5.0",
     "pkg-config",
     "git",
@@ -30,6 +29,8 @@ _TEST_TOOLS = (
     "gcc_impl_linux-64=13.4",
     "sysroot_linux-64=2.34",
 )
+# The oldest CMake that the docs promise, and the last make whose jobserver is only a pipe.
+_OLD_BUILD_TOOLS = ("cmake=3.25", "make=4.3")
 _CACHE_SERVERS = ("nginx=1.31", "seaweedfs=4.18")
 _GNU_PREFIX = "x86_64-conda-linux-gnu-"
 _LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3 GB, once).
@@ -50,8 +51,8 @@ def _install(prefix: Path, packages: tuple[str, ...], python: Path, notice: str 
         stamp.write_text(" ".join(packages))
 
 
-def _link(folder: Path, links: dict[str, Path]) -> None:
-    folder.mkdir(exist_ok=True)
+def link(folder: Path, links: dict[str, Path]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     for name, target in links.items():
         if not (folder / name).is_symlink():
             (folder / name).symlink_to(target)
@@ -64,7 +65,7 @@ def install_compiler(version: str, python: Path) -> None:
         packages += ("gxx_linux-64=13.4",)
     _install(prefix, packages, python, _LICENCE.format(version=version, prefix=prefix))
     tools = (prefix / "bin").glob(f"{_GNU_PREFIX}*")
-    _link(prefix / "gnu", {tool.name.removeprefix(_GNU_PREFIX): tool for tool in tools})
+    link(prefix / "gnu", {tool.name.removeprefix(_GNU_PREFIX): tool for tool in tools})
     if version == NEWEST:
         _lay_out_cuda(prefix)
 
@@ -73,7 +74,7 @@ def _lay_out_cuda(prefix: Path) -> None:
     """Make `prefix`/cuda, because --cuda-path needs the layout of a CUDA toolkit."""
     parts = prefix / "targets/x86_64-linux"
     layout = {"include": parts / "include", "lib64": parts / "lib"}
-    _link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
+    link(prefix / "cuda", layout | {"bin": prefix / "bin", "nvvm": prefix / "nvvm"})
 
 
 def install_newer_cuda(python: Path) -> None:
@@ -94,15 +95,20 @@ def install_ocloc() -> None:
 
 
 def install_test_tools(python: Path) -> None:
-    prefix = home() / "tools"
+    prefix = home() / "test-tools"
     _install(prefix, _TEST_TOOLS, python)
     names = ("mold", "ld.mold", "ccache", "make", "pkg-config", "git", "mpicxx")
     links = {name: prefix / "bin" / name for name in names}
-    links["gfortran"] = prefix / "bin" / f"{_GNU_PREFIX}gfortran"
-    _link(prefix / "chosen", links | {"cmake-3.25": prefix / "bin/cmake"})
-    # The last make whose jobserver is only a pipe.
-    _install(home() / "make-4.3", ("make=4.3",), python)
-    _link(prefix / "chosen", {"make-4.3": home() / "make-4.3/bin/make"})
+    link(prefix / "chosen", links | {"gfortran": prefix / "bin" / f"{_GNU_PREFIX}gfortran"})
+
+
+def install_old_build_tools(python: Path) -> Path:
+    """Put `cmake-3.25` and `make-4.3` on the full tier's PATH, and return their folder."""
+    prefix = home() / "old-build-tools"
+    _install(prefix, _OLD_BUILD_TOOLS, python)
+    links = {each.replace("=", "-"): each.partition("=")[0] for each in _OLD_BUILD_TOOLS}
+    link(prefix / "chosen", {name: prefix / "bin" / real for name, real in links.items()})
+    return prefix / "chosen"
 
 
 def install_cache_servers(python: Path) -> None:
@@ -110,25 +116,32 @@ def install_cache_servers(python: Path) -> None:
     _install(home() / "cache-servers", _CACHE_SERVERS, python)
 
 
-def install_slurm(python: Path) -> None:
+def install_slurm(patchelf: Path) -> None:
     """Install Slurm once, where apt has a Debian source."""
     prefix = home() / "slurm"
     if not prefix.exists() and (mirror := debian_ocloc.find_mirror()):
         print(f"Installing Slurm from Debian into {prefix}.", flush=True)
-        debian_slurm.install(prefix, mirror, python.with_name("patchelf"))
+        debian_slurm.install(prefix, mirror, patchelf)
 
 
-def environment(version: str, python_environment: Path) -> dict[str, str]:
-    """Return what activating the conda environment would set, except for its compiler flags."""
+def environment(version: str, python_environment: Path, full: bool) -> dict[str, str]:
+    """Return what activating the conda environment would set, except for its compiler flags.
+
+    Without `full` it does not lead to the full tier's tools, so no quick test can come to need one.
+    """
     prefix, newest = home() / f"icpx-{version}", home() / f"icpx-{NEWEST}"
     folders: tuple[Path, ...] = (python_environment / "bin", prefix / "gnu", prefix / "bin")
-    folders += (home() / "tools/chosen", home() / "ocloc/bin")
+    folders += (home() / "test-tools/chosen", home() / "ocloc/bin")
+    if full:
+        folders += (home() / "old-build-tools/chosen", python_environment / "full/chosen")
     inherited = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("SYCLINK_", "OCL_ICD_", "CUDA", "ROCM_", "ONEAPI_", "MAKEFLAGS"))
         and name not in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LD_LIBRARY_PATH")
     }
+    if full:
+        inherited["SYCLINK_DEV_DIR"] = str(home())
     return inherited | {
         "PATH": os.pathsep.join((*map(str, folders), os.environ["PATH"])),
         "ICPXCFG": f"{prefix}/bin/{_GNU_PREFIX}icpx.cfg",
@@ -136,7 +149,6 @@ def environment(version: str, python_environment: Path) -> dict[str, str]:
         "OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors",
         "CUDA_PATH": f"{newest}/cuda",
         "ROCM_PATH": str(newest),
-        "SYCLINK_DEV_DIR": str(home()),
     }
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from generated import CI_SEEDS
+from generated import CI_SEEDS, QUICK_SEEDS
 from generated.build import link_arguments
 from generated.draw import SPLIT_MODES, draw_program
 from generated.edits import KINDS, apply_edit
@@ -99,6 +99,12 @@ def seeds_using():
 def test_ci_seeds_use_every_feature(seeds_using):
     """Twice, since this sees first draws, and the oracle has a few of those drawn again."""
     assert [f for f in (*IN_SOURCES, *IN_COMMANDS, *IN_GRAPHS) if seeds_using[f] < 2] == []
+
+
+def test_quick_seeds_use_every_shape_of_source_and_graph():
+    used = set().union(*map(features_of, QUICK_SEEDS))
+    shapes = [f for f in (*IN_SOURCES, *IN_GRAPHS) if not f.startswith("edit")]
+    assert [f for f in (*shapes, "bfd", "gold", "lld", "mold") if f not in used] == []
 
 
 def test_an_edit_changes_its_own_source_and_no_other():

@@ -12,17 +12,23 @@ def kernel_launcher(request, monkeypatch):
         monkeypatch.setenv("TEST_KERNEL_LAUNCHER", str(o.launcher()))
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m chooses
+@pytest.hookimpl(tryfirst=True)  # before the tier is chosen
 def pytest_collection_modifyitems(items):
-    """Keeps enough cases of each test to use every parameter's values, and marks the rest."""
+    """Leaves a test's further cases to the full tier.
+
+    The quick tier keeps enough to use each value of each parameter, or what `quick_cases` allows.
+    """
     tests = collections.defaultdict(list)
     for item in items:
-        if item.path.parent == Path(__file__).parent and hasattr(item, "callspec"):
+        is_case = item.path.parent == Path(__file__).parent and hasattr(item, "callspec")
+        if is_case and not item.get_closest_marker("full"):
             tests[item.function].append(item)
     for cases in tests.values():
+        limit = cases[0].get_closest_marker("quick_cases")
         unused = {case: set(map(repr, case.callspec.params.items())) for case in cases}
-        while any(unused.values()):
-            used = unused.pop(max(unused, key=lambda case: len(unused[case])))
-            unused = {case: values - used for case, values in unused.items()}
+        for _ in range(limit.args[0] if limit else len(cases)):
+            if any(unused.values()):
+                used = unused.pop(max(unused, key=lambda case: len(unused[case])))
+                unused = {case: values - used for case, values in unused.items()}
         for case in unused:
             case.add_marker(pytest.mark.full)

@@ -24,22 +24,28 @@ def plain_link(*words, output="app"):
 
 
 def test_inspect_objects_and_archives():
-    assert kernels_of(o.caller()) == {"Call": ALL}
-    assert [each["name"] for each in inspect(o.caller())["imports"]] == ["scale(int)"]
-    library = inspect(archive("lib.a", o.caller(), o.function(), o.main()))
+    assert kernels_of(o.caller(targets=o.EVERY)) == {"Call": ALL}
+    assert [each["name"] for each in inspect(o.caller(targets=o.EVERY))["imports"]] == [
+        "scale(int)"
+    ]
+    library = inspect(
+        archive("lib.a", o.caller(targets=o.EVERY), o.function(targets=o.EVERY), o.main())
+    )
     assert (library["kind"], library["imports"]) == ("archive", [])
     assert library["exports"] == [{"name": "scale(int)", "symbol": "_Z5scalei", "targets": ALL}]
     assert "no device code" in run("syclink", "inspect", o.main()).stdout
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.every_compiler
 @pytest.mark.parametrize(
     "flags", ["-no-pie", "-fPIC -pie -fuse-ld=lld", "-shared", "--offload-compress"]
 )
 def test_inspect_what_the_plain_compiler_linked(flags):
-    plain_link(f"-fsycl-targets={o.EVERY}", *flags.split(), o.main(), o.first(SYCL_HEADERS=1))
+    inputs = [o.main(), o.real_caller(), o.function(targets=o.EVERY)]
+    plain_link(f"-fsycl-targets={o.EVERY}", *flags.split(), *inputs)
     run(o.llvm_tool("llvm-objcopy"), "--strip-all", "app")
-    assert kernels_of("app") == {"A": ALL}
+    assert kernels_of("app") == {"Call": ALL}
     assert all(image["bytes"] > 100 for image in inspect("app")["images"])
 
 
@@ -49,7 +55,13 @@ def test_inspect_what_the_new_driver_linked():
 
 
 def test_inspect_as_a_table():
-    link(o.main(), o.first(), o.second(), options=[f"--device-targets={JIT},{NVIDIA}"], quiet=False)
+    link(
+        o.main(),
+        o.first(o.EVERY),
+        o.second(),
+        options=[f"--device-targets={JIT},{NVIDIA}"],
+        quiet=False,
+    )
     lines = run("syclink", "inspect", "app").stdout.splitlines()
     assert lines[:2] == ["app: program, linked by Syclink", "  2 kernels, 0 exports, 0 imports"]
     assert [line.split()[:2] for line in lines[2:5]] == [
@@ -61,7 +73,11 @@ def test_inspect_as_a_table():
 
 
 def test_check_passes_what_syclink_linked():
-    link(o.main(), o.caller(), *shared("scale", o.function(), o.second(o.EVERY)))
+    link(
+        o.main(),
+        o.caller(targets=o.EVERY),
+        *shared("scale", o.function(targets=o.EVERY), o.second(o.EVERY)),
+    )
     assert (
         check(
             "--strict",
@@ -78,11 +94,12 @@ def test_check_passes_what_syclink_linked():
 
 
 def test_check_finds_a_lost_kernel():
-    run("g++", o.main(), o.first(SYCL_HEADERS=1), f"-L{o.prefix_of()}/lib", "-lsycl", "-o", "app")
+    inputs = [o.main(), o.real_caller(), o.function()]
+    run("g++", *inputs, f"-L{o.prefix_of()}/lib", "-lsycl", "-o", "app")
     run("strip", "app")
     result = run("syclink", "check", "app", status=1)
     assert "error[kernel-without-image]" in result.stderr
-    assert "kernels    A" in result.stderr
+    assert "kernels    Call" in result.stderr
     assert check("--allow=kernel-without-image:app", "app", status=0) == ["kernel-without-image"]
 
     (result,) = json.loads(run("syclink", "check", "--format=sarif", "app", status=1).stdout)[
@@ -108,6 +125,7 @@ def test_check_finds_a_stale_copy():
     assert check("apart/app", "libscale.so", status=1) == ["stale-copy"]
 
 
+@pytest.mark.full
 def test_check_finds_an_import_with_no_provider():
     options = ["--device-targets", JIT, "--shared-linking=runtime"]
     link(o.main(), o.caller(), *shared("scale", o.function(), options=options), options=options)
@@ -116,6 +134,7 @@ def test_check_finds_an_import_with_no_provider():
     assert check("app", status=1) == ["unresolved-import"]
 
 
+@pytest.mark.full
 def test_check_wheel_whose_names_lead_outside(tmp_path, monkeypatch):
     link(
         "-shared",
@@ -155,6 +174,7 @@ def test_doctor():
     ] == [False]
 
 
+@pytest.mark.full
 def test_doctor_says_how_to_get_a_missing_backend():
     text = run("syclink", "doctor", env={"ROCM_PATH": os.getcwd()}).stdout
     assert "amd_gpu_*      missing" in text

@@ -120,6 +120,7 @@ def link_for_cpu(march, targets=CPU):
     return {image["instruction_set"] for image in inspect("app")["images"]} - {None}
 
 
+@pytest.mark.full
 def test_instruction_set_is_shown():
     for march in ("sse4.2", "avx", "avx2", "avx512"):
         assert link_for_cpu(march) == {march}
@@ -127,6 +128,7 @@ def test_instruction_set_is_shown():
     assert "  spir64_x86_64 needs a processor with avx512 (spr)" in lines_of("app")
 
 
+@pytest.mark.full
 def test_older_processor_refuses_the_image_and_does_not_fall_back():
     older = {"CL_CONFIG_CPU_TARGET_ARCH": "corei7-avx"}
     link_for_cpu("avx", f"{JIT},{CPU}")

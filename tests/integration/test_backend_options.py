@@ -22,14 +22,12 @@ def link_with(target, text, **keywords):
 
 
 @pytest.mark.every_compiler
-@pytest.mark.oldest_compiler
 def test_nvidia_options_reach_ptxas():
     for _ in range(2):  # and its answer comes from the cache too
         assert "registers" in link_with(NVIDIA, "-v --maxrregcount=40", quiet=False).stderr
 
 
 @pytest.mark.every_compiler
-@pytest.mark.oldest_compiler
 def test_amd_options_reach_the_code_generator():
     link(o.main(), o.first(AMD), output="usual")
     link_with(AMD, "-mllvm -amdgpu-waitcnt-forcezero")
@@ -60,11 +58,12 @@ def test_options_that_reach_no_linked_target():
 
 def test_options_for_a_target_that_is_not_linked_get_a_warning():
     options = ["--device-targets", JIT, "--backend-options=sm_80=-v"]
-    message = link(o.main(), o.first(), options=options, quiet=False).stderr
+    message = link(o.main(), o.first(o.EVERY), options=options, quiet=False).stderr
     assert "warning[unused-backend-options]: --backend-options nvidia_gpu_sm_80=-v has" in message
-    link(o.main(), archive("lib.a", o.first()), options=options)  # they may be the library's
+    link(o.main(), archive("lib.a", o.first(o.EVERY)), options=options)  # they may be the library's
 
 
+@pytest.mark.full
 def test_generic_amd_code_serves_its_family():
     o.needs((2025, 3))
     generic = ["-Xsycl-target-backend", "--offload-arch=gfx11-generic"]
@@ -93,6 +92,7 @@ def no_ocloc(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", ":".join(map(str, folders)))
 
 
+@pytest.mark.full
 def test_missing_ocloc_fails_at_configure_time(no_ocloc):
     source = copy_fixture("shared_library")
     edit(source / "CMakeLists.txt", "nvidia_gpu_sm_80", "pvc")
@@ -109,6 +109,7 @@ def test_ocloc_may_be_missing_where_a_launcher_runs_it(no_ocloc):
     )
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("spelling", ["--backend-options", "-Xs", "nested"])
 def test_file_that_an_option_names_is_in_the_key(spelling):
     Path("outer.opts").write_text("@cpu.opts")

@@ -7,6 +7,7 @@ from support import objects
 from support.bitcode import changed, read_code, view_of
 from support.objects import AMD, JIT, NVIDIA
 from support.textual_ir import describe_symbols
+from support.tiers import full
 from syclink.formats.files import View
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.table import read_table
@@ -16,7 +17,8 @@ BUILDS = [
     (target, flags) for target in (JIT, NVIDIA, AMD) for flags in ("-O0", "-O2", "-O0 -g", "-O2 -g")
 ]
 REAL = {
-    "caller": objects.caller,
+    "caller": lambda: objects.caller(targets=objects.EVERY),
+    "headers": objects.real_caller,
     "features": lambda: objects.compiled("features.cpp", JIT, "-O0", "-g", PART=2),
     "gpus": lambda: objects.compiled("features.cpp", f"{NVIDIA},{AMD}", "-DNDEBUG", PART=2),
     "doubles": lambda: objects.compiled("doubles.cpp", "intel_gpu_tgllp"),
@@ -24,6 +26,7 @@ REAL = {
     "esimd": lambda: objects.compiled("esimd.cpp"),
     "oldest": lambda: objects.compiled("bitcode_symbols.cpp", JIT, "-O0", "-g", version="2024.2.1"),
 }
+QUICK = ("caller", "headers", "doubles", "virtuals")  # other quick tests compile these too
 each_build = pytest.mark.parametrize("build", BUILDS, ids=" ".join)
 
 
@@ -58,7 +61,7 @@ def assert_agrees_with_llvmlite(*views):
             assert texts.setdefault(key, theirs.text) == theirs.text, name
 
 
-@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("name", [each if each in QUICK else full(each) for each in REAL])
 def test_real_sources(name):
     for view in modules_of(REAL[name]()):
         assert_agrees_with_llvmlite(view)
@@ -74,6 +77,7 @@ def test_aspects():
     }
 
 
+@pytest.mark.quick_cases(6)
 @each_build
 def test_unrelated_edits_and_moved_lines_change_no_digest(build):
     views = quick(build), quick(build, AHEAD=1, SHIFT=1)
@@ -89,6 +93,7 @@ def test_unrelated_edits_and_moved_lines_change_no_digest(build):
     assert (before.debug != after.debug) == ("-g" in build[1])
 
 
+@pytest.mark.quick_cases(6)
 @each_build
 def test_edits_change_only_their_symbols(build):
     """Of a body, a literal, a type and an attribute."""
@@ -108,6 +113,7 @@ def test_edits_change_only_their_symbols(build):
     assert before.settings == after.settings
 
 
+@pytest.mark.quick_cases(6)
 @each_build
 def test_edited_modules(build):
     view = quick(build)

@@ -10,6 +10,7 @@ from support import objects
 from support.commands import run
 from support.objects import AMD, JIT, NVIDIA
 from support.textual_ir import describe_symbols
+from support.tiers import full
 from syclink.formats.files import View
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.table import read_table
@@ -17,12 +18,9 @@ from syclink.formats.objects import bundles
 
 OLDEST = "2024.2.1"
 C1, C2 = "_ZN5MeterC1Ei", "_ZN5MeterC2Ei"
-QUICK = [
-    (version, target, flags)
-    for version, targets in ((None, (JIT, NVIDIA, AMD)), (OLDEST, (JIT,)))
-    for target in targets
-    for flags in ("-O0", "-O2", "-O0 -g", "-O2 -g")
-]
+FLAGS = ("-O0", "-O2", "-O0 -g", "-O2 -g")
+BUILDS = [(None, target, flags) for target in (JIT, NVIDIA, AMD) for flags in FLAGS]
+BUILDS += [full((OLDEST, JIT, flags)) for flags in FLAGS]
 
 
 def modules_of(path):
@@ -35,11 +33,11 @@ def quick(version, target, flags, **macros):
     return modules_of(path)[0]
 
 
-@pytest.fixture(params=[*QUICK, *range(4)], ids=str)
+@pytest.fixture(params=[*BUILDS, *range(4)], ids=str)
 def sample(request):
     """A module, and the release that made it."""
     if isinstance(request.param, int):
-        return modules_of(objects.caller())[request.param], None
+        return modules_of(objects.caller(targets=objects.EVERY))[request.param], None
     return quick(*request.param), request.param[0]
 
 
@@ -135,7 +133,7 @@ def test_any_selection_links_with_its_complement(sample):
         assert {name: whole[name].linkage for name in names if whole[name].defined} == keep
 
 
-@pytest.mark.parametrize("build", QUICK, ids=str)
+@pytest.mark.parametrize("build", BUILDS, ids=str)
 def test_private_definitions_become_internal(build):
     view = quick(*build)
     first = next(name for name in read_table(view).symbols if name.endswith("E6Second"))
@@ -149,7 +147,7 @@ def test_private_definitions_become_internal(build):
     assert "strong" not in definitions(result)
 
 
-@pytest.mark.parametrize("version", [None, OLDEST])
+@pytest.mark.parametrize("version", [None, full(OLDEST)])
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -g"])
 def test_an_alias_takes_over_its_body_or_is_flattened(version, flags):
     view = quick(version, JIT, flags)

@@ -45,6 +45,7 @@ def test_table_agrees_with_the_cpu_devices_own_builtins():
     } == set()
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize("name", ["work_group_sum", "sub_group_scan", "atomic_add", "get_local_id"])
 @pytest.mark.parametrize("target", [JIT, CPU])
 def test_own_function_that_is_named_like_a_builtin(name, target):
@@ -57,12 +58,14 @@ def test_own_function_that_is_named_like_a_builtin(name, target):
         assert f"{name}(int)" in run("syclink", "check", "plain", status=1).stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, CPU])
 def test_real_builtin_runs(target):
     link(o.main(), calling("int sub_group_reduce_add(int)", "sub_group_reduce_add(x)", target))
     assert output_of() == "14"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, GPU])
 def test_ray_tracing_builtins_behind_a_static_library(target):
     text = f"""
@@ -92,6 +95,7 @@ def test_every_plain_name_is_one_that_intels_compiler_has():
     assert not is_opencl_builtin("intel_get_hit_count")
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [CPU, GPU])
 def test_backend_judges_a_name_that_we_do_not_know(target):
     link(
@@ -113,6 +117,7 @@ def test_cpu_backend_may_not_bind_a_call_to_the_c_library():
     assert "error[undefined-device-symbol]: getpid" in link(o.main(), kernel, status=1).stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("spelling", ["mad24", "_Z5mad24iii", "mad24(int,int, int)"])
 def test_allow_names_one_symbol(spelling):
     known = calling("int mad24(int, int, int)", "mad24(x, 3, 1)", JIT)

@@ -9,6 +9,7 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, plan, run
 from support.objects import CPU, JIT, NVIDIA
+from support.tiers import full
 from syclink.cache.entries import MODULES
 from syclink.cache.store import Cache
 from syclink.errors import SyclinkError
@@ -49,7 +50,11 @@ def test_only_what_changed_is_built():
     assert counts(o.first(CPU, VALUE=12), *other, target=CPU) == (1, 1)
     assert output_of() == "12 22"
     units = plan(
-        o.main(), o.first(CPU), o.second_caller(), o.function(), options=["--device-targets", CPU]
+        o.main(),
+        o.first(CPU),
+        o.second_caller(),
+        o.function(targets=o.EVERY),
+        options=["--device-targets", CPU],
     )["units"]
     assert {unit["name"]: unit["cached"] for unit in units} == {
         f"{CPU}/A.o": True,
@@ -96,12 +101,12 @@ def test_key_holds_the_backend_tools():
     for remark, expected in (("one", (1, 0)), ("one", (0, 1)), ("two", (1, 0))):
         tool.write_text(f'#!/bin/sh\n# {remark}\nexec {shutil.which("ptxas")} "$@"\n')
         tool.chmod(0o755)
-        assert counts(o.first(), f"--ptxas-path={tool}", target=NVIDIA) == expected
+        assert counts(o.first(o.EVERY), f"--ptxas-path={tool}", target=NVIDIA) == expected
 
 
-def test_damaged_entries_are_made_again(cache):
+def test_damaged_entries_are_made_again(empty_cache):
     counts(o.first())
-    entries = [path for path in cache.rglob("*") if path.is_file()]
+    entries = [path for path in empty_cache.rglob("*") if path.is_file()]
     for number, entry in enumerate(entries):
         content = entry.read_bytes()
         entry.write_bytes(content[: len(content) // 2] if number % 2 else content[:-1] + b"?")
@@ -110,6 +115,7 @@ def test_damaged_entries_are_made_again(cache):
     assert output_of() == "11"
 
 
+@pytest.mark.full
 def test_cache_that_cannot_be_written_costs_speed_only():
     Path("file").write_text("")
     for _ in range(2):
@@ -117,21 +123,22 @@ def test_cache_that_cannot_be_written_costs_speed_only():
     assert output_of() == "11"
 
 
-def test_size_is_capped_and_the_command_shows_and_clears(cache):
+def test_size_is_capped_and_the_command_shows_and_clears(empty_cache):
     def shown(*words):
         return json.loads(run("syclink", "cache", "--json", *words).stdout)
 
     counts(o.first())
-    assert (shown()["units"], shown()["folder"]) == (1, str(cache))
+    assert (shown()["units"], shown()["folder"]) == (1, str(empty_cache))
     counts(o.first(), "-O1", env={"SYCLINK_CACHE_SIZE": "20 kb"})
     assert 0 < shown()["bytes"] <= 20 * 1024
-    (cache / "not ours").write_text("")
+    (empty_cache / "not ours").write_text("")
     assert shown("clear")["bytes"] == 0
-    assert (cache / "not ours").exists()
+    assert (empty_cache / "not ours").exists()
     assert "500M" in run("syclink", "cache", env={"SYCLINK_CACHE_SIZE": "big"}, status=2).stderr
 
 
-def test_eight_links_at_once_build_each_unit_once():
+@pytest.mark.full
+def test_eight_links_at_once_build_each_unit_once(empty_cache):
     inputs = [o.first(CPU), "-u", "second", archive("lib.a", o.second(CPU))]
     o.main()
     with ThreadPoolExecutor(8) as pool:
@@ -145,7 +152,7 @@ def test_eight_links_at_once_build_each_unit_once():
 def test_every_unit_goes_through_the_launcher():
     prefix = launcher(f'echo "$@" >> {os.getcwd()}/log; shift')
     options = ["--launcher", f"{prefix} 'two words'"]
-    assert counts(o.first(), target=o.EVERY, options=options) == (4, 0)
+    assert counts(o.first(o.EVERY), target=o.EVERY, options=options) == (4, 0)
     calls = [line for line in Path("log").read_text().splitlines() if line != "end"]
     assert len(calls) == 4
     # Other machines see the build tree, but not this machine's temporary folder.
@@ -153,18 +160,22 @@ def test_every_unit_goes_through_the_launcher():
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_jobs(jobs):
-    counts(o.first(), target=o.EVERY, options=[f"-j{jobs}", "--trace=trace.json"])
+    counts(o.first(o.EVERY), target=o.EVERY, options=[f"-j{jobs}", "--trace=trace.json"])
     assert most_at_once("trace.json") == jobs
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
-    ("make", "mark"), [("make", ""), ("make --jobserver-style=pipe", "+"), ("make-4.3", "")]
+    ("make", "mark"), [("make", ""), ("make --jobserver-style=pipe", "+"), full("make-4.3", "")]
 )
 def test_makes_jobserver(make, mark):
     """As in CMake's Makefiles, a command without the mark is not given a pipe's descriptors."""
-    command = f"syclink link --jobs=4 --trace=trace.json -- icpx {o.main()} {o.first()} -o app"
+    command = (
+        f"syclink link --jobs=4 --trace=trace.json -- icpx {o.main()} {o.first(o.EVERY)} -o app"
+    )
     Path("Makefile").write_text(f"app:\n\t{mark}{command}\n")
     assert run(*make.split(), "-j2").stderr == ""  # it counts its tokens
     assert most_at_once("trace.json") == 2
@@ -173,11 +184,16 @@ def test_makes_jobserver(make, mark):
 def test_jobserver_with_no_token_to_spare():
     os.mkfifo("tokens")
     environment = {"MAKEFLAGS": f" -j8 --jobserver-auth=fifo:{os.getcwd()}/tokens"}
-    counts(o.first(), target=o.EVERY, options=["--jobs=4", "--trace=trace.json"], env=environment)
+    counts(
+        o.first(o.EVERY),
+        target=o.EVERY,
+        options=["--jobs=4", "--trace=trace.json"],
+        env=environment,
+    )
     assert most_at_once("trace.json") == 1
 
 
-def test_unchanged_device_code_imports_no_parser():
+def test_unchanged_device_code_imports_no_parser(empty_cache):
     def imports():
         result = link(o.main(), o.first(JIT), env={"PYTHONPROFILEIMPORTTIME": 1}, quiet=False)
         return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}

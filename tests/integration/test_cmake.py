@@ -4,10 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import adoption
 from support import objects as o
 from support.commands import ROOT, archive, inspect, kernels_of, output_of, run, shared
 from support.objects import CPU, JIT, NVIDIA
 from support.projects import build, configure, copy_fixture, edit, is_idle, path_without_syclink
+from support.tiers import full
 
 
 def project(body, find="find_package(Syclink REQUIRED)", languages="CXX"):
@@ -26,7 +28,7 @@ def calling_project(call="", kind="SHARED", **keywords):
         add_library(scale {kind} function.cpp)
         target_compile_definitions(scale PRIVATE NAME=scale BODY=3*x)
         syclink_enable(scale {call})
-        add_executable(app main.cpp {o.caller()})
+        add_executable(app main.cpp {o.caller(targets=o.EVERY)})
         target_link_libraries(app PRIVATE scale)
         syclink_enable(app)
         """,
@@ -37,8 +39,8 @@ def calling_project(call="", kind="SHARED", **keywords):
 @pytest.mark.parametrize(
     ("cmake", "generator", "configuration", "compiler"),
     [
-        pytest.param("cmake-3.25", "Ninja", "Release", "icpx", marks=pytest.mark.oldest_compiler),
-        pytest.param("cmake-3.25", "Unix Makefiles", "Debug", "g++", marks=pytest.mark.full),
+        full("cmake-3.25", "Ninja", "Release", "icpx", marks=[pytest.mark.oldest_compiler]),
+        full("cmake-3.25", "Unix Makefiles", "Debug", "g++"),
         ("cmake", "Ninja Multi-Config", "Debug", "g++"),
     ],
 )
@@ -61,11 +63,12 @@ def test_shared_library_fixture(cmake, generator, configuration, compiler):
     assert is_idle(make())
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("cmake", "generator", "compiler"),
     [
-        pytest.param("cmake-3.25", "Ninja Multi-Config", "icpx", marks=pytest.mark.oldest_compiler),
-        pytest.param("cmake-3.25", "Ninja", "g++", marks=pytest.mark.full),
+        full("cmake-3.25", "Ninja Multi-Config", "icpx", marks=[pytest.mark.oldest_compiler]),
+        full("cmake-3.25", "Ninja", "g++"),
         ("cmake", "Unix Makefiles", "g++"),
     ],
 )
@@ -85,20 +88,30 @@ def test_library_kinds_fixture(cmake, generator, compiler):
     assert str(o.prefix_of()) not in run("readelf", "-d", "installed/bin/app").stdout
 
 
-@pytest.mark.parametrize("compiler", ["icpx", pytest.param("g++", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("compiler", ["icpx", "g++"])
 def test_users_ccache_launcher_sees_device_only_headers(compiler):
-    source = copy_fixture("shared_library")
-    edit(source / "CMakeLists.txt", " nvidia_gpu_sm_80", "")
+    source = adoption.project(
+        """find_package(Syclink REQUIRED)
+        add_library(scale SHARED scale.cpp)
+        syclink_enable(scale)
+        add_executable(app main.cpp kernel.cpp)
+        target_link_libraries(app PRIVATE scale)
+        syclink_enable(app)"""
+    )
     launchers = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_CXX_LINKER_LAUNCHER=ccache"]
     configure(source, *launchers, compiler=compiler)
     build(env={"CCACHE_LOGFILE": Path("ccache.log").absolute()})
-    assert re.search(r"Command line: \S*ccache \S*icpx .*area\.cpp", Path("ccache.log").read_text())
-    for old, new, expected in (("= 1", "= 2", "84"), ("= 2", "= 1", "42"), ("= 1", "= 3", "126")):
-        edit(source / "units.hpp", old, new)
+    assert re.search(
+        r"Command line: \S*ccache \S*icpx .*scale\.cpp", Path("ccache.log").read_text()
+    )
+    for old, new, expected in (("= 3", "= 4", "56"), ("= 4", "= 3", "42"), ("= 3", "= 5", "70")):
+        edit(source / "factor.hpp", old, new)
         build()
         assert output_of("build/app") == expected
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("wrapped", ["icpx", "g++"])
 def test_mpi_wrapper_as_the_compiler(wrapped, monkeypatch):
     monkeypatch.setenv("MPICH_CXX", wrapped)
@@ -114,6 +127,7 @@ def test_mpi_wrapper_as_the_compiler(wrapped, monkeypatch):
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 def test_gnu_only_flags_and_precompiled_headers():
     source = calling_project()
     with open(f"{source}/CMakeLists.txt", "a") as file:
@@ -124,12 +138,13 @@ def test_gnu_only_flags_and_precompiled_headers():
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 def test_unchanged_project_with_the_launcher():
     source = project(
         f"""
         add_library(scale SHARED function.cpp)
         target_compile_definitions(scale PRIVATE NAME=scale BODY=3*x)
-        add_executable(app main.cpp {o.caller()})
+        add_executable(app main.cpp {o.caller(targets=o.EVERY)})
         target_link_libraries(app PRIVATE scale)
         """,
         find="",
@@ -141,6 +156,7 @@ def test_unchanged_project_with_the_launcher():
     assert is_idle(build())
 
 
+@pytest.mark.full
 def test_inherited_fsycl_gives_one_device_link():
     find = "find_package(IntelSYCL REQUIRED)\nfind_package(Syclink REQUIRED)"
     source = calling_project(f"DEVICE_TARGETS {CPU}", find=find)
@@ -152,6 +168,7 @@ def test_inherited_fsycl_gives_one_device_link():
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 def test_try_compile():
     library = Path(archive("liba.a", o.first(JIT))).absolute()
     source = project(
@@ -168,6 +185,7 @@ def test_try_compile():
     assert "results: 1 1" in configure(source).stdout
 
 
+@pytest.mark.full
 def test_targets_come_from_the_call_the_cache_the_libraries_or_the_default():
     def targets(call, *flags):
         shutil.rmtree("build", ignore_errors=True)
@@ -193,6 +211,7 @@ def test_prebuilt_archive_needs_no_call():
     assert str(o.prefix_of()) not in run("readelf", "-d", "installed/bin/app").stdout
 
 
+@pytest.mark.full
 def test_fortran_program_on_a_sycl_library():
     library = Path(archive("liba.a", o.first(CPU))).absolute()
     body = f"add_executable(app main.f90)\ntarget_link_libraries(app {library})"
@@ -204,7 +223,7 @@ def test_fortran_program_on_a_sycl_library():
 
 
 def test_keywords_reach_the_link():
-    body = f"add_executable(app main.cpp {o.first()} {o.second(JIT)})\n"
+    body = f"add_executable(app main.cpp {o.first(o.EVERY)} {o.second(JIT)})\n"
     body += "syclink_enable(app DEVICE_TARGETS spir64 sm_80 STRICT ${MORE})"
     configure(project(body))
     assert "warning[missing-target]" in build(status="failure")
@@ -219,11 +238,12 @@ def test_keywords_reach_the_link():
     assert "no-device-interface" in build(status="failure")
 
 
+@pytest.mark.full
 def test_backend_options_may_repeat():
     call = (
         f"BACKEND_OPTIONS {CPU} -march=avx2 BACKEND_OPTIONS spir64 -cl-mad-enable -cl-opt-disable"
     )
-    body = f"add_executable(app main.cpp {o.first()})\n"
+    body = f"add_executable(app main.cpp {o.first(o.EVERY)})\n"
     body += f"syclink_enable(app {call} DEVICE_TARGETS {JIT} {CPU})"
     configure(project(body))
     build()
@@ -231,12 +251,14 @@ def test_backend_options_may_repeat():
     assert b"-march=avx2" not in Path("build/app").read_bytes()
 
 
+@pytest.mark.full
 def test_build_needs_none_of_the_variables_that_found_cuda_and_rocm():
     configure(calling_project("DEVICE_TARGETS sm_80 gfx90a"))
     build(env={"CUDA_PATH": "", "ROCM_PATH": ""})
     assert inspect("build/app")["targets"] == [o.AMD, NVIDIA]
 
 
+@pytest.mark.full
 def test_disable_leaves_the_link_to_the_compiler(cache):
     configure(calling_project(f"DEVICE_TARGETS {CPU}", "STATIC"), compiler="g++")
     build(env={"SYCLINK_DISABLE": 1})
@@ -244,6 +266,7 @@ def test_disable_leaves_the_link_to_the_compiler(cache):
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.quick_cases(3)
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
@@ -266,6 +289,7 @@ def test_mistakes_fail_at_configure_time(call, complaint):
     assert complaint in " ".join(message.split())
 
 
+@pytest.mark.full
 def test_libraries_with_no_target_in_common():
     shared("gpu", o.function(targets=NVIDIA))
     source = calling_project(f"DEVICE_TARGETS {CPU}")
@@ -280,6 +304,7 @@ def test_add_subdirectory():
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 def test_fetch_content_installs_the_helper(repository):
     find = f"""include(FetchContent)
         FetchContent_Declare(Syclink GIT_REPOSITORY {repository} GIT_TAG main)
@@ -293,13 +318,14 @@ def test_fetch_content_installs_the_helper(repository):
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 def test_cmakes_own_sycl_language_with_the_launcher():
     source = project(
         f"""
         add_library(scale SHARED function.cpp)
         set_source_files_properties(function.cpp main.cpp PROPERTIES LANGUAGE SYCL)
         target_compile_definitions(scale PRIVATE NAME=scale BODY=3*x)
-        add_executable(app main.cpp {o.caller()})
+        add_executable(app main.cpp {o.caller(targets=o.EVERY)})
         target_link_libraries(app PRIVATE scale)
         """,
         find="",

@@ -11,6 +11,7 @@ from support.projects import build, configure, edit, is_idle
 FIND = "find_package(Syclink REQUIRED)\n"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("compiler", "cmake", "generator"),
     [
@@ -51,6 +52,7 @@ def test_precompiled_headers(compiler, cmake, generator):
     assert output_of("build/app") == "43"
 
 
+@pytest.mark.full
 def test_coverage_with_gnu_measures_the_plain_sources():
     body = "add_executable(app main.cpp kernel.cpp scale.cpp)\n"
     body += "syclink_enable(app SOURCES kernel.cpp scale.cpp)"
@@ -61,6 +63,7 @@ def test_coverage_with_gnu_measures_the_plain_sources():
     assert "main.cpp'\nLines executed:" in run("gcov", "-n", data).stdout
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("compiler", ["icpx", "g++"])
 def test_unity_build_with_interprocedural_optimization(compiler):
     source = project(

@@ -9,6 +9,7 @@ from support import objects as o
 from support.adoption import flag, names_compiler_folder, project, warnings_of
 from support.commands import archive, inspect, output_of, run
 from support.projects import build, configure, copy_fixture, edit, is_idle
+from support.tiers import full
 
 # Plain icpx cannot link this: the program's kernel calls into a shared library.
 OWN_LANGUAGE = """
@@ -30,10 +31,10 @@ def with_driver(source, text):
 @pytest.mark.parametrize(
     ("cmake", "generator", "way", "driver"),
     [
-        ("cmake", "Ninja", "find_package", "${driver}"),
+        full("cmake", "Ninja", "find_package", "${driver}"),
         ("cmake", "Unix Makefiles", "flag", "<CMAKE_DPCPP_COMPILER> -fsycl"),
-        ("cmake-3.25", "Ninja", "flag", "<CMAKE_DPCPP_COMPILER> -fsycl"),
-        ("cmake-3.25", "Unix Makefiles", "flag", "${driver}"),
+        full("cmake-3.25", "Ninja", "flag", "<CMAKE_DPCPP_COMPILER> -fsycl"),
+        full("cmake-3.25", "Unix Makefiles", "flag", "${driver}"),
     ],
 )
 def test_language_of_the_projects_own(cmake, generator, way, driver):
@@ -56,6 +57,7 @@ def test_language_of_the_projects_own(cmake, generator, way, driver):
     assert output_of("installed/bin/app", env={"LD_LIBRARY_PATH": o.prefix_of() / "lib"}) == "56"
 
 
+@pytest.mark.full
 def test_fixture_of_the_manual():
     source = copy_fixture("own_language")
     configure(source, flag(), compiler="g++")
@@ -98,6 +100,7 @@ def test_cpp_project_with_a_package_in_a_subdirectory():
     assert not any(map(names_compiler_folder, ("installed/bin/app", "installed/lib/libkernel.so")))
 
 
+@pytest.mark.full
 def test_fortran_link_of_an_archive_that_cmake_cannot_see():
     cmake = "cmake-3.25"  # it has no CMAKE_Fortran_LINKER_LAUNCHER
     archive("libs/libhidden.a", o.first(o.JIT))
@@ -113,6 +116,7 @@ def test_fortran_link_of_an_archive_that_cmake_cannot_see():
     assert not names_compiler_folder("installed/bin/app")
 
 
+@pytest.mark.full
 def test_users_launchers_stay_and_the_compiler_need_not_be_on_path():
     Path("note").write_text(f'#!/bin/sh\necho "$1" >> {os.getcwd()}/notes; shift; exec "$@"\n')
     Path("note").chmod(0o755)
@@ -131,6 +135,7 @@ def test_users_launchers_stay_and_the_compiler_need_not_be_on_path():
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     ("driver", "reason"),
     [
@@ -155,6 +160,7 @@ def test_link_rule_that_cannot_be_reached_is_named(driver, reason):
     assert "syclink link" not in run("ninja", "-Cbuild", "-tcommands", "-s", "app").stdout
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("rule", ["CREATE_STATIC_LIBRARY", "ARCHIVE_CREATE"])
 def test_device_link_in_an_archives_rule_is_taken_over(rule):
     step = "icpx -fsycl -fsycl-link -fPIC <OBJECTS> -o d.o;<CMAKE_AR> qcs <TARGET> <OBJECTS> d.o"
@@ -174,6 +180,7 @@ def test_device_link_in_an_archives_rule_is_taken_over(rule):
     run("syclink", "check", "--require-syclink", "build/app", "build/libkernels.a")
 
 
+@pytest.mark.full
 def test_device_link_in_a_link_rule_is_taken_over():
     source = project("add_executable(app main.cpp kernel.sycl scale.sycl)", "CXX DPCPP")
     with_driver(source, "icpx -fsycl -fsycl-link <OBJECTS> -o d.o;g++ d.o")
@@ -184,6 +191,7 @@ def test_device_link_in_a_link_rule_is_taken_over():
     assert sum(len(image["kernels"]) for image in inspect("build/app")["images"]) == 1
 
 
+@pytest.mark.full
 def test_device_link_for_an_fpga_is_named():
     body = """add_executable(images kernel.cpp)
         target_link_options(images PRIVATE -fsycl -fsycl-link=image)
@@ -212,6 +220,7 @@ def test_custom_commands_and_external_projects_are_named():
     assert "the external project outside" in result.stdout
 
 
+@pytest.mark.full
 def test_folder_that_is_added_twice_to_an_old_project():
     source = project("foreach(name a b)\nadd_subdirectory(sub ${name})\nendforeach()")
     edit(source / "CMakeLists.txt", "VERSION 3.25", "VERSION 3.0")
@@ -224,6 +233,7 @@ def test_folder_that_is_added_twice_to_an_old_project():
     assert [output_of(f"build/{name}/{name}_app") for name in "ab"] == ["11", "11"]
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("uses_before", [0, 1, 2])
 def test_folder_that_is_added_twice_is_reached_or_named(uses_before):
     lines = [f"set(name {name})\nadd_subdirectory(sub {name})" for name in "ab"]

@@ -43,6 +43,7 @@ def test_kernel_calls_into_a_shared_library():
     assert output_of("build/app") == "56"
 
 
+@pytest.mark.full
 def test_separate_device_link_is_taken_over():
     body = """set(CMAKE_SYCL_SEPARABLE_COMPILATION ON)
         set(CMAKE_SYCL_DEVICE_TARGETS spir64_x86_64)
@@ -58,6 +59,7 @@ def test_separate_device_link_is_taken_over():
     assert inspect("build/app")["targets"] == ["spir64_x86_64"]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("obstacle", ["language", "options", "inherited options"])
 def test_each_device_link_that_cmake_runs_goes_through_syclink(obstacle):
     """CMake's own build file is the oracle, over each way to ask for the step or to refuse it."""
@@ -109,6 +111,7 @@ def test_each_device_link_that_cmake_runs_goes_through_syclink(obstacle):
     )
 
 
+@pytest.mark.full
 def test_separate_device_link_with_options_of_its_own_runs_through_syclink():
     body = """set(CMAKE_SYCL_SEPARABLE_COMPILATION ON)
         set(CMAKE_SYCL_DEVICE_TARGETS spir64_x86_64)

@@ -14,6 +14,7 @@ from support.commands import inspect, run
 from support.compiles import QUICK, compile_log, in_parallel, ours
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.processes import survivors
+from support.tiers import full
 
 PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
 THREE = ["-fsycl", f"-fsycl-targets={JIT},{CPU},{NVIDIA}", *o.sdk_flags()]
@@ -25,7 +26,7 @@ SOURCE = f"""{QUICK}
 #endif
 void start(int *p) {{ entry<class K>([=] {{ *p = 7; }}); }}
 """
-pytestmark = pytest.mark.oldest_compiler
+pytestmark = pytest.mark.every_compiler
 
 
 def outcome(command, *files):
@@ -44,6 +45,7 @@ def content_of(name):
     return (run("objdump", "-sr", name).stdout + run("nm", name).stdout).encode()
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     "flags",
     [
@@ -71,6 +73,7 @@ def test_object_and_diagnostics_are_the_drivers(flags):
         assert "end host pass" in compile_log()
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     "where", ["1", "defined(__SYCL_DEVICE_ONLY__)", "!defined(__SYCL_DEVICE_ONLY__)", "SPIR_CPU"]
 )
@@ -93,6 +96,7 @@ def test_mistake_in_the_command_is_reported_by_the_driver(flags):
     assert outcome(lambda: ours(*words, status="failure"), "k.o") == expected
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "flags", [["-save-temps"], ["-MJ", "k.json"], ["-fsycl-host-compiler=g++"]]
 )
@@ -143,6 +147,7 @@ def events():
     )
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("flags", [[], ["-DNDEBUG"]])
 def test_host_pass_starts_with_the_last_header_and_again_if_that_was_wrong(flags):
     words = ["icpx", "-fsycl", "-w", *flags, *PREFIX, "-c", "k.cpp"]
@@ -162,6 +167,7 @@ def test_host_pass_starts_with_the_last_header_and_again_if_that_was_wrong(flags
         assert found == outcome(lambda: run(*words), "k.o")
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("how", [{"tokens": 0}, {"env": {"SYCLINK_OPTIONS": "--jobs 1"}}])
 def test_passes_take_turns_without_permission_to_run_more(how):
     Path("k.cpp").write_text(SOURCE)
@@ -170,7 +176,8 @@ def test_passes_take_turns_without_permission_to_run_more(how):
         assert [event.split()[0] for event in events()] == ["start", "end"] * (len(events()) // 2)
 
 
-@pytest.mark.parametrize("make", ["make", "make --jobserver-style=pipe", "make-4.3"])
+@pytest.mark.quick_cases(1)
+@pytest.mark.parametrize("make", ["make", "make --jobserver-style=pipe", full("make-4.3")])
 def test_makes_jobserver_is_reached_from_any_command(make):
     """With a pipe, the command is not given the descriptors."""
     Path("k.cpp").write_text(SOURCE)

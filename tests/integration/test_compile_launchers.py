@@ -21,6 +21,7 @@ def is_renamed(file):
     return all("uid" in kernel["symbol"] for kernel in inspect(file)["kernels"])
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("how", ["launcher", "script", "link"])
 def test_ccaches_misses_run_through_us_and_its_hits_stay_hits(how):
     Path("k.cpp").write_text(SOURCE)
@@ -39,6 +40,7 @@ def test_ccaches_misses_run_through_us_and_its_hits_stay_hits(how):
         assert Path("k.o").read_bytes() == expected
 
 
+@pytest.mark.full
 def test_ccaches_depend_mode_sees_device_headers_only_with_us():
     Path("k.cpp").write_text(adoption.SCALE)
     results = {}
@@ -76,6 +78,7 @@ ENABLED = "find_package(Syclink)\nadd_library(k STATIC k.cpp)\nsyclink_enable(k)
 CACHED = 'set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "CCACHE_NODIRECT=1 ccache")\n'
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     ("body", "languages", "compiler", "flags"),
     [
@@ -98,6 +101,7 @@ def test_cmake_sends_every_sycl_compile(body, languages, compiler, flags):
     assert Path("ccache").exists() == ("ccache" in body + "".join(flags))
 
 
+@pytest.mark.full
 def test_meson_and_make_take_it_as_their_compiler():
     source = adoption.project("")
     (source / "k.cpp").write_text(SOURCE)

@@ -29,11 +29,13 @@ def test_intel_image_says_its_gpu():
     assert "target-not-covered" in check("--device-targets=bmg", status=1)
 
 
+@pytest.mark.full
 def test_spir64_serves_the_gpu_that_a_finished_image_is_not_for():
     link(o.main(), finished_for_pvc("spir64_gen,spir64"), options=["--device-targets=bmg"])
     assert inspect("app")["targets"] == [JIT]
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(("family", "inside"), [("xe2", "lnl_m,bmg"), ("bmg", "bmg_g21,bmg_g31")])
 def test_intel_family_is_a_target(family, inside):
     o.needs_ocloc()
@@ -66,6 +68,7 @@ def for_amd(targets, body="x + 1"):
     return o.returning(body, "", triples.partition("=")[2], *flags)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     ("targets", "flags"),
     [
@@ -83,6 +86,7 @@ def test_amd_architectures_share_one_bundle(targets, flags):
     check("--strict", f"--device-targets={targets}")
 
 
+@pytest.mark.full
 def test_amd_images_that_cannot_be_merged_link_only_if_the_runtime_can_choose():
     """The kernels differ in an attribute, and so in their images' properties."""
     text = """
@@ -108,6 +112,7 @@ def test_amd_images_that_cannot_be_merged_link_only_if_the_runtime_can_choose():
     assert "error[rival-images]" in check(status=1)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, o.CPU, "intel_gpu_pvc"])
 def test_spirv_builtin_that_does_not_exist_is_a_finding(target):
     if "intel" in target:

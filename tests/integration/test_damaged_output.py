@@ -9,6 +9,7 @@ import pytest
 from support import objects as o
 from support.commands import archive, link, output_of, run
 from support.objects import AMD, CPU, JIT, NVIDIA
+from support.tiers import full
 from support.tools import compiler_with
 from syclink.formats.elf import Elf
 from syclink.formats.files import View
@@ -31,14 +32,15 @@ touch {armed}.fired
 """
 STEPS = [
     (JIT, "llvm-link", "*/linked.bc"),
-    (JIT, "llvm-link", "*/[0-9].bc"),
-    (JIT, "llvm-link", "*/b.bc"),
-    *((JIT, "sycl-post-link", suffix) for suffix in ("", "_*.bc", "_*.prop", "_*.sym")),
-    *((JIT, tool, "*") for tool in ("llvm-spirv", "clang-offload-wrapper")),
-    *((CPU, tool, "*") for tool in ("llvm-spirv", "opencl-aot")),
-    *((PVC, tool, "*") for tool in ("llvm-spirv", "ocloc")),
-    *((NVIDIA, tool, "*") for tool in ("ptxas", "fatbinary")),
-    *((AMD, tool, "*") for tool in ("lld", "clang-offload-bundler")),
+    (JIT, "sycl-post-link", "_*.bc"),
+    (NVIDIA, "ptxas", "*"),
+    *(full(JIT, "llvm-link", pattern) for pattern in ("*/[0-9].bc", "*/b.bc")),
+    *(full(JIT, "sycl-post-link", suffix) for suffix in ("", "_*.prop", "_*.sym")),
+    *(full(JIT, tool, "*") for tool in ("llvm-spirv", "clang-offload-wrapper")),
+    *(full(CPU, tool, "*") for tool in ("llvm-spirv", "opencl-aot")),
+    *(full(PVC, tool, "*") for tool in ("llvm-spirv", "ocloc")),
+    full(NVIDIA, "fatbinary", "*"),
+    *(full(AMD, tool, "*") for tool in ("lld", "clang-offload-bundler")),
 ]
 
 
@@ -67,6 +69,7 @@ def test_tool_that_writes_nothing_or_half(cache, monkeypatch, target, tool, patt
         assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, NVIDIA, AMD])
 @pytest.mark.parametrize("percent", [0, 50])
 def test_clang_that_writes_nothing_or_half(cache, target, percent):
@@ -80,7 +83,7 @@ def test_clang_that_writes_nothing_or_half(cache, target, percent):
         driver, options = compiler_with("ptxas" if target == NVIDIA else "lld", script), []
     link(
         o.main(),
-        o.first(),
+        o.first(o.EVERY),
         options=[f"--device-targets={target}", *options],
         driver=driver,
         status=1,
@@ -102,10 +105,11 @@ def test_device_interface_is_not_made_of_half_a_file(cache):
     assert output_of() == "42"
 
 
+@pytest.mark.quick_cases(4)
 @pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD])
 @pytest.mark.parametrize("damage", ["zeros", "half zeros", "renamed kernel"])
 def test_check_reads_every_image(target, damage):
-    link(o.main(), o.first(), options=[f"--device-targets={target}"])
+    link(o.main(), o.first(o.EVERY), options=[f"--device-targets={target}"])
     content = bytearray(Path("app").read_bytes())
     (image,) = (i for i in read_images(Elf(View.of_bytes(bytes(content), "app"))) if i.kernels)
     start, size = image.stored.start, image.stored.size
@@ -120,6 +124,7 @@ def test_check_reads_every_image(target, damage):
     assert "error[damaged-image]" in run("syclink", "check", "app", status=1).stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("kind", ["object", "archive", "thin archive", "library"])
 @pytest.mark.parametrize("how", ["mv -f", "cp -p"])
 def test_input_that_changes_during_the_link_stops_it(cache, kind, how):
@@ -144,6 +149,7 @@ def test_input_that_changes_during_the_link_stops_it(cache, kind, how):
     assert output_of() == "56"
 
 
+@pytest.mark.full
 def test_another_hard_link_to_an_input_is_no_change(cache):
     shutil.copyfile(o.first(JIT), "a.o")
     here = os.getcwd()

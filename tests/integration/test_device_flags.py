@@ -28,6 +28,7 @@ def recording(tool, real):
     return calls
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "flags",
     [
@@ -48,6 +49,7 @@ def test_ptxas(cache, flags, driver):
     assert calls() == expected
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "flags",
     [
@@ -81,11 +83,14 @@ def test_options_recorded_for_the_jit_compiler():
 def test_options_for_one_target_stay_with_it(cache):
     calls = recording("tools/opencl-aot", shutil.which("opencl-aot"))
     options = [f"--device-targets={JIT},{CPU}", "--backend-options", f"{CPU}=-march=avx2"]
-    link(o.main(), o.first(), options=options, env={"COMPILER_PATH": Path("tools").absolute()})
+    link(
+        o.main(), o.first(o.EVERY), options=options, env={"COMPILER_PATH": Path("tools").absolute()}
+    )
     assert "-march=avx2" in str(calls())
     assert b"-march=avx2" not in Path("app").read_bytes()
 
 
+@pytest.mark.full
 def test_compression():
     o.needs((2025, 1))
     link("--offload-compress", o.main(), o.first(JIT, "-g", "-O0", SYCL_HEADERS=1))
@@ -96,21 +101,25 @@ def test_compression():
 
 def test_device_targets_win_over_the_drivers():
     link(
-        "-fsycl", f"-fsycl-targets={NVIDIA}", o.main(), o.first(), options=["--device-targets", CPU]
+        "-fsycl",
+        f"-fsycl-targets={NVIDIA}",
+        o.main(),
+        o.first(o.EVERY),
+        options=["--device-targets", CPU],
     )
     assert inspect("app")["targets"] == [CPU]
 
 
 def test_backends_own_message_is_passed_on():
     options = ["--device-targets", CPU, "--backend-options", f"{CPU}=-march=no-such-cpu"]
-    message = link(o.main(), o.first(), options=options, status=1).stderr
+    message = link(o.main(), o.first(o.EVERY), options=options, status=1).stderr
     assert f"unit {CPU}/A.o" in message
     assert f"failed to link for {CPU}" in message
     assert "no-such-cpu" in message
 
 
 def test_missing_cuda_is_the_compilers_own_message():
-    words = ["--cuda-path=/nowhere", o.main(), o.first()]
+    words = ["--cuda-path=/nowhere", o.main(), o.first(o.EVERY)]
     message = link(*words, options=["--device-targets", NVIDIA], status=1).stderr
     assert f"cannot link for {NVIDIA}" in message
     assert "CUDA" in message

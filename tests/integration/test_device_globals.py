@@ -47,6 +47,7 @@ def consumer(targets=JIT):
     return source("consumer", text, targets)
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.every_compiler
 @pytest.mark.parametrize(("kind", "target"), [*((kind, JIT) for kind in KINDS), ("static", CPU)])
 def test_library_and_consumer_use_one_variable(kind, target):
@@ -56,6 +57,7 @@ def test_library_and_consumer_use_one_variable(kind, target):
     run("syclink", "check", "--strict", "app", "libowner.so")
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("kind", ["extern", "inline"])
 def test_consumer_names_the_variable_itself(kind):
     named = "extern EXTERNAL_GLOBAL Global<int> total;"
@@ -67,6 +69,7 @@ def test_consumer_names_the_variable_itself(kind):
     assert output_of() == "17 17"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["static", "hidden"])
 @pytest.mark.parametrize("linking", ["copy", "runtime"])
 def test_diamond_of_libraries(kind, linking):
@@ -93,6 +96,7 @@ def test_library_stays_needed_for_its_variable_alone():
     assert output_of() == "5"
 
 
+@pytest.mark.full
 def test_prelinked_archive_shares_its_own_and_a_librarys_variable():
     run("syclink", "prelink", archive("owner.a", owner()), "-o", "pre.a")
     link(o.main(), consumer(), "pre.a", **STRICT)
@@ -103,6 +107,7 @@ def test_prelinked_archive_shares_its_own_and_a_librarys_variable():
     assert output_of() == "115 21"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("use", ["add(x)", "total.get() += x"])
 def test_variable_outlives_a_plugin(use):
     library = shared("owner", owner("inline"))
@@ -122,6 +127,7 @@ def test_variable_outlives_a_plugin(use):
     assert output_of() == "130"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [NVIDIA, AMD])
 @pytest.mark.parametrize("kind", ["static", "extern"])
 def test_gpu_image_keeps_the_variable_under_the_name_in_its_properties(kind, target):
@@ -135,6 +141,7 @@ def test_gpu_image_keeps_the_variable_under_the_name_in_its_properties(kind, tar
         assert symbol in image_symbols(image).defined
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("value_type", ["long", "float"])
 def test_another_type_trips_the_guard(value_type):
     user = source(
@@ -147,6 +154,7 @@ def test_another_type_trips_the_guard(value_type):
     assert "__syclink_guard_total" in run("./app", status="failure").stderr
 
 
+@pytest.mark.full
 def test_patch_release_keeps_only_the_consumers_whose_variables_remain():
     library = shared("owner", owner("extern"))
     link(o.main(), consumer(), *library)
@@ -188,6 +196,7 @@ def scoped_user(name, targets=JIT, *flags):
     return source(name, text, targets, *flags)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linking", ["copy", "runtime"])
 def test_image_scope_variable_is_never_copied_and_its_library_says_so(linking):
     options = ["--shared-linking", linking]
@@ -207,6 +216,7 @@ def test_image_scope_variable_is_never_copied_and_its_library_says_so(linking):
     assert output_of() == "42"
 
 
+@pytest.mark.full
 def test_image_scope_variable_is_refused_wherever_it_would_be_doubled():
     one, two = scoped_user("first"), scoped_user("second")
     link(o.main(), one, two, "-fsycl-device-code-split=off", **STRICT)
@@ -231,6 +241,7 @@ def test_image_scope_variable_is_refused_wherever_it_would_be_doubled():
     assert output_of() == "14 28"
 
 
+@pytest.mark.full
 def test_state_behind_a_library_that_plain_icpx_linked_for_runtime_linking():
     o.needs((2025, 1))
     flags = ["-fsycl", "-fsycl-allow-device-image-dependencies"]
@@ -250,6 +261,7 @@ def test_rand_cannot_be_one_with_a_librarys():
     assert "the state of rand" in link(*inputs, "-fsycl-device-code-split=off", status=1).stderr
 
 
+@pytest.mark.full
 def test_fixture_counts_into_one_variable():
     """The build is for both targets, and the runtime then takes the ahead-of-time images."""
     flags = [f"-DSYCLINK_DEVICE_TARGETS={JIT};{CPU}", "-DCMAKE_BUILD_TYPE=Release"]

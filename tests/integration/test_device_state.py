@@ -35,6 +35,7 @@ def plain_output(*words):
     return output_of("./plain")
 
 
+@pytest.mark.full
 def test_kernels_that_share_rand_stay_together_when_their_source_is_cut():
     inputs = [o.main(), drawing("first", CPU, padding=100), f"-fsycl-targets={CPU}"]
     assert len(plan(*inputs)["units"]) > 1
@@ -42,6 +43,7 @@ def test_kernels_that_share_rand_stay_together_when_their_source_is_cut():
     assert output_of() == plain_output(*inputs)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("split", ["auto", "off", "per_source", "per_kernel"])
 def test_sources_share_rand_exactly_when_the_compiler_makes_them(split):
     inputs = [
@@ -54,6 +56,7 @@ def test_sources_share_rand_exactly_when_the_compiler_makes_them(split):
     assert output_of() == plain_output(*inputs)
 
 
+@pytest.mark.full
 def test_virtual_functions_do_not_merge_two_files_rand():
     """Plain icpx cannot launch these kernels beside virtual functions, so it links them alone."""
     o.needs((2025, 1))
@@ -64,6 +67,7 @@ def test_virtual_functions_do_not_merge_two_files_rand():
     assert output_of() == plain_output(o.main(), seeding, unseeded)
 
 
+@pytest.mark.full
 def test_prelinked_archive_cannot_join_the_one_image():
     run("syclink", "prelink", archive("lib.a", drawing("first", JIT)), "-o", "pre.a")
     inputs = [o.main(), drawing("second", JIT, seed=0), "-u", "first"]
@@ -84,6 +88,7 @@ def tile_user(name, body, declarations="", kind="inline"):
     )
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, CPU])
 @pytest.mark.parametrize(("kind", "expected"), [("inline", "14"), ("static", "1")])
 def test_work_group_variable_is_one_where_cpp_makes_it_one(target, kind, expected):
@@ -106,6 +111,7 @@ def test_work_group_variable_is_one_where_cpp_makes_it_one(target, kind, expecte
     assert output_of() == expected
 
 
+@pytest.mark.full
 def test_large_constant_that_compresses_very_well():
     o.needs((2025, 1))
     kernel = o.returning(
@@ -117,6 +123,7 @@ def test_large_constant_that_compresses_very_well():
     run("syclink", "check", "app")
 
 
+@pytest.mark.full
 def test_nvidias_tables_of_numbers_tie_no_kernels_together():
     sine = f'extern "C" {DEVICE} float __nv_sinf(float);'
     kernels = "".join(f"{launch(f'Sine{n}', f'__nv_sinf(x + {n})')};" for n in range(100))
@@ -124,6 +131,7 @@ def test_nvidias_tables_of_numbers_tie_no_kernels_together():
     assert len(plan("-shared", source)["units"]) > 1
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(("hidden", "expected"), [("", "1"), ("HIDDEN", "0")])
 def test_copied_constant_has_the_address_that_cpp_gives_it(hidden, expected):
     table = '#define HIDDEN __attribute__((visibility("hidden")))\n'

@@ -4,9 +4,11 @@ import json
 import os
 from pathlib import Path
 
+import pytest
 from support.commands import run
 
 
+@pytest.mark.full
 def test_missing_adapters_are_named_with_the_way_to_get_them():
     text = run("syclink", "doctor").stdout
     for api in ("CUDA", "HIP"):
@@ -14,6 +16,7 @@ def test_missing_adapters_are_named_with_the_way_to_get_them():
         assert f"-DUR_BUILD_ADAPTER_{api}=ON" in text
 
 
+@pytest.mark.full
 def test_backend_is_found_only_if_it_builds_and_only_then_needs_an_adapter():
     Path("libur_adapter_cuda.so.0").touch()
     Path("ocloc").write_text("#!/bin/sh\necho 'error: no libigc' >&2; exit 1")

@@ -7,6 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 from support import objects as o
 from support.commands import archive, inspect, kernels_of, output_of, run
 from support.objects import AMD, CPU, JIT, NVIDIA
@@ -35,6 +36,7 @@ def reply(*question):
     return answers
 
 
+@pytest.mark.full
 def test_cmake_variables_win_over_the_environment(tmp_path):
     (tmp_path / "cuda").symlink_to(os.environ["CUDA_PATH"])
     (tmp_path / "rocm").symlink_to(os.environ["ROCM_PATH"])
@@ -80,8 +82,9 @@ def test_static_librarys_allowances_go_to_its_consumer():
     assert "-Wl,--syclink-required" in exported
 
 
+@pytest.mark.full
 def test_meson_options():
-    shutil.copy(o.first(), "a.o")
+    shutil.copy(o.first(o.EVERY), "a.o")
     source = meson_project(
         """shared_library('scale', 'function.cpp', objects: 'a.o', dependencies: sycl,
                           cpp_args: ['-DNAME=scale', '-DBODY=3*x'])"""
@@ -103,8 +106,9 @@ def test_meson_options():
     assert not inspect("build/libscale.so")["device_interface"]
 
 
+@pytest.mark.full
 def test_meson_variables():
-    archive("plain.a", o.first())
+    archive("plain.a", o.first(o.EVERY))
     source = meson_project(
         """
         message('targets', sycl.get_variable('device_targets'))
@@ -143,7 +147,7 @@ def test_reply_to_the_meson_subproject():
 
     macros = ["-DNAME=scale", "-DBODY=3*x", "-fPIC"]
     run("icpx", *answers["compile-flag"], *macros, "-c", o.SOURCES / "function.cpp")
-    library = archive("plain.a", o.caller(SYCL_HEADERS=1), "function.o")
+    library = archive("plain.a", o.real_caller(), "function.o")
     run("g++", o.main(), library, *answers["link-flag"], "-o", "linked")
     assert kernels_of("linked") == {"Call": [CPU]}
 

@@ -48,6 +48,7 @@ def test_spellings_of_targets():
     assert sorted(printed.split()) == ["intel_gpu_pvc", "nvidia_gpu_sm_80", JIT, CPU]
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("joined", [False, True], ids=["--name value", "--name=value"])
 def test_every_link_option_in_one_link(cache, joined):
     valued = {
@@ -63,7 +64,7 @@ def test_every_link_option_in_one_link(cache, joined):
     options = ["--strict", "--no-device-interface", "--no-stale-guard", "--no-rpath", "--summary"]
     for pair in valued.items():
         options += ["=".join(pair)] if joined else pair
-    inputs = ["-shared", o.first(), o.function()]
+    inputs = ["-shared", o.first(o.EVERY), o.function(targets=o.EVERY)]
     environment = {"SYCLINK_COMPILER": "/nowhere"}
     result = link(*inputs, options=options, env=environment, output="lib.so")
     assert "1 built, 0 reused" in result.stderr
@@ -77,7 +78,7 @@ def test_every_link_option_in_one_link(cache, joined):
 def test_options_from_the_environment_win():
     environment = {"SYCLINK_OPTIONS": "--device-targets 'spir64' --summary"}
     options = ["--device-targets", "sm_80"]
-    result = link(o.main(), o.first(), options=options, env=environment, quiet=False)
+    result = link(o.main(), o.first(o.EVERY), options=options, env=environment, quiet=False)
     assert "reused" in result.stderr
     assert kernels_of("app") == {"A": [JIT]}
 
@@ -94,20 +95,20 @@ def test_options_from_the_environment_win():
 )
 def test_ways_to_name_the_file_of_an_allowance(file, allowed):
     options = [*ONLY_JIT, "--allow", f"undefined-device-symbol:{file}"]
-    library = archive("dir/liba.a", o.caller())
+    library = archive("dir/liba.a", o.caller(targets=o.EVERY))
     document = plan(o.main(), library, options=options, status=0 if allowed else 1)
     assert [finding["allowed"] for finding in document["findings"]] == [allowed]
 
 
 def test_plan_format_text_is_the_default_and_findings_go_to_standard_error():
-    command = [*ONLY_JIT, "--", "icpx", o.main(), o.caller()]
+    command = [*ONLY_JIT, "--", "icpx", o.main(), o.caller(targets=o.EVERY)]
     named = run("syclink", "plan", "--format", "text", *command, status=1)
     assert named.stdout == run("syclink", "plan", *command, status=1).stdout != ""
     assert named.stderr.startswith("syclink: error[undefined-device-symbol]: ")
 
 
 def test_check_format_text():
-    link(o.main(), o.first(), options=ONLY_JIT)
+    link(o.main(), o.first(o.EVERY), options=ONLY_JIT)
     assert run("syclink", "check", "--format", "text", "app").stdout.startswith("passed")
 
 
@@ -122,7 +123,7 @@ def test_compile_puts_the_sycl_compiler_in_the_drivers_place_only_with_fsycl():
 
 def test_device_flags_after_the_dashes_reach_the_device_link():
     flags = run("syclink", "flags", "--link", *ONLY_JIT, "--", "-Xs", "-cl-mad-enable").stdout
-    run("g++", o.main(), o.first(), *flags.split(), "-o", "app")
+    run("g++", o.main(), o.first(o.EVERY), *flags.split(), "-o", "app")
     assert b"-cl-mad-enable" in Path("app").read_bytes()
     assert output_of() == "11"
     assert "-O1" in run("syclink", "flags", "--compile", "--", "-O1").stdout.split()

@@ -87,7 +87,15 @@ def test_plan(scale):
 
 def test_inspect(scale):
     link(o.main(), o.caller(), *scale, options=ONLY_JIT)
-    words = ["inspect", "--json", "--extract", "images", "app", "libscale.so", o.caller()]
+    words = [
+        "inspect",
+        "--json",
+        "--extract",
+        "images",
+        "app",
+        "libscale.so",
+        o.caller(),
+    ]
     program, library, unlinked = document(*words)["files"]
     lists = dict.fromkeys(["kernels", "exports", "imports", "copies", "images", "modules"], list)
     for file in (program, library, unlinked):
@@ -109,6 +117,7 @@ def test_check(scale):
     assert failed["passed"] is False
 
 
+@pytest.mark.full
 def test_doctor():
     shape = {
         "compiler": {"path": str, "version": str, "tested": bool},
@@ -142,7 +151,11 @@ def test_unsupported_target_is_an_error():
 
 def test_severities_of_what_check_finds():
     runtime = [*ONLY_JIT, "--shared-linking=runtime"]
-    inputs = [o.main(), o.caller(), *shared("scale", o.function(), options=runtime)]
+    inputs = [
+        o.main(),
+        o.caller(),
+        *shared("scale", o.function(), options=runtime),
+    ]
     link(*inputs, options=runtime, output="importer")
     link(*inputs, options=ONLY_JIT, output="copier")
     shared("scale", o.function(body="5*x"), options=ONLY_JIT)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import output_of, run
-from support.cuda import RELEASES, cuda_path
+from support.cuda import EACH_RELEASE, cuda_path
 from support.fuzzing import ROUNDS, damage
 from syclink.errors import InputError
 from syclink.formats.elf import Elf
@@ -60,7 +60,7 @@ def images_in(content):
 
 
 @pytest.mark.parametrize("compression", COMPRESSIONS)
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", EACH_RELEASE)
 def test_members_are_what_went_in(release, compression):
     archs = ["90a", "80"] if release == "12.6" else ["100f", "90a", "80", "120"]
     options = [compression] if compression == COMPRESSIONS[0] else [compression, "--compress-all"]
@@ -75,6 +75,7 @@ def test_members_are_what_went_in(release, compression):
     assert read_code(view).undefined == {"free"}
 
 
+@pytest.mark.full
 def test_an_image_lists_every_architecture_oldest_first():
     content = fat_binary("13.2", ["100f", "120", "90a", "80", "90"])
     (image,) = images_in(Path(wrap("wrapped", content)).read_bytes())
@@ -83,6 +84,7 @@ def test_an_image_lists_every_architecture_oldest_first():
     assert str(image.target) == o.NVIDIA
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("compression", COMPRESSIONS[1:])
 def test_damaged_fat_binaries(compression):
     content = fat_binary("12.9", ["80"], compression, "--compress-all")
@@ -100,6 +102,7 @@ def test_damaged_fat_binaries(compression):
     assert 0 < refused < ROUNDS
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_images_come_in_their_order_of_registration(linker):
     # Without -fPIC the records go to another section, which lies earlier in the file.

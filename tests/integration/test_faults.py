@@ -50,13 +50,16 @@ def leftovers(temporary):
     return [*temporary.glob(".syclink*"), *Path().glob(".syclink*")]
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 @pytest.mark.parametrize(
     ("kill", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
 )
 def test_interrupt_leaves_no_process_and_no_file(temporary, driver, kill, number):
     slow = script("ptxas", f"touch {os.getcwd()}/started; sleep 60")
-    process = start_and_wait_for("started", driver, f"--ptxas-path={slow}", o.main(), o.first())
+    process = start_and_wait_for(
+        "started", driver, f"--ptxas-path={slow}", o.main(), o.first(o.EVERY)
+    )
     kill(process.pid, number)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 128 + number
@@ -68,7 +71,9 @@ def test_interrupt_leaves_no_process_and_no_file(temporary, driver, kill, number
 def test_interrupt_ends_what_a_tool_starts_as_it_stops(temporary):
     last_act = "trap 'sleep 60 >/dev/null 2>&1 & exit 1' TERM"
     slow = script("ptxas", f"{last_act}; sleep 60 & touch {os.getcwd()}/started; wait")
-    process = start_and_wait_for("started", "icpx", f"--ptxas-path={slow}", o.main(), o.first())
+    process = start_and_wait_for(
+        "started", "icpx", f"--ptxas-path={slow}", o.main(), o.first(o.EVERY)
+    )
     process.terminate()
     assert "Traceback" not in process.communicate()[1]
     assert survivors(process.pid) == []
@@ -88,7 +93,8 @@ def test_link_killed_while_the_linker_writes(temporary):
     assert output_of() == "11"
 
 
-def test_link_killed_at_any_moment(temporary, cache):
+@pytest.mark.full
+def test_link_killed_at_any_moment(temporary, empty_cache):
     words = [o.main(), o.caller(), archive("lib.a", o.function())]
     command = ["syclink", "link", f"--device-targets={JIT}", "--", "icpx", *words, "-o", "app"]
     log = Path("log").absolute()
@@ -97,7 +103,7 @@ def test_link_killed_at_any_moment(temporary, cache):
     # A moment is a line of the log, so that it falls inside the link on a machine of any speed.
     landed = 0
     for moment in random.Random(1).sample(range(1, steps), 20):
-        shutil.rmtree(cache)
+        shutil.rmtree(empty_cache)
         Path("app").unlink()
         log.write_text("")
         environment = os.environ | {"SYCLINK_LOG": str(log)}
@@ -123,7 +129,7 @@ def test_link_killed_at_any_moment(temporary, cache):
 
 def test_crashing_backend(temporary):
     crashing = script("ptxas", "echo last words >&2; kill -SEGV $$")
-    words = [f"--ptxas-path={crashing}", o.main(), o.first()]
+    words = [f"--ptxas-path={crashing}", o.main(), o.first(o.EVERY)]
     message = link(*words, status=1).stderr
     assert f"failed to link for {NVIDIA}" in message
     assert "last words" in message
@@ -133,26 +139,28 @@ def test_crashing_backend(temporary):
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("kibibytes", [1, 6, 12, 24])
-def test_writes_that_fail_as_on_a_full_disk(temporary, kibibytes):
+def test_writes_that_fail_as_on_a_full_disk(temporary, empty_cache, kibibytes):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (kibibytes << 10,) * 2)
 
-    kernel = o.first(CPU, SYCL_HEADERS=1)  # makes a program past the largest limit
-    command = ["syclink", "link", "--", "g++", o.main(), kernel, "-o", "app"]
+    # With sycl.hpp, the program is past the largest limit.
+    inputs = [o.main(), o.real_caller(), o.function(targets=CPU)]
+    command = ["syclink", "link", f"--device-targets={CPU}", "--", "g++", *inputs, "-o", "app"]
     assert run(*command, preexec_fn=limit, status=1).stderr
     assert not Path("app").exists()
     assert leftovers(temporary) == []
     run(*command)
-    assert output_of() == "11"
+    assert output_of() == "42"
 
 
 def damaged_inputs():
     content = o.first(JIT).read_bytes()
     bitcode = content.index(b"BC\xc0\xde")
     library = Path(archive("whole.a", o.first(JIT))).read_bytes()
-    shared("whole", o.function())
+    shared("whole", o.function(targets=o.EVERY))
     linked = Path("libwhole.so").read_bytes()
     manifest = linked.index(b"SYCLINK\0") + 30
     return {

@@ -14,12 +14,13 @@ from support.commands import (
 )
 from support.images import assert_complete
 from support.objects import AMD, CPU, JIT, NVIDIA
+from support.tiers import full
 
 WAVE32 = "amd_gpu_gfx1032"
 
 
 def test_strict_and_allow():
-    inputs = [o.main(), o.first(), o.second(JIT)]
+    inputs = [o.main(), o.first(o.EVERY), o.second(JIT)]
     assert "warning[missing-target]" in link(*inputs, quiet=False).stderr
     link(*inputs, options=["--strict"], status=1)
     link(*inputs, env={"SYCLINK_OPTIONS": "--strict"}, status=1)
@@ -60,7 +61,11 @@ def test_kernel_dropped_for_a_missing_aspect():
 @pytest.mark.every_compiler
 @pytest.mark.parametrize("target", [NVIDIA, AMD])
 def test_missing_builtin(cache, target):
-    inputs = [o.main(), o.caller(), o.compiled("needs_builtin.cpp", f"{NVIDIA},{AMD}")]
+    inputs = [
+        o.main(),
+        o.caller(targets=o.EVERY),
+        o.compiled("needs_builtin.cpp", f"{NVIDIA},{AMD}"),
+    ]
     message = link(*inputs, options=["--device-targets", target], status=1).stderr
     assert (
         f"error[missing-builtin]: this compiler has no __spirv_GroupNonUniformQuadSwap for {target}"
@@ -72,6 +77,7 @@ def test_missing_builtin(cache, target):
     assert not list(cache.glob("*/units"))
 
 
+@pytest.mark.full
 @pytest.mark.every_compiler
 @pytest.mark.parametrize("target", [NVIDIA, AMD])
 def test_library_calls_are_not_missing_builtins(target):
@@ -84,8 +90,9 @@ def test_library_calls_are_not_missing_builtins(target):
     assert_complete("app", target, "_ZTS7Bundled")
 
 
+@pytest.mark.full
 @pytest.mark.every_compiler
-@pytest.mark.parametrize("target", [WAVE32, pytest.param(AMD, marks=pytest.mark.full)])
+@pytest.mark.parametrize("target", [WAVE32, AMD])
 def test_ballot_groups_link_for_amd(target):
     inputs = [o.main(), o.compiled("ballot.cpp", target, GROUPS=1)]
     link(*inputs)
@@ -97,6 +104,7 @@ def test_ballot_groups_link_for_amd(target):
         assert plan(*inputs)["notes"] == [note]
 
 
+@pytest.mark.full
 @pytest.mark.every_compiler
 def test_group_ballot_by_triple_and_backend_option():
     backend = ["-Xsycl-target-backend", "--offload-arch=gfx1032"]
@@ -107,7 +115,7 @@ def test_group_ballot_by_triple_and_backend_option():
     assert_complete("app", WAVE32, "_ZTSZ5firstE4Poll")
 
 
-@pytest.mark.parametrize(("target", "source"), [(WAVE32, "ballot.cpp"), (AMD, "vote.cpp")])
+@pytest.mark.parametrize(("target", "source"), [full(WAVE32, "ballot.cpp"), (AMD, "vote.cpp")])
 def test_ballot_fallback_against_a_library_that_lacks_it(target, source):
     real = o.prefix_of() / "lib/clc/remangled-l64-signed_char.libspirv-amdgcn-amd-amdhsa.bc"
     copy = Path("libspirv.bc").absolute()
@@ -125,6 +133,7 @@ def test_ballot_fallback_against_a_library_that_lacks_it(target, source):
     assert_complete("app", target, "_ZTSZ5firstE4Poll")
 
 
+@pytest.mark.full
 def test_users_own_builtin_wins():
     inputs = [o.main(), o.compiled("ballot.cpp", WAVE32, GROUPS=1)]
     symbol = plan(*inputs)["units"][0]["fallbacks"][0]["symbol"]
@@ -134,6 +143,7 @@ def test_users_own_builtin_wins():
     assert any((0x5EED1234).to_bytes(4, "little") in image for image in images_of("app", WAVE32))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("lanes", [32, 64])
 def test_bit_count_agrees_with_the_cpu_devices_builtin(lanes):
     fallbacks = ROOT / "python/syclink/toolchain/libraries/fallbacks"
@@ -149,6 +159,7 @@ def hash_of(path):
     return run("cksum", path).stdout.split()[0]
 
 
+@pytest.mark.full
 def test_bitcode_from_a_newer_compiler():
     inputs = [o.main(), o.caller("scale", JIT, version="2024.2.1"), o.function()]
     message = link(*inputs, env=o.environment_of("2024.2.1"), status=1).stderr
@@ -156,6 +167,7 @@ def test_bitcode_from_a_newer_compiler():
     assert "2025.3" in message
 
 
+@pytest.mark.full
 def test_older_runtime_is_a_finding_but_older_device_functions_serve():
     old = o.environment_of("2024.2.1")
     kernel = o.first(JIT, version="2024.2.1")
@@ -164,10 +176,11 @@ def test_older_runtime_is_a_finding_but_older_device_functions_serve():
     assert "error[runtime-abi-mismatch]: libold.so" in message
     assert "libsycl.so.7" in message
     scale = shared("scale", o.function(targets=CPU, version="2024.2.1"), env=old)
-    link(o.main(), o.caller(), *scale, options=["--device-targets", CPU])
+    link(o.main(), o.caller(targets=o.EVERY), *scale, options=["--device-targets", CPU])
     assert output_of() == "42"
 
 
+@pytest.mark.full
 @pytest.mark.every_compiler
 def test_library_from_this_compiler_serves_the_newest():
     if o.release()[0] != 2025:

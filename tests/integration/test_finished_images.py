@@ -34,7 +34,8 @@ def plain_output(*words):
     return output_of("./plain")
 
 
-@pytest.mark.oldest_compiler
+@pytest.mark.full
+@pytest.mark.every_compiler
 def test_edit_recompiles_one_piece_and_plain_icpx_links_the_object(cache):
     units, reused = compile_kernels(1, 100)
     assert units > 1 and reused == 0
@@ -57,6 +58,7 @@ def test_each_target_is_finished_or_left_as_the_driver_would():
     assert output_of() == "15"
 
 
+@pytest.mark.full
 def test_backend_steps_that_cannot_become_units_run_as_they_are():
     assert compile_kernels(
         1, 1, flags=["-fno-sycl-device-lib=all", "-fno-sycl-instrument-device-code"]
@@ -75,6 +77,7 @@ def test_link_compares_finished_kernels():
     assert "kernel K<-1> has different bodies in first.o and second.o" in message
 
 
+@pytest.mark.full
 def test_source_without_kernels_and_failing_backend_go_as_with_the_driver():
     Path("k.cpp").write_text("int plain() { return 1; }")
     ours("icpx", *FLAGS, f"-fsycl-targets={CPU}", "-c", "k.cpp")

@@ -26,22 +26,26 @@ def chosen(target, *inputs):
     return marks_in("consumer.so")
 
 
+@pytest.mark.quick_cases(3)
 @pytest.mark.parametrize("order", [(1, 2), (2, 1)])
 def test_the_first_of_two_shared_libraries(target, order):
     libraries = [word for n in order for word in shared(f"scale{n}", scale(n, target))]
     assert chosen(target, *libraries) == {order[0]}
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("order", [(1, 2), (2, 1)])
 def test_the_first_of_two_static_libraries(target, order):
     libraries = [archive(f"libscale{n}.a", scale(n, target)) for n in order]
     assert chosen(target, *libraries) == {order[0]}
 
 
+@pytest.mark.full
 def test_an_object_over_an_earlier_shared_library(target):
     assert chosen(target, *shared("scale", scale(1, target)), scale(2, target)) == {2}
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("step", [1, -1])
 def test_strong_over_weak(target, step):
     objects = [scale(3, target, LINKAGE=WEAK), scale(1, target)]

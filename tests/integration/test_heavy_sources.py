@@ -59,10 +59,12 @@ def test_code_for_the_jit_is_not_cut():
     assert len(units_of(heavy(JIT))) == 1
 
 
+@pytest.mark.full
 def test_kernels_that_reach_one_large_function_do_not_multiply_it():
     assert len(units_of(heavy(callee="large"))) == 1
 
 
+@pytest.mark.full
 def test_wrappers_and_users_of_one_device_global_stay_together():
     text = """#include <utility>
     sycl::ext::oneapi::experimental::device_global<int> knob;
@@ -81,6 +83,7 @@ def test_wrappers_and_users_of_one_device_global_stay_together():
         assert all(plain.count(name) == 2 for name in plain)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(("target", "is_grouped"), [(JIT, True), (CPU, False)])
 def test_part_of_an_archive_is_grouped_only_where_reuse_would_not_pay(target, is_grouped):
     members = [o.first(target, ENTRY=f"entry{n}", KERNEL=f"K{n}") for n in range(11)]

@@ -25,6 +25,7 @@ def both_ways(*words):
         yield
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "flags",
     [
@@ -40,6 +41,7 @@ def test_side_files_are_where_plain_icpx_puts_them(flags):
     assert len(plain) == 2
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_name_that_the_linker_records_is_the_outputs(linker):
     Path("v.map").write_text("V1 { global: *; };")
@@ -48,6 +50,7 @@ def test_name_that_the_linker_records_is_the_outputs(linker):
     assert ours == plain != []
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_version_script_in_a_library_folder(linker):
     os.mkdir("maps")
@@ -99,15 +102,16 @@ def test_only_folders_that_a_link_made_are_swept(monkeypatch, tmp_path):
     assert os.listdir(copy)
 
 
-def test_cache_deletes_only_its_entries(cache, monkeypatch):
+def test_cache_deletes_only_its_entries(empty_cache):
     link(o.main(), o.first(JIT))
-    (folder,) = cache.glob("*/units")
+    (folder,) = empty_cache.glob("*/units")
     (folder / "notes.txt").write_text("mine")
     link(o.main(), o.second(), o.first(JIT), env={"SYCLINK_CACHE_SIZE": "1"})
     run("syclink", "cache", "clear")
     assert [file.name for file in folder.rglob("*") if file.is_file()] == ["notes.txt"]
 
 
+@pytest.mark.full
 def test_limits_on_link_jobs_and_memory(cache):
     """With `--jobs` and enough memory, the same link does run two at once."""
     here = os.getcwd()
@@ -117,10 +121,10 @@ def test_limits_on_link_jobs_and_memory(cache):
     words = [o.main(), o.first(f"{JIT},{o.CPU}"), f"-B{here}", "-fsycl-max-parallel-link-jobs=1"]
     link(*words)
     assert not Path("overlap").exists()
-    run("syclink", "cache", "clear")
+    shutil.rmtree(cache / "v1/units")
     link(*words, options=["--jobs=2", "--max-memory", "0.5 GiB"])
     assert not Path("overlap").exists()
     assert "such as 500M" in link(*words, options=["--max-memory=8"], status=2).stderr
-    run("syclink", "cache", "clear")
+    shutil.rmtree(cache / "v1/units")
     link(*words, options=["--jobs=2", "--max-memory=8g"])
     assert Path("overlap").exists()

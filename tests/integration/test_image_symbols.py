@@ -43,12 +43,14 @@ def missing(image):
     return {name for name in undefined_symbols(image) if not is_supplied(name, image.target)}
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize("target", [o.JIT, PVC, SEVERAL])
 def test_missing_functions_are_found(target):
     image = quick_image(target, f"scale(x)+__helper(x)+{COPY}")
     assert missing(image) == {"_Z5scalei", "__helper", "__memcpy_chk"}
 
 
+@pytest.mark.full
 def test_compressed_image():
     image = quick_image(PVC, "__helper(x)", "--offload-compress")
     assert image.compressed
@@ -61,6 +63,7 @@ def test_the_cpu_takes_a_fortified_copy_from_the_c_library():
     assert not missing(image)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [o.CPU, o.NVIDIA, o.AMD])
 def test_other_backends_refuse_a_missing_function_themselves(target):
     """`is_supplied` counts on this for the CPU."""
@@ -76,6 +79,7 @@ def test_weak_references_do_not_count():
     assert undefined_symbols(image) == set()
 
 
+@pytest.mark.full
 def test_opencl_builtins_declared_by_hand():
     result = "get_local_id(0)+sub_group_reduce_add(x)"
     image = quick_image(o.JIT, result)
@@ -93,6 +97,7 @@ def test_ordinary_names_are_not_builtins(name):
     assert not is_supplied(name, parse_target(o.JIT))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("target", "flags", "one_of_them"),
     [
@@ -112,12 +117,14 @@ def test_an_unknown_format_does_not_say():
     assert read_code(View.of_bytes(b"a later format", "input")).defined is None
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [o.JIT, o.CPU, SEVERAL, o.NVIDIA, o.AMD])
 def test_damaged_images(target):
     content = quick_image(target, COPY if target in (o.JIT, o.CPU, SEVERAL) else "x").content()
     assert_survives_damage(content)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [o.JIT, o.CPU, PVC, SEVERAL, o.NVIDIA, o.AMD])
 def test_no_part_of_an_image_passes_for_the_whole(target):
     image = quick_image(target, "x")

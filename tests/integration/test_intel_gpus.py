@@ -18,10 +18,10 @@ GEN = "spir64_gen"
 @pytest.fixture(autouse=True)
 def current_ocloc():
     o.needs_ocloc()
-    if run("ocloc", "ids", "bmg", status=None).returncode:
-        pytest.skip("this ocloc is too old to know these GPUs")
+    assert not run("ocloc", "ids", "bmg", status=None).returncode, "this ocloc is too old"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("gpu", ["intel_gpu_pvc", "intel_gpu_bmg_g21"])
 def test_parallel_for_calls_a_shared_library(gpu):
     both = "intel_gpu_pvc,intel_gpu_bmg_g21"
@@ -68,6 +68,7 @@ def test_ocloc_is_asked_what_the_tables_cannot_know():
     assert [gpu.arch for gpu in gen_devices(compiler, device)] == ["acm_g10", "bmg"]
 
 
+@pytest.mark.full
 def test_spills_are_reported_from_the_cache_too(cache):
     words = [o.main(), o.first("intel_gpu_bmg_g21"), o.compiled("spills.cpp", "intel_gpu_bmg_g21")]
     (warning,) = link(*words, quiet=False).stderr.splitlines()

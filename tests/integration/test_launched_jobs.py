@@ -27,14 +27,14 @@ def through(body, *arguments, target=JIT, options=(), status=0):
     Path("jobs").write_text("")
     launcher = script("launcher", f"echo >> jobs\n{body}")
     options = [f"--launcher={launcher}", f"--device-targets={target}", "--summary", *options]
-    said = link(o.main(), *arguments or [o.first()], options=options, status=status).stderr
+    said = link(o.main(), *arguments or [o.first(o.EVERY)], options=options, status=status).stderr
     return said, len(Path("jobs").read_text())
 
 
 def test_job_that_is_stopped_runs_again():
     first_time = "mkdir once 2> /dev/null && kill -TERM $$"
     ptxas = script("ptxas", f'{first_time}\nexec {shutil.which("ptxas")} "$@"')
-    words = [f"--ptxas-path={ptxas}", o.first()]
+    words = [f"--ptxas-path={ptxas}", o.first(o.EVERY)]
     said, jobs = through('echo queued >&2; exec "$@"', *words, target=f"{NVIDIA}")
     assert jobs == 2
     assert f"sent {NVIDIA}/A.o again" in said
@@ -47,21 +47,25 @@ def test_job_that_never_runs_is_sent_three_times():
     assert re.search("after 3 attempts.*did not start.*\nno such partition", said)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("end", ["exit 1", "kill -SEGV $$"])
 def test_compilers_own_error_is_final(end):
     ptxas = script("ptxas", f"echo last words >&2; {end}")
-    said, jobs = through('exec "$@"', f"--ptxas-path={ptxas}", o.first(), target=NVIDIA, status=1)
+    said, jobs = through(
+        'exec "$@"', f"--ptxas-path={ptxas}", o.first(o.EVERY), target=NVIDIA, status=1
+    )
     assert jobs == 1
     assert "last words" in said
 
 
+@pytest.mark.full
 def test_cpu_image_is_not_compiled_for_another_machine(cache):
     elsewhere = 'CL_CONFIG_CPU_TARGET_ARCH=corei7 exec "$@"'
     said, _ = through(elsewhere, target=CPU)
     assert f"kept {CPU} on this machine" in said
     launched = Path("app").read_bytes()
     shutil.rmtree(cache / "v1/units")
-    link(o.main(), o.first(), options=[f"--device-targets={CPU}"])
+    link(o.main(), o.first(o.EVERY), options=[f"--device-targets={CPU}"])
     assert Path("app").read_bytes() == launched
 
     said, jobs = through(elsewhere, target=CPU, options=[f"--backend-options={CPU}=-march=avx2"])

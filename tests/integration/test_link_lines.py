@@ -13,20 +13,24 @@ ONLY_JIT = ["--device-targets", JIT]
 
 @pytest.fixture
 def library():
-    shutil.copy(o.first(), "a.o")
+    shutil.copy(o.first(o.EVERY), "a.o")
     return archive("dir/liba.a", "a.o", o.second())
 
 
 @pytest.fixture
 def library_with_headers():
     """Its host code needs the SYCL runtime, which no driver here would add by itself."""
-    return archive("dir/liba.a", o.first(SYCL_HEADERS=1), o.second())
+    return archive("dir/liba.a", o.real_caller(), o.function(targets=o.EVERY), o.second())
 
 
+@pytest.mark.quick_cases(4)
 @pytest.mark.parametrize(
     "words",
     [
         "-Ldir -la",
+        "-Ldir -lscript",
+        "@outer.rsp",
+        "-Wl,--start-group dir/liba.a -Wl,--end-group",
         "-L dir -l a",
         "-la -Ldir",
         "-Ldir -l:liba.a",
@@ -35,11 +39,8 @@ def library_with_headers():
         "-Wl,--library-path,dir -Xlinker --library -Xlinker a",
         "-Wl,a.o",
         "-Wl,dir/liba.a",
-        "-Wl,--start-group dir/liba.a -Wl,--end-group",
         "-Wl,--push-state,--whole-archive,--pop-state dir/liba.a",
         "input.ld",
-        "-Ldir -lscript",
-        "@outer.rsp",
         "-Wl,@inner.rsp",
         "-fuse-ld=gold -Wl,--start-lib a.o -Wl,--end-lib",
     ],
@@ -54,6 +55,7 @@ def test_ways_to_name_an_input(library, words):
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "words", ["-Wl,--whole-archive dir/liba.a -Wl,--no-whole-archive", "-u second dir/liba.a"]
 )
@@ -70,6 +72,7 @@ def test_shared_library_wins_unless_static_is_asked_for(library):
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_library_path(library, driver):
     link(o.main(), "-la", options=ONLY_JIT, driver=driver, env={"LIBRARY_PATH": "dir"})
@@ -83,7 +86,8 @@ def test_sysroot(library):
     assert output_of() == "11"
 
 
-@pytest.mark.parametrize("driver", ["gcc", "g++", "gfortran", "mpicxx", "ccache icpx", "icx"])
+@pytest.mark.quick_cases(2)
+@pytest.mark.parametrize("driver", ["gfortran", "mpicxx", "gcc", "g++", "ccache icpx", "icx"])
 def test_drivers(library_with_headers, driver):
     link(
         "-Wl,--as-needed",
@@ -93,15 +97,17 @@ def test_drivers(library_with_headers, driver):
         driver=driver,
         env={"MPICH_CXX": "g++"},
     )
-    assert output_of() == "11"
+    assert output_of() == "42"
 
 
+@pytest.mark.full
 def test_mpi_wrapper_of_the_sycl_compiler(library_with_headers):
     flags = ["-fsycl", f"-fsycl-targets={CPU}", "-Wl,--as-needed"]
     link(*flags, o.main(), library_with_headers, driver="mpicxx", env={"MPICH_CXX": "icpx"})
-    assert output_of() == "11"
+    assert output_of() == "42"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_odd_characters_in_paths(driver, linker):
@@ -116,6 +122,7 @@ def test_odd_characters_in_paths(driver, linker):
     assert output_of(folder / "my app") == "42"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_line_too_long_for_the_system(library, driver):
     padding = [f"-Wl,--defsym=pad_{number}_{'x' * 1000}=0" for number in range(3000)]
@@ -125,6 +132,7 @@ def test_line_too_long_for_the_system(library, driver):
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_sources_on_the_link_line(driver):
     sources = [o.SOURCES / name for name in ("main.cpp", "caller.cpp")]
@@ -208,6 +216,7 @@ def test_users_own_linker_choices_are_honoured(library):
         assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("bypass", ["mold -run g++", "g++ -B/usr/bin/"])
 def test_bypassed_hook_fails_loudly(library, bypass):
     flags = run("syclink", "flags", "--link").stdout.split()
@@ -215,14 +224,14 @@ def test_bypassed_hook_fails_loudly(library, bypass):
     assert "--syclink-" in result.stderr
 
 
-@pytest.mark.oldest_compiler
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++", "icpx -fsycl"])
 def test_flags_for_a_makefile(driver):
     targets = f"--device-targets '{CPU}; sm_80'"
     Path("Makefile").write_text(
         f"LDFLAGS := $(shell syclink flags --link {targets})\n"
         "app: libscale.so\n"
-        f"\t$(LD) {o.main()} {o.caller(SYCL_HEADERS=1)} ./libscale.so $(LDFLAGS) -o $@\n"
+        f"\t$(LD) {o.main()} {o.real_caller()} ./libscale.so $(LDFLAGS) -o $@\n"
         "libscale.so: function.o\n"
         "\t$(LD) -shared $^ $(LDFLAGS) -o $@\n"
         f"function.o: {o.SOURCES}/function.cpp\n"
@@ -233,6 +242,7 @@ def test_flags_for_a_makefile(driver):
     assert output_of() == "42"
 
 
+@pytest.mark.full
 def test_compiling_and_linking_at_once_without_the_launcher_is_a_warning():
     flags = run("syclink", "flags", "--link").stdout.split()
     macros = ["-DENTRY=first", "-DKERNEL=A", "-DVALUE=11"]
@@ -243,12 +253,13 @@ def test_compiling_and_linking_at_once_without_the_launcher_is_a_warning():
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_disable_gives_the_compilers_own_link(cache, driver):
     result = link(
         o.main(),
-        o.caller(SYCL_HEADERS=1),
-        o.function(),
+        o.real_caller(),
+        o.function(targets=o.EVERY),
         options=["--device-targets", CPU],
         driver=driver,
         env={"SYCLINK_DISABLE": 1},
@@ -296,19 +307,20 @@ def test_plan_as_text_and_dot(library):
 def test_ninja_plan_performs_the_link(cache):
     folder = Path("in $put: x")
     folder.mkdir()
-    callee = shutil.copy(o.function(), folder / "f.o")
-    command = ["icpx", o.main(), o.caller(), callee, "-o", "my app"]
+    callee = shutil.copy(o.function(targets=o.EVERY), folder / "f.o")
+    command = ["icpx", o.main(), o.caller(targets=o.EVERY), callee, "-o", "my app"]
     options = ["--format=ninja", "--summary", f"--device-targets={JIT},{CPU}"]
     Path("build.ninja").write_text(run("syclink", "plan", *options, "--", *command).stdout)
     assert "2 units, 0 built, 2 reused" in run("ninja").stdout
     assert output_of("./my app") == "42"
     assert "no work to do" in run("ninja").stdout
     os.unlink(callee)
-    shutil.copy(o.function(body="5*x"), callee)
+    shutil.copy(o.function(body="5*x", targets=o.EVERY), callee)
     run("ninja")
     assert output_of("./my app") == "70"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("name", ["m.cpp.o", "a.b-c.d.o", ".o.o", "100% m.o"])
 def test_fsycl_left_beside_our_flags_with_any_name_of_object(name):
     Path(name).write_bytes(o.first(JIT).read_bytes())
@@ -317,6 +329,7 @@ def test_fsycl_left_beside_our_flags_with_any_name_of_object(name):
     assert output_of() == "11 22"
 
 
+@pytest.mark.full
 def test_commands_that_are_no_drivers_run_unchanged():
     kernel = str(o.first(JIT))
 

@@ -24,6 +24,7 @@ def linked_by(file):
     return who
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_mark_survives_the_linker_and_strip(linker):
     flags = [*([f"-B{o.llvm_tool('')}"] if linker == "lld" else []), f"-fuse-ld={linker}"]
@@ -34,11 +35,13 @@ def test_mark_survives_the_linker_and_strip(linker):
     assert output_of() == "11 22"
 
 
+@pytest.mark.full
 def test_every_image_of_every_target_counts():
-    link("--offload-compress", o.main(), o.first(), o.second(o.EVERY))
+    link("--offload-compress", o.main(), o.first(o.EVERY), o.second(o.EVERY))
     assert linked_by("app") == "syclink"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("flag", ["-fno-sycl-rdc", "--offload-new-driver"])
 def test_other_kinds_of_object(flag):
     link(flag, o.main(), o.first(o.CPU, flag))
@@ -59,6 +62,7 @@ def test_files_without_images_pass():
     assert linked_by(o.first(JIT)) is None
 
 
+@pytest.mark.full
 def test_prelinked_archive_vouches_only_for_its_own_images():
     scale = shared("scale", o.function(targets=JIT))
     archive("libcall.a", o.caller("scale", JIT))

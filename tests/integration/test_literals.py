@@ -25,6 +25,7 @@ def total(text):
     return str(sum(text.encode()))
 
 
+@pytest.mark.full
 def test_words_of_llvm_in_a_literal_raise_no_finding():
     function = o.from_text("sum", summing(WORDS), o.JIT, "-O0")
     for inputs in ([function], shared("sum", function)):
@@ -32,6 +33,7 @@ def test_words_of_llvm_in_a_literal_raise_no_finding():
         assert output_of() == total(WORDS)
 
 
+@pytest.mark.full
 def test_printf_and_assert_with_such_words():
 
     say = 'sycl::ext::oneapi::experimental::printf("no common factor here\\n")'
@@ -40,6 +42,7 @@ def test_printf_and_assert_with_such_words():
     assert sorted(output_of().splitlines()) == ["14", "no common factor here"]
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("start", IR_LIKE)
 def test_edit_to_a_literal_reaches_the_unit_and_the_guard(start):
     before, after = (f'n=%d{start}{end}"' for end in "12")

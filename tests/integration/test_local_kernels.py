@@ -33,6 +33,7 @@ def plain_output(*words):
     return output_of("./plain")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "flags",
     [

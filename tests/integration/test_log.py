@@ -16,7 +16,7 @@ def logged(*arguments, **keywords):
     return log.read_text()
 
 
-def test_log_has_each_command_and_each_cache_decision(cache):
+def test_log_has_each_command_and_each_cache_decision(empty_cache):
     cold = logged(o.first(JIT))
     assert all(re.match(r"[-\d]+ [:.\d]+ \[\d+\] ", line) for line in cold.splitlines())
     assert re.search(r"run: icpx .*hooks/link/", cold)
@@ -27,7 +27,7 @@ def test_log_has_each_command_and_each_cache_decision(cache):
     warm = logged(o.first(JIT))
     assert f"cache: hit {key} spir64/A.o" in warm
     assert "miss" not in warm
-    next(cache.glob("*/units/*/*")).write_bytes(b"damaged")
+    next(empty_cache.glob("*/units/*/*")).write_bytes(b"damaged")
     assert f"miss {key} spir64/A.o: the entry is damaged" in logged(o.first(JIT))
 
 
@@ -41,6 +41,7 @@ def test_log_that_cannot_be_written_is_an_error():
     assert "nowhere/log: No such file" in result.stderr
 
 
+@pytest.mark.quick_cases(3)
 @pytest.mark.parametrize(
     ("driver", "known"), [("icpx", True), ("g++", True), ("mpicxx", False), ("ccache icpx", False)]
 )

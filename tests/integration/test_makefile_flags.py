@@ -21,9 +21,10 @@ def link_with_flags(*words, options=(), driver="g++", **keywords):
     return run(*driver.split(), *flags("--link", *options), *words, "-o", "app", **keywords)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++", "syclink link -- icpx", "syclink link -- g++"])
 def test_link_flags_work_with_any_driver_and_need_no_variable(driver):
-    inputs = [o.main(), o.caller(SYCL_HEADERS=1), archive("lib.a", o.function())]
+    inputs = [o.main(), o.real_caller(), archive("lib.a", o.function(targets=o.EVERY))]
     environment = {"SYCLINK_COMPILER": "/nowhere"}
     result = link_with_flags(*inputs, options=[ONLY_JIT], driver=driver, env=environment)
     assert result.stderr == ""
@@ -31,10 +32,11 @@ def test_link_flags_work_with_any_driver_and_need_no_variable(driver):
     assert output_of() == "42"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_link_flags_work_with_every_linker(linker):
     words = [f"-fuse-ld={linker}", f"-B{o.llvm_tool('')}"]
-    link_with_flags(o.main(), o.first(), *words, options=[ONLY_JIT])
+    link_with_flags(o.main(), o.first(o.EVERY), *words, options=[ONLY_JIT])
     assert kernels_of("app") == {"A": [JIT]}
 
 
@@ -42,17 +44,18 @@ def test_values_with_spaces_and_commas_arrive_whole():
     options = [f"--device-targets={NVIDIA},{AMD},{JIT}"]
     options += ["--backend-options=spir64=-cl-mad-enable -cl-opt-disable"]
     without_toolkits = {"CUDA_PATH": "", "ROCM_PATH": ""}  # the flags name them
-    link_with_flags(o.main(), o.first(), options=options, env=without_toolkits)
+    link_with_flags(o.main(), o.first(o.EVERY), options=options, env=without_toolkits)
     assert kernels_of("app") == {"A": [AMD, NVIDIA, JIT]}
     assert b"-cl-mad-enable -cl-opt-disable" in Path("app").read_bytes()
 
 
 def test_command_line_wins_over_the_flags():
     driver = f"syclink link --device-targets={NVIDIA} -- g++"
-    link_with_flags(o.main(), o.first(), options=[ONLY_JIT], driver=driver)
+    link_with_flags(o.main(), o.first(o.EVERY), options=[ONLY_JIT], driver=driver)
     assert kernels_of("app") == {"A": [NVIDIA]}
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize("driver", ["icpx", "g++", "ccache g++"])
 def test_compile_flags_list_headers_that_only_device_code_includes(driver):
     Path("device.hpp").write_text("constexpr int kFactor = 3;\n")
@@ -68,6 +71,7 @@ def test_compile_flags_list_headers_that_only_device_code_includes(driver):
     assert [export["name"] for export in inspect("f.o")["exports"]] == ["scale(int)"]
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", [[], ["--offload-new-driver"]], ids=["old", "new"])
 @pytest.mark.parametrize("together", [False, True])
 def test_without_an_output_each_source_gets_its_own_dependencies(driver, together):

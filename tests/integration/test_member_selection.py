@@ -61,6 +61,7 @@ def library_graph(generator):
     return ["-Llibs", *words, "--unresolved-symbols=ignore-all"]
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize("name", ["ld.bfd", "ld.gold", "ld.lld", "mold"])
 def test_against_the_real_linker(name, tmp_path, monkeypatch):
     linker = str(o.llvm_tool(name)) if name == "ld.lld" else run("which", name).stdout.strip()

@@ -13,7 +13,7 @@ SYCL = "sycl = dependency('syclink', fallback: 'syclink')"
 def project(body, dependency=SYCL):
     """A project of prebuilt objects and sources without sycl.hpp, which build in a moment."""
     Path("source").mkdir(exist_ok=True)
-    for file in (o.SOURCES / "function.cpp", o.SOURCES / "main.cpp", o.caller()):
+    for file in (o.SOURCES / "function.cpp", o.SOURCES / "main.cpp", o.caller(targets=o.EVERY)):
         shutil.copyfile(file, Path("source", file.name))
     Path("source/meson.build").write_text(f"project('p', 'cpp')\n{dependency}\n{body}")
     return Path("source")
@@ -30,6 +30,7 @@ def calling_project(more="", **keywords):
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "either_meson",
     [pytest.param("newest", marks=pytest.mark.oldest_compiler), "oldest"],
@@ -48,6 +49,7 @@ def test_shared_library_fixture(either_meson):
     assert is_idle(ninja("my build"))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("either_meson", "compiler"),
     [("newest", "g++"), ("oldest", "g++"), ("oldest", "icpx")],
@@ -70,6 +72,7 @@ def test_library_kinds_fixture(either_meson, compiler):
     assert "subprojects" not in run("readelf", "-d", "installed/usr/local/bin/app").stdout
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("guard", ["true", "false"])
 def test_device_edit_relinks_consumers_under_a_version_script(guard):
     source = calling_project(
@@ -85,6 +88,7 @@ def test_device_edit_relinks_consumers_under_a_version_script(guard):
     assert is_idle(ninja())
 
 
+@pytest.mark.full
 def test_device_targets_per_library(either_meson):
     source = project(
         """
@@ -106,22 +110,25 @@ def test_device_targets_per_library(either_meson):
     assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("compiler", ["icpx", "g++"])
 def test_program_with_no_sycl_source_needs_no_dependency(compiler):
     source = project(
         """
-        kernels = static_library('kernels', objects: 'a.o', dependencies: sycl)
+        kernels = static_library('kernels', objects: ['a.o', 'f.o'], dependencies: sycl)
         executable('app', 'main.cpp', link_with: kernels)
         """
     )
-    shutil.copy(o.first(SYCL_HEADERS=1), source / "a.o")
+    shutil.copy(o.real_caller(), source / "a.o")
+    shutil.copy(o.function(), source / "f.o")
     meson_setup(source, compiler=compiler)
     ninja()
-    assert output_of("build/app") == "11"
+    assert output_of("build/app") == "42"
 
 
+@pytest.mark.full
 def test_strict_and_allow():
-    library = archive("libmixed.a", o.first(), o.second(JIT))
+    library = archive("libmixed.a", o.first(o.EVERY), o.second(JIT))
     flags = f"['-u', 'second', '{Path(library).absolute()}']"
     source = project(f"executable('app', 'main.cpp', link_args: {flags}, dependencies: sycl)")
     meson_setup(source, "-Dsyclink:strict=true", "-Dsyclink:device_targets=spir64,sm_80")
@@ -130,17 +137,20 @@ def test_strict_and_allow():
     assert "[missing-target]" not in ninja()
 
 
+@pytest.mark.full
 def test_build_type_reaches_the_device_link():
     meson_setup(calling_project(), "--buildtype=debug")
     ninja()
     assert b"-g" in Path("build/app").read_bytes().replace(b"\0", b" ").split()
 
 
+@pytest.mark.full
 def test_unknown_target_fails_at_setup():
     result = meson_setup(calling_project(), "-Dsyclink:device_targets=spir46", status=1)
     assert "did you mean 'spir64'?" in result.stdout
 
 
+@pytest.mark.full
 def test_wrap_file(repository, oldest_build_systems):
     source = calling_project()
     (source / "subprojects").mkdir()

@@ -57,6 +57,7 @@ def add_block_to_functions(view):
     return rewritten(view, change).read()
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "change", [add_record(20), add_record(90), add_block_to_functions], ids=["20", "90", "block"]
 )
@@ -102,6 +103,7 @@ def test_object_of_icpx_2026_2(name):
     assert "error[newer-bitcode]" in link("-shared", "new.o", status=1).stderr
 
 
+@pytest.mark.full
 def test_damage_is_an_error_that_names_the_file():
     """The compiler's own reader is the oracle for what is damaged."""
     file = elf.Elf(View.of_file(str(o.first(JIT, "-g"))))

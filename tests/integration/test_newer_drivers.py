@@ -20,6 +20,7 @@ def new_driver(tmp_path):
     return {"ICPXCFG": tmp_path / "new.cfg"}
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_new_offload_driver_as_the_default(new_driver, driver):
     new = "--offload-new-driver"
@@ -45,6 +46,7 @@ def test_flags_for_makefiles_with_the_new_offload_driver(new_driver):
     assert output_of() == "11"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_unchanged_project_tracks_device_headers_with_the_new_offload_driver(generator):
     o.needs((2025, 1))

@@ -12,7 +12,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from support import objects as o
 from support.commands import archive, inspect, kernels_of, link, plan, run
-from support.cuda import RELEASES, cuda_path
+from support.cuda import EACH_RELEASE, RELEASES, cuda_path
 from syclink.cache.store import Cache
 from syclink.driver.device_flags import sort_flags
 from syclink.driver.line import group
@@ -83,7 +83,7 @@ def parameter_sizes(cubin, kernel):
     return [size for _, size in sorted((place, bits >> 18) for _, place, _, bits in fields)]
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", EACH_RELEASE)
 def test_every_toolkit_links_one_image_in_silence(release):
     archs = ["sm_80", "sm_90", "sm_90a" if release == RELEASES[0] else "sm_100"]
     files = [compiled(arch) for arch in reversed(archs)]
@@ -95,6 +95,7 @@ def test_every_toolkit_links_one_image_in_silence(release):
         assert f", {arch[3:].rstrip('a')}0;".encode() in ptx  # each has its own helper()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("release", RELEASES[1:])
 @pytest.mark.parametrize("flags", [[], [UNKNOWN_STEPS]], ids=["steps", "driver"])
 def test_one_architecture_with_newer_toolkits(release, flags):
@@ -103,7 +104,6 @@ def test_one_architecture_with_newer_toolkits(release, flags):
 
 
 @pytest.mark.every_compiler
-@pytest.mark.oldest_compiler
 def test_arguments_that_only_one_architecture_uses():
     files = [compiled(arch, ARGUMENTS=1) for arch in ("sm_80", "sm_90")]
     alone = [together([file])[0] for file in files]
@@ -121,6 +121,7 @@ def test_arguments_that_only_one_architecture_uses():
     assert together(files, launcher=["env"])[0] == content
 
 
+@pytest.mark.full
 def test_kernels_from_the_real_headers():
     """They have accessors, a specialization constant, and twins for launches with an offset."""
     files = [compiled(arch, "nvidia_features.cpp") for arch in ("sm_80", "sm_90")]

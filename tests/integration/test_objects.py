@@ -13,11 +13,11 @@ from support.commands import (
     shared,
 )
 from support.objects import CPU, JIT, NVIDIA
-from support.projects import wheels
 
 pytestmark = pytest.mark.every_compiler
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     "flags",
     [
@@ -36,6 +36,7 @@ def test_kinds_of_object_mix_in_an_archive(flags):
     assert output_of() == "11 22"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("flag", ["--offload-new-driver", "-fsycl-device-obj=spirv"])
 def test_callee_of_another_kind(flag):
     o.needs((2025, 1))
@@ -56,11 +57,13 @@ def test_no_rdc_at_the_link_too():
     assert output_of() == "11"
 
 
+@pytest.mark.full
 def test_esimd_beside_ordinary_kernels():
     link(o.main(), o.first(JIT), o.compiled("esimd.cpp"))
     assert kernels_of("app") == {"A": [JIT], "second::Explicit": [JIT]}
 
 
+@pytest.mark.full
 def test_sanitized_program_is_one_unit():
     o.needs((2025, 1))
     flags = ["-Xarch_device", "-fsanitize=address"]
@@ -75,27 +78,7 @@ def test_sanitized_program_is_one_unit():
     assert result.stdout.strip() == "11 22"
 
 
-def test_openmp_offload_beside_sycl():
-    old = "2024.2.1"  # conda-forge's later builds lack OpenMP's device libraries
-    flags = ["-fiopenmp", "-fopenmp-targets=spir64"]
-    offloaded = o.compiled("openmp.cpp", None, *flags, version=old)
-    runtime = wheels("openmp", "--no-deps", f"intel-openmp=={old}") / "lib"
-    for kernel in (o.first(JIT, version=old), archive("lib.a", o.first(JIT, version=old))):
-        link(
-            "-fsycl",
-            *flags,
-            f"-L{runtime}",
-            f"-Wl,-rpath,{runtime},-rpath-link,{o.prefix_of(old)}/lib",
-            o.main(),
-            kernel,
-            offloaded,
-            env=o.environment_of(old),
-        )
-        assert "__CLANG_OFFLOAD_BUNDLE__openmp-spir" in run("readelf", "-SW", "app").stdout
-        loader = {"LD_LIBRARY_PATH": o.prefix_of(old) / "lib"}  # for libomptarget's own needs
-        assert output_of(env=o.environment_of(old) | loader) == "11 22"
-
-
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("extra", [[], ["--offload-compress"]])
 def test_lto_object_links_with_its_flag(extra):
     link("-flto", "-fuse-ld=lld", o.main(), o.first(JIT, "-flto", *extra))
@@ -116,6 +99,7 @@ def test_new_driver_lto_object_is_a_finding():
     assert "error[lto-object]" in link("-flto", o.main(), lto, status=1).stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("flags", [[], ["-fsycl-device-obj=spirv"]])
 def test_result_of_a_relocatable_link(flags):
     parts = [o.first(JIT, *flags), o.second_caller(), o.function()]
@@ -129,6 +113,7 @@ def test_object_whose_device_code_was_removed():
     assert "error[device-code-removed]: a.o" in link(o.main(), "a.o", status=1).stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_huge_images_go_after_all_other_data(linker):
     link("-flink-huge-device-code", f"-fuse-ld={linker}", o.main(), o.first(CPU))

@@ -16,6 +16,7 @@ def ocloc():
     o.needs_ocloc()
 
 
+@pytest.mark.quick_cases(3)
 @pytest.mark.parametrize("text", [*GENERATIONS, "gen12lp", *RANGES, "20.1.0", "50495488"])
 def test_the_tables_agree_with_ocloc(text):
     # Each knows GPUs that the other does not: ocloc drops old ones and gains new ones.

@@ -70,13 +70,14 @@ def consume_with_meson(home):
 
 def consume_on_the_host(home, status=0):
     environment = without_sycl_tools()
-    keywords = {"cmake": "cmake-3.25", "env": environment}
+    keywords = {"cmake": shutil.which("cmake"), "env": environment}
     flags = [f"-DCMAKE_PREFIX_PATH={home}", "-GUnix Makefiles"]
     configure(FIXTURES / "package/host_consumer", *flags, build="host", compiler="g++", **keywords)
     log = build(folder="host", status=status, **keywords)
     return log if status else output_of("host/app", env=environment)
 
 
+@pytest.mark.full
 def test_shared_library_from_cmake(cache):
     home = install("cmake", "shared")
     consume_with_cmake(home)
@@ -84,6 +85,7 @@ def test_shared_library_from_cmake(cache):
     assert consume_on_the_host(home) == "25"
 
 
+@pytest.mark.full
 def test_static_library_from_cmake(cache, oldest_build_systems):
     home = install("cmake", "static", "g++")
     consume_with_cmake(home, "g++")
@@ -91,6 +93,7 @@ def test_static_library_from_cmake(cache, oldest_build_systems):
     assert "--syclink-required" in consume_on_the_host(home, status="failure")
 
 
+@pytest.mark.full
 def test_prelinked_library_from_cmake(cache, oldest_build_systems):
     home = install("cmake", "prelinked")
     assert consume_on_the_host(home) == "25"
@@ -101,11 +104,13 @@ def test_prelinked_library_from_cmake(cache, oldest_build_systems):
     ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["shared", "static"])
 def test_library_from_meson(cache, either_meson, kind):
     consume_with_cmake(install("meson", kind))
 
 
+@pytest.mark.full
 def test_prelinked_library_from_meson(cache):
     home = install("meson", "prelinked")
     environment = without_sycl_tools() | {"PKG_CONFIG_PATH": home / "lib/pkgconfig"}
@@ -114,6 +119,7 @@ def test_prelinked_library_from_meson(cache):
     assert output_of(env=environment) == "25"
 
 
+@pytest.mark.full
 def test_syclink_installed_from_a_git_url(repository):
     run("uv", "venv", "--python", sys.executable, "fresh")
     run("uv", "pip", "install", "--python", "fresh", f"git+{repository}")

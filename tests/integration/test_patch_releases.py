@@ -75,6 +75,7 @@ def test_consumers_of_every_release_keep_their_own_code():
     assert [loads(f"app{number}") for number in (1, 2, 3)] == [True, True, False]
 
 
+@pytest.mark.full
 def test_option_may_repeat_and_its_output_is_reproducible():
     for number, factor in ((1, 3), (2, 5)):
         release(f"{number}.so", scale(factor))
@@ -87,6 +88,7 @@ def test_option_may_repeat_and_its_output_is_reproducible():
     assert Path("again.so").read_bytes() == Path("3.so").read_bytes()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_guards_keep_their_symbol_versions(linker):
     flags = [*linker_flags(linker), "-Wl,--gc-sections"]
@@ -108,6 +110,7 @@ def test_guards_keep_their_symbol_versions(linker):
     assert output_of("./app1") == "42"
 
 
+@pytest.mark.full
 def test_version_script_may_arrive_with_the_patch():
     release("1.so", scale(3))
     consumer("app")
@@ -116,6 +119,7 @@ def test_version_script_may_arrive_with_the_patch():
         assert loads("app")
 
 
+@pytest.mark.full
 def test_lost_version_is_a_warning():
     release("1.so", script("V1 { global: _Z5scalei; local: *; };"), scale(3))
     consumer("app")
@@ -126,6 +130,7 @@ def test_lost_version_is_a_warning():
     assert (lost["name"], lost["version"]) == ("scale(int)", "V1")
 
 
+@pytest.mark.full
 def test_removed_function_is_not_covered():
     release("1.so", scale(3, BYSTANDER=1))
     consumer("stays")
@@ -142,6 +147,7 @@ def test_removed_function_is_not_covered():
     assert output_of("./stays") == "42"
 
 
+@pytest.mark.full
 def test_dropped_target_and_dropped_guard_are_covered():
     release("1.so", o.function(targets=f"{JIT},{o.NVIDIA}"))
     link(o.main(), o.caller("scale", o.NVIDIA), *SCALE)
@@ -205,6 +211,7 @@ def test_diff_tells_a_changed_function_from_changed_host_code():
     assert changes("kept.so", "2.so", compatible=False) == [("scale(int)", "inherited", False)]
 
 
+@pytest.mark.full
 def test_diff_without_guards():
     off = ["--no-stale-guard"]
     release("guarded.so", scale(3))
@@ -214,6 +221,7 @@ def test_diff_without_guards():
     assert changes("guarded.so", "1.so", compatible=False) == [("scale(int)", "unchanged", False)]
 
 
+@pytest.mark.full
 def test_diff_sees_what_else_stops_a_consumer():
     inline = "inline int counter() { static int n; return ++n; }\nint named() { return counter(); }"
     release("1.so", scale(3), o.from_text("host", inline, None, "-O0"))
@@ -226,6 +234,7 @@ def test_diff_sees_what_else_stops_a_consumer():
     assert "not a shared library" in run("syclink", "diff", scale(3), "2.so", status=1).stderr
 
 
+@pytest.mark.full
 def test_check_finds_a_library_by_its_soname():
     release("1.so", scale(3))
     consumer("app")

@@ -29,6 +29,7 @@ def check_patch_release(make):
     assert output_of("./second", env=NEW_LIBRARY) == "56"
 
 
+@pytest.mark.full
 def test_cmake():
     source = project(
         f"""find_package(Syclink REQUIRED)
@@ -41,6 +42,7 @@ def test_cmake():
     check_patch_release(build)
 
 
+@pytest.mark.full
 def test_meson():
     Path("source").mkdir()
     shutil.copy(o.function(body="5*x", targets=o.JIT), "source/scale.o")
@@ -56,6 +58,7 @@ def test_meson():
     check_patch_release(ninja)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("target", "complaint"),
     [("add_executable(t", "is for SHARED libraries"), ("add_library(t SHARED", "is not a file")],

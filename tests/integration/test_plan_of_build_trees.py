@@ -9,6 +9,7 @@ from support import objects as o
 from support.adoption import project
 from support.commands import run
 from support.projects import build, configure, meson_setup, ninja
+from support.tiers import full
 
 
 def plan(target, *options):
@@ -37,16 +38,17 @@ def check_plans(library, *options):
     return app
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     ("cmake", "generator"),
-    [("cmake", "Ninja"), ("cmake", "Unix Makefiles"), ("cmake-3.25", "Ninja Multi-Config")],
+    [("cmake", "Ninja"), ("cmake", "Unix Makefiles"), full("cmake-3.25", "Ninja Multi-Config")],
 )
 def test_cmake(cmake, generator):
     source = project("find_package(Syclink REQUIRED)\nadd_subdirectory(sub)")
     (source / "sub").mkdir()
     (source / "sub/CMakeLists.txt").write_text(
-        f"""add_library(scale SHARED {o.function()})
-        add_library(parts STATIC {o.caller()})
+        f"""add_library(scale SHARED {o.function(targets=o.EVERY)})
+        add_library(parts STATIC {o.caller(targets=o.EVERY)})
         add_executable(app {o.main()})
         set_target_properties(scale parts app PROPERTIES LINKER_LANGUAGE CXX VERSION 1.2)
         set_target_properties(app PROPERTIES OUTPUT_NAME "my app")
@@ -64,9 +66,14 @@ def test_cmake(cmake, generator):
     assert "'Fast'" in complaint("-B", "my build", "--config=Fast", "app")
 
 
+@pytest.mark.full
 def test_meson():
     Path("source/sub").mkdir(parents=True)
-    for name, file in {"main.o": o.main(), "call.o": o.caller(), "scale.o": o.function()}.items():
+    for name, file in {
+        "main.o": o.main(),
+        "call.o": o.caller(targets=o.EVERY),
+        "scale.o": o.function(targets=o.EVERY),
+    }.items():
         shutil.copy(file, Path("source/sub", name))
     Path("source/meson.build").write_text(
         "project('p', 'cpp')\nsycl = dependency('syclink', fallback: 'syclink')\nsubdir('sub')"

@@ -41,9 +41,10 @@ def second_installation(prefix):
     return {name: os.environ[name].replace(str(first), str(prefix)) for name in names}
 
 
+@pytest.mark.full
 def test_compiler_under_another_prefix(cache, tmp_path):
     variables = second_installation(tmp_path / "prefix") | {"SYCLINK_LOG": tmp_path / "log"}
-    words = [o.first(), "-g", "-O2"]  # with -g, the driver's commands hold the most paths
+    words = [o.first(o.EVERY), "-g", "-O2"]  # with -g, the driver's commands hold the most paths
     here = built_afresh(cache, *words)
     assert len(here) == 4
     assert built_afresh(cache, *words, env=variables) == here
@@ -52,6 +53,7 @@ def test_compiler_under_another_prefix(cache, tmp_path):
     shutil.rmtree("prefix")
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     ("words", "hits"),
     [

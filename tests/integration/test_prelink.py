@@ -45,10 +45,11 @@ def linked_kernels(file="app"):
     return sorted(name for image in inspect(file)["images"] for name in image["kernels"])
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(("driver", "main"), [("g++", "main.cpp"), ("gfortran", "main.f90")])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "mold"])
 def test_plain_driver_links_it(driver, main, linker):
-    library = prelink(o.second(CPU), o.caller(SYCL_HEADERS=1), o.function())
+    library = prelink(o.second(CPU), o.real_caller(), o.function(targets=o.EVERY))
     run(
         driver,
         f"-fuse-ld={linker}",
@@ -63,6 +64,7 @@ def test_plain_driver_links_it(driver, main, linker):
     assert output_of() == "42"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("launcher", ["syclink link --", ""])
 def test_sycl_consumer_calls_its_functions_and_links_no_kernel_twice(launcher):
     library = prelink(o.library("-O2"))
@@ -72,6 +74,7 @@ def test_sycl_consumer_calls_its_functions_and_links_no_kernel_twice(launcher):
     assert output_of() == "42 22"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "mold", "syclink"])
 def test_check_knows_a_kernel_that_prelinking_dropped(linker):
     o.needs_ocloc()
@@ -92,6 +95,7 @@ def test_check_knows_a_kernel_that_prelinking_dropped(linker):
         run("syclink", "check", "--strict", "--allow=kernel-dropped", file)
 
 
+@pytest.mark.full
 def test_members_that_share_state_come_together():
     both = f"{JIT},{CPU}"
     library = prelink(o.compiled("knob.cpp", both), o.compiled("knob.cpp", both, OWNER=1))
@@ -101,7 +105,7 @@ def test_members_that_share_state_come_together():
 
 def test_copies_from_a_shared_library_stay_guarded():
     scale = shared("scale", o.function())
-    library = prelink(o.caller(SYCL_HEADERS=1), after=["-O2", "libscale.so"])
+    library = prelink(o.real_caller(), after=["-O2", "libscale.so"])
     run("g++", o.main(), library, *scale, *runtime(), "-o", "app")
     assert output_of() == "42"
     shared("scale", o.function(body="5*x"))
@@ -109,7 +113,7 @@ def test_copies_from_a_shared_library_stay_guarded():
 
 
 def test_prelinking_twice_changes_nothing():
-    library = prelink(o.first())
+    library = prelink(o.first(o.EVERY))
     run("syclink", "prelink", library, "-o", "again.a")
     assert Path("again.a").read_bytes() == Path(library).read_bytes()
     assert kernels_of(library) == {"A": [CPU]}
@@ -130,6 +134,7 @@ def test_refusals():
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_cmake_prelinks_again_when_a_callee_changes(generator):
     Path("callee").mkdir()

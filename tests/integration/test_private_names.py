@@ -52,6 +52,7 @@ def compile_to(name, value, *flags, launcher=("syclink", "compile", "--")):
     return prefixes_in(name)
 
 
+@pytest.mark.full
 @pytest.mark.every_compiler
 def test_a_recompile_hits_the_cache_and_two_sources_share_no_name(cache):
     inputs = [o.main(), o.from_text("both", MAIN, None), "two.o", "five.o"]
@@ -65,6 +66,7 @@ def test_a_recompile_hits_the_cache_and_two_sources_share_no_name(cache):
     assert output_of() == "630"
 
 
+@pytest.mark.full
 def test_fat_lto_object_keeps_one_prefix_for_host_and_device():
     flags = ["-O2", "-flto", "-ffat-lto-objects"]
     compile_to("two.o", 2, *flags, launcher=())

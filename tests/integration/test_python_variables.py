@@ -74,6 +74,7 @@ def test_tools_get_no_variable_that_the_user_did_not_set(given):
     assert [line for line in shown.splitlines() if line.startswith(names)] == given
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("layout", ["--prefix", "--target"])
 def test_installation_that_only_pythonpath_finds(foreign, layout):
     """As a package manager lays it out, with the dependencies in a folder of their own."""

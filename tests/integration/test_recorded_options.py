@@ -27,6 +27,7 @@ def instruction_sets():
     return {image["instruction_set"] for image in inspect("app")["images"]}
 
 
+@pytest.mark.full
 def test_each_object_keeps_its_options():
     o.needs_ocloc()
     first, second = o.first(PVC, *recording(f"pvc={LARGE}")), o.second(PVC)
@@ -56,6 +57,7 @@ def test_all_cpu_kernels_are_built_for_the_oldest_processor():
     assert instruction_sets() == {"avx"}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("mode", ["-fsycl-rdc", "-fno-sycl-rdc"])
 def test_nvidia_and_amd_options_take_effect_in_the_link(mode):
     def linked(target, *flags):
@@ -85,6 +87,7 @@ def test_new_offload_driver_stores_options_too():
     assert registers() == {"A": 256}
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     "flags", [["-Xs", "-device pvc -options -cl-mad-enable"], ["-Xsdevice", "-Xs", "pvc"]]
 )
@@ -104,6 +107,7 @@ def test_device_reaches_only_ocloc(flags):
     assert "mixed-backend-options" in run("syclink", "check", "plain").stderr
 
 
+@pytest.mark.full
 def test_options_for_finished_images_are_reported_unless_in_effect():
     inputs = [o.main(), o.first(CPU, "-fno-sycl-rdc", "-Xsycl-target-backend", "-march=avx")]
     link(*inputs, "-Xs", "-march=avx", options=[f"--backend-options={CPU}=-march=avx"])
@@ -123,6 +127,7 @@ def two_libraries(body):
     return source
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["OBJECT", "STATIC -fno-sycl-rdc"])
 def test_cmake_library_keeps_its_options(kind):
     o.needs_ocloc()
@@ -140,6 +145,7 @@ def test_cmake_library_keeps_its_options(kind):
     assert registers("build/app") == {"A": 256, "B": 128}
 
 
+@pytest.mark.full
 def test_meson_profile_applies_to_its_own_kernels_and_its_own_link():
     o.needs_ocloc()
     source = two_libraries("")

@@ -13,25 +13,31 @@ from support import objects as o
 from support import servers as s
 from support.commands import archive, link, output_of, run
 from support.objects import CPU, JIT
+from support.tiers import full
 from syclink.cache.entries import UNITS
 from syclink.cache.remote.address import read_address
 from syclink.cache.remote.client import RemoteCache
 
 
+@pytest.fixture(autouse=True)
+def environment(cache, monkeypatch):
+    for name in s.outside_settings():
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("SYCLINK_LOG", os.path.abspath("log"))
+
+
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory):
+def running_servers(tmp_path_factory):
     with s.cache_servers(tmp_path_factory.mktemp("servers")) as started:
         yield started
 
 
-@pytest.fixture(autouse=True)
-def environment(servers, cache, monkeypatch):
-    for name in s.outside_settings():
-        monkeypatch.delenv(name)
-    for name, value in servers.aws_environment().items():
+@pytest.fixture
+def servers(running_servers, environment, monkeypatch):
+    for name, value in running_servers.aws_environment().items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("SSL_CERT_FILE", str(servers.folder / "certificate.pem"))
-    monkeypatch.setenv("SYCLINK_LOG", os.path.abspath("log"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(running_servers.folder / "certificate.pem"))
+    return running_servers
 
 
 def forget(*kinds):
@@ -54,19 +60,22 @@ def assert_no_secret(text):
     assert [secret for secret in s.SECRETS if secret in text] == []
 
 
+def team_folder():
+    return os.path.abspath("team")
+
+
 def url_of(kind, servers):
     name = os.urandom(4).hex()
     return {
         "basic": f"http://{s.LOGIN}@{servers.http}/basic/{name}",
         "bearer": f"https://{servers.https}/bearer/{name}/",
         "s3": f"s3://{s.BUCKET}/{name}",
-        "folder": os.path.abspath("team"),
     }[kind]
 
 
-@pytest.mark.parametrize("kind", ["basic", "bearer", "s3", "folder"])
-def test_one_machine_writes_and_another_reads(kind, servers, monkeypatch):
-    url = url_of(kind, servers)
+@pytest.mark.parametrize("kind", ["folder", *map(full, ("basic", "bearer", "s3"))])
+def test_one_machine_writes_and_another_reads(kind, request, monkeypatch):
+    url = team_folder() if kind == "folder" else url_of(kind, request.getfixturevalue("servers"))
     monkeypatch.setenv("SYCLINK_REMOTE_CACHE_TOKEN", s.TOKEN if kind == "bearer" else "")
     assert linked(url, write=True) == (1, 0, [])
     written = Path("app").read_bytes()
@@ -81,6 +90,7 @@ def test_one_machine_writes_and_another_reads(kind, servers, monkeypatch):
     assert_no_secret(str(shown) + run("syclink", "cache", env=variables).stdout)
 
 
+@pytest.mark.full
 def test_reader_writes_nothing_and_a_writer_shares_what_it_had(servers):
     def requests():
         found = (servers.folder / "access.log").read_text().splitlines()
@@ -97,17 +107,23 @@ def test_reader_writes_nothing_and_a_writer_shares_what_it_had(servers):
         assert requests() == expected
 
 
-def test_only_what_no_machine_has_is_parsed_and_built(servers):
-    url, team = url_of("folder", servers), Path("team/v1")
-    inputs = [o.caller(), o.function(), "-u", "second", archive("lib.a", o.second(CPU))]
+def test_only_what_no_machine_has_is_parsed_and_built():
+    url, team = team_folder(), Path("team/v1")
+    inputs = [
+        o.caller(targets=o.EVERY),
+        o.function(targets=o.EVERY),
+        "-u",
+        "second",
+        archive("lib.a", o.second(CPU)),
+    ]
     assert linked(url, *inputs, write=True, target=CPU)[:2] == (2, 0)
     assert sorted(path.name for path in team.iterdir()) == ["modules", "units"]
-    inputs[1] = o.function(body="5*x")
+    inputs[1] = o.function(body="5*x", targets=o.EVERY)
     forget()
     assert linked(url, *inputs, target=CPU) == (1, 1, [])
     assert output_of() == "70 22"
 
-    inputs = [o.caller(), o.function()]
+    inputs = [o.caller(targets=o.EVERY), o.function(targets=o.EVERY)]
     linked(url, *inputs, write=True, target=f"{JIT},{CPU}")
     forget()
     options = ["--summary", f"--device-targets={JIT},{CPU}"]
@@ -117,8 +133,8 @@ def test_only_what_no_machine_has_is_parsed_and_built(servers):
     assert output_of() == "42"
 
 
-def test_entry_of_another_key_is_not_used_and_a_writer_replaces_it(servers):
-    url = url_of("folder", servers)
+def test_entry_of_another_key_is_not_used_and_a_writer_replaces_it():
+    url = team_folder()
     linked(url, write=True)
     (entry,) = Path("team").glob("*/units/*/*")
     linked(url, o.first(JIT, VALUE=12), write=True)
@@ -132,6 +148,7 @@ def test_entry_of_another_key_is_not_used_and_a_writer_replaces_it(servers):
     assert linked(url) == (0, 1, [])
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("path", "problem"),
     [("full", "cannot be written: HTTP 507"), ("wrong", "damaged"), ("trickle", "is too slow")],
@@ -155,6 +172,7 @@ def problem_of(monkeypatch, url, **variables):
     return remote.problem
 
 
+@pytest.mark.full
 def test_each_failure_is_named(servers, monkeypatch):
     closed = f"{s.HOST}:{s.free_ports(1)[0]}"
     web = f"http://{s.LOGIN}@{servers.http}"
@@ -175,6 +193,7 @@ def test_each_failure_is_named(servers, monkeypatch):
         assert "too slow" in problem_of(monkeypatch, f"http://{s.HOST}:{silent.getsockname()[1]}")
 
 
+@pytest.mark.full
 def test_doctor_tests_the_remote_cache(servers):
     def doctor(url, *words):
         variables = {"SYCLINK_REMOTE_CACHE": url, "SYCLINK_REMOTE_CACHE_WRITE": 1}
@@ -187,6 +206,7 @@ def test_doctor_tests_the_remote_cache(servers):
     assert "HTTP 507" in report["remote_cache"]["problem"]
 
 
+@pytest.mark.full
 def test_launcher_and_tools_get_no_credential(servers):
     Path("launcher").write_text(f'env > {os.getcwd()}/seen; exec "$@"')
     options = f"--launcher='sh {os.getcwd()}/launcher'"
@@ -194,8 +214,8 @@ def test_launcher_and_tools_get_no_credential(servers):
     assert "w0rd" not in Path("seen").read_text()
 
 
-def test_prelink_shares_its_units(servers):
-    variables = {"SYCLINK_REMOTE_CACHE": url_of("folder", servers), "SYCLINK_REMOTE_CACHE_WRITE": 1}
+def test_prelink_shares_its_units():
+    variables = {"SYCLINK_REMOTE_CACHE": team_folder(), "SYCLINK_REMOTE_CACHE_WRITE": 1}
     command = ["syclink", "prelink", "--summary", archive("lib.a", o.first(JIT)), "-o"]
     assert "1 built" in run(*command, "one.a", env=variables).stderr
     forget()
@@ -203,7 +223,8 @@ def test_prelink_shares_its_units(servers):
     assert Path("one.a").read_bytes() == Path("two.a").read_bytes()
 
 
-def test_s3_without_its_library(monkeypatch):
+@pytest.mark.full
+def test_s3_without_its_library(servers, monkeypatch):
     monkeypatch.delitem(sys.modules, "syclink.cache.remote.s3_transport", raising=False)
     monkeypatch.setitem(sys.modules, "botocore.session", None)
     assert "syclink[s3]" in problem_of(monkeypatch, f"s3://{s.BUCKET}")

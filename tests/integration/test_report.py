@@ -11,6 +11,7 @@ from support import objects as o
 from support.commands import images_of, link, run
 from support.fuzzing import ROUNDS, damage
 from support.objects import AMD, CPU, JIT, NVIDIA
+from support.tiers import full
 from syclink.errors import InputError
 from syclink.formats import elf
 from syclink.formats.files import View
@@ -80,7 +81,8 @@ def test_nvidia():
     assert_survives_damage("lib.so")
 
 
-@pytest.mark.parametrize(("cuda", "sm"), [("", 50), ("", 90), ("12.9", 100), ("13.2", 120)])
+@pytest.mark.quick_cases(1)
+@pytest.mark.parametrize(("cuda", "sm"), [("", 50), ("", 90), full("12.9", 100), full("13.2", 120)])
 def test_other_nvidia_architectures_and_toolkits(cuda, sm):
     oldest = "nvidia_gpu_sm_50"
     link("-shared", "-fsycl-device-code-split=off", o.compiled("resources.cpp", oldest))
@@ -94,6 +96,7 @@ def test_other_nvidia_architectures_and_toolkits(cuda, sm):
     assert {name: each[1:] for name, each in found.items()} == expected
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [AMD, "amd_gpu_gfx1100"])
 def test_amd(target):
     # In partitions, which is the default, the remarks come from several threads at once.
@@ -130,6 +133,7 @@ def test_intel_gpu():
     assert_survives_damage("lib.so")
 
 
+@pytest.mark.full
 def test_image_with_several_architectures_has_a_row_for_each():
     o.needs_ocloc()
     flags = ["-Xsycl-target-backend=spir64_gen", "-device pvc,bmg-g21", "--offload-compress"]
@@ -152,6 +156,7 @@ def test_what_an_image_does_not_say_is_null():
     assert (said.stdout, "not linked yet" in said.stderr) == ("no linked kernels\n", True)
 
 
+@pytest.mark.full
 def test_sorting_and_filtering():
     link(
         "-shared",

@@ -22,6 +22,7 @@ def check(file, *options, status):
     return run("syclink", "check", *options, file, status=status).stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, PVC])
 def test_undefined_reserved_name_is_found_in_the_image_and_from_the_cache(target):
     if target == PVC:
@@ -38,6 +39,7 @@ def test_undefined_reserved_name_is_found_in_the_image_and_from_the_cache(target
     assert "error[undefined-device-symbol]: __helper has no" in check("plain.so", status=1)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.every_compiler
 @pytest.mark.parametrize("target", [NVIDIA, o.AMD, PVC])
 def test_symbols_that_only_debug_information_names_are_not_missed(target):
@@ -66,6 +68,7 @@ def fortified(target, *flags):
     return o.returning(COPY, "#include <string.h>", target, "-O2", "-D_FORTIFY_SOURCE=3", *flags)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [PVC, NVIDIA])
 def test_fortified_call_names_the_macro_and_a_fix_that_works(target):
     if target == PVC:
@@ -86,6 +89,7 @@ def test_fortified_call_runs_on_the_cpu_device():
     assert "warning[cpu-only-call]" in check("app", "--strict", status=1)
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("arguments", ['"%d", x', '"text\\n"'])
 def test_printf_names_sycls_own(arguments):
     kernel = o.returning(f"(__builtin_printf({arguments}), x)", "", JIT, "-O2")
@@ -129,6 +133,7 @@ def test_one_kernel_name_with_and_without_a_call_conflicts():
     assert expected in link(o.main(), calling, o.function(), *library, status=1).stderr
 
 
+@pytest.mark.full
 def test_sanitized_kernel_calls_into_a_shared_library():
     o.needs((2025, 1))
     flags = ["-Xarch_device", "-fsanitize=address"]
@@ -148,6 +153,7 @@ def test_sanitized_kernel_calls_into_a_shared_library():
         assert "out-of-bounds-access" in run("./app", status="failure").stderr
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.every_compiler
 @pytest.mark.parametrize("form", ["objects", "archive", "library", "prelinked"])
 @pytest.mark.parametrize("flags", [[], ["-fsycl", f"-fsycl-targets={CPU}", "-fno-sycl-rdc"]])
@@ -176,12 +182,12 @@ def test_intel_gpu_object_without_relocatable_device_code():
     assert "error[no-matching-target]" in message
 
 
+@pytest.mark.full
 def test_check_passes_a_library_that_uses_sycl_and_has_no_kernel():
     text = "bool is_cpu(sycl::queue &queue) { return queue.get_device().is_cpu(); }"
     shared("query", o.from_text("query", text, JIT, "-g", SYCL_HEADERS=1))
     assert check("libquery.so", "--strict", status=0) == ""
     # Only the new offload driver's kernels can be lost with no .tgtsym to show it.
-    launching = o.first(JIT, SYCL_HEADERS=1)
-    run("objcopy", "--remove-section=.tgtsym", launching, "unlisted.o")
+    run("objcopy", "--remove-section=.tgtsym", o.real_caller(), "unlisted.o")
     run("g++", "-shared", "unlisted.o", f"-L{o.prefix_of()}/lib", "-lsycl", "-o", "liblost.so")
     assert "note[not-checked]" in check("liblost.so", "--strict", status=1)

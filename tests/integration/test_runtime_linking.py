@@ -13,6 +13,7 @@ def capable():
     o.needs((2025, 1))
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_replacing_the_library_changes_the_result(capable, driver):
     keywords = {"options": [*RUNTIME, *ONLY_JIT], "driver": driver}
@@ -24,6 +25,7 @@ def test_replacing_the_library_changes_the_result(capable, driver):
     assert output_of() == "70"
 
 
+@pytest.mark.full
 def test_chain_and_calls_within_the_program(capable):
     options = [*RUNTIME, *ONLY_JIT]
     inner = shared("scale", o.function(), options=options)
@@ -39,7 +41,11 @@ def test_chain_and_calls_within_the_program(capable):
 
 def test_other_targets_fall_back_to_copying():
     options = [*RUNTIME, "--device-targets", CPU]
-    inputs = [o.main(), o.caller(), *shared("scale", o.function(), options=options)]
+    inputs = [
+        o.main(),
+        o.caller(targets=o.EVERY),
+        *shared("scale", o.function(targets=o.EVERY), options=options),
+    ]
     document = plan(*inputs, options=options)
     assert [call["linking"] for call in document["calls"]] == ["copy"]
     assert f"the SYCL runtime cannot link {CPU} images" in document["notes"][0]
@@ -64,11 +70,18 @@ def test_library_linked_for_copying_is_copied():
 
 def test_plain_library_with_exported_images_is_used_unasked(capable):
     flags = ["-fsycl", "-shared", "-fsycl-allow-device-image-dependencies"]
-    run("icpx", *flags, o.function(), f"-Wl,-rpath,{o.prefix_of()}/lib", "-o", "libscale.so")
+    run(
+        "icpx",
+        *flags,
+        o.function(targets=o.EVERY),
+        f"-Wl,-rpath,{o.prefix_of()}/lib",
+        "-o",
+        "libscale.so",
+    )
     inputs = [
         "-Wl,--as-needed",
         o.main(),
-        o.caller(SYCL_HEADERS=1),
+        o.real_caller(),
         "-L.",
         "-lscale",
         "-Wl,-rpath,$ORIGIN",

@@ -37,6 +37,7 @@ def test_any_host_linker_takes_the_object_whose_kernel_calls_a_library():
     assert "__syclink_guard__Z5scalei" in run("./app", status="failure").stderr
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("maker", ["syclink", "icpx", "icpx --offload-new-driver"])
 def test_final_link_holds_each_kernel_once(maker):
     objects = [o.caller(targets=JIT), o.function(targets=JIT)]

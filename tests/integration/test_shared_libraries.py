@@ -34,20 +34,20 @@ def refuses_to_start(program="./app", *arguments):
     return "undefined symbol" in message and "scale" in message
 
 
-@pytest.mark.oldest_compiler
 @pytest.mark.parametrize("target", [JIT, CPU])
 @pytest.mark.parametrize("driver", ["icpx", "g++"])
 def test_kernel_calls_into_a_shared_library(target, driver):
-    scale = shared("scale", o.function(), driver=driver)
-    link(o.main(), o.caller(SYCL_HEADERS=1), *scale, options=only(target), driver=driver)
+    scale = shared("scale", o.function(targets=EVERY), driver=driver)
+    link(o.main(), o.real_caller(), *scale, options=only(target), driver=driver)
     assert kernels_of("app") == {"Call": [target]}
     assert output_of() == "42"
 
 
-@pytest.mark.oldest_compiler
 @pytest.mark.parametrize("target", [NVIDIA, AMD])
 def test_gpu_image_holds_the_kernel_and_its_callee(target):
-    link(o.main(), o.caller(SYCL_HEADERS=1), *shared("scale", o.function()), options=only(target))
+    link(
+        o.main(), o.real_caller(), *shared("scale", o.function(targets=EVERY)), options=only(target)
+    )
     assert_complete("app", target, "_ZTS4Call")
 
 
@@ -61,8 +61,8 @@ def test_intel_gpu_image_holds_the_kernel_and_its_callee():
 
 
 def test_the_plain_compiler_cannot():
-    scale = shared("scale", o.function())
-    plain = ["icpx", "-fsycl", f"-fsycl-targets={CPU}", o.main(), o.caller(), *scale]
+    scale = shared("scale", o.function(targets=EVERY))
+    plain = ["icpx", "-fsycl", f"-fsycl-targets={CPU}", o.main(), o.caller(targets=EVERY), *scale]
     assert "_Z5scalei" in str(run(*plain, status="failure"))
 
 
@@ -77,38 +77,43 @@ def test_consumer_gets_only_what_it_reaches():
 
 
 def test_chain_with_a_private_link():
-    inner = shared("scale", o.function())
-    outer = shared("outer", o.function("outer", "scale(x)+1", CALLEE="scale"), *inner)
+    inner = shared("scale", o.function(targets=EVERY))
+    outer = shared(
+        "outer", o.function("outer", "scale(x)+1", CALLEE="scale", targets=EVERY), *inner
+    )
     link(o.main(), o.caller("outer", CPU), *outer)
     assert output_of() == "43"
     assert [export["name"] for export in inspect("libouter.so")["exports"]] == ["outer(int)"]
-    shared("scale", o.function(body="5*x"))
+    shared("scale", o.function(body="5*x", targets=EVERY))
     assert refuses_to_start()
 
 
 def test_diamond():
-    base = shared("scale", o.function())
-    left = shared("left", o.function("left", "scale(x)+1", CALLEE="scale"), *base)
-    right = shared("right", o.function("right", "scale(x)+2", CALLEE="scale"), *base)
+    base = shared("scale", o.function(targets=CPU))
+    left = shared("left", o.function("left", "scale(x)+1", CALLEE="scale", targets=CPU), *base)
+    right = shared("right", o.function("right", "scale(x)+2", CALLEE="scale", targets=CPU), *base)
     top = o.function("outer", "left(x)+right(x)+scale(x)", CPU, CALLEE="left(int),right(int),scale")
     link(o.main(), o.caller("outer", CPU), top, *left, *right, *base)
     assert output_of() == str(43 + 44 + 42)
 
 
+@pytest.mark.full
 def test_libraries_keep_their_own_private_functions():
     for name, factor in (("left", 3), ("right", 5)):
         inner = shared(
-            f"inner{factor}", o.function(body=f"{factor}*x"), options=["--no-stale-guard"]
+            f"inner{factor}",
+            o.function(body=f"{factor}*x", targets=CPU),
+            options=["--no-stale-guard"],
         )
-        shared(name, o.function(name, "scale(x)", CALLEE="scale"), *inner)
+        shared(name, o.function(name, "scale(x)", CALLEE="scale", targets=CPU), *inner)
     top = o.function("outer", "1000*left(x)+right(x)", CPU, CALLEE="left(int),right")
     link(o.main(), o.caller("outer", CPU), top, "-L.", "-lleft", "-lright", "-Wl,-rpath,$ORIGIN")
     assert output_of() == "42070"
 
 
 def test_static_library_inside_a_shared_one():
-    inner = archive("libinner.a", o.function(DEVICE_ONLY=1), o.first())
-    outer = shared("outer", o.function("outer", "scale(x)+1", CALLEE="scale"), inner)
+    inner = archive("libinner.a", o.function(DEVICE_ONLY=1, targets=CPU), o.first(EVERY))
+    outer = shared("outer", o.function("outer", "scale(x)+1", CALLEE="scale", targets=CPU), inner)
     link(o.main(), o.caller("outer", CPU), *outer)
     assert kernels_of("libouter.so") == {}
     assert output_of() == "43"
@@ -116,37 +121,43 @@ def test_static_library_inside_a_shared_one():
 
 def test_plugin_calls_a_library_and_is_guarded():
     link(
-        "-shared", o.caller(), *shared("scale", o.function()), output="plugin.so", options=only(CPU)
+        "-shared",
+        o.caller(targets=CPU),
+        *shared("scale", o.function(targets=CPU)),
+        output="plugin.so",
     )
     link(o.compiled("load_plugin.cpp", None), "-ldl", driver="g++")
     assert output_of("./app", "./plugin.so") == "42"
-    shared("scale", o.function(body="5*x"))
+    shared("scale", o.function(body="5*x", targets=CPU))
     assert refuses_to_start("./app", "./plugin.so")
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("strip", [["strip", "--strip-all"], ["llvm-objcopy", "--strip-all"]])
 def test_interface_and_guard_survive_strip(strip):
     tool = [o.llvm_tool(strip[0]) if "llvm" in strip[0] else strip[0], *strip[1:]]
-    scale = shared("scale", o.function(), "-Wl,--gc-sections")
+    scale = shared("scale", o.function(targets=CPU), "-Wl,--gc-sections")
     run(*tool, "libscale.so")
-    link(o.main(), o.caller(), *scale, options=only(CPU))
+    link(o.main(), o.caller(targets=CPU), *scale)
     run(*tool, "app")
     assert output_of() == "42"
-    shared("scale", o.function(body="5*x"))
+    shared("scale", o.function(body="5*x", targets=CPU))
     assert refuses_to_start()
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", LINKERS)
 @pytest.mark.parametrize("pie", ["-pie", "-no-pie"])
 def test_guard_holds_where_only_device_code_needs_the_library(linker, pie):
     flags = [*linker_flags(linker), "-Wl,--gc-sections,--as-needed"]
-    scale = shared("scale", *flags, o.function(DEVICE_ONLY=1), driver="g++")
+    scale = shared("scale", *flags, o.function(DEVICE_ONLY=1, targets=CPU), driver="g++")
     link(*flags, pie, o.main(), o.device_only_caller(), *scale, options=only(CPU), driver="g++")
     assert output_of() == "42"
-    shared("scale", *flags, o.function(body="5*x", DEVICE_ONLY=1), driver="g++")
+    shared("scale", *flags, o.function(body="5*x", DEVICE_ONLY=1, targets=CPU), driver="g++")
     assert refuses_to_start()
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", LINKERS)
 @pytest.mark.parametrize(
     "script",
@@ -158,18 +169,18 @@ def test_guard_holds_where_only_device_code_needs_the_library(linker, pie):
 def test_guard_holds_under_a_version_script(linker, script):
     Path("exports.map").write_bytes(script.encode())
     flags = [*linker_flags(linker), "-Wl,--version-script=exports.map"]
-    scale = shared("scale", *flags, o.function(), driver="g++")
+    scale = shared("scale", *flags, o.function(targets=CPU), driver="g++")
     hidden = [] if "scale" in script else ["--allow=hidden-device-function"]
     link(o.main(), o.device_only_caller(), *scale, options=[*only(CPU), *hidden])
     assert output_of() == "42"
-    shared("scale", *flags, o.function(body="5*x"), driver="g++")
+    shared("scale", *flags, o.function(body="5*x", targets=CPU), driver="g++")
     assert refuses_to_start()
     assert Path("exports.map").read_bytes() == script.encode()
 
 
 def test_hidden_guard_is_an_error_on_both_sides():
     Path("hide.ld").write_text("VERSION { { local: *; }; }")
-    library = ["-shared", o.function(), "hide.ld"]
+    library = ["-shared", o.function(targets=CPU), "hide.ld"]
     assert "error[unguarded-copy]" in link(*library, output="libscale.so", status=1).stderr
     link(*library, output="libscale.so", options=["--allow=unguarded-copy"])
     inputs = [o.main(), o.device_only_caller(), "./libscale.so"]
@@ -179,6 +190,7 @@ def test_hidden_guard_is_an_error_on_both_sides():
     assert output_of() == "42"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("has_sonames", [True, False])
 def test_another_librarys_guard_does_not_hide_a_change(has_sonames):
     def library(name, body):
@@ -196,9 +208,10 @@ def test_another_librarys_guard_does_not_hide_a_change(has_sonames):
     assert refuses_to_start()
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("flags", [["-O2"], ["-O0", "-g"]])
 def test_only_a_change_to_the_copied_code_stops_the_program(flags):
-    link(o.main(), o.caller(), *shared("scale", o.library(*flags)), options=only(CPU))
+    link(o.main(), o.caller(targets=CPU), *shared("scale", o.library(*flags)), options=only(CPU))
     assert output_of() == "42 22"
     shared("scale", o.library(*flags, HOST_BIAS=1, KERNEL_VALUE=23, EXTRA_KERNEL=1))
     assert output_of() == "42 23"
@@ -206,12 +219,13 @@ def test_only_a_change_to_the_copied_code_stops_the_program(flags):
     assert refuses_to_start()
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("side", ["library", "consumer"])
 def test_guard_can_be_switched_off(side):
     off = {side: ["--no-stale-guard"]}
-    scale = shared("scale", o.function(), options=off.get("library", ()))
-    link(o.main(), o.caller(), *scale, options=[*only(CPU), *off.get("consumer", ())])
-    shared("scale", o.function(body="5*x"))
+    scale = shared("scale", o.function(targets=CPU), options=off.get("library", ()))
+    link(o.main(), o.caller(targets=CPU), *scale, options=[*only(CPU), *off.get("consumer", ())])
+    shared("scale", o.function(body="5*x", targets=CPU))
     assert output_of() == "42"
 
 
@@ -236,7 +250,12 @@ def test_library_for_another_target_is_named():
 
 @pytest.mark.parametrize(("callee", "user"), [(JIT, CPU), ("nvidia_gpu_sm_70", NVIDIA)])
 def test_callee_that_runs_there_serves(callee, user):
-    link(o.main(), o.caller(), *shared("scale", o.function(targets=callee)), options=only(user))
+    link(
+        o.main(),
+        o.caller(targets=EVERY),
+        *shared("scale", o.function(targets=callee)),
+        options=only(user),
+    )
     if user == CPU:
         assert output_of() == "42"
     else:
@@ -262,16 +281,17 @@ def test_export_with_an_undefined_callee_fails_at_the_library():
 
 
 def test_host_only_consumer_needs_nothing_of_ours():
-    library = shared("first", o.first(SYCL_HEADERS=1), options=only(CPU))
+    library = shared("first", o.real_caller(), o.function(targets=CPU), options=only(CPU))
     # A linker with a sysroot looks for the library's run path under that.
     run("g++", o.main(), *library, f"-Wl,-rpath-link,{o.prefix_of()}/lib", "-o", "app")
-    assert output_of() == "11"
+    assert output_of() == "42"
     assert plan(o.main(), "-L.", "-lfirst")["units"] == []
 
 
+@pytest.mark.full
 def test_library_without_a_run_path_still_loads_in_the_build_tree():
     flags = ["-Wl,--no-as-needed", "-lsvml"]
     scale = shared("scale", o.library("-O2", SYCL_HEADERS=1), *flags, options=["--no-rpath"])
     assert str(o.prefix_of()) not in run("readelf", "-d", "libscale.so").stdout
-    link(o.main(), o.caller(), *scale, "-Wl,--enable-new-dtags", options=only(CPU))
+    link(o.main(), o.caller(targets=CPU), *scale, "-Wl,--enable-new-dtags", options=only(CPU))
     assert output_of() == "42 22"

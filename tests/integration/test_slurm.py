@@ -15,7 +15,7 @@ from support.commands import archive, link, output_of, run
 from support.objects import JIT, NVIDIA
 from support.servers import HOST, free_ports, running, wait_until
 
-pytestmark = [pytest.mark.slurm, pytest.mark.usefixtures("cache", "cluster")]
+pytestmark = [pytest.mark.full, pytest.mark.usefixtures("cache", "cluster")]
 
 _SETTINGS = """
 ClusterName=test
@@ -95,7 +95,7 @@ def test_units_spread_over_both_nodes():
         until [ -e n1 -a -e n2 ]; do sleep 0.1; done; exec "$@"
         """
     )
-    inputs = [o.main(), o.first(), "-u", "second", archive("lib.a", o.second(o.EVERY))]
+    inputs = [o.main(), o.first(o.EVERY), "-u", "second", archive("lib.a", o.second(o.EVERY))]
     targets = f"--device-targets={JIT},{NVIDIA}"
     options = [targets, "-j4", f"--launcher=srun -n1 sh {os.getcwd()}/job"]
     link(f"--ptxas-path={os.getcwd()}/ptxas", *inputs, options=options)
@@ -106,7 +106,7 @@ def test_units_spread_over_both_nodes():
 
 def test_cancelled_job_runs_again():
     slow = ptxas("mkdir once 2> /dev/null && echo $SLURM_JOB_ID > id && mv id job && sleep 600")
-    process = start(slow, o.first(), options=["--summary", f"--device-targets={NVIDIA}"])
+    process = start(slow, o.first(o.EVERY), options=["--summary", f"--device-targets={NVIDIA}"])
     wait_until(Path("job").exists)
     run("scancel", Path("job").read_text().strip())
     assert f"sent {NVIDIA}/A.o again" in process.communicate()[1]
@@ -115,7 +115,7 @@ def test_cancelled_job_runs_again():
 
 def test_compilers_error_is_not_sent_again():
     failing = ptxas("echo >> runs; echo last words >&2; exit 1")
-    process = start(failing, o.first(), options=[f"--device-targets={NVIDIA}"])
+    process = start(failing, o.first(o.EVERY), options=[f"--device-targets={NVIDIA}"])
     assert "last words" in process.communicate()[1]
     assert (process.returncode, Path("runs").read_text()) == (1, "\n")
 
@@ -128,7 +128,7 @@ def test_stopped_link_leaves_no_job(kill, number, state):
     wait_until(lambda: not queue())
     slow = ptxas("touch started; sleep 600")
     held = ["--launcher=srun -n1 --hold"] if state == "pending" else []
-    process = start(slow, o.first(), options=[f"--device-targets={NVIDIA}", *held])
+    process = start(slow, o.first(o.EVERY), options=[f"--device-targets={NVIDIA}", *held])
     wait_until(lambda: queue(state) and (held or Path("started").exists()))
     kill(process.pid, number)
     process.communicate()

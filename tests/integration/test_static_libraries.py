@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import archive, kernels_of, link, output_of, plan, run
+from support.device_globals import source
 from support.images import assert_complete
 from support.objects import AMD, CPU, JIT, NVIDIA
 
@@ -11,7 +12,7 @@ pytestmark = pytest.mark.every_compiler
 ONLY_JIT = ["--device-targets", JIT]
 
 
-@pytest.mark.oldest_compiler
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("order", [1, -1])
 def test_device_only_callees_are_found_in_any_order(order):
     members = [
@@ -36,6 +37,7 @@ def test_unused_members_are_left_out():
     assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(
     ("target", "written", "respelt"),
     [
@@ -45,12 +47,18 @@ def test_unused_members_are_left_out():
 )
 def test_bundle_ids_spelt_otherwise(target, written, respelt):
     section = "__CLANG_OFFLOAD_BUNDLE__sycl-"
-    run("objcopy", f"--rename-section={section}{written}={section}{respelt}", o.first(), "a.o")
+    run(
+        "objcopy",
+        f"--rename-section={section}{written}={section}{respelt}",
+        o.first(o.EVERY),
+        "a.o",
+    )
     assert respelt in run("readelf", "-SW", "a.o").stdout
     link("-fsycl", f"-fsycl-targets={target}", o.main(), archive("lib.a", "a.o"))
     assert_complete("app", target, "_ZTS1A")
 
 
+@pytest.mark.full
 def test_order_of_targets_does_not_change_the_bytes(monkeypatch):
     library = archive("lib.a", o.first(f"{JIT},{NVIDIA}"))
     results = set()
@@ -62,11 +70,14 @@ def test_order_of_targets_does_not_change_the_bytes(monkeypatch):
     assert len(results) == 1
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("named", [f"{AMD},{CPU}", f"{CPU},{AMD}"])
 def test_amd_and_cpu_link_in_either_order(named):
-    link("-fsycl", f"-fsycl-targets={named}", o.main(), o.first(SYCL_HEADERS=1))
-    assert_complete("app", AMD, "_ZTS1A")
-    assert output_of() == "11"
+    link(
+        "-fsycl", f"-fsycl-targets={named}", o.main(), o.real_caller(), o.function(targets=o.EVERY)
+    )
+    assert_complete("app", AMD, "_ZTS4Call")
+    assert output_of() == "42"
 
 
 def test_inputs_for_different_targets_all_run():
@@ -89,7 +100,7 @@ def test_code_that_runs_there_is_linked_as_what_it_is():
     assert kernels_of("app") == {"A": [NVIDIA, JIT]}
 
 
-@pytest.mark.oldest_compiler
+@pytest.mark.full
 def test_gnu_driver_links_objects_that_are_not_position_independent():
     link("-pie", o.main(), o.first(), driver="g++", options=ONLY_JIT)
     assert "DYN" in run("readelf", "-h", "app").stdout
@@ -99,6 +110,7 @@ def test_gnu_driver_links_objects_that_are_not_position_independent():
         assert output_of() == "11"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 @pytest.mark.parametrize("nested", [False, True])
 def test_thin_archive_in_a_subfolder(linker, nested):
@@ -135,6 +147,7 @@ def test_strong_definition_beats_an_earlier_weak_one():
     assert output_of() == "70"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("wanted", [0, 1])
 def test_members_that_share_a_name(wanted):
     members = []
@@ -147,7 +160,8 @@ def test_members_that_share_a_name(wanted):
 
 
 def test_member_with_device_state_joins_the_host_link():
-    library = archive("lib.a", o.compiled("counter.cpp"))
+    text = "static ImageScope<int> count; FUNCTION(accumulate, count.get() += x)"
+    library = archive("lib.a", source("counter", text))
     inputs = [o.main(), o.device_only_caller("accumulate"), library]
     assert [each["host"] for each in plan(*inputs, options=ONLY_JIT)["inputs"]] == [True, True]
     link(*inputs, options=ONLY_JIT)
@@ -175,10 +189,15 @@ def test_two_architectures_from_one_backend_option():
 
 
 def test_bare_triple_takes_its_architecture_from_the_inputs():
-    link(o.main(), o.first(), options=["--device-targets=nvptx64-nvidia-cuda,amdgcn-amd-amdhsa"])
+    link(
+        o.main(),
+        o.first(o.EVERY),
+        options=["--device-targets=nvptx64-nvidia-cuda,amdgcn-amd-amdhsa"],
+    )
     assert kernels_of("app") == {"A": [AMD, NVIDIA]}
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", ["amd_gpu_gfx90a:xnack+", "nvidia_gpu_sm_90a"])
 def test_targets_without_an_alias_everywhere(target):
     flags = run("syclink", "flags", "--compile", "--device-targets", target).stdout.split()

@@ -19,7 +19,7 @@ def test_device_interface(version, target):
     library = STORED / f"package-{version}/lib/libscale.so"
     link(
         o.main(),
-        o.caller(SYCL_HEADERS=1),
+        o.real_caller(),
         library,
         f"-Wl,-rpath,{library.parent}",
         options=["--device-targets", target],
@@ -35,7 +35,7 @@ def test_installed_package(package):
         project(p CXX)
         find_package(Syclink REQUIRED)
         find_package(Scale REQUIRED)
-        add_executable(app {o.SOURCES / "main.cpp"} {o.caller(SYCL_HEADERS=1)})
+        add_executable(app {o.SOURCES / "main.cpp"} {o.real_caller()})
         target_link_libraries(app Scale::scale)
         syclink_enable(app)"""
     )

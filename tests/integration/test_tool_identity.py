@@ -40,7 +40,7 @@ def early(tmp_path, monkeypatch):
     return tmp_path / "early"
 
 
-def test_large_tool_is_read_whole_and_once(cache, monkeypatch):
+def test_large_tool_is_read_whole_and_once(empty_cache, monkeypatch):
     monkeypatch.setenv("SYCLINK_LOG", "log")
     Path("tool").write_bytes(bytes(4 << 20))
     before = tool_digests(["tool"], Cache())

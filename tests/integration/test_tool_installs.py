@@ -12,6 +12,7 @@ from support.projects import build, configure, meson_setup, ninja, our_wheel, pa
 CMAKE = "cmake_minimum_required(VERSION 3.25)\nproject(p CXX)\n"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("installer", ["pipx", "uv tool"])
 def test_builds(installer, monkeypatch):
     here = Path.cwd()

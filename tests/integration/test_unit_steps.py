@@ -57,16 +57,14 @@ def kernels(target, *flags, **macros):
     return o.compiled("steps.cpp", target, *flags, **macros)
 
 
-@pytest.mark.oldest_compiler
 @pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD, INTEL])
 def test_both_routes_make_the_same_object(target):
     """The object holds the images, their properties, their entries and their options."""
-    if target == INTEL and not shutil.which("ocloc"):
-        pytest.skip("ocloc is optional, and is not installed")
     routes = Routes(kernels(target), target, split="per_kernel")
     assert routes.steps() == routes.driver()
 
 
+@pytest.mark.full
 def test_unit_that_needs_a_large_library_gets_it():
     routes = Routes(kernels(JIT, INTEL_MATH=1), JIT)
     content, _ = routes.steps()
@@ -75,6 +73,7 @@ def test_unit_that_needs_a_large_library_gets_it():
     assert output_of() == "7"
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("flags", [[], ["-g"]])
 def test_nvidia_unit_that_needs_no_builtin_does_not_open_their_library(flags, monkeypatch):
     routes = Routes(o.first(NVIDIA, *flags), NVIDIA, *flags)
@@ -85,6 +84,7 @@ def test_nvidia_unit_that_needs_no_builtin_does_not_open_their_library(flags, mo
     assert "remainder.bc" in command and "libspirv" not in command
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("target", [JIT, CPU, NVIDIA, AMD, INTEL])
 def test_bytes_depend_on_neither_folder_nor_launcher(target):
     if target == INTEL:
@@ -103,8 +103,7 @@ def programs_run(*words, **keywords):
     return "\n".join(command for command in commands if "-###" not in command)
 
 
-@pytest.mark.oldest_compiler
-def test_known_steps_need_no_driver_and_libraries_are_prepared_once(cache):
+def test_known_steps_need_no_driver_and_libraries_are_prepared_once(empty_cache):
     programs_run(o.first(JIT))
     commands = programs_run(o.first(JIT, VALUE=12))
     assert "sycl-post-link" in commands

@@ -1,10 +1,13 @@
+"""Intel's libraries and runtimes, from their wheels."""
+
 import pytest
-from support.commands import inspect, link, output_of
-from support.objects import CPU, prefix_of
+from support import objects as o
+from support.commands import archive, inspect, link, output_of, run
+from support.objects import CPU, JIT
 from support.projects import FIXTURES, build, configure, wheels
 from syclink.toolchain.health import dynamic_link_support
 
-pytestmark = pytest.mark.large
+pytestmark = pytest.mark.full
 PRODUCT = "19 22 43 50"
 
 
@@ -39,5 +42,26 @@ def test_onemkl(mkl):
 
 def test_dynamic_link_query_on_a_runtime_that_has_it(monkeypatch):
     prefix = wheels("runtime-2026", "intel-cmplr-lib-ur==2026.0.0", "intel-cmplr-lib-rt==2026.0.0")
-    monkeypatch.setenv("LD_LIBRARY_PATH", f"{prefix}/lib:{prefix_of()}/lib")  # for libOpenCL
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{prefix}/lib:{o.prefix_of()}/lib")  # for libOpenCL
     assert dynamic_link_support(str(prefix / "lib/libur_loader.so.0")) == {"opencl:0": False}
+
+
+def test_openmp_offload_beside_sycl():
+    old = "2024.2.1"  # conda-forge's later builds lack OpenMP's device libraries
+    flags = ["-fiopenmp", "-fopenmp-targets=spir64"]
+    offloaded = o.compiled("openmp.cpp", None, *flags, version=old)
+    runtime = wheels("openmp", "--no-deps", f"intel-openmp=={old}") / "lib"
+    for kernel in (o.first(JIT, version=old), archive("lib.a", o.first(JIT, version=old))):
+        link(
+            "-fsycl",
+            *flags,
+            f"-L{runtime}",
+            f"-Wl,-rpath,{runtime},-rpath-link,{o.prefix_of(old)}/lib",
+            o.main(),
+            kernel,
+            offloaded,
+            env=o.environment_of(old),
+        )
+        assert "__CLANG_OFFLOAD_BUNDLE__openmp-spir" in run("readelf", "-SW", "app").stdout
+        loader = {"LD_LIBRARY_PATH": o.prefix_of(old) / "lib"}  # for libomptarget's own needs
+        assert output_of(env=o.environment_of(old) | loader) == "11 22"

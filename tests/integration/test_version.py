@@ -10,6 +10,7 @@ import pytest
 from packaging.version import Version
 from support.commands import ROOT, output_of, run
 from support.projects import build, commit, configure, edit, path_without_syclink
+from support.tiers import full
 
 PIP = (sys.executable, "-m", "pip")
 BUILD = ("uv", "build", "--python", sys.executable, "--no-build-isolation")
@@ -74,6 +75,7 @@ def test_copy_without_git_ignores_the_repository_around_it(checkout):
     assert version_of(copy) != alone
 
 
+@pytest.mark.full
 def test_sdist_and_the_wheel_built_from_it(checkout):
     commit(checkout)
     expected = version_of(checkout)
@@ -87,6 +89,7 @@ def test_sdist_and_the_wheel_built_from_it(checkout):
     assert version_of(f"syclink-{expected}") != expected
 
 
+@pytest.mark.full
 def test_pip_upgrades_from_a_git_url(checkout):
     run("uv", "venv", "--python", sys.executable, "fresh")
     for _ in range(2):
@@ -103,6 +106,7 @@ def cmake_project(body):
     return "source"
 
 
+@pytest.mark.full
 def test_vendored_checkout_uses_only_a_command_of_its_own_version(checkout):
     source = cmake_project(
         f"""add_subdirectory({checkout} syclink)
@@ -121,7 +125,7 @@ def test_vendored_checkout_uses_only_a_command_of_its_own_version(checkout):
     assert f"uses {private}\n" in second.stdout
 
 
-@pytest.mark.parametrize("cmake", ["cmake", "cmake-3.25"])
+@pytest.mark.parametrize("cmake", ["cmake", full("cmake-3.25")])
 def test_cmake_package_has_the_commands_version(cmake):
     ours = Version(output_of("syclink", "--version").split()[-1])
     assert ours == version_of(ROOT)

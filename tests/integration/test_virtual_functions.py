@@ -37,9 +37,10 @@ def as_separate_link(flag):
     return [part(1), "images.o"]
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize("split", ["auto", "per_source"])
 @pytest.mark.parametrize(
-    "library", [as_object, as_shared_library, as_prelinked_archive, as_separate_link]
+    "library", [as_shared_library, as_prelinked_archive, as_object, as_separate_link]
 )
 def test_virtual_functions_of_another_file(library, split):
     """One is inline. The other is not, and so the class's table is a strong definition."""
@@ -55,6 +56,7 @@ def require_working_assertions():
         assert "Assertion" in run("./app", env={f"FAIL_TO_{kernel}": 1}, status=-6).stderr
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "flags", "options"),
     [("plain", ["-fno-sycl-rdc"], []), ("a|b", [], ["--launcher=env"])],
@@ -68,6 +70,7 @@ def test_assertions_in_units_that_the_driver_links(name, flags, options):
     require_working_assertions()
 
 
+@pytest.mark.full
 def test_function_that_a_prelinked_image_and_the_programs_both_call_through_a_pointer():
     inputs = [o.main(), part(2)]
     member = o.compiled("virtuals.cpp", JIT, "-Xclang", "-fsycl-allow-func-ptr", PART=1, POINTER=1)
@@ -76,6 +79,7 @@ def test_function_that_a_prelinked_image_and_the_programs_both_call_through_a_po
     assert output_of() == "4 4"
 
 
+@pytest.mark.full
 def test_runtime_is_not_asked_to_link_machine_code():
     """Each file has SPIR-V and machine code, whose sets would all have one name."""
     targets = f"{CPU},{JIT}"

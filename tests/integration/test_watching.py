@@ -33,6 +33,7 @@ def read_until(descriptor, pattern):
     return text
 
 
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     ("tool", "terminal"),
     [("ninja", True), ("make", True), ("ninja", False), ("make -j2 --output-sync", False)],
@@ -103,6 +104,7 @@ def test_explain_names_a_local_function():
     assert output_of() == "42"
 
 
+@pytest.mark.full
 def test_trace_keeps_every_link_of_a_parallel_build(cache):
     def events(category):
         found = json.loads(Path("trace.json").read_text())["traceEvents"]

@@ -36,8 +36,9 @@ def names_the_compiler(wheel):
         return any(bytes(o.prefix_of()) in packed.read(name) for name in packed.namelist())
 
 
+@pytest.mark.quick_cases(1)
 @pytest.mark.parametrize("system", ["cmake", "meson"])
-@pytest.mark.parametrize("frontend", ["pip", "uv"])
+@pytest.mark.parametrize("frontend", ["uv", "pip"])
 def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend, cache, monkeypatch):
     monkeypatch.setenv("SYCLINK_LOG", str(Path("log").absolute()))
     source = fixture_for(system, builder)
@@ -66,6 +67,7 @@ def test_wheel_runs_on_intels_runtime_wheels(builder, system, frontend, cache, m
     assert str(o.prefix_of()) not in libraries
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("system", ["cmake", "meson"])
 def test_editable_install_rebuilds(builder, system, monkeypatch):
     source = fixture_for(system, builder)
@@ -90,6 +92,7 @@ def test_editable_install_rebuilds(builder, system, monkeypatch):
         assert not names_the_compiler(wheel)
 
 
+@pytest.mark.full
 def test_extension_calls_into_another_wheel(builder, cache, monkeypatch):
     """setuptools builds both wheels, the second by the three steps of PyTorch's SyclExtension."""
     o.needs_ocloc()

@@ -1,9 +1,12 @@
-"""The CUDA toolkits that `./dev test` installs."""
+"""The CUDA toolkits that `./dev` installs. The quick tier has only the oldest."""
 
 import os
 from pathlib import Path
 
+from support.tiers import full
+
 RELEASES = ("12.6", "12.9", "13.2")
+EACH_RELEASE = [RELEASES[0], *map(full, RELEASES[1:])]
 
 
 def cuda_path(release):

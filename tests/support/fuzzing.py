@@ -2,7 +2,7 @@
 
 import os
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "600"))
+ROUNDS = int(os.environ["FUZZ_ROUNDS"])  # conftest.py gives each tier a default
 
 
 def damage(content, generator):

@@ -123,7 +123,7 @@ def main():
     return compiled("main.cpp", None)
 
 
-def first(targets=EVERY, *flags, **more):
+def first(targets=JIT, *flags, **more):
     """first() returns 11 from kernel A."""
     macros = {"ENTRY": "first", "KERNEL": "A", "VALUE": 11} | more
     return compiled("constant.cpp", targets, *flags, **macros)
@@ -134,10 +134,15 @@ def second(targets=JIT, *flags, **more):
     return first(targets, *flags, **{"ENTRY": "second", "KERNEL": "B", "VALUE": 22} | more)
 
 
-def caller(callee="scale", targets=EVERY, *flags, **more):
+def caller(callee="scale", targets=JIT, *flags, **more):
     """first() returns callee(14) from kernel Call."""
     macros = {"ENTRY": "first", "KERNEL": "Call", "CALLEE": callee} | more
     return compiled("caller.cpp", targets, *flags, **macros)
+
+
+def real_caller():
+    """caller() as sycl.hpp makes it. That takes seconds, so tests of every target share one."""
+    return caller(targets=EVERY, SYCL_HEADERS=1)
 
 
 def device_only_caller(callee="scale"):
@@ -148,7 +153,7 @@ def second_caller(callee="scale"):
     return caller(callee, JIT, ENTRY="second", KERNEL="CallAgain")
 
 
-def function(name="scale", body="3*x", targets=EVERY, *flags, **more):
+def function(name="scale", body="3*x", targets=JIT, *flags, **more):
     return compiled("function.cpp", targets, *flags, NAME=name, BODY=body, **more)
 
 
@@ -163,6 +168,5 @@ def needs(least):
 
 
 def needs_ocloc():
-    if not shutil.which("ocloc"):
-        pytest.skip("./dev can install ocloc only where apt has a Debian source")
+    assert shutil.which("ocloc"), "./dev can install ocloc only where apt has a Debian source"
     needs((2025, 1))  # Debian's ocloc aborts on what 2024.2 adds to every kernel

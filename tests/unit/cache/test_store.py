@@ -8,7 +8,7 @@ from syclink.cache.remote.client import RemoteCache
 from syclink.cache.store import Cache
 
 
-def test_evicts_what_was_used_longest_ago(cache, monkeypatch):
+def test_evicts_what_was_used_longest_ago(empty_cache, monkeypatch):
     monkeypatch.setenv("SYCLINK_CACHE_SIZE", "3K")
     store, seen = Cache(), set()
     for age, key in enumerate(("aa", "bb", "cc")):
@@ -22,7 +22,7 @@ def test_evicts_what_was_used_longest_ago(cache, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_another_version_finds_no_entry_in_either_cache(cache, tmp_path, monkeypatch, kind):
+def test_another_version_finds_no_entry_in_either_cache(empty_cache, tmp_path, monkeypatch, kind):
     local, remote = Cache(), RemoteCache(Address(FOLDER, str(tmp_path / "remote"), writes=True))
     local.put(kind, "aa", b"content")
     remote.store(kind, "aa", b"content")

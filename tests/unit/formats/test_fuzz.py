@@ -113,6 +113,7 @@ def zeros(compressor, gibibytes):
     )
 
 
+@pytest.mark.full
 def test_bombs_are_refused_under_a_cap_on_memory_and_time():
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (700 << 20,) * 2)

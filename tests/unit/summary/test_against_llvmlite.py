@@ -1,14 +1,13 @@
 """Random edits to real modules: one that changes llvmlite's IR for a symbol changes its digest."""
 
-import os
 import random
 import re
 
 import pytest
 from support.bitcode import assemble, read_code, sample
+from support.fuzzing import ROUNDS
 from support.textual_ir import describe_symbols, print_module
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "600")) // 4
 ALTERNATIVES = [
     *("add sub mul and or xor shl lshr ashr sdiv srem urem", "fadd fsub fmul fdiv", "sext zext"),
     *("eq ne slt sgt ult ugt", "olt ogt oeq une", "nsw nuw", "fast nnan reassoc nsz arcp afn"),
@@ -47,7 +46,7 @@ def test_digest_changes_when_the_ir_does(name, target):
     original = assemble(text)
     old_ir, old_bodies = describe_symbols(original), read_code(original).bodies
     generator, changes = random.Random(name + target), 0
-    for number in range(ROUNDS):
+    for number in range(ROUNDS // 4):
         try:
             edited = assemble(edit(text, generator), verify=True)
         except RuntimeError:
@@ -58,4 +57,4 @@ def test_digest_changes_when_the_ir_does(name, target):
             if old_ir[symbol].text != new_ir[symbol].text:
                 assert (old.digest, old.mentions) != (new.digest, new.mentions), (number, symbol)
                 changes += 1
-    assert changes > ROUNDS // 5
+    assert changes > ROUNDS // 20

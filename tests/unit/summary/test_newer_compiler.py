@@ -1,18 +1,17 @@
 """Bitcode from icpx 2026.2 and LLVM 23, which is too new for llvmlite."""
 
-import os
 import random
 import tracemalloc
 
 import pytest
 from support.bitcode import changed, read_code, rewritten, sample, view_of
+from support.fuzzing import ROUNDS
 from support.textual_ir import print_module
 from syclink.errors import InputError
 from syclink.formats.llvm import edit
 from syclink.formats.llvm.bitstream import BLOCK
 from syclink.formats.llvm.table import read_table
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "600"))
 FIRST, SECOND = "_ZTSZ5startPiE5First", "_ZTSZ5startPiE6Second"
 C1, C2 = "_ZN5MeterC1Ei", "_ZN5MeterC2Ei"
 HELPER, ELSEWHERE = "_ZL6helperi", "_Z9elsewherei"
