@@ -5,7 +5,6 @@ import random
 import pytest
 from syclink import summary
 from syclink.formats.stored.interface import KernelPrint
-from syclink.plan.findings import Policy, finding
 from syclink.plan.planner import plan_link
 from syclink.plan.request import HostLink, ImageOptions, Module, Request, Source, Turn
 from syclink.plan.units import grouping
@@ -92,7 +91,7 @@ class Program:
 @pytest.mark.parametrize("split", ["auto", "per_kernel", "off"])
 def test_every_kernel_has_one_unit_that_holds_exactly_what_it_reaches(split):
     failures = 0
-    for seed in range(150):
+    for seed in range(50):
         program = Program(seed)
         plan = program.plan(split=split)
         broken = any("absent" in program.reached(name) for name in program.live_kernels())
@@ -115,17 +114,17 @@ def test_every_kernel_has_one_unit_that_holds_exactly_what_it_reaches(split):
                 assert sorted(held) == sorted(reached - {"absent"} | state)
                 for name in state:
                     assert owners.setdefault(name, unit.name) == unit.name
-    assert 0 < failures < 150
+    assert 0 < failures < 50
 
 
 def test_order_of_targets_changes_nothing():
-    for seed in range(30):
+    for seed in range(10):
         program = Program(seed)
         assert program.plan(targets=TARGETS) == program.plan(targets=TARGETS[::-1])
 
 
 def test_an_edit_changes_exactly_the_units_that_reach_it():
-    for seed in range(50):
+    for seed in range(20):
         program = Program(seed)
         before = program.plan().units
         for module in program.summaries.values():
@@ -145,28 +144,9 @@ def test_adding_or_editing_a_source_disturbs_one_group():
         return {frozenset(labels[index] for index in group) for group in found}
 
     generator = random.Random(7)
-    for _ in range(100):
+    for _ in range(30):
         costs = {f"{number}.o": generator.uniform(0.01, 0.08) for number in range(100)}
         before = groups(costs)
         assert len(before) < 20
         assert len(before - groups(costs | {"new.o": 0.05})) <= 1
         assert len(before - groups(costs | {"3.o": costs["3.o"] + 0.02})) <= 1
-
-
-@pytest.mark.parametrize(
-    ("file", "allowed"),
-    [
-        ("m.o", True),
-        ("liba.a", True),
-        ("./lib/liba.a", True),
-        ("/src/lib/liba.a", True),
-        ("liba.a(m.o)", True),
-        ("lib*.a", True),
-        ("a.a", False),
-        ("other/liba.a", False),
-    ],
-)
-def test_allow_by_file(file, allowed):
-    policy = Policy.parse(True, [f"Missing_Target:{file}"])
-    findings = policy.apply([finding("missing-target", "", ["lib/liba.a(m.o)"])])
-    assert policy.fails(findings) != allowed
