@@ -1,4 +1,7 @@
-"""A device call gets the definition that the host linker gives the same call."""
+"""A device call gets the definition that the host linker gives the same call.
+
+tests/unit/plan/ has the rules. These tests show that real files give the planner the right facts.
+"""
 
 import shutil
 from pathlib import Path
@@ -7,9 +10,10 @@ import pytest
 from support import objects as o
 from support.commands import ROOT, archive, inspect, link, output_of, plan, run, shared
 from support.objects import CPU, JIT
+from support.tiers import full
 
 pytestmark = pytest.mark.every_compiler
-SPLITS = ["auto", "off", "per_source", "per_kernel"]
+SPLITS = ["auto", *(full(split) for split in ("off", "per_source", "per_kernel"))]
 HIDDEN, WEAK = '__attribute__((visibility("hidden")))', "__attribute__((weak))"
 STORED = ROOT / "tests/stored/interface-1"
 OUTER = (STORED / "outer.cpp").read_text()
@@ -46,8 +50,8 @@ def hiding_library(how, **macros):
     return shared("A", *whole, "-Wl,--exclude-libs,libother.a:libin.a")
 
 
-@pytest.mark.parametrize("how", ["attribute", "flag", "script", "exclude-libs"])
-@pytest.mark.parametrize("macros", [{}, {"DEVICE_ONLY": 1}], ids=["host too", "device only"])
+@pytest.mark.parametrize("how", ["script", *map(full, ["attribute", "flag", "exclude-libs"])])
+@pytest.mark.parametrize("macros", [{"DEVICE_ONLY": 1}, full({})], ids=["device only", "host too"])
 def test_hidden_function_loses_to_a_visible_one_and_else_serves_with_a_warning(how, macros):
     hiding = hiding_library(how, **macros)
     run("strip", "libA.so")
@@ -61,6 +65,7 @@ def test_hidden_function_loses_to_a_visible_one_and_else_serves_with_a_warning(h
     assert output_of() == "70"
 
 
+@pytest.mark.full
 def test_hidden_functions_can_be_left_out_of_the_interface():
     Path("exports.map").write_text("{ global: _Z5outeri; local: *; };")
     library = [o.from_text("outer", OUTER), "-Wl,--version-script=exports.map"]
@@ -79,7 +84,9 @@ def stored(name, *strip):
     return ["-L.", f"-l{name}", "-Wl,-rpath,$ORIGIN"]
 
 
-@pytest.mark.parametrize("library", [["hidden"], ["scripted"], ["scripted", "strip"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "library", [full(["hidden"]), ["scripted"], full(["scripted", "strip"])], ids=" ".join
+)
 def test_library_from_the_first_release_hides_its_function_too(library):
     o.needs((2025, 3))
     visible = shared("B", scale(3))
@@ -88,7 +95,7 @@ def test_library_from_the_first_release_hides_its_function_too(library):
 
 
 @pytest.mark.parametrize("split", SPLITS)
-@pytest.mark.parametrize("release", ["this", "first"])
+@pytest.mark.parametrize("release", ["this", full("first")])
 def test_library_keeps_its_own_callee(split, release):
     if release == "first":
         o.needs((2025, 3))
@@ -99,6 +106,7 @@ def test_library_keeps_its_own_callee(split, release):
     assert output_of() == "71 42"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("split", SPLITS)
 def test_device_only_symbol_is_bound_once_for_all_callers(split):
     five, three = (archive(f"lib{n}.a", scale(n, DEVICE_ONLY=1)) for n in (5, 3))
@@ -133,6 +141,7 @@ def test_among_weak_definitions_the_first_that_the_linker_loads_wins():
     assert device == -14 * host
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("linker", "expected"), [("bfd", "70"), ("mold", "42")])
 def test_only_mold_takes_a_member_to_replace_a_weak_definition(linker, expected):
     weak, strong = scale(5, LINKAGE=WEAK, DEVICE_ONLY=1), scale(3, DEVICE_ONLY=1)
@@ -141,6 +150,7 @@ def test_only_mold_takes_a_member_to_replace_a_weak_definition(linker, expected)
     assert output_of() == expected
 
 
+@pytest.mark.full
 def test_weak_reference_takes_no_member():
     weak = o.returning("scale(x)", f"SYCL_EXTERNAL {WEAK} int scale(int);")
     document = plan(o.main(), weak, archive("lib.a", scale(3)))
@@ -154,6 +164,7 @@ def test_function_without_sycl_external_is_still_stronger_than_a_weak_one():
     assert output_of() == "42 42"
 
 
+@pytest.mark.full
 def test_runtime_is_not_left_to_choose_between_libraries():
     o.needs((2025, 1))
     runtime = ["--shared-linking=runtime", *only(JIT)]
@@ -180,13 +191,14 @@ extern "C" SYCL_EXTERNAL int nickname(int) __attribute__((alias("proper")));
 """
 
 
-@pytest.mark.parametrize("target", [JIT, CPU])
-@pytest.mark.parametrize("form", ["object", "archive", "prelinked", "library", "runtime"])
+@pytest.mark.parametrize("target", [JIT, full(CPU)])
+@pytest.mark.parametrize(
+    "form", ["library", *map(full, ["object", "archive", "prelinked", "runtime"])]
+)
 def test_aliases(target, form):
-    both = f"{JIT},{CPU}"
     expression = "({ int result; Meter(x, &result); nickname(result); })"
-    user = o.returning(expression, CLASSES, both, "-O2")
-    inputs = [o.from_text("meter", CLASSES + DEFINITIONS, both, "-O2")]
+    user = o.returning(expression, CLASSES, target, "-O2")
+    inputs = [o.from_text("meter", CLASSES + DEFINITIONS, target, "-O2")]
     options = ["--strict", *only(target), *["--shared-linking=runtime"] * (form == "runtime")]
     if form in ("archive", "prelinked"):
         inputs = [archive("lib.a", *inputs)]
@@ -200,6 +212,7 @@ def test_aliases(target, form):
     assert output_of() == "1142"
 
 
+@pytest.mark.full
 def test_constant_table_in_a_library():
     table = """extern const int table[2] = {SIDE(1, -1), SIDE(2, -2)};
     SYCL_EXTERNAL int at(int x) { return table[x]; }"""

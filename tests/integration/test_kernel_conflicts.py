@@ -1,4 +1,7 @@
-"""Two kernels of one name stop a link, and one kernel that is built in two ways does not."""
+"""Two kernels of one name stop a link, and one kernel that is built in two ways does not.
+
+tests/unit/plan/ has the rules. These tests show that real bitcode gives the right fingerprints.
+"""
 
 import shutil
 from pathlib import Path
@@ -8,6 +11,7 @@ from support import objects as o
 from support.commands import ROOT, link, output_of, plan, run, shared
 from support.compiles import QUICK
 from support.objects import AMD, CPU, JIT, NVIDIA
+from support.tiers import full
 
 CONFLICT = "error[kernel-name-conflict]"
 NO_RDC = "-fno-sycl-rdc"
@@ -26,7 +30,7 @@ def test_one_name_with_two_bodies(namesakes):
     link(o.main(), one, other, options=["--allow=kernel-name-conflict:Same"])
 
 
-@pytest.mark.parametrize("options", [[], ["--no-device-interface"]])
+@pytest.mark.parametrize("options", [full([]), ["--no-device-interface"]])
 def test_one_name_in_two_libraries(namesakes, options):
     libraries = [*shared("one", namesakes[0]), *shared("other", namesakes[1], options=options)]
     for driver in ("icpx -fsycl", "g++"):
@@ -34,6 +38,7 @@ def test_one_name_in_two_libraries(namesakes, options):
         assert "kernel Same has different bodies in libone.so and libother.so" in message
 
 
+@pytest.mark.full
 def test_same_template_in_a_library_and_a_program_is_fine():
     theirs = o.compiled("templated.cpp", JIT, "-O2", ENTRY="second", INPUT=2)
     ours = o.compiled("templated.cpp", JIT, "-O2", ENTRY="first", INPUT=1)
@@ -74,12 +79,15 @@ OTHER_WAYS = """
 -fno-sycl-dead-args-optimization -fno-sycl-early-optimizations -fsycl-instrument-device-code
 -fsycl-default-sub-group-size=16 -fvisibility=hidden -fno-discard-value-names
 """.split()
-GPU_WAYS = ["-DMORE_CALLERS", "-foffload-fp32-prec-div", "-fno-inline", "-fwrapv", "-Os"]
+FEW_WAYS = ["-DMORE_CALLERS", "-foffload-fp32-prec-div", "-fno-inline", "-fwrapv", "-Os"]
 
 
-@pytest.mark.parametrize("target", [JIT, NVIDIA, AMD])
-def test_one_kernel_built_in_many_ways_is_no_conflict(target):
-    ways = OTHER_WAYS if target == JIT else GPU_WAYS
+@pytest.mark.parametrize(
+    ("target", "ways"),
+    [(JIT, FEW_WAYS), full(JIT, OTHER_WAYS), full(NVIDIA, FEW_WAYS), full(AMD, FEW_WAYS)],
+    ids=["few", "all", "nvidia", "amd"],
+)
+def test_one_kernel_built_in_many_ways_is_no_conflict(target, ways):
     objects = [
         o.from_text(f"way{way}", TEMPLATES, target, "-O2", way, ENTRY=f"entry{number}")
         for number, way in enumerate(["-O2", *ways])
@@ -103,6 +111,7 @@ def test_arguments_are_compared_where_bodies_cannot_be():
         assert "Fill has different arguments" in link("-shared", one, other, status=1).stderr
 
 
+@pytest.mark.full
 def test_bodies_are_compared_if_only_one_divides():
     inputs = [named_fill("one", "float a", "a + *p"), named_fill("two", "float a", "a / *p")]
     assert "Fill has different bodies" in link("-shared", *inputs, status=1).stderr
@@ -116,24 +125,34 @@ def file_local(name, value, targets=JIT, *flags):
     return o.from_text(name, text, targets, *flags)
 
 
+def assert_file_local_conflict(*inputs):
+    message = link(o.main(), *inputs, status=1).stderr
+    assert f"{CONFLICT}: " in message
+    assert "compile with `syclink compile`" in message
+
+
 def test_file_local_kernels_conflict_unless_they_are_the_same_code():
     one = file_local("first", 1)
     link(o.main(), one, file_local("second", 1), options=["--strict"])
     assert output_of() == "15 15"
+    assert_file_local_conflict(one, file_local("second", 2))
+
+
+@pytest.mark.full
+def test_file_local_kernels_conflict_however_they_are_built():
+    one = file_local("first", 1)
     run("icpx", "-fsycl", "-shared", file_local("second", 2), "-o", "libplain.so")
     for inputs in (
-        [one, file_local("second", 2)],
         [one, file_local("second", 2, JIT, "-O0")],
         [one, file_local("second", 2, CPU)],
         [file_local("first", 1, CPU, NO_RDC), file_local("second", 2, CPU, NO_RDC)],
         [one, *shared("two", file_local("second", 2, JIT, "-g"))],
         [one, "./libplain.so"],
     ):
-        message = link(o.main(), *inputs, status=1).stderr
-        assert f"{CONFLICT}: " in message
-        assert "compile with `syclink compile`" in message
+        assert_file_local_conflict(*inputs)
 
 
+@pytest.mark.full
 def test_check_compares_the_files_that_may_meet(namesakes):
     for name, kernel in zip(("one", "other"), namesakes, strict=True):
         link("-shared", kernel, output=f"{name}.so")
@@ -150,6 +169,7 @@ def test_check_compares_the_files_that_may_meet(namesakes):
         run("syclink", "check", *files)
 
 
+@pytest.mark.full
 def test_inline_kernel_after_an_optnone_function_is_no_conflict():
     """icpx then leaves the fast-math attributes off the kernel's lambda."""
     kernel = "inline int twin() { return on_device<class Twin>(1, [](int x) { return x; }); }"

@@ -1,4 +1,7 @@
-"""A prelinked archive gives what the ordinary one gives, or the link stops."""
+"""A prelinked archive gives what the ordinary one gives, or the link stops.
+
+tests/unit/plan/ has the rules. These tests show that real archives record the right facts.
+"""
 
 import os
 from pathlib import Path
@@ -7,6 +10,7 @@ import pytest
 from support import objects as o
 from support.commands import ROOT, archive, inspect, link, output_of, run, shared
 from support.objects import JIT
+from support.tiers import full
 
 pytestmark = pytest.mark.every_compiler
 DEVICE = "__attribute__((sycl_device))"
@@ -49,10 +53,16 @@ def test_overridden_definition():
     prelinked(o.returning("hook(x)", hook(10, WEAK)))
     assert outcome() == ("24", False)
     assert outcome([defining(20)]) == ("34", True)
+
+
+@pytest.mark.full
+def test_weak_definition_overrides_only_from_before_the_archive():
+    prelinked(o.returning("hook(x)", hook(10, WEAK)))
     assert outcome([defining(20, WEAK)]) == ("34", True)
     assert outcome(after=[defining(20, WEAK)]) == ("24", False)
 
 
+@pytest.mark.full
 def test_definition_in_a_member_that_the_link_does_not_take():
     prelinked(caller(), defining(10, name="default"))
     assert outcome() == ("24", False)
@@ -60,6 +70,7 @@ def test_definition_in_a_member_that_the_link_does_not_take():
     assert outcome([defining(20)]) == ("34", True)
 
 
+@pytest.mark.full
 def test_weak_reference_that_the_program_defines():
     kernel = o.returning(
         "SIDE(hook ? hook(x) : 1, -1000)", f"{DEVICE} {WEAK} int hook(int);", o.AMD
@@ -70,6 +81,7 @@ def test_weak_reference_that_the_program_defines():
     assert MISMATCH in link(o.main(), own, "pre/lib.a", status=1).stderr
 
 
+@pytest.mark.full
 def test_inline_function_may_be_compiled_in_another_way():
     inline = "inline __attribute__((noinline)) int twice(int x) { return SIDE(2 * x, -1000); }"
     prelinked(o.returning("twice(x)", inline))
@@ -77,6 +89,7 @@ def test_inline_function_may_be_compiled_in_another_way():
     assert outcome([mine]) == ("28 30", False)
 
 
+@pytest.mark.full
 def test_static_library_that_changed():
     prelinked(caller(), after=[archive("libhook.a", defining(10))])
     assert outcome(after=["libhook.a"]) == ("24", False)
@@ -84,7 +97,9 @@ def test_static_library_that_changed():
     assert outcome(after=[archive("libhook.a", defining(20))]) == ("34", True)
 
 
-@pytest.mark.parametrize("options", [["--compatible-with=old.so"], ["--no-stale-guard"], []])
+@pytest.mark.parametrize(
+    "options", [full(["--compatible-with=old.so"]), full(["--no-stale-guard"]), []]
+)
 def test_shared_library_that_changed(options):
     library = shared("hook", defining(10))
     prelinked(caller(), after=["libhook.so"])
@@ -94,6 +109,7 @@ def test_shared_library_that_changed(options):
     assert outcome(after=library) == ("34", True)
 
 
+@pytest.mark.full
 def test_kernel_name():
     prelinked(o.first(JIT, KERNEL="Same"))
     link(o.main(), o.second(JIT, KERNEL="Same", VALUE=11), "pre/lib.a")
@@ -118,6 +134,7 @@ def test_stored_archive(version):
     assert expected in link(o.main(), same_name, old, options=["--strict"], status=1).stderr
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("flags", ["-O2 -flto -ffat-lto-objects", "--offload-new-driver"])
 def test_other_kinds_of_object(flags):
     o.needs((2025, 3))
