@@ -96,7 +96,7 @@ class Object(NamedTuple):
     label: str
     summaries: list[tuple[object, Summary]]
     """Each target with its module."""
-    turn: int | None = None
+    turn: int | Turn | None = None
     prelinked: Member | None = None
     launches: frozenset[str] = frozenset()
     images: tuple[Image, ...] = ()
@@ -152,7 +152,10 @@ def joined(*objects):
 
 
 def taken(member, turn=0):
-    """An archive member that host code needs. Those of one archive load in order of `turn`."""
+    """An archive member that host code needs. Those of one archive load in order of `turn`.
+
+    A whole `Turn` can say that the linker came back for the member.
+    """
     return member._replace(turn=turn)
 
 
@@ -259,13 +262,15 @@ class Host(request.HostLink):
 
 
 class Facts:
-    """The files of a link line, and a compiler whose runtime links only spir64."""
+    """The files of a link line, and a compiler whose runtime links only JIT and PVC."""
 
     producer, runtime_abi = COMPILER, RUNTIME_ABI
-    runtime = SimpleNamespace(linking_obstacle=lambda t: "" if t == JIT else "it is not SPIR-V")
+    runtime = SimpleNamespace(
+        linking_obstacle=lambda t: "" if t in (JIT, PVC) else "it is not SPIR-V"
+    )
     device_libraries = SimpleNamespace(
         definitions=lambda _: {"sinf", "rand", "srand", "__spirv_Known", "__known_chk"},
-        state=lambda _: {"rand": ["seed"], "srand": ["seed"]},
+        state=lambda _: {"rand": ["seed"], "srand": ["seed"], "__tick": ["ticks"]},
         devices_with=lambda _: ["NVIDIA"],
     )
 
@@ -289,7 +294,7 @@ class Facts:
                 for member in file.members:
                     self._add_source(f"{file.label}({member.label})", member, positions, file.label)
             else:
-                self._add_source(file.label, taken(file, -1), positions, "")
+                self._add_source(file.label, taken(file), positions, "")
 
     def _add(self, label, file, position):
         self._files[label], first = file, len(self._summaries)
@@ -299,7 +304,7 @@ class Facts:
 
     def _add_source(self, label, file, positions, archive):
         modules, at = self._add(label, file, positions[0]), positions[0]
-        turn = Turn(at, -1 if file.turn is None else file.turn, at)
+        turn = file.turn if isinstance(file.turn, Turn) else Turn(at, file.turn or 0, at)
         place = file.turn is not None, archive, positions
         self.sources.append(
             Source(label, modules, *place, file.prelinked, file.launches, bool(archive), turn)
@@ -348,14 +353,14 @@ class Facts:
 
 def _of_separate_link(label, images, code) -> LinkedCode:
     with (
-        mock.patch("syclink.formats.images.table.read_images", lambda _: images),
+        mock.patch.object(linked_code, "read_images", lambda _: images),
         mock.patch.object(interface, "read_record", lambda _: None),
     ):
         return linked_code.of_separate_link(label, None, code)
 
 
 def link(*line, kind=OutputKind.PROGRAM, output="app", soname="", linker="bfd", **choices):
-    """Plan a link. A list on the line is a --start-group.
+    """Plan a link. A list on the line is a --start-group. With no `linker`, none can be asked.
 
     `choices` are `targets`, `backend`, and the fields of Host, ImageOptions and SharingOptions.
     """
@@ -375,6 +380,7 @@ def link(*line, kind=OutputKind.PROGRAM, output="app", soname="", linker="bfd", 
         choices.pop("backend", BackendOptions()),
     )
     host = Host(linker, facts.groups, chosen(Host.FIELDS))
+    host = host if linker else request.HostLink()
     assert not choices, f"unknown choices: {choices}"
     return Link(plan_link(asked, facts, host), facts)
 

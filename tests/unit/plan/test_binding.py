@@ -16,6 +16,7 @@ from support.plans import (
     taken,
 )
 from syclink import summary
+from syclink.plan.request import Turn
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
 MAIN = obj("main.o", kernel("K", "scale"))
@@ -67,6 +68,7 @@ def test_two_strong_definitions_are_an_error_if_they_differ_and_are_needed():
         "duplicate-device-symbol"
     )
     assert (found.files, found.symbol) == (("a.o", "b.o"), "scale")
+    assert link(MAIN, scale("a"), scale("b")).unit("K").may_lack == ()
     assert link(MAIN, scale("a"), scale("a")._replace(label="copy.o")).findings == []
     assert link(obj("main.o", kernel("K")), scale("a"), scale("b")).findings == []
 
@@ -106,6 +108,8 @@ def test_archives_are_searched_again_in_a_group_or_if_named_again(linker):
     assert link(main, early, outer, late, linker=linker).runs() == "outer late"
     assert link(main, [early, outer], late, linker=linker).runs() == "outer early"
     assert link(main, early, outer, early, late, linker=linker).runs() == "outer early"
+    assert link(main, early, [outer], late, linker=linker).runs() == "outer late"
+    assert link(main, [early], outer, late, linker=linker).runs() == "outer late"
     one = archive("libone.a", *early.members, *outer.members)
     assert link(main, one, late, linker=linker).runs() == "outer early"
 
@@ -178,11 +182,12 @@ def test_object_beats_a_library_and_the_earlier_of_library_and_archive_wins(link
 @pytest.mark.parametrize("linker", LINKERS)
 def test_only_gnu_ld_drops_an_as_needed_library_that_comes_before_its_caller(linker):
     early, late = (library(body)._replace(as_needed=True) for body in ("early", "late"))
+    host_only = p.Shared("libm.so", as_needed=True)
     for last in (late, library("late"), member("late")):
         expected = "late" if linker == "bfd" else "early"
         assert link(early, MAIN, last, linker=linker).runs() == expected
         assert link(early, MAIN, last, linker=linker, needs=["libearly.so"]).runs() == "early"
-        assert link(MAIN, early, last, linker=linker).runs() == "early"
+        assert link(MAIN, host_only, early, last, linker=linker).runs() == "early"
         assert link(library("early"), MAIN, last, linker=linker).runs() == "early"
 
 
@@ -225,3 +230,55 @@ def test_equal_inline_copy_stands_in_for_the_first_unless_its_identity_matters(f
     same = p.inline("scale", **fields)
     made = link(obj("first.o", same), obj("main.o", kernel("K", "scale"), same))
     assert made.origins()["scale"] == origin
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_member_that_is_not_needed_overrides_nothing(linker):
+    main = obj("main.o", kernel("K", "scale", "other"), p.weak("other", body="ours"))
+    unneeded = archive("lib.a", obj("m.o", function("scale"), function("other")))
+    for made in (
+        link(main, scale("rival"), unneeded, linker=linker),
+        link(main, library("rival"), unneeded, linker=linker),
+        link(main, unneeded, scale("rival", p.weak), linker=linker, defines=["scale"]),
+        link(main, unneeded, library("rival"), linker=linker, imports=["scale"]),
+    ):
+        assert made.runs() == "rival ours"
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_earlier_archive_beats_a_later_weak_definition_with_lld_and_mold(linker):
+    made = link(member("strong"), MAIN, scale("weak", p.weak), linker=linker)
+    assert made.runs() == ("strong" if linker in ("lld", "mold") else "weak")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize(("make", "winner"), [(p.weak, "passed"), (function, "back")])
+def test_member_that_the_linker_goes_back_for_is_loaded_in_its_turn(linker, make, winner):
+    back = archive("liba.a", taken(scale("back", make), Turn(1, 2, 0)))
+    passed = archive("libb.a", taken(scale("passed", p.weak), 1))
+    assert link(back, passed, MAIN, linker=linker, defines=["scale"]).runs() == winner
+
+
+def test_with_no_linker_to_ask_host_code_needs_nothing_and_every_library_stays():
+    assert link(MAIN, member("a"), scale("b", p.weak), linker=None).runs() == "a"
+    assert link(MAIN, member("a"), library("b"), linker=None).runs() == "a"
+    early = library("early")._replace(as_needed=True)
+    assert link(early, MAIN, library("late"), linker=None).runs() == "early"
+    assert link(obj("main.o", kernel("K", "builtin"), targets=[CPU]), linker=None).findings == []
+
+
+@pytest.mark.parametrize(
+    ("linker", "winner"), [("bfd", "early"), ("lld", "early"), ("mold", "late")]
+)
+def test_among_weak_definitions_in_device_only_members_load_order_wins_except_with_mold(
+    linker, winner
+):
+    late = obj("late.o", function("second"), p.weak("scale", body="late"))
+    early = obj("early.o", function("first", "second", "scale"), p.weak("scale", body="early"))
+    made = link(obj("main.o", kernel("K", "first")), archive("lib.a", late, early), linker=linker)
+    assert made.runs() == f"first second {winner}"
+
+
+def test_plan_lists_every_object_of_the_host_link():
+    made = link(obj("main.o", kernel("K")), scale("idle"))
+    assert [each.label for each in made.plan.sources] == ["main.o", "idle.o"]

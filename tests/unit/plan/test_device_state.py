@@ -149,7 +149,7 @@ def test_being_in_a_list_is_no_use_of_an_image_scope_variable():
 
 def test_state_of_rand_cannot_be_shared_with_a_librarys_kernels_in_one_image():
     drawing = obj("a.o", function("get", "rand"))
-    library = shared("lib.so", drawing, obj("k.o", kernel("Theirs")))
+    library = shared("lib.so", drawing, obj("k.o", kernel("Theirs"), targets=[CPU]))
     assert link(MAIN, library, split="off").finding(STATE).files == ("main.o", "lib.so")
     assert link(MAIN, library).findings == []
     assert link(MAIN, shared("lib.so", drawing), split="off").findings == []
@@ -180,6 +180,10 @@ def test_members_of_a_prelinked_archive_share_their_image_but_not_with_a_caller(
     getting = p.taken(obj("get.o", function("get", "v"), device_global("v", image_scope=True)))
     library = p.prelinked(archive("lib.a", getting, p.taken(user("A")), p.taken(user("B"))))
     assert link(library).findings == []
+    assert link(library, p.finished("c.o", kernel("C", "v"))).finding(STATE).files == (
+        "c.o",
+        "lib.a",
+    )
     assert link(MAIN, p.prelinked(archive("lib.a", getting))).findings == [STATE]
 
 
@@ -188,6 +192,7 @@ def test_members_of_a_prelinked_archive_share_their_image_but_not_with_a_caller(
     [
         ([JIT, CPU], [JIT, CPU], False),
         ([JIT], [SM_80], False),
+        ([JIT, CPU], [CPU], False),
         ([JIT], [CPU], True),
         ([JIT, CPU], [JIT], True),
         ([SM_80, JIT], [p.SM_90, CPU], True),
@@ -200,3 +205,48 @@ def test_users_of_an_image_scope_variable_need_one_image_on_each_device(one, oth
 def test_record_lists_the_users_of_image_scope_variables_alone():
     ordinary = obj("c.o", kernel("C", "w"), device_global("w"), device_global("idle", True))
     assert link(user("B"), user("A"), ordinary).plan.record[JIT].image_scope == {"v": ["A", "B"]}
+
+
+def test_overridden_device_global_gets_no_storage():
+    linkages = {"A": "weak", "B": summary.STRONG}
+    line = (
+        obj(f"{name}.o", kernel(name, weight=100_000), device_global("v", linkage=linkage))
+        for name, linkage in linkages.items()
+    )
+    made = link(*line)
+    assert (sorted(made.origins("A")), sorted(made.origins("B"))) == (["A"], ["B", "v"])
+
+
+def test_function_that_uses_an_ordinary_device_global_is_callable():
+    made = link(getter(), **LIBRARY)
+    assert (made.findings, made.plan.exports[JIT].offer.uncallable) == ([], {})
+
+
+def test_list_without_device_globals_is_copied():
+    listed = p.variable("llvm.compiler.used", "kept", linkage=summary.PINNED)
+    source = obj("a.o", function("get"), function("kept"), listed)
+    library = shared("lib.so", source)._replace(summaries=source.summaries)
+    assert sorted(link(MAIN, library).origins()) == ["K", "get", "kept"]
+
+
+def test_one_targets_use_of_a_device_global_is_enough_for_the_host_link():
+    made = link(MAIN, obj("b.o", kernel("B"), targets=[CPU]), archive("lib.a", getter()))
+    assert [each.label for each in made.plan.host_needs] == ["lib.a(get.o)"]
+
+
+def test_static_device_global_is_hidden_though_its_library_exports_a_namesake():
+    library = shared("lib.so", getter(linkage=summary.INTERNAL))
+    library = library._replace(exported=library.exported | {"v"})
+    assert link(MAIN, getter("own"), library).findings == [STATE]
+
+
+def test_namesake_in_a_member_that_stays_out_of_the_host_link_is_harmless():
+    member = obj("m.o", function("pure"), device_global("v"))
+    line = obj("main.o", kernel("K", "get", "pure")), archive("lib.a", member)
+    assert link(*line, shared("lib.so", getter(hidden=True))).findings == []
+
+
+def test_device_global_stays_hidden_when_another_library_passes_it_on():
+    inner = shared("libinner.so", getter("inner", hidden=True))
+    outer = shared("libouter.so", obj("outer.o", function("get", "inner")), inner)
+    assert link(MAIN, getter("own"), outer).findings == [STATE]

@@ -95,7 +95,9 @@ def test_inlining_explains_no_call_to_a_function_that_the_file_lacks(form):
 )
 def test_across_targets_only_spir_arguments_are_compared(target, arguments, conflicts):
     other = holding("other", targets=[target], arguments=arguments)
-    assert link(holding("one", arguments=INT), other).findings.count(CONFLICT) == conflicts
+    files = holding("one", arguments=INT), other
+    for line in (files, files[::-1]):
+        assert link(*line).findings.count(CONFLICT) == conflicts
 
 
 def test_arguments_are_compared_on_a_gpu_target_too():
@@ -151,3 +153,14 @@ def test_files_that_are_never_loaded_together_do_not_conflict(groups, count):
 def test_record_has_the_kernel_that_is_linked():
     made = link(holding("one"), holding("two", options="-O0"))
     assert made.plan.record[JIT].kernels["K"].digest == "one"
+
+
+def test_file_whose_functions_are_unknown_may_have_inlined_any():
+    calling, other = KernelPrint("calling", "", ("f",)), KernelPrint("other", "")
+    holders = Holder("one", JIT, {"K": calling}), Holder("two", JIT, {"K": other})
+    assert conflicts_among(holders) == []
+
+
+def test_finished_images_for_a_target_that_is_left_out_do_not_conflict():
+    line = [FORMS["finished"](p.joined(holding(n, targets=[SM_80]), holding("same"))) for n in "ab"]
+    assert (link(*line).findings, link(*line, targets=[JIT]).findings) == ([CONFLICT], [])

@@ -6,7 +6,9 @@ import pytest
 from support import plans as p
 from support.plans import CPU, JIT, SM_80, archive, function, kernel, link, obj, shared, taken
 from syclink import summary
+from syclink.formats.images.symbols import ImageSymbols
 from syclink.formats.stored.prelinked import Member
+from syclink.plan.checks.images import faults_in
 from syclink.plan.request import OutputKind
 
 MISMATCH = "prelinked-mismatch"
@@ -209,3 +211,64 @@ def test_finished_images_are_a_unit_of_their_own_for_each_chosen_target():
     assert (unit.name, unit.code.digest) == ("spir64_x86_64/done.o", "dir/done.o")
     assert (unit.finished, made.unit("K", CPU).finished) == (True, False)
     assert link(done).plan.targets == (JIT, CPU)
+
+
+def test_inline_function_takes_no_member_of_a_later_archive():
+    member = taken(obj("a.o", kernel("K", "hook"), p.inline("hook")))
+    assert not stops(p.prelinked(archive("lib.a", member)), archive("libnew.a", hook("new")))
+
+
+def test_inline_definition_may_not_replace_a_weak_one():
+    member = taken(obj("a.o", kernel("K", "hook"), p.weak("hook")))
+    assert stops(hook("new", p.inline), p.prelinked(archive("lib.a", member)))
+
+
+def test_two_archives_need_one_state_of_rand_only_in_split_mode_off():
+    line = [p.prelinked(archive(f"{n}.a", taken(obj("a.o", kernel(n, "rand"))))) for n in "AB"]
+    assert link(*line).findings == []
+    assert link(*line, split="off").findings == [MISMATCH, MISMATCH]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("absent", ["undefined-device-symbol"]), ("__memcpy_chk", ["cpu-only-call"]), ("llvm.x", [])],
+)
+def test_linked_images_may_leave_undefined_only_what_the_runtime_supplies(name, expected):
+    [image] = p.separate_link("images.o", obj("a.o", kernel(K))).images
+    found = list(faults_in("images.o", [(image, ImageSymbols(undefined={name}))], "relink"))
+    assert [(each.name, each.symbol) for each in found] == [(each, name) for each in expected]
+    assert all(("relink" in each.details[-1][1]) == (name == "absent") for each in found)
+
+
+def test_definition_is_known_by_its_member_since_prelinking_rewrites_the_bitcode():
+    caller, member = p.prelinked(archive("lib.a", CALLER, hook("old"))).members
+    rewritten = member._replace(summaries=hook("rewritten").summaries)
+    assert not stops(archive("lib.a", caller, rewritten))
+    rival = p.prelinked(archive("rival.a", taken(hook("new"))))
+    assert stops(rival, archive("lib.a", caller, member))
+
+
+def test_archive_of_the_first_format_may_override_its_own_functions():
+    members = p.prelinked(archive("lib.a", CALLER, taken(hook("a")), taken(hook("b", p.weak))))
+    assert not stops(archive("lib.a", *(e._replace(prelinked=Member()) for e in members.members)))
+
+
+def test_separate_link_stops_if_only_a_weaker_definition_is_left():
+    source = obj("a.o", kernel(K, "hook"))
+    assert stops(source, hook("new", p.weak), p.separate_link("images.o", source, hook("old")))
+
+
+def test_library_may_have_an_inline_function_compiled_in_another_way():
+    old, new, strong = (
+        shared("libhook.so", obj("a.o", function("hook", body=body, linkage=linkage)))
+        for body, linkage in (("-O2", "weak_odr"), ("-O0", "weak_odr"), ("new", summary.STRONG))
+    )
+    library = p.prelinked(archive("lib.a", CALLER), old)
+    assert (stops(library, new), stops(library, strong)) == (False, True)
+    assert stops(p.prelinked(archive("lib.a", CALLER), strong), new)
+
+
+def test_export_that_calls_rand_needs_no_image_with_an_archives_kernels():
+    library = p.prelinked(archive("lib.a", taken(obj("a.o", kernel("A", "rand")))))
+    source = obj("f.o", function("f", "rand"))
+    assert not stops(source, library, split="off", kind=OutputKind.SHARED_LIBRARY)

@@ -126,7 +126,7 @@ def test_what_an_appending_list_names_is_linked_and_checked_except_kernels():
 
 def test_symbol_that_a_built_image_lacks_is_traced_through_its_unit():
     main = obj("main.o", kernel("K", "own"), p.static("own", "f"), p.weak("f", "__other"))
-    made = link(main, obj("f.o", function("f", "__lost", "f")))
+    made = link(obj("f.o", function("f", "__lost", "f")), main)
 
     def explained(symbol, unit=None):
         return explain.undefined_in_image(symbol, unit or made.unit("K"), made.facts.summary)
@@ -136,7 +136,7 @@ def test_symbol_that_a_built_image_lacks_is_traced_through_its_unit():
     assert (found.name, found.symbol, found.files) == (UNDEFINED, "__lost", ("main.o",))
     assert "SYCL_EXTERNAL" in dict(found.details)["fix"]
     assert "the compiler added" in dict(explained("__other").details)["needed by"]
-    assert explained("__other").files == ("main.o",)
+    assert explained("__other").files == ("f.o",)
     assert "virtual" not in explained("f").message
     line = obj("f.o", function("f", "g")), archive("lib.a", obj("g.o", p.unmarked("g", "__lost")))
     made = link(*line, kind=OutputKind.SHARED_LIBRARY, linking="runtime")

@@ -131,3 +131,8 @@ def test_ninja_file_builds_each_unit_then_links_and_escapes_paths():
         "build /b/app: link /b/a$ b$:$$.o /b/app.units/0.stamp",
         "default /b/app",
     ]
+
+
+def test_export_without_a_guard_has_null():
+    plan = link(obj("a.o", function("f")), kind=OutputKind.SHARED_LIBRARY, guards=False).plan
+    assert [each["guard"] for each in render.document(plan, "", (), ())["exports"]] == [None]

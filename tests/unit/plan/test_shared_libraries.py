@@ -242,3 +242,34 @@ def test_copied_constant_is_merged_only_with_the_same_entity():
 def test_copied_work_group_variable_is_always_merged():
     code = table_link("ours", is_work_group=True).unit("K").code
     assert (code.shared, code.constants) == ({"table"}, set())
+
+
+def test_guard_is_the_same_however_the_code_is_divided_among_files():
+    apart = obj("outer.o", function("outer", "scale")), scale("theirs")
+    assert offer(*apart).exports == offer(OUTER).exports
+
+
+def test_export_that_the_interfaces_bitcode_does_not_define_is_not_used():
+    library = shared("lib.so", scale())._replace(summaries=obj("a.o", p.static("scale")).summaries)
+    assert link(MAIN, library).findings == ["undefined-device-symbol"]
+
+
+def test_only_the_copied_variables_that_a_unit_reaches_are_merged_in_it():
+    library = shared("lib.so", obj("a.o", function("at", "table"), p.variable("table")))
+    main = obj("main.o", kernel("K", "own", weight=100_000), p.variable("own"))
+    made = link(main, obj("other.o", kernel("Other", "at")), library)
+    assert made.unit("K").code == link(main).unit("K").code
+    assert (made.unit("K").code.constants, made.unit("Other").code.constants) == (set(), {"table"})
+
+
+def test_calls_of_a_function_that_is_not_linked_are_not_the_outputs():
+    member = obj("m.o", function("scale"), function("broken", "absent", "outer"))
+    line = MAIN, archive("lib.a", member), shared("libouter.so", OUTER)
+    plan = link(*line, linking="runtime", **LIBRARY).plan
+    assert (plan.calls, plan.notes, plan.findings) == ((), (), ())
+
+
+def test_constant_is_merged_though_another_library_hides_its_namesake():
+    source = obj("a.o", function("scale", "table"), p.variable("table"))
+    hiding = shared("libother.so", obj("b.o", p.variable("table")), hides=["table"])
+    assert link(MAIN, shared("lib.so", source), hiding).unit("K").code.constants == {"table"}

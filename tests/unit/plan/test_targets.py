@@ -1,11 +1,14 @@
 """Which of an input's targets are linked, and which compilers' code may be."""
 
+from unittest import mock
+
 import pytest
 from support import plans as p
 from support.plans import AMD, CPU, GEN, JIT, PVC, SM_80, SM_90, function, kernel, link, obj, shared
 from syclink.driver.backend_options import BackendOptions
 from syclink.formats.images.coverage import MadeFor
 from syclink.plan.checks.targets import unserved_by_images
+from syclink.plan.model import Plan
 from syclink.plan.request import OutputKind
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget
@@ -118,3 +121,12 @@ def test_two_different_objects_may_not_have_one_unique_prefix():
     assert link(one, one._replace(label="copy.o"), shared("lib.so", one)).findings == []
     assert link(one, p.archive("lib.a", other)).findings == []
     assert link(one, source("B", JIT, CPU, prefixes=("uid2",))).findings == []
+
+
+def test_link_without_device_code_has_an_empty_plan():
+    assert link(p.Shared("libm.so")).plan == Plan()
+
+
+def test_any_library_will_do_if_the_compilers_runtime_is_unknown():
+    with mock.patch.object(p.Facts, "runtime_abi", ""):
+        assert link(source("K"), p.Shared("lib.so")).findings == []

@@ -4,6 +4,7 @@ import pytest
 from support import plans as p
 from support.plans import CPU, JIT, archive, function, kernel, link, obj, shared, taken
 from syclink import summary
+from syclink.formats.stored.prelinked import Member
 from syclink.plan.units.virtual_functions import set_suffix
 
 VIRTUAL = {"unsplittable": summary.VIRTUAL_FUNCTIONS}
@@ -127,6 +128,10 @@ def test_virtual_function_that_a_prelinked_image_may_have_is_renamed_too():
     plain = archive("lib.a", obj("v.o", function("v", indirect=True)))
     assert link(main, plain).unit("K").code.prelinked_virtuals == set()
     assert link(main, p.prelinked(plain)).unit("K").code.prelinked_virtuals == {"v"}
+    other_target = archive("cpu.a", obj("v.o", function("v", indirect=True), targets=[CPU]))
+    assert link(main, plain, p.prelinked(other_target)).unit("K").code.prelinked_virtuals == set()
+    first_format = archive("lib.a", plain.members[0]._replace(prelinked=Member()))
+    assert link(main, first_format).unit("K").code.prelinked_virtuals == {"v"}
     assert digest(main, plain) != digest(main, p.prelinked(plain))
     calling = p.prelinked(archive("user.a", taken(obj("a.o", kernel("A", "v")))), plain)
     assert link(main, calling, plain).unit("K").code.prelinked_virtuals == {"v"}
@@ -139,3 +144,14 @@ def test_virtual_function_that_a_prelinked_image_may_have_is_renamed_too():
 def test_virtual_functions_make_one_image_unless_that_merges_rands_state(target, drawing, split):
     line = (virtuals(name=f"K{n}", uses=["rand"] * (n < drawing), targets=[target]) for n in (0, 1))
     assert link(*line).unit("K0", target).split == split
+
+
+def test_inline_virtual_function_cannot_be_discarded_even_if_a_kernel_calls_it():
+    main = obj("main.o", kernel("K", "v"), p.inline("v", indirect=True), **VIRTUAL)
+    assert link(main).unit("K").code.slices[0].keep["v"] == "weak_odr"
+
+
+def test_digest_says_whether_a_definition_may_be_discarded():
+    items = kernel("K", "v"), p.inline("v", indirect=True)
+    one, other = (obj("a.o", *items, targets=[CPU], **fields) for fields in ({}, VIRTUAL))
+    assert digest(one) != digest(other)

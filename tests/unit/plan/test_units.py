@@ -204,3 +204,13 @@ def test_unit_weighs_what_it_reaches():
     made = link(source("A", "f"), source("B"), obj("f.o", function("f", weight=7), function("g")))
     assert (made.unit("A").weight, made.unit("B").weight) == (SLOW + 7, SLOW)
     assert made.unit("A").seconds > made.unit("B").seconds > 0
+
+
+def test_source_that_imports_functions_at_run_time_is_not_cut():
+    library = p.Shared("lib.so", image_exports={p.PVC: {"f": ""}})
+    assert len(link(heavy(uses=["f"], target=p.PVC), library).plan.units) == 1
+
+
+def test_kernels_that_use_different_variables_of_the_device_libraries_may_be_cut_apart():
+    users = [kernel(f"U{n}", ["rand", "__tick"][n % 2], source="a") for n in range(2)]
+    assert not is_together(link(heavy(*users, weight=SLOW)), "U0", "U1")
