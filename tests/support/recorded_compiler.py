@@ -144,6 +144,8 @@ def icpx(cache, tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", f"{tmp_path}/icpx/early:{tmp_path}/icpx/bin")
     monkeypatch.setenv("OCL_ICD_VENDORS", f"{tmp_path}/icpx/vendors")
+    # A build would turn off address randomization for every program that later tests start.
+    monkeypatch.setattr("syclink.process.fix_addresses", lambda: None)
     return Installation("icpx")
 
 

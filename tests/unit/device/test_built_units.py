@@ -41,9 +41,14 @@ def build(icpx, monkeypatch):
     def build(output, *batch, messages="", plan=None, **link):
         builder, linker, compiler = icpx.builder(**link)
         builder.extractor.for_backend = lambda *_: b"bitcode"
-        linker.link_together = lambda *_: (output() if callable(output) else output, messages)
+
+        def link_together(parts, *_):
+            assert parts == [(each.kind, b"bitcode") for each in batch]
+            return output() if callable(output) else output, messages
+
+        linker.link_together, batch = link_together, batch or (unit(),)
         with compiler.cache:
-            return builder.build_objects(Plan(batches=(batch or (unit(),),), **plan or {}))
+            return builder.build_objects(Plan(batches=(batch,), **plan or {}))
 
     return build
 
@@ -72,6 +77,14 @@ def test_another_version_of_syclink_builds_the_unit_again(icpx, build, monkeypat
     build(device_object(Image([A])))
     monkeypatch.setattr("syclink.cache.entries.__version__", "another")
     assert not icpx.builder()[0].is_cached((unit(),))
+
+
+def test_tools_run_at_fixed_addresses(build, monkeypatch):
+    """Otherwise the translator's output could differ under one key."""
+    calls = []
+    monkeypatch.setattr("syclink.process.fix_addresses", lambda: calls.append("fixed"))
+    build(lambda: calls.append("linked") or device_object(Image([A])))
+    assert calls == ["fixed", "linked"]
 
 
 def test_cached_unit_repeats_its_findings_and_warnings(build, capsys):
@@ -201,6 +214,15 @@ def test_backend_that_refuses_a_supposed_builtin(build, capsys, said, error):
     with pytest.raises(error):
         build(fail, unit(CPU, unknown_builtins=("mystery",)))
     assert ("[undefined-device-symbol]: mystery" in capsys.readouterr().err) == ("mystery" in said)
+
+
+def test_backend_that_lacks_a_spirv_builtin(build, capsys):
+    def fail():
+        raise ToolError("undefined reference to __spirv_Mystery")
+
+    with pytest.raises(ReportedError):
+        build(fail)
+    assert "[undefined-device-symbol]: __spirv_Mystery" in capsys.readouterr().err
 
 
 def test_named_file_that_changes_during_the_build_leaves_no_entry(icpx, build):

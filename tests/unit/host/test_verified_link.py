@@ -11,11 +11,13 @@ from support.commands import ROOT
 from support.recorded_compiler import icpx  # noqa: F401
 from support.written_images import Image, device_object, listing, spirv
 from syclink import link as device_link
+from syclink.cache import counts
 from syclink.device.extraction import Extractor
 from syclink.errors import InputError, ReportedError, ToolError
-from syclink.formats import elf
+from syclink.formats import compression, elf
 from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
+from syclink.formats.stored import interface
 from syclink.host.linker import removed_if_killed
 from syclink.inputs.reading import LinkCommand
 from syclink.linkline.ld import LdLine
@@ -27,6 +29,7 @@ from syclink.toolchain.link.device_linker import DeviceLinker
 # ruff: noqa: F811 - the fixture is imported
 
 STORED = ROOT / "tests/stored"
+BUNDLE = "__CLANG_OFFLOAD_BUNDLE__sycl-spir64-unknown-unknown"
 LD, PATH, A = shutil.which("ld"), os.environ["PATH"], "_ZTS1A"
 WITHOUT_UNITS = 'for word do shift; case $word in */unit-*) ;; *) set -- "$@" "$word" ;; esac; done'
 
@@ -34,9 +37,10 @@ WITHOUT_UNITS = 'for word do shift; case $word in */unit-*) ;; *) set -- "$@" "$
 @pytest.fixture
 def link(icpx, monkeypatch):
     """Links a.o, which has the kernel A. The shell commands `before` and `after` surround ld."""
-    name = "__CLANG_OFFLOAD_BUNDLE__sycl-spir64-unknown-unknown"
-    bitcode = elf.Elf(View.of_file(str(STORED / "options-1.o"))).read(name)
-    Path("a.o").write_bytes(write_object([NewSection(name, elf.SHF_EXCLUDE, bitcode), listing(A)]))
+    bitcode = elf.Elf(View.of_file(str(STORED / "options-1.o"))).read(BUNDLE)
+    Path("a.o").write_bytes(
+        write_object([NewSection(BUNDLE, elf.SHF_EXCLUDE, bitcode), listing(A)])
+    )
     (icpx.prefix / "lib/libsycl-crt.bc").unlink()  # reading it would take most of the time
     monkeypatch.setenv("PATH", PATH)
     monkeypatch.setattr(Extractor, "for_backend", lambda *_: b"bitcode")
@@ -68,6 +72,58 @@ def test_output_that_lost_its_images_is_removed(link, capsys, words):
         link(*words, before=WITHOUT_UNITS)
     assert "error[kernel-without-image]: app" in capsys.readouterr().err
     assert not Path("app").exists()
+
+
+@pytest.mark.parametrize("words", [[], ["--oformat=elf64-x86-64"]])
+def test_file_that_the_linker_left_is_what_is_checked(link, capsys, words):
+    Path("other").write_bytes(write_object([listing(A)]))
+    with pytest.raises(ReportedError):
+        link(*words, after="mv other app 2>/dev/null; :")
+    assert "error[kernel-without-image]" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("after", ["rm -f app", "echo text > app"])
+def test_linker_that_claims_success_without_an_output(link, after):
+    with pytest.raises((InputError, FileNotFoundError), match="app"):
+        link(after=after)
+    assert not Path("app").exists()
+
+
+@pytest.fixture
+def exporting(monkeypatch):
+    """The words that link a library which exports device functions, under a version script."""
+    _, bitcode = interface.read(elf.Elf(View.of_file(f"{STORED}/interface-1/libopen.so")))
+    (code,) = map(compression.inflate, bitcode.values())
+    host = NewSection(".text", elf.SHF_ALLOC, defines=["_Z5outeri", "_Z5scalei"])
+    Path("f.o").write_bytes(write_object([NewSection(BUNDLE, elf.SHF_EXCLUDE, code), host]))
+    Path("script").write_text("{ global: _Z*; local: *; };")
+    monkeypatch.setattr(Extractor, "for_storage", lambda *_: code)
+    return ["-shared", "f.o", "--version-script=script"]
+
+
+def test_library_whose_guards_are_hidden_is_removed(link, exporting, capsys):
+    assert len(link(*exporting).guards_exported) == 2
+    original = "for w do shift; case $w in --version-script*) w=--version-script=script ;; esac\n"
+    with pytest.raises(ReportedError):
+        link(*exporting, before=original + 'set -- "$@" "$w"; done')
+    assert "error[unguarded-copy]" in capsys.readouterr().err
+    assert not Path("app").exists()
+
+
+def test_dependency_file_lists_every_input_and_no_temporary_file(link, exporting):
+    earlier = f"{STORED}/mark-1.so"
+    link(*exporting, "--dependency-file=app.d", options=[f"--compatible-with={earlier}"])
+    listed = Path("app.d").read_text().replace(":", " ").replace("\\", " ").split()
+    assert set(listed) == {"app", "a.o", "f.o", "script", earlier}
+
+
+def test_second_link_takes_its_unit_from_the_cache(link, icpx):
+    link()
+    first = Path("app").read_bytes()
+    link(meanwhile=pytest.fail)
+    assert Path("app").read_bytes() == first
+    totals = icpx.compiler().cache.totals()
+    assert (totals[counts.HITS], totals[counts.MISSES]) == (1, 1)
 
 
 def test_allowed_finding_keeps_the_output(link, capsys):

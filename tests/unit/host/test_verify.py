@@ -1,5 +1,6 @@
 """Verification of outputs that lack something. The findings are in docs/reference/findings.md."""
 
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +15,7 @@ from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import archive
 from syclink.host.verify import refuse_unplanned, verify_output
-from syclink.inputs.catalog import Catalog
+from syclink.inputs.catalog import Blob, Catalog
 from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.linkline.ld import LdLine
@@ -41,13 +42,17 @@ def host_object(name, *kernels):
     return name
 
 
-def verify(linked, files=(), planned=(), dropped=(), findings=(), left_to_driver=None, **plan):
+def verify(
+    linked, files=(), planned=(), dropped=(), findings=(), left_to_driver=None, objects=(), **plan
+):
     line = LdLine([*map(str, files), "-o", "app"])
     catalog = Catalog(line.inputs())
     plan = Plan(batches=tuple((unit(kernels=[name]),) for name in planned), **plan)
     inputs = Inputs(line, [], catalog, [], left_to_driver)
     device = DeviceObjects([SimpleNamespace(dropped=[[], list(dropped)])], b"", b"", [])
-    return verify_output(linked, inputs, Selection(plan, catalog.objects, [], findings), device)
+    return verify_output(
+        linked, inputs, Selection(plan, objects or catalog.objects, [], findings), device
+    )
 
 
 def lost(findings):
@@ -153,6 +158,19 @@ def test_first_prelinked_format_loses_its_images_only_to_lto():
     header = f"{'fat.o/':<48}{len(fat):<10}`\n".encode()
     Path("fat.a").write_bytes(b"!<arch>\n" + header + fat)
     assert lost(verify(output([A]), ["fat.a"])) == "A"
+
+
+def test_lto_object_is_not_read_as_elf():
+    (member,) = Catalog(LdLine([host_object("a.o", A)]).inputs()).objects
+    member = member._replace(content=Blob("a.o", "", 0, 4, b"BC\xc0\xde"))
+    assert verify(output([A], [A]), objects=[member]) == []
+
+
+def test_lost_kernels_are_named_in_order():
+    names = [f"_ZTS1{letter}" for letter in "EDCBA"]
+    findings = verify(output([]), planned=names)
+    assert re.findall("[A-E]", lost(findings)) == list("ABCDE")
+    assert findings[0].message.startswith("app can launch kernels")
 
 
 def exports_of(library):

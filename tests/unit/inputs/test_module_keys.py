@@ -1,6 +1,7 @@
 """The keys of what is cached about modules: summaries, converted SPIR-V and stored bitcode."""
 
 import hashlib
+import shutil
 import zlib
 from pathlib import Path
 
@@ -25,13 +26,14 @@ from syclink.toolchain.probe.bitcode_tools import BitcodeTools
 SAMPLES = ROOT / "tests/samples"
 ONE = (SAMPLES / "icpx-2025.3/kernel-spir64.bc").read_bytes()
 TWO = (SAMPLES / "icpx-2025.3/kernel-nvidia.bc").read_bytes()
-FIRST, SECOND = (Module(n, n, f"{n}.o", parse_target(JIT)) for n in range(2))
+MODULES = [Module(n, n, f"{n}.o", parse_target(JIT)) for n in range(4)]
+FIRST, SECOND = MODULES[:2]
 
 
 def new_link(icpx, *contents, deflated=False):
     """Return a link's summaries, its progress and its compiler."""
     code, progress, compiler = {}, Progress(), icpx.compiler()
-    for module, content in zip((FIRST, SECOND), contents, strict=False):
+    for module, content in zip(MODULES, contents, strict=False):
         Path(module.label).write_bytes(content)
         code[module] = Blob(module.label, module.label, 0, len(content), deflated=deflated)
     return Summaries(code, compiler.cache, lambda: compiler, 1, progress), progress, compiler
@@ -49,6 +51,27 @@ def test_summary_is_cached_by_the_bitcode_alone(icpx):
     assert [summaries.summary(FIRST), summaries.summary(SECOND), progress.parsed] == [two, one, 0]
     assert summaries.content_digest(SECOND) == hashlib.sha256(ONE).hexdigest()
     assert icpx.dry_runs == []
+
+
+def test_summaries_from_the_remote_cache_go_to_their_own_modules(icpx, cache, monkeypatch):
+    monkeypatch.setenv("SYCLINK_REMOTE_CACHE", str(Path("remote").absolute()))
+    monkeypatch.setenv("SYCLINK_REMOTE_CACHE_WRITE", "1")
+
+    def load(contents):
+        summaries, progress, compiler = new_link(icpx, *contents)
+        with compiler.cache:
+            summaries.load(MODULES)
+        found = dict(zip(contents, map(summaries.summary, MODULES), strict=True))
+        return found, progress.parsed
+
+    others = ("icpx-2025.3/kernel-amd.bc", "icpx-2026.2/kernel.bc")
+    contents = [ONE, TWO, *((SAMPLES / name).read_bytes() for name in others)]
+    expected, _ = load(contents)
+    shutil.rmtree(cache)
+    assert load(contents[::-1]) == (expected, 0)
+    monkeypatch.delenv("SYCLINK_REMOTE_CACHE")
+    monkeypatch.delenv("SYCLINK_REMOTE_CACHE_WRITE")
+    assert load(contents) == (expected, 0)
 
 
 def test_finished_images_are_summarized_from_their_table(icpx):
@@ -120,6 +143,15 @@ def test_module_is_stored_as_it_is_only_if_all_of_it_is_kept_unchanged(icpx, sto
         stored([whole], fallbacks=("ballot",)),
     ]
     assert ONE not in others
+
+
+def test_module_with_a_borrowed_body_is_not_stored_as_it_is(icpx, stored, monkeypatch):
+    known = new_link(icpx, ONE)[0].summary(FIRST)
+    names = sorted(known.names(summary.GLOBAL))
+    borrowed = {"borrowed": known.symbols[names[0]]._replace(linkage=summary.BORROWED)}
+    with_borrowed, real = known._replace(symbols=known.symbols | borrowed), Summaries.summary
+    monkeypatch.setattr(Summaries, "summary", lambda *given: real(*given) and with_borrowed)
+    assert stored([Slice(FIRST, dict.fromkeys(names, ""))]) != ONE
 
 
 def test_fallback_is_compiled_again_for_another_symbol_target_source_or_compiler(icpx, monkeypatch):

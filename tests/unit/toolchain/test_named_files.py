@@ -27,7 +27,7 @@ def test_any_part_of_an_option_may_name_a_file(option, name):
 
 
 def test_only_response_files_are_followed():
-    files = {"outer": "@inner plain", "inner": "-x=deep @outer", "plain": "unread"}
+    files = {"outer": "@inner,plain", "inner": "-x=deep @outer", "plain": "unread"}
     for name in (*files, "deep", "unread"):
         Path(name).write_text(files.get(name, ""))
     assert sorted(files_named_by(["@outer"])) == ["deep", "inner", "outer", "plain"]

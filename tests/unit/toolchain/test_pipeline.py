@@ -39,6 +39,14 @@ def test_driver_is_asked_with_the_flags_of_the_units_link(icpx, planned, flags):
     assert found.bundle_id == f"sycl-{planned.code.target}"
 
 
+def test_device_libraries_and_missing_tools_are_listed(icpx):
+    found = pipeline(icpx, unit(NVIDIA))
+    assert (found.libraries, found.missing_tools) == (
+        [f"{icpx.prefix}/lib/libsycl-crt.bc"],
+        ["ptxas"],
+    )
+
+
 def test_driver_is_told_where_cuda_is(icpx, monkeypatch, tmp_path):
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
     assert f"--cuda-path={tmp_path}" in pipeline(icpx, unit(NVIDIA)).flags

@@ -3,12 +3,14 @@
 Each call of `key` is a new link with the same cache, so a stale cached probe fails a test too.
 """
 
+import glob
 import io
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+from support.commands import run
 from support.recorded_compiler import (
     AMD,
     CPU,
@@ -21,6 +23,7 @@ from support.recorded_compiler import (
     rewrite,
     unit,
 )
+from syclink.toolchain.identity import ingredients
 from syclink.toolchain.libraries import fallbacks
 from syclink.toolchain.probe import processor
 
@@ -150,6 +153,45 @@ def test_large_tool_that_changes_in_the_middle(icpx):
     before = icpx.key()
     rewrite(tool, half + b"2" + half)
     assert icpx.key() != before
+
+
+def test_large_tools_are_read_once_and_told_apart_by_path(icpx, monkeypatch):
+    """Files on two read-only file systems can have the same stamp."""
+    monkeypatch.setattr(ingredients, "file_stamp", lambda _: "stamp")
+    for name in "12":
+        Path(name).write_bytes(name.encode() * (2 << 20))
+    digests = ingredients.tool_digests(["1", "2"], icpx.compiler().cache)
+    assert all_differ(digests)
+    Path("2").write_bytes(bytes(2 << 20))
+    assert ingredients.tool_digests(["1", "2"], icpx.compiler().cache) == digests
+
+
+def test_missing_tool_that_appears_outside_the_search_path(icpx):
+    icpx.prints("ptxas", "ROOT/cuda/ptxas")
+    before = icpx.key(unit(NVIDIA))
+    icpx.write("cuda/ptxas", "tool")
+    assert icpx.key(unit(NVIDIA)) != before
+
+
+def test_library_that_no_tool_opens_is_not_in_the_key(icpx):
+    icpx.prints("--device-lib-dir=", "--dump-dir=")
+    icpx.write("lib/libsycl-native-bfloat16.bc", "library")
+    before = icpx.key()
+    icpx.change("lib/libsycl-native-bfloat16.bc")
+    assert icpx.key() == before
+
+
+def test_order_in_which_folders_list_their_files_is_not_in_the_key(icpx, cache, monkeypatch):
+    icpx.write("bin/opencl-aot", "tool")
+    for name in "ab":
+        icpx.write(f"vendors/{name}.icd", str(icpx.write(f"{name}/libintelocl.so", name)))
+    keys, listed = [], glob.glob
+    for order in (list, reversed):
+        monkeypatch.setattr(glob, "glob", lambda *words, o=order: list(o(listed(*words))))
+        fallbacks.fallback_identity.cache_clear()
+        keys.append(icpx.key(unit(CPU, code={"fallbacks": ("ballot",)})))
+        shutil.rmtree(cache)
+    assert keys[0] == keys[1]
 
 
 @pytest.mark.parametrize(("target", "tool"), [(CPU, "opencl-aot"), (NVIDIA, "ptxas"), (AMD, "lld")])
@@ -339,6 +381,22 @@ def test_opencl_driver_that_appears_elsewhere(icpx, monkeypatch, way):
     assert icpx.key(unit(CPU)) != before
 
 
+def test_each_different_opencl_driver_that_the_system_registers(icpx, monkeypatch, cache):
+    listed, vendors = glob.glob, f"{icpx.prefix}/vendors"
+    monkeypatch.delenv("OCL_ICD_VENDORS")
+    monkeypatch.setattr(glob, "glob", lambda at: listed(at.replace("/etc/OpenCL/vendors", vendors)))
+    for name in ("bin/opencl-aot", "lib/libintelocl.so", "copy/libintelocl.so"):
+        icpx.write(name, "content")
+    keys = [icpx.key(unit(CPU))]
+    icpx.write("vendors/cpu.icd", "ROOT/copy/libintelocl.so")
+    shutil.rmtree(cache)
+    assert icpx.key(unit(CPU)) == keys[0]
+    for folder in ("copy", "lib"):
+        icpx.write(f"{folder}/libintelocl.so", folder)
+        keys.append(icpx.key(unit(CPU)))
+    assert all_differ(keys)
+
+
 def test_opencl_driver_of_a_gpu_is_not_in_the_cpus_key(icpx):
     icpx.write("bin/opencl-aot", "tool")
     before = icpx.key(unit(CPU))
@@ -357,6 +415,14 @@ def test_what_ocloc_loads_for_this_gpu_is_in_the_key(icpx, monkeypatch):
     libc = next(w for w in Path("/proc/self/maps").read_text().split() if "/libc.so" in w)
     (icpx.prefix / "lib/libc.so.6").write_bytes(Path(libc).read_bytes() + b"\0")
     assert all_differ([*keys, icpx.key(unit(PVC))])
+
+
+def test_ocloc_is_in_the_key_even_if_no_gpu_is_named(icpx):
+    icpx.prints("-device pvc", "")
+    icpx.write("bin/ocloc", "#!/bin/sh")
+    before = icpx.key(unit(PVC))
+    icpx.change("bin/ocloc")
+    assert icpx.key(unit(PVC)) != before
 
 
 @pytest.mark.parametrize("way", ["flag", "backend option", "unit", "configuration", "variable"])
@@ -417,6 +483,12 @@ def test_processor_counts_for_the_cpu_unless_it_is_named(icpx, monkeypatch, targ
 
     assert key_on(2000, "sse2") == key_on(3000, "sse2")
     assert (key_on(2000, "sse2") != key_on(2000, "sse2 avx2")) == counts
+
+
+def test_processor_is_described_alike_here_and_in_a_job(monkeypatch):
+    monkeypatch.setenv("CL_CONFIG_CPU_TARGET_ARCH", "corei7")
+    in_job = run("sh", "-c", f"printf %s {processor.DESCRIPTION_IN_SHELL}").stdout
+    assert processor.description() == in_job
 
 
 @pytest.mark.parametrize(
