@@ -64,7 +64,7 @@ def no_tool_may_run():
 def test_unit_is_cached_under_its_key_and_built_again_under_another(icpx, build):
     first, second = device_object(Image([A])), device_object(Image([A]), Image([B]))
     device = build(first)
-    assert (device.findings, device.objects[0].key) == ([], icpx.key())
+    assert (device.findings, device.interface, device.objects[0].key) == ([], b"", icpx.key())
     assert icpx.builder()[0].is_cached((unit(),))
     assert Path(build(no_tool_may_run).objects[0].path).read_bytes() == first
     icpx.change("bin/llvm-spirv")
@@ -125,13 +125,14 @@ def test_damaged_image_stops_the_link_and_is_not_cached(icpx, build, damage):
     assert icpx.compiler().cache.files(UNITS) == []
 
 
-def test_finished_images_are_checked_too(build):
+def test_finished_images_are_checked_too(icpx, build):
     def finished(image, digest):
         planned = unit(finished=True, code={"digest": digest})
         code = {planned.code.slices[0].module: Blob("a.o", "", 0, 0, device_object(image))}
         return build(no_tool_may_run, planned, code=code)
 
     assert finished(Image([A]), "whole").findings == []
+    assert not any("-fsycl-link" in words for words in icpx.dry_runs)
     with pytest.raises(InputError, match=r"^a\.o.*cut short"):
         finished(Image([A], spirv([A])[:-4]), "cut")
 

@@ -13,13 +13,15 @@ from support.written_images import Image, device_object, listing, spirv
 from syclink import link as device_link
 from syclink.cache import counts
 from syclink.device.extraction import Extractor
-from syclink.errors import InputError, ReportedError, ToolError
+from syclink.errors import InputError, ReportedError, SyclinkError, ToolError
 from syclink.formats import compression, elf
 from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.formats.stored import interface
+from syclink.host import image_object
 from syclink.host.linker import removed_if_killed
 from syclink.inputs.reading import LinkCommand
+from syclink.inputs.selection import Selector
 from syclink.linkline.ld import LdLine
 from syclink.linkline.options import LinkOptions
 from syclink.plan.request import OutputKind
@@ -45,7 +47,9 @@ def link(icpx, monkeypatch):
     monkeypatch.setenv("PATH", PATH)
     monkeypatch.setattr(Extractor, "for_backend", lambda *_: b"bitcode")
 
-    def link(*words, image=None, options=(), before="", after="", meanwhile=lambda: None):
+    def link(
+        *words, image=None, options=(), before="", after="", meanwhile=lambda: None, kind=None
+    ):
         def build(*_):
             meanwhile()
             return device_object(image or Image([A])), ""
@@ -53,7 +57,7 @@ def link(icpx, monkeypatch):
         monkeypatch.setattr(DeviceLinker, "link_together", build)
         linker = icpx.write("bin/ld", f'#!/bin/sh\n{before}\n{LD} "$@" || exit\n{after}\n')
         line = LdLine(["a.o", "-e0", "-o", "app", *words])
-        kind = OutputKind.SHARED_LIBRARY if line.shared else OutputKind.PROGRAM
+        kind = kind or (OutputKind.SHARED_LIBRARY if line.shared else OutputKind.PROGRAM)
         settings = read_settings(LinkOptions(options))
         return device_link.run(LinkCommand(kind, line, str(linker)), settings, icpx.compiler())
 
@@ -176,6 +180,23 @@ def test_finding_in_an_image_stops_the_link(link, capsys):
         link(image=Image([A], spirv([A], ["missing"])))
     assert "error[undefined-device-symbol]: missing" in capsys.readouterr().err
     assert not Path("app").exists()
+
+
+def test_compile_leaves_a_finding_in_an_image_to_the_final_link(link, monkeypatch):
+    written = []
+    monkeypatch.setattr(image_object, "write_finished_object", lambda _, d: written.append(d))
+    link(image=Image([A], spirv([A], ["missing"])), kind=OutputKind.FINISHED_OBJECT)
+    assert [each.name for each in written[0].findings] == ["undefined-device-symbol"]
+
+
+def test_separate_link_cannot_add_a_member_to_the_host_link(link, monkeypatch):
+    def select_and_force(*given, select=Selector.select):
+        selection = select(*given)
+        return selection._replace(forced=selection.linked)
+
+    monkeypatch.setattr(Selector, "select", select_and_force)
+    with pytest.raises(SyclinkError, match="which the final link would not take"):
+        link(kind=OutputKind.SEPARATE_LINK, meanwhile=pytest.fail)
 
 
 def test_library_that_breaks_its_consumers_is_removed_under_strict(link, capsys):

@@ -72,6 +72,8 @@ def test_summaries_from_the_remote_cache_go_to_their_own_modules(icpx, cache, mo
     monkeypatch.delenv("SYCLINK_REMOTE_CACHE")
     monkeypatch.delenv("SYCLINK_REMOTE_CACHE_WRITE")
     assert load(contents) == (expected, 0)
+    shutil.rmtree(cache)
+    assert load(contents) == (expected, 4)
 
 
 def test_finished_images_are_summarized_from_their_table(icpx):

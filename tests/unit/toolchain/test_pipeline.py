@@ -103,6 +103,7 @@ def test_ingredients_are_named_for_explain(icpx, monkeypatch):
     assert {name: found[name][0] for name in kinds} == kinds
     assert "-O1" in found["flag"][1]
     assert "IGC_File=named" in found["variable"][1]
+    assert "the driver's own link" not in found
     by_driver = found | {"the driver's own link": (CONTENT, ["used"])}
     assert linker.ingredients(unit().kind, "a,b") == by_driver
 

@@ -417,6 +417,17 @@ def test_what_ocloc_loads_for_this_gpu_is_in_the_key(icpx, monkeypatch):
     assert all_differ([*keys, icpx.key(unit(PVC))])
 
 
+def test_folders_of_what_ocloc_loads_are_not_in_the_key(icpx, monkeypatch):
+    icpx.write("bin/ocloc", '#!/bin/sh\n"$(command -v one)"; "$(command -v two)"')
+    keys = []
+    for folders in ("ab", "dc"):
+        for folder, name in zip(folders, ("one", "two"), strict=True):
+            shutil.copy("/bin/true", icpx.write(f"{folder}/{name}", ""))
+            monkeypatch.setenv("PATH", f"{icpx.prefix}/{folder}", prepend=":")
+        keys.append(icpx.key(unit(PVC)))
+    assert keys[0] == keys[1]
+
+
 def test_ocloc_is_in_the_key_even_if_no_gpu_is_named(icpx):
     icpx.prints("-device pvc", "")
     icpx.write("bin/ocloc", "#!/bin/sh")
