@@ -16,7 +16,7 @@ from support.plans import (
     taken,
 )
 from syclink import summary
-from syclink.plan.request import Turn
+from syclink.plan.request import OutputKind, Turn
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
 MAIN = obj("main.o", kernel("K", "scale"))
@@ -282,3 +282,39 @@ def test_among_weak_definitions_in_device_only_members_load_order_wins_except_wi
 def test_plan_lists_every_object_of_the_host_link():
     made = link(obj("main.o", kernel("K")), scale("idle"))
     assert [each.label for each in made.plan.sources] == ["main.o", "idle.o"]
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_member_with_a_static_namesake_is_not_taken(linker):
+    main = obj("main.o", kernel("K", "scale", "other"), p.weak("other", body="ours"))
+    private = archive("lib.a", obj("m.o", p.static("scale"), function("other")))
+    for line in ((main, private), (private, main)):
+        assert link(*line, linker=linker).runs() == "undefined:scale ours"
+
+
+def test_members_are_searched_if_host_code_imports_from_a_library_without_device_code():
+    assert link(member("early"), MAIN, member("late"), imports=["scale"]).runs() == "late"
+
+
+def test_export_with_two_definitions_is_an_error_though_nothing_calls_it():
+    made = link(scale("a"), scale("b"), kind=OutputKind.SHARED_LIBRARY)
+    assert made.finding("duplicate-device-symbol").symbol == "scale"
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_member_of_an_archive_that_comes_too_early_overrides_like_any_other(linker):
+    main = obj("main.o", kernel("K", "other", "scale"), p.weak("other", body="ours"))
+    early = archive("lib.a", obj("m.o", function("scale"), function("other")))
+    assert link(early, main, linker=linker).runs() == "other scale"
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_member_is_not_taken_because_its_neighbour_is(linker):
+    main = obj("main.o", kernel("K", "scale"), p.weak("scale", body="ours"))
+    members = scale("left"), taken(obj("m.o", function("other")))
+    assert link(main, archive("lib.a", *members), linker=linker).runs() == "ours"
+
+
+def test_mold_takes_a_merged_member_for_its_strong_definition():
+    merged = archive("lib.a", p.joined(scale("also weak", p.weak), scale("strong")))
+    assert link(MAIN, scale("weak", p.weak), merged, linker="mold").runs() == "strong"

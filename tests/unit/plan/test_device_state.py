@@ -185,6 +185,7 @@ def test_members_of_a_prelinked_archive_share_their_image_but_not_with_a_caller(
         "lib.a",
     )
     assert link(MAIN, p.prelinked(archive("lib.a", getting))).findings == [STATE]
+    assert link(MAIN, p.prelinked(archive("lib.a", p.taken(getter())))).findings == []
 
 
 @pytest.mark.parametrize(

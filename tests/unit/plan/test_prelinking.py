@@ -210,7 +210,8 @@ def test_finished_images_are_a_unit_of_their_own_for_each_chosen_target():
     unit = made.unit("A", CPU)
     assert (unit.name, unit.code.digest) == ("spir64_x86_64/done.o", "dir/done.o")
     assert (unit.finished, made.unit("K", CPU).finished) == (True, False)
-    assert link(done).plan.targets == (JIT, CPU)
+    assert (link(done).plan.targets, unit.is_piece) == ((JIT, CPU), False)
+    assert [each.name for each in link(p.finished("idle.o")).plan.units] == ["spir64/idle.o"]
 
 
 def test_inline_function_takes_no_member_of_a_later_archive():

@@ -135,6 +135,7 @@ def test_symbol_that_a_built_image_lacks_is_traced_through_its_unit():
     assert dict(found.details)["needed by"] == "kernel K (main.o) -> own -> f -> __lost"
     assert (found.name, found.symbol, found.files) == (UNDEFINED, "__lost", ("main.o",))
     assert "SYCL_EXTERNAL" in dict(found.details)["fix"]
+    assert "sycl::stream" in dict(explained("puts").details)["fix"]
     assert "the compiler added" in dict(explained("__other").details)["needed by"]
     assert explained("__other").files == ("f.o",)
     assert "virtual" not in explained("f").message

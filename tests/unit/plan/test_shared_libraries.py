@@ -233,6 +233,7 @@ def table_link(ours, hides=(), **fields):
 def test_copied_constant_is_merged_only_with_the_same_entity():
     assert table_link("table").runs() == "at table"
     assert table_link("table").unit("K").code.constants == {"table"}
+    assert table_link("table", marked=False).runs() == "at table"
     assert table_link("ours").runs() == "at ours table"
     assert table_link("table", hides=["table"]).runs() == "at table table"
     assert table_link("table", hidden=True, marked=False).runs() == "at table table"
@@ -273,3 +274,9 @@ def test_constant_is_merged_though_another_library_hides_its_namesake():
     source = obj("a.o", function("scale", "table"), p.variable("table"))
     hiding = shared("libother.so", obj("b.o", p.variable("table")), hides=["table"])
     assert link(MAIN, shared("lib.so", source), hiding).unit("K").code.constants == {"table"}
+
+
+def test_runtime_does_not_link_portable_code_to_machine_code():
+    main = obj("main.o", kernel("K", "scale"), targets=[p.PVC])
+    made = link(main, shared("lib.so", scale(), linking="runtime"), linking="runtime")
+    assert made.runs("K", p.PVC) == "scale"

@@ -70,6 +70,8 @@ def test_kernels_for_an_unsupported_target_stop_a_link_unless_it_is_left_out(fam
 
 def test_spir64_gen_serves_only_the_gpus_that_it_is_built_for():
     done = p.finished("a.o", kernel("K"), targets=[GEN], made_for=MadeFor((PVC,), frozenset()))
+    also_amd = p.joined(source("K", AMD), done)
+    assert link(also_amd, targets=[DG2]).findings == ["no-matching-target"]
     for each, backend in ((done, ()), (source("K", GEN), (PVC,))):
         choices = {"backend": BackendOptions(gen_devices=backend)}
         assert link(each, targets=[PVC], **choices).findings == []

@@ -165,6 +165,7 @@ def test_files_of_one_name_form_no_slow_group():
     ("count", "weight", "left", "grouped"),
     [
         (8, 10, 0, False),
+        (8, 10, 1, False),
         (9, 10, 0, True),
         (9, 6000, 0, True),
         (9, 10, 1, True),
