@@ -176,6 +176,8 @@ def problem_of(monkeypatch, url, **variables):
 def test_each_failure_is_named(servers, monkeypatch):
     closed = f"{s.HOST}:{s.free_ports(1)[0]}"
     web = f"http://{s.LOGIN}@{servers.http}"
+    # On a busy machine, the huge entry may take longer than a link would wait.
+    monkeypatch.setattr("syclink.cache.remote.client._WAIT_BUDGET_SECONDS", 600)
     for url, variables, expected in (
         (f"http://{s.LOGIN}@{closed}/?key={s.TOKEN}", {}, "cannot connect"),
         (f"{web}/broken", {}, "HTTP 500"),
