@@ -108,8 +108,7 @@ def test_archives_are_searched_again_in_a_group_or_if_named_again(linker):
     assert link(main, early, outer, late, linker=linker).runs() == "outer late"
     assert link(main, [early, outer], late, linker=linker).runs() == "outer early"
     assert link(main, early, outer, early, late, linker=linker).runs() == "outer early"
-    assert link(main, early, [outer], late, linker=linker).runs() == "outer late"
-    assert link(main, [early], outer, late, linker=linker).runs() == "outer late"
+    assert link(main, early, [archive("none.a"), outer], late, linker=linker).runs() == "outer late"
     one = archive("libone.a", *early.members, *outer.members)
     assert link(main, one, late, linker=linker).runs() == "outer early"
 

@@ -108,6 +108,7 @@ def test_static_library_that_changed():
     assert stops(library, archive("libhook.a", hook("new", p.weak)))
     assert stops(library, p.prelinked(archive("libhook.a", hook("new"))))
     assert stops(library, shared("libhook.so", hook("new")))
+    assert stops(library, archive("libhook.a", hook("new")._replace(prelinked=Member())))
 
 
 @pytest.mark.parametrize("guards", [True, False])

@@ -58,7 +58,8 @@ def test_stripped_old_library_that_may_hide_a_function_serves_last_and_quietly()
     assert (
         link(MAIN, from_first_release(visible._replace(host_code=())), unsure).runs() == "visible"
     )
-    assert link(MAIN, unsure, archive("lib.a", scale("member"))).runs() == "member"
+    line = MAIN, unsure, archive("lib.a", scale("member"))
+    assert link(*line).runs() == link(*line, imports=["scale"]).runs() == "member"
     assert (link(MAIN, unsure).runs(), link(MAIN, unsure).findings) == ("hidden", [])
 
 
