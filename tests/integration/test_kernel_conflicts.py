@@ -39,6 +39,11 @@ def test_one_name_in_two_libraries(namesakes, options):
 
 
 @pytest.mark.full
+def test_one_name_with_two_bodies_in_a_merged_object(namesakes):
+    run("ld", "-r", *namesakes, "-o", "both.o")
+    assert CONFLICT in link(o.main(), "both.o", status=1).stderr
+
+
 def test_same_template_in_a_library_and_a_program_is_fine():
     theirs = o.compiled("templated.cpp", JIT, "-O2", ENTRY="second", INPUT=2)
     ours = o.compiled("templated.cpp", JIT, "-O2", ENTRY="first", INPUT=1)

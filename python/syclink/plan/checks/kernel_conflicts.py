@@ -79,7 +79,9 @@ def conflicts_among(holders: Iterable[Holder]) -> list[Finding]:
             by_name.setdefault(name, []).append(holder)
     findings: list[Finding] = []
     for name, found in by_name.items():
-        if any(each.label != found[0].label for each in found):
+        # One file may hold two modules for a target, after `ld -r`.
+        is_repeated = len({each.target for each in found}) < len(found)
+        if is_repeated or any(each.label != found[0].label for each in found):
             conflicts = (_conflict(name, *pair) for pair in _pairs(name, found))
             findings += next(filter(None, conflicts), ())
     return findings
