@@ -1,11 +1,11 @@
-"""Installs the current ocloc from Debian unstable into a folder, and leaves the system alone."""
+"""Unpacks ocloc and Intel's GPU driver from Debian unstable, and leaves the system alone."""
 
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-_PACKAGES = ("intel-ocloc", "libigc2", "libigdfcl2")
+_PACKAGES = ("intel-ocloc", "libigc2", "libigdfcl2", "libze-intel-gpu1", "libze1")
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"  # Debian's apt depends on it
 # The system's proxies still apply. Its hooks, which tidy the system's own folders, do not.
 _APT_SETTINGS = """
@@ -29,6 +29,18 @@ root=${0%/*}/../root
 lib=$root/usr/lib/x86_64-linux-gnu
 exec "$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$root/PROGRAM" "$@"
 """
+# With these debug keys the Level Zero driver poses as a GPU, and discards all that is submitted.
+_NULL_GPU = """#!/bin/sh
+# Usage: null-gpu GPU PROGRAM [ARGUMENT...]
+lib=${0%/*}/../root/usr/lib/x86_64-linux-gnu
+export NEOReadDebugKeys=1 ProductFamilyOverride="$1" SetCommandStreamReceiver=1 UseAubStream=0
+export UseExternalAllocatorForSshAndDsh=0 NEO_CACHE_PERSISTENT=0 HardwareInfoOverride=1x4x8
+[ "$1" = tgllp ] && HardwareInfoOverride=1x6x16
+export ZE_ENABLE_ALT_DRIVERS="$lib/libze_intel_gpu.so.1"
+export ONEAPI_DEVICE_SELECTOR=level_zero:gpu SYCL_UR_USE_LEVEL_ZERO_V2=0
+shift
+exec "$lib/ld-linux-x86-64.so.2" --library-path "$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$@"
+"""
 
 
 def find_mirror() -> str | None:
@@ -46,7 +58,7 @@ def find_mirror() -> str | None:
 
 
 def install(prefix: Path, mirror: str) -> None:
-    """Make `prefix`/bin/ocloc. The prefix appears only once that runs."""
+    """Make `prefix`/bin/ocloc and null-gpu. The prefix appears only once ocloc runs."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=prefix.parent) as name:
         folder = Path(name)
@@ -56,7 +68,9 @@ def install(prefix: Path, mirror: str) -> None:
             subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
         program = min((root / "usr/bin").glob("ocloc*"))  # its name may end in its version
         wrapper.write_text(_WRAPPER.replace("PROGRAM", str(program.relative_to(root))))
-        wrapper.chmod(0o755)
+        wrapper.with_name("null-gpu").write_text(_NULL_GPU)
+        for script in wrapper.parent.iterdir():
+            script.chmod(0o755)
         subprocess.run([wrapper, "ids", "bmg"], check=True, stdout=subprocess.DEVNULL)
         (folder / "prefix").rename(prefix)
 

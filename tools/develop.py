@@ -85,7 +85,7 @@ def set_up(*versions: str) -> None:
 
 
 def install_full_tier_tools() -> None:
-    """Install the old build systems, pipx, the servers and the newer CUDA toolkits."""
+    """Install the old build systems, pipx, the servers, newer CUDA toolkits and disassemblers."""
     folder = VENV / "full"
     _when_changed(
         "full",
@@ -98,6 +98,7 @@ def install_full_tier_tools() -> None:
     toolchains.link(folder / "oldest", {"cmake": old / "cmake-3.25", "meson": folder / "bin/meson"})
     toolchains.install_cache_servers(PYTHON)
     toolchains.install_newer_cuda(PYTHON)
+    toolchains.install_disassemblers(PYTHON)
     toolchains.install_slurm(folder / "bin/patchelf")
 
 

@@ -31,6 +31,7 @@ _TEST_TOOLS = (
 )
 # The oldest CMake that the docs promise, and the last make whose jobserver is only a pipe.
 _OLD_BUILD_TOOLS = ("cmake=3.25", "make=4.3")
+_DISASSEMBLERS = ("cuda-nvdisasm=12.6", "llvm-tools=20")
 _CACHE_SERVERS = ("nginx=1.31", "seaweedfs=4.18")
 _GNU_PREFIX = "x86_64-conda-linux-gnu-"
 _LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3 GB, once).
@@ -87,10 +88,13 @@ def install_newer_cuda(python: Path) -> None:
 
 
 def install_ocloc() -> None:
-    """Install the current ocloc once, where apt has a Debian source."""
-    prefix = home() / "ocloc"
+    """Install the current ocloc and GPU driver once, where apt has a Debian source."""
+    prefix = home() / "intel-gpu"
     if not prefix.exists() and (mirror := debian_ocloc.find_mirror()):
-        print(f"Installing ocloc from Debian unstable into {prefix}.", flush=True)
+        print(
+            f"Installing ocloc and Intel's GPU driver from Debian unstable into {prefix}.",
+            flush=True,
+        )
         debian_ocloc.install(prefix, mirror)
 
 
@@ -109,6 +113,13 @@ def install_old_build_tools(python: Path) -> Path:
     links = {each.replace("=", "-"): each.partition("=")[0] for each in _OLD_BUILD_TOOLS}
     link(prefix / "chosen", {name: prefix / "bin" / real for name, real in links.items()})
     return prefix / "chosen"
+
+
+def install_disassemblers(python: Path) -> None:
+    """Put NVIDIA's and LLVM's disassemblers on the full tier's PATH."""
+    prefix = home() / "disassemblers"
+    _install(prefix, _DISASSEMBLERS, python)
+    link(prefix / "chosen", {name: prefix / "bin" / name for name in ("nvdisasm", "llvm-objdump")})
 
 
 def install_cache_servers(python: Path) -> None:
@@ -131,9 +142,10 @@ def environment(version: str, python_environment: Path, full: bool) -> dict[str,
     """
     prefix, newest = home() / f"icpx-{version}", home() / f"icpx-{NEWEST}"
     folders: tuple[Path, ...] = (python_environment / "bin", prefix / "gnu", prefix / "bin")
-    folders += (home() / "test-tools/chosen", home() / "ocloc/bin")
+    folders += (home() / "test-tools/chosen", home() / "intel-gpu/bin")
     if full:
         folders += (home() / "old-build-tools/chosen", python_environment / "full/chosen")
+        folders += (home() / "disassemblers/chosen",)
     inherited = {
         name: value
         for name, value in os.environ.items()
