@@ -38,6 +38,9 @@ foreach profile : ['='] + get_option('profiles')
   if reply.returncode() != 0
     error(reply.stderr().strip())
   endif
+  if reply.stderr() != ''
+    message(reply.stderr().strip())
+  endif
   answer = {}
   foreach line : reply.stdout().strip().split('\n')
     key = line.split(' ')[0]

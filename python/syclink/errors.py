@@ -80,3 +80,8 @@ def some_of(names: "Iterable[str]") -> str:
     unique = list(dict.fromkeys(names))
     more = f" and {len(unique) - _MAX_LISTED} more" if len(unique) > _MAX_LISTED else ""
     return ", ".join(unique[:_MAX_LISTED]) + more
+
+
+def print_notes(notes: "Iterable[str]") -> None:
+    for note in notes:
+        print(f"syclink: note: {note}", file=sys.stderr, flush=True)

@@ -10,7 +10,14 @@ from syclink.driver.device_flags import DeviceFlags, backend_flag, sort_flags
 from syclink.driver.line import Argument, is_option
 from syclink.errors import ReportedError, UsageError, did_you_mean
 from syclink.linkline import response
-from syclink.linkline.options import COPY, MAX_MEMORY, RUNTIME, LinkOptions
+from syclink.linkline.options import (
+    BACKEND_OPTIONS,
+    COPY,
+    DEVICE_TARGETS,
+    MAX_MEMORY,
+    RUNTIME,
+    LinkOptions,
+)
 from syclink.plan.findings import Finding, Policy
 from syclink.plan.request import ImageOptions, SharingOptions
 from syclink.resources import machine
@@ -52,8 +59,11 @@ class Settings(NamedTuple):
             raise ReportedError
 
 
-def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> Settings:
+def read_settings(
+    options: LinkOptions, arguments: Sequence[Argument] = (), driver: str = ""
+) -> Settings:
     """Check our options and the driver's arguments. Raises UsageError for a mistake in either."""
+    options = with_native_resolved(options, driver)
     flags = (*filter(is_option, arguments), *options.driver_flags)
     backend = list(map(backend_flag, dict.fromkeys(options.backend_options)))
     size_limit()  # validate these two now, rather than at the end of a long link
@@ -77,6 +87,26 @@ def read_settings(options: LinkOptions, arguments: Sequence[Argument] = ()) -> S
         launcher=tuple(response.split(options.launcher)),
         max_memory=_max_memory(options.max_memory),
     )
+
+
+def with_native_resolved(options: LinkOptions, driver: str, record: str = "") -> LinkOptions:
+    """Replace the target `native` in the options by the targets that it stands for."""
+    if not any("native" in word.lower() for word in options.words):
+        return options
+    from syclink.toolchain.probe.native import Native
+
+    native = Native(options.compiler, driver, record)
+    words = []
+    for word in options.words:
+        value = word.partition("=")[2]
+        target, _, text = value.partition("=")
+        if DEVICE_TARGETS.is_in([word]):
+            words.append(DEVICE_TARGETS.word(native.expand(value)))
+        elif BACKEND_OPTIONS.is_in([word]) and (found := native.expand(target)) != target:
+            words += [BACKEND_OPTIONS.word(f"{each}={text}") for each in found.split(",")]
+        else:
+            words.append(word)
+    return LinkOptions(words)
 
 
 def _has(flags: Sequence[Argument], properties: int) -> bool:

@@ -37,9 +37,8 @@ def test_spir64_serves_the_gpu_that_a_finished_image_is_not_for():
 
 @pytest.mark.quick_cases(1)
 @pytest.mark.parametrize(("family", "inside"), [("xe2", "lnl_m,bmg"), ("bmg", "bmg_g21,bmg_g31")])
-def test_intel_family_is_a_target(family, inside):
+def test_spir64_gen_code_is_built_for_a_named_family(family, inside):
     o.needs_ocloc()
-    assert "-fsycl-targets=spir64_gen" in o.flags_for(family)
     options = [
         "--strict",
         f"--device-targets={family}",
@@ -48,7 +47,7 @@ def test_intel_family_is_a_target(family, inside):
     link(o.main(), o.first("spir64_gen"), options=options)
     assert b"-cl-mad-enable" in images_of("app", "spir64_gen")[0]
     check("--strict", f"--device-targets={family},{inside}")
-    for other in ("pvc", "xe3", "xe2" if family == "bmg" else "xe"):
+    for other in ("pvc", "xe3", "xe"):
         assert "target-not-covered" in check(f"--device-targets={other}", status=1)
 
 

@@ -1,4 +1,4 @@
-"""Ahead-of-time links for Intel GPUs, with a current ocloc. The images are built, not run."""
+"""Ahead-of-time links for Intel GPUs, with a current ocloc."""
 
 import shutil
 

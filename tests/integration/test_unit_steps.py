@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from support import device_globals
 from support import objects as o
 from support.commands import link, output_of
 from support.objects import AMD, CPU, JIT, NVIDIA
+from support.tiers import full
 from syclink.cache.store import Cache
 from syclink.driver.device_flags import sort_flags
 from syclink.driver.line import group
@@ -49,7 +51,7 @@ class Routes:
         pipeline = pipeline_for(self.compiler, self.flags, False, self.unit)
         assert pipeline.steps is not None
         return link_with_driver(
-            self.compiler, pipeline, self.bitcode, (), folder("driver"), "failed"
+            self.compiler, pipeline, self.unit.target, self.bitcode, (), folder("driver"), "failed"
         )
 
 
@@ -61,6 +63,13 @@ def kernels(target, *flags, **macros):
 def test_both_routes_make_the_same_object(target):
     """The object holds the images, their properties, their entries and their options."""
     routes = Routes(kernels(target), target, split="per_kernel")
+    assert routes.steps() == routes.driver()
+
+
+@pytest.mark.parametrize("target", [INTEL, full(JIT), full(NVIDIA), full(AMD)])
+def test_both_routes_keep_a_static_device_global(target):
+    text = "static Global<int> calls; C first() { return RUN(Count, ++calls.get()); }"
+    routes = Routes(device_globals.source("count", text, target), target)
     assert routes.steps() == routes.driver()
 
 

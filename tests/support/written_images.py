@@ -74,11 +74,16 @@ def device_object(*images):
         value, _ = add(struct.pack("<Q", 8 * len(name)), f"{name}\0".encode())
         return text(f"{name}@global_id_mapping"), value, struct.pack("<QQ", 2, 8 + len(name))
 
+    def without_scope(name):
+        value, _ = add(struct.pack("<QII", 64, 4, 0))
+        return text(name), value, struct.pack("<QQ", 2, 16)
+
     for image in images:
         code = add(spirv(image.entries) if image.code is None else image.code)
         entries = add(*(f for name in image.entries for f in (bytes(8), text(name), bytes(16))))
         rows = add(*(field for name in image.variables for field in variable(name)))
-        groups = add(text("SYCL/program metadata"), *rows)
+        listed = add(*(field for name in image.variables for field in without_scope(name)))
+        groups = add(text("SYCL/program metadata"), *rows, text("SYCL/device globals"), *listed)
         strings = map(text, (image.triple, image.options, ""))
         add(bytes([3, 0, 4]).ljust(8, b"\0"), *strings, *code, *entries, *groups)
         table.append((16 * len(table), code[0]))

@@ -30,8 +30,9 @@ class Checker:
         required: Sequence[DeviceTarget],
         cache: Cache,
         require_syclink: bool = False,
+        require_aot: bool = False,
     ) -> None:
-        self._require_syclink = require_syclink
+        self._require_syclink, self._require_aot = require_syclink, require_aot
         self._dynamic = functools.cache(lambda f: read_dependencies(View.of_file(f.path, f.label)))
         self._cache = cache
         self._given = given
@@ -40,7 +41,7 @@ class Checker:
 
     def findings(self) -> Iterator[Finding]:
         for contents in self._given:
-            yield from kernel_findings(contents, self._required)
+            yield from kernel_findings(contents, self._required, self._require_aot)
             yield from image_findings(contents)
             yield from _foreign_images(contents) if self._require_syclink else ()
             imports = [i for i in contents.images if not all(map(is_reserved, i.imports))]

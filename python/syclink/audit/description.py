@@ -5,15 +5,18 @@ from typing import Any
 
 from syclink import summary
 from syclink.audit.contents import Contents
+from syclink.audit.kernels import own_devices
 from syclink.formats.images import cpu_image
-from syclink.formats.images.coverage import runs_on
+from syclink.formats.images.coverage import code_of, kernel_codes
+from syclink.formats.images.launch import start_on
 from syclink.formats.images.table import Image
 from syclink.formats.source_names import symbol_as_json
 from syclink.formats.stored.interface import guarded_function
 from syclink.formats.symbol_names import is_reserved
-from syclink.targets.target import CPU, SPIR64_GEN
+from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget
 
 SYMBOL_LISTS = ("kernels", "exports", "imports", "copies", "uncallable")
+OTHER_INTEL_GPU = DeviceTarget(INTEL_GPU, "other")
 _UNDEFINED = frozenset((summary.DECLARED, summary.OPTIONAL))
 
 
@@ -29,8 +32,18 @@ def _instruction_set(image: Image) -> str | None:
 
 
 def _gpus(image: Image) -> list[str]:
-    found = runs_on(image) if image.target == SPIR64_GEN else ()
+    found = code_of(image).machine if image.target == SPIR64_GEN else ()
     return [str(gpu) for gpu in found if gpu != SPIR64_GEN]
+
+
+def _launches(contents: Contents) -> dict[str, str]:
+    """Say what each device does at worst with the file's linked kernels."""
+    built = kernel_codes(contents.images)
+    distinct, devices = set(built.values()), own_devices(built)
+    if any(code.targets[0].is_spir for codes in distinct for code in codes):
+        devices += [OTHER_INTEL_GPU, CPU]
+    starts = {device: max(start_on(device, codes) for codes in distinct) for device in devices}
+    return {str(device): start.name.lower() for device, start in starts.items()}
 
 
 def describe(contents: Contents) -> dict[str, Any]:
@@ -73,6 +86,7 @@ def describe(contents: Contents) -> dict[str, Any]:
             }
             for image in contents.images
         ],
+        "launches": _launches(contents),
         "modules": [{"target": str(each.target), "bytes": each.size} for each in contents.unlinked],
         "device_interface": contents.interface is not None,
     }

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from syclink.audit import provenance
-from syclink.audit.description import SYMBOL_LISTS
+from syclink.audit.description import OTHER_INTEL_GPU, SYMBOL_LISTS
 from syclink.audit.names import aligned, counted, path_end
 from syclink.formats.short_names import cut, shortened, template_of
 from syclink.formats.source_names import wrapped_kernel
+from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN
 
 _MAX_LISTED, _MAX_TEMPLATES, _MAX_FILES = 100, 8, 3
 _LINKERS = {
@@ -18,6 +19,11 @@ _LINKERS = {
     provenance.OTHER: "linked by another tool, or unmarked",
 }
 _HEADINGS = {"copies": "guarded copies", "uncallable": "exports that no consumer can use"}
+_LAUNCHES = {
+    "runs": "machine code runs on",
+    "compiles": "kernels are compiled at start-up on",
+    "throws": "a launch can throw on",
+}
 _File = dict[str, Any]
 
 
@@ -91,7 +97,19 @@ def _summary(file: _File, width: int) -> list[str]:
         counts[0] += f" ({counted(wrappers, 'wrapper')} among them)"
     lines += _wrapped(", ".join(counts), width, "  ")
     lines += [cut(f"  {line}".rstrip(), width) for line in aligned(_target_rows(file), left=[0])]
-    return lines + _processors([file], width)
+    return lines + _processors([file], width) + _launches(file, width)
+
+
+def _launches(file: _File, width: int) -> list[str]:
+    """Say what devices do with a file that has images for Intel GPUs, which is hard to foresee."""
+    if not any(each["target"].startswith((INTEL_GPU, str(SPIR64_GEN))) for each in file["images"]):
+        return []
+    spelt = {str(OTHER_INTEL_GPU): "other Intel GPUs", str(CPU): "the CPU device"}
+    lines = []
+    for start, heading in _LAUNCHES.items():
+        if found := [spelt.get(n, n) for n, each in file["launches"].items() if each == start]:
+            lines += [f"  {line}" for line in _wrapped(f"{heading} {', '.join(found)}", width - 2)]
+    return lines
 
 
 def _processors(files: Sequence[_File], width: int) -> list[str]:

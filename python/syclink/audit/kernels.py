@@ -5,27 +5,47 @@ from collections.abc import Iterator, Sequence
 from syclink.audit import provenance
 from syclink.audit.contents import ARCHIVE, Contents
 from syclink.errors import some_of
-from syclink.formats.images.coverage import runs_on
+from syclink.formats.images.coverage import kernel_codes
+from syclink.formats.images.launch import (
+    EFFECTS,
+    ImageCode,
+    Start,
+    chosen_image,
+    codes_once_linked,
+    shortfall,
+    start_on,
+)
 from syclink.formats.short_names import short_name
 from syclink.plan.findings import Finding, finding
-from syclink.targets.compat import is_covered, serving
-from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN, DeviceTarget, names
+from syclink.targets.compat import members
+from syclink.targets.target import CPU, INTEL_GPU, SPIR64, SPIR64_GEN, DeviceTarget, names
 
-_Code = dict[str, set[DeviceTarget]]
-"""Maps each kernel or export to the targets that it has code for."""
+_Code = dict[str, tuple[ImageCode, ...]]
+"""Maps each kernel or export to its images, or to those that a link will give it."""
 
 
-def kernel_findings(contents: Contents, required: Sequence[DeviceTarget]) -> Iterator[Finding]:
-    """Report the kernels that have no image, or none that serves a required target."""
-    built: _Code = {}
-    for image in contents.images:
-        code = runs_on(image) if required else image.targets
-        for name in image.kernels:
-            built.setdefault(name, set()).update(code)
+def kernel_code(contents: Contents) -> _Code:
+    """Describe the images of a file's kernels, including those that are not linked yet."""
+    built = kernel_codes(contents.images)
+    unlinked: dict[str, set[DeviceTarget]] = {}
     for target, module, _ in contents.unlinked:
         for kernel in module.kernels:
             code = module.made_for.devices if module.made_for else (target,)
-            built.setdefault(kernel, set()).update(code)
+            unlinked.setdefault(kernel, set()).update(code)
+    return built | {n: (*built.get(n, ()), *codes_once_linked(t)) for n, t in unlinked.items()}
+
+
+def own_devices(built: _Code) -> list[DeviceTarget]:
+    """List the devices that any of the kernels is built for ahead of time."""
+    codes = (code for each in set(built.values()) for code in each if not code.targets[0].is_jit)
+    return sorted({t for c in codes for t in (c.machine if SPIR64_GEN in c.targets else c.targets)})
+
+
+def kernel_findings(
+    contents: Contents, required: Sequence[DeviceTarget], require_aot: bool
+) -> Iterator[Finding]:
+    """Report the kernels that have no image, or none that serves a required target."""
+    built = kernel_code(contents)
     if contents.compiled_kernels is None and (contents.images or contents.may_launch):
         yield _unlisted(contents)
     dropped = _dropped(contents, built)
@@ -51,12 +71,14 @@ def kernel_findings(contents: Contents, required: Sequence[DeviceTarget]) -> Ite
     # spir64_gen bitcode gets its GPU only when it is linked: for an export, in the consumer's link.
     has_bitcode = {n for _, each, _ in contents.unlinked if not each.finished for n in each.kernels}
     offers = contents.interface.offers if contents.interface else {}
-    for target, offer in offers.items():
-        for name in offer.exports:
-            built.setdefault(name, set()).add(target)
     exported = {name for offer in offers.values() for name in offer.exports}
+    offered = {name: [t for t in offers if name in offers[t].exports] for name in exported}
+    exports = {name: tuple(codes_once_linked(targets)) for name, targets in offered.items()}
     for target in required:
-        yield from _coverage(contents.label, built, target, exported, has_bitcode)
+        yield from _coverage(contents.label, built | exports, target, exported, has_bitcode)
+    if require_aot:
+        for target in required or own_devices(built) or [SPIR64]:
+            yield from _slow_start(contents.label, built, target, bool(required))
 
 
 def _unlisted(contents: Contents) -> Finding:
@@ -90,20 +112,50 @@ def _dropped(contents: Contents, built: _Code) -> dict[str, list[str]]:
     return {where: sorted(kernels) for where, kernels in dropped.items() if kernels}
 
 
+def _slow_start(
+    label: str, built: _Code, target: DeviceTarget, is_checked: bool
+) -> Iterator[Finding]:
+    """Report the kernels that a target compiles, unless they are reported as not covered."""
+    slow = {
+        codes
+        for codes in set(built.values())
+        if start_on(target, codes) is Start.COMPILES
+        and not (is_checked and shortfall(target, codes))
+    }
+    if kernels := sorted(name for name, codes in built.items() if codes in slow):
+        yield finding(
+            "slow-start",
+            f"{label} has kernels that are not compiled ahead of time for {target}",
+            [label],
+            kernels=some_of(map(short_name, kernels)),
+            built_for=names(each for codes in slow for code in codes for each in code.built_for),
+            effect=EFFECTS[Start.COMPILES],
+            fix=f"add {'the devices that it will run on' if target.is_jit else target} to its "
+            "device targets",
+        )
+
+
 def _coverage(
     label: str, built: _Code, target: DeviceTarget, exported: set[str], has_bitcode: set[str]
 ) -> Iterator[Finding]:
-    if lacking := [name for name, code in built.items() if not is_covered(target, code)]:
+    starts = {codes: shortfall(target, codes) for codes in set(built.values())}
+    for start in sorted(filter(None, set(starts.values())), reverse=True):
+        lacking = [name for name, codes in built.items() if starts[codes] is start]
+        found = (code for codes in starts if starts[codes] is start for code in codes)
         yield finding(
             "target-not-covered",
             f"{label} has no code for {target}",
             [label],
             affects=some_of(map(short_name, sorted(lacking))),
-            built_for=names(each for name in lacking for each in built[name]),
+            built_for=names(each for code in found for each in code.built_for),
+            effect="" if exported.issuperset(lacking) else EFFECTS[start],
             fix=f"add {target} to its device targets",
         )
+    if any(starts.values()):
         return
-    unknown = {n for n, code in built.items() if SPIR64_GEN in serving(target, code)} - exported
+    chosen = ((codes, chosen_image(gpu, codes)) for codes in starts for gpu in members(target))
+    unrecorded = {codes for codes, code in chosen if code and SPIR64_GEN in code.machine}
+    unknown = {name for name, codes in built.items() if codes in unrecorded} - exported
     if unknown and target.family == INTEL_GPU:
         is_unlinked = unknown <= has_bitcode
         yield finding(

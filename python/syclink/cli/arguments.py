@@ -4,6 +4,10 @@ import argparse
 import json
 from collections.abc import Mapping
 
+from syclink.targets.parse import parse_targets
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.probe.native import Native
+
 _JSON_VERSION = 1
 
 
@@ -32,6 +36,10 @@ def add_filter(parser: argparse.ArgumentParser) -> None:
         metavar="TEXT",
         help="only the names that contain TEXT, in which * matches anything; may repeat",
     )
+
+
+def device_targets(text: str | None) -> tuple[DeviceTarget, ...]:
+    return () if text is None else parse_targets(Native().expand(text))
 
 
 def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:

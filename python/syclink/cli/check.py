@@ -15,7 +15,6 @@ from syclink.cli import arguments
 from syclink.errors import some_of
 from syclink.plan.findings import NOTE, Finding, Policy
 from syclink.scratch import Scratch
-from syclink.targets.parse import parse_targets
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
@@ -30,18 +29,21 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--require-syclink", action="store_true", help="fail on images that Syclink did not link"
     )
+    parser.add_argument(
+        "--require-aot", action="store_true", help="fail if a target compiles kernels at start-up"
+    )
     return arguments.parse(parser, words)
 
 
 def run(words: list[str], open_cache: OpenCache) -> int:
     chosen, cache = _parse(words), open_cache()
-    required = parse_targets(chosen.device_targets) if chosen.device_targets is not None else ()
+    required = arguments.device_targets(chosen.device_targets)
     policy = Policy.parse(chosen.strict, chosen.allow)
     # Each file with images stays mapped, which holds a descriptor, and a folder may have thousands.
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with Scratch() as folder:
         given = [read_contents(each, cache) for each in all_binaries(chosen.files, folder, "check")]
-        checker = Checker(given, required, cache, chosen.require_syclink)
+        checker = Checker(given, required, cache, chosen.require_syclink, chosen.require_aot)
         findings = policy.apply(checker.findings())
     failed = policy.fails(findings)
     # A file counts as not fully checked even if that finding is allowed.

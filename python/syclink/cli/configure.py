@@ -11,15 +11,16 @@ from collections.abc import Iterator
 
 from syclink.cache.store import Cache, OpenCache
 from syclink.driver.discovery import has_compiler, sycl_compiler_behind
-from syclink.errors import SyclinkError, ToolError, UsageError
+from syclink.errors import SyclinkError, ToolError, UsageError, print_notes
 from syclink.frontend import build_flags, link_rules, meson
 from syclink.inputs.catalog import Catalog
 from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions, Option
-from syclink.settings import read_settings
+from syclink.settings import read_settings, with_native_resolved
 from syclink.targets.compat import common_targets
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import SPIR64, DeviceTarget, names
+from syclink.toolchain import commands
 from syclink.toolchain.libraries.runtime import Runtime
 from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
@@ -37,6 +38,7 @@ _QUESTIONS = (
     _MEND_PKGCONFIG := Option("--mend-pkgconfig"),
     _TOOLCHAIN := Option("--toolchain"),
     _LINK_RULE := Option("--link-rule", "COMMAND"),
+    _BUILD_TREE := Option("--build-tree", "FOLDER"),
 )
 
 
@@ -58,7 +60,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     if _TOOLCHAIN.is_in(asked.words):
         answers = _toolchain_answers(asked, open_cache())
     else:
-        answers = _answers(asked.plus(*more.words), more.backend_options, open_cache())
+        answers = _answers(asked, more, open_cache())
     for key, value in answers:
         print(key, value)
     return 0
@@ -76,10 +78,8 @@ def _toolchain_answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, 
         yield "compiler", compiler.path
 
 
-def _answers(
-    asked: LinkOptions, profile: tuple[str, ...], cache: Cache
-) -> Iterator[tuple[str, str]]:
-    """Yield the keys and values of the reply. `profile` has a Meson profile's backend options."""
+def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
+    """Yield the keys and values of the reply. `more` has a Meson profile's options."""
     driver, link_only = _DRIVER.last(asked.words) or "", _LINK_ONLY.is_in(asked.words)
     catalog = Catalog(ld.LdLine(_LIBRARY.values(asked.words)).inputs())
     if link_only:
@@ -87,7 +87,10 @@ def _answers(
         is_sycl = bool(catalog.objects) or interfaces or _INHERIT.is_in(asked.words)
         if not is_sycl or not has_compiler(asked.compiler, driver):
             return
-    compiler = Compiler.find(cache, asked.compiler, driver)
+    compiler = Compiler.find(cache, asked.plus(*more.words).compiler, driver)
+    record = _native_record(asked)
+    asked = with_native_resolved(asked.plus(*more.words), driver, record)
+    profile = with_native_resolved(more, driver, record).backend_options
     chosen = list(read_settings(asked).device.targets)
     link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
     if not link_only:
@@ -113,6 +116,7 @@ def _answers(
     yield from (("link-flag", flag) for flag in build_flags.link_flags(compiler, for_link))
     if link_only:
         return
+    print_notes(commands.compile_notes(compiler, settings.device))
     may_be_library = _STATIC.is_in(asked.words) or _MESON.is_in(asked.words)
     flags = build_flags.compile_flags(compiler, settings, records_options=may_be_library)
     yield "compile-line", shlex.join(flags)
@@ -122,6 +126,12 @@ def _answers(
     yield from (("prelink-option", word) for word in for_archives.words)
     yield from (("runtime-library", name) for name in Runtime(compiler).library_names())
     yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(settings.options))
+
+
+def _native_record(asked: LinkOptions) -> str:
+    """Return the file in the build tree that keeps what `native` was first resolved to."""
+    tree = _BUILD_TREE.last(asked.words) or os.environ.get("MESON_BUILD_ROOT")
+    return os.path.join(tree, "syclink-native-targets.txt") if tree else ""
 
 
 def _inherited(asked: LinkOptions, catalog: Catalog) -> list[DeviceTarget]:

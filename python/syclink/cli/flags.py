@@ -7,10 +7,11 @@ import shlex
 
 from syclink.cache.store import OpenCache
 from syclink.driver.line import group, is_option
-from syclink.errors import UsageError
+from syclink.errors import UsageError, print_notes
 from syclink.frontend import build_flags
 from syclink.linkline import options
 from syclink.settings import read_settings
+from syclink.toolchain import commands
 from syclink.toolchain.probe.compiler import Compiler
 
 USAGE = "flags --compile|--link [options] [-- DEVICE FLAGS...]"
@@ -30,6 +31,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     settings = read_settings(chosen.without(_COMPILE, _LINK).plus(*flags))
     compiler = Compiler.find(open_cache(), chosen.compiler)
     if _COMPILE.is_in(chosen.words):
+        print_notes(commands.compile_notes(compiler, settings.device))
         print(shlex.join(build_flags.compile_flags(compiler, settings, True) + device_flags))
     else:
         print(shlex.join(build_flags.link_flags(compiler, settings)))

@@ -38,8 +38,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         raise UsageError(f"no link command; usage: syclink {USAGE}")
     link_options = chosen.without(*_OWN).words
     merged = options.merge(handover.options_among(line.flags), link_options)
-    check_usage(line, merged)
-    answer = ask_for_plan(line, merged, open_cache)
+    answer = ask_for_plan(line, check_usage(line, merged), open_cache)
     if style == "json":
         print(json.dumps(answer.plan, indent=2))
     elif style == "ninja":

@@ -13,7 +13,6 @@ from syclink.cli import arguments
 from syclink.errors import UsageError
 from syclink.scratch import Scratch
 from syclink.targets.compat import members
-from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget
 
 
@@ -32,7 +31,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     chosen = _parse(words)
     if chosen.top is not None and chosen.top < 1:
         raise UsageError(f"--top takes a whole number above 0, not '{chosen.top}'")
-    targets = parse_targets(chosen.device_targets) if chosen.device_targets is not None else ()
+    targets = arguments.device_targets(chosen.device_targets)
     matches = name_filter(chosen.filter)
     found: list[Row] = []
     with Scratch() as folder:

@@ -7,6 +7,7 @@ from syclink.errors import HelpRequest, SyclinkError, UsageError
 from syclink.targets.parse import parse_targets
 from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
+from syclink.toolchain.probe.native import Native
 
 USAGE = "targets SPELLING..."
 
@@ -17,7 +18,8 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     spellings = [word for word in words if word != "--"]
     if not spellings:
         raise UsageError(f"no target; usage: syclink {USAGE}")
-    for target in [target for word in spellings for target in parse_targets(word)]:
+    native = Native()
+    for target in [target for word in spellings for target in parse_targets(native.expand(word))]:
         complete = target
         if target.is_bare:
             with contextlib.suppress(SyclinkError):  # it stays bare if there is no default

@@ -16,8 +16,11 @@ from syclink.device import scheduler
 from syclink.device.extraction import Extractor
 from syclink.errors import ToolError, some_of
 from syclink.formats.files import View
+from syclink.formats.images.launch import ImageCode, codes_by_kernel
+from syclink.formats.images.rivals import rivalries
 from syclink.formats.stored import interface
 from syclink.inputs.summaries import Summaries
+from syclink.plan.checks.images import lost_variable
 from syclink.plan.checks.targets import UNSERVED, unserved_by_images
 from syclink.plan.findings import Finding
 from syclink.plan.model import Batch, Plan
@@ -55,10 +58,10 @@ class Built(NamedTuple):
     """For each unit, the kernels that are in none of its images."""
     undefined: list[list[str]]
     """For each unit, the symbols that its images need and nothing supplies."""
-    rivalries: list[list[Any]]
-    """Each is the fields of a `Rivalry`."""
-    coverage: list[tuple[list[list[Any]], list[str]]]
-    """The `kernels_by_code` of its images, with each target as a list of its fields."""
+    lost_variables: list[str]
+    """The unique IDs of the device globals that its images list, but lack."""
+    codes: list[tuple[ImageCode, list[str]]]
+    """The code and the kernels of each image that has any, in the order of registration."""
     image_count: int
 
 
@@ -128,13 +131,9 @@ class Builder:
         for result in built:  # these are reported already
             for name in (name for names in result.dropped for name in names):
                 origins.pop(name, None)
-        groups = (
-            ([DeviceTarget(family, arch, tuple(more)) for family, arch, more in code], names)
-            for result in built
-            for code, names in result.coverage
-        )
+        codes = codes_by_kernel(pair for result in built for pair in result.codes)
         reported = {file for each in plan.findings if each.name in UNSERVED for file in each.files}
-        findings = unserved_by_images(groups, origins, plan.named_targets)
+        findings = unserved_by_images(codes, origins, plan.named_targets)
         yield from (each for each in findings if reported.isdisjoint(each.files))
 
     def _faults(self, result: Built) -> Iterator[Finding]:
@@ -146,8 +145,12 @@ class Builder:
                 yield explain.dropped_kernel(name, origins[name], unit, summary_of)
             for name in (name for name in undefined if name not in unit.may_lack):
                 yield explain.undefined_in_image(name, unit, summary_of)
-        for rivalry in result.rivalries:
-            yield explain.unmerged_images(result.batch, *rivalry)
+        first = result.batch[0]
+        files = [piece.module.label for piece in first.code.slices]
+        for name in result.lost_variables:
+            yield lost_variable(name, files, first.code.target)
+        for rivalry in rivalries(codes_by_kernel(result.codes)) if result.batch[1:] else ():
+            yield explain.unmerged_images(result.batch, rivalry)
 
     def build(self, batches: Sequence[Batch], extra: Sequence[Work] = ()) -> list[Built]:
         """Fetch each batch from the cache or build it. The results are in the same order.
@@ -310,4 +313,16 @@ class Builder:
         header = entry[: entry.index(b"\n")]
         content = memoryview(entry)[len(header) + 1 :]
         path = write_to(f"{self._folder}/unit-{key}.o", content)
-        return Built(batch, key, path, len(content), *json.loads(header))
+        messages, dropped, undefined, lost, stored, count = json.loads(header)
+        codes = [(_decoded(*code), kernels) for code, kernels in stored]
+        size = len(content)
+        return Built(batch, key, path, size, messages, dropped, undefined, lost, codes, count)
+
+
+def _decoded(targets: Any, native: Any, portable: Any, is_compressed: bool) -> ImageCode:
+    """Restore an image's code from JSON, in which its tuples became lists."""
+
+    def restored(rows: Any) -> tuple[DeviceTarget, ...]:
+        return tuple(DeviceTarget(family, arch, tuple(more)) for family, arch, more in rows)
+
+    return ImageCode(restored(targets), restored(native), restored(portable), is_compressed)

@@ -72,7 +72,7 @@ class Extractor:
         called |= code.private
         if not called and not for_backend:
             return joined
-        # An image that lists a variable must have it, and AMD's linker drops an unused one.
+        # A copied variable goes only into the images that use it.
         if_used = code.shared if for_backend else ()
         finished = edit.finish(View.of_bytes(joined, failure), called, for_backend, if_used)
         return _with_suffix(View.of_bytes(finished, failure), code)

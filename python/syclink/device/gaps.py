@@ -2,9 +2,8 @@
 
 from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.images.coverage import kernels_by_code
-from syclink.formats.images.rivals import rivalries
-from syclink.formats.images.symbols import image_symbols
+from syclink.formats.images.coverage import code_of
+from syclink.formats.images.symbols import image_symbols, lost_variables
 from syclink.formats.images.table import read_images
 from syclink.formats.stored.link_mark import count_images
 from syclink.plan.model import Batch
@@ -31,13 +30,11 @@ def gaps_in(batch: Batch, content: bytes) -> tuple[object, ...]:
         has_code = any(name in (symbols.defined or ()) for _, symbols in own for name in missing)
         if missing and (has_code or unit.code.target == SPIR64):
             raise view.damaged(f"no image lists the kernel {missing[0]}")
-        for image, defined in ((i, each.defined) for i, each in own if each.defined is not None):
-            if lost := unit.code.shared.intersection(image.variable_symbols) - defined:
-                raise view.damaged(f"an image lists the variable {min(lost)}, but lacks it")
         dropped.append(missing)
         lacking = {name for name, _ in unsupplied(own)}
         # opencl-aot binds what it does not know to the C library, and so to host code.
         lacking.update(n for n in unit.unknown_builtins for _, each in own if n in each.undefined)
         undefined.append(sorted(lacking.difference(unit.imports)))
-    images = [image for image, _ in every]
-    return dropped, undefined, rivalries(images), kernels_by_code(images), count_images(file)
+    lost = sorted({name for each in every for name in lost_variables(*each)})
+    codes = [(code_of(image), image.kernels) for image, _ in every if image.kernels]
+    return dropped, undefined, lost, codes, count_images(file)

@@ -11,7 +11,7 @@ from syclink.formats.images.coverage import MadeFor
 from syclink.formats.images.table import Image
 from syclink.linkline import response
 from syclink.targets.compat import serving
-from syclink.targets.intel_devices import parse_intel_devices
+from syclink.targets.intel_devices import gpus_that_load, parse_intel_devices
 from syclink.targets.tables import INTEL_GPU_NAMES
 from syclink.targets.target import CPU, SPIR64, SPIR64_GEN, DeviceTarget
 
@@ -32,9 +32,12 @@ class BackendOptions(NamedTuple):
     """Those that come with Meson's dependencies. They may be meant for a static library alone."""
     gen_devices: tuple[DeviceTarget, ...] = ()
 
-    def gpus_for(self, recorded: Options) -> tuple[DeviceTarget, ...]:
-        """Return the GPUs that spir64_gen code with these recorded options is built for."""
-        return self.gen_devices or DeviceFlags().with_options(recorded).gen_devices
+    def gen_images(self, recorded: Options) -> MadeFor:
+        """Say what the images of spir64_gen code with these recorded options will be made for."""
+        devices = self.gen_devices or DeviceFlags().with_options(recorded).gen_devices
+        words = self.flags.with_options(recorded).backend_words(SPIR64_GEN)
+        gpus = gpus_that_load(devices, is_archive=len(devices) > 1)
+        return MadeFor(gpus, frozenset(), ocloc_options.EXCLUDE_IR not in words)
 
     def unused(self, targets: Collection[DeviceTarget]) -> Iterator[tuple[str, str]]:
         """Yield each option that applies to none of these targets, and what it is meant for."""
@@ -117,8 +120,7 @@ def for_target(
 
 def misplaced_in(image: Image) -> str:
     """Return an option of ocloc's that a run-time compiler would get with this image, or ""."""
-    is_misplaced = image.target == SPIR64 and ocloc_options.DEVICE in image.options.split()
-    return ocloc_options.DEVICE if is_misplaced else ""
+    return ocloc_options.first_own(image.options.split()) if image.target == SPIR64 else ""
 
 
 def _age(processor: str) -> int:

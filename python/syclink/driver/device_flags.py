@@ -11,14 +11,15 @@ from syclink.driver.line import Argument, is_option
 from syclink.errors import UsageError
 from syclink.linkline import handover, response
 from syclink.targets.compat import members
-from syclink.targets.intel_devices import parse_intel_devices
+from syclink.targets.intel_devices import device_list, parse_intel_devices
 from syclink.targets.parse import parse_target, parse_targets
-from syclink.targets.target import INTEL_GPU, SPIR64_GEN, DeviceTarget
+from syclink.targets.target import INTEL_GPU, SPIR64, SPIR64_GEN, DeviceTarget
 
 BACKEND = "-Xsycl-target-backend"
 _EVERY_BACKEND = "-Xs"
 _TARGETS = "-fsycl-targets="
 _SPLIT = "-fsycl-device-code-split"
+_FORCE = "-fsycl-force-target"
 _ARCH = re.compile(r"\s*--(?:offload|cuda-gpu)-arch=(\S+)")
 
 
@@ -55,6 +56,17 @@ class DeviceFlags(NamedTuple):
     targets: tuple[DeviceTarget, ...] = ()
     """The targets that the user named. A triple stays bare if no option gives its architecture."""
     split: str = "auto"
+    forced: DeviceTarget | None = None
+    """The target whose code is linked as if it were for the named one: -fsycl-force-target."""
+
+    @property
+    def swapped_targets(self) -> dict[DeviceTarget, DeviceTarget]:
+        """Map the forced target to the one that its code is built for, and the reverse."""
+        if not self.forced:
+            return {}
+        [named] = self.targets
+        built = named if members(named) == [named] else SPIR64_GEN
+        return {self.forced: built, built: self.forced}
 
     def for_target(self, target: DeviceTarget) -> list[TargetFlag]:
         return [flag for flag in self.per_target if self._reaches(flag, target)]
@@ -81,24 +93,25 @@ class DeviceFlags(NamedTuple):
         """Add values of --backend-options. They come first, so that the link's own prevail."""
         return self._replace(per_target=(*map(backend_flag, options), *self.per_target))
 
-    def for_backend_of(self, target: DeviceTarget) -> list[TargetFlag]:
-        """List a target's options as its backend needs them: `-device` is for ocloc alone."""
+    def for_backend_of(self, target: DeviceTarget, is_cpu_only: bool = False) -> list[TargetFlag]:
+        """List a target's options as its backend needs them: ocloc's are for ocloc alone."""
         flags = []
         for flag in self.for_target(target):
             words = response.split(flag.value)
-            if not flag.target and not target.is_intel_gpu and ocloc_options.DEVICE in words:
-                flag = flag._replace(value=ocloc_options.for_other_backend(words, target))
+            if not flag.target and not target.is_intel_gpu and ocloc_options.first_own(words):
+                value = ocloc_options.for_other_backend(words, target, is_cpu_only)
+                flag = flag._replace(value=value)
             flags += [flag._replace(target=flag.target and target)] if flag.value else []
         if target == SPIR64_GEN and self._intel_gpus and not self.gen_device_list:
-            gpus = ",".join(gpu.arch for gpu in self._intel_gpus)
+            gpus = device_list(self._intel_gpus)
             flags.append(TargetFlag(BACKEND, target, f"{ocloc_options.DEVICE} {gpus}"))
         return flags
 
-    def common_for(self, target: DeviceTarget) -> list[Argument]:
+    def common_for(self, target: DeviceTarget, is_cpu_only: bool = False) -> list[Argument]:
         """List the flags that name no target. The driver would give `-Xs` to every backend."""
-        if target.is_intel_gpu or ocloc_options.DEVICE not in self._for_every_backend:
+        if target.is_intel_gpu or not ocloc_options.first_own(self._for_every_backend):
             return list(self.common)
-        value = ocloc_options.for_other_backend(self._for_every_backend, target)
+        value = ocloc_options.for_other_backend(self._for_every_backend, target, is_cpu_only)
         others = [each for each in self.common if not each[0].startswith(_EVERY_BACKEND)]
         return [*others, (_EVERY_BACKEND, value)] if value else others
 
@@ -146,7 +159,7 @@ def sort_flags(
     `named` is from --device-targets, and wins over the driver's own list of targets.
     """
     common: list[Argument] = []
-    per_target, split = [], "auto"
+    per_target, split, forced = [], "auto", None
     listed: tuple[DeviceTarget, ...] = ()
     for argument in arguments:
         flag, equals, qualifier = argument[0].partition("=")
@@ -154,6 +167,8 @@ def sort_flags(
             listed = parse_targets(qualifier)
         elif flag == _SPLIT:
             split = qualifier or "auto"
+        elif flag == _FORCE:
+            forced = parse_target(qualifier)
         elif table.has(argument, table.PER_TARGET):
             target = parse_target(qualifier) if equals else None
             per_target.append(TargetFlag(flag, target, "".join(argument[1:])))
@@ -167,9 +182,13 @@ def sort_flags(
     if not targets and ("--offload-new-driver",) in arguments:
         archs = (_ARCH.match(argument[0]) for argument in arguments)
         targets = [target for arch in archs if arch for target in parse_targets(arch[1])]
+    if forced:
+        targets = targets or [SPIR64]
+        if len(set(targets)) > 1 or not (forced.is_spir and targets[0].is_spir):
+            raise UsageError(f"{_FORCE} needs one target to link for, and SPIR code on both sides")
     remaining = (flag._replace(value=_ARCH.sub("", flag.value).strip()) for flag in per_target)
     kept = tuple(flag for flag in remaining if response.split(flag.value))
-    return DeviceFlags(tuple(common), kept, tuple(sorted(set(targets))), split)
+    return DeviceFlags(tuple(common), kept, tuple(sorted(set(targets))), split, forced)
 
 
 def _with_archs(target: DeviceTarget, flags: list[TargetFlag]) -> list[DeviceTarget]:

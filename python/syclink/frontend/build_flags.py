@@ -1,6 +1,5 @@
 """Computes the flags for a build file, which then needs no knowledge of triples or hooks."""
 
-from syclink.driver import recorded_options
 from syclink.driver.line import SYCL, flatten
 from syclink.linkline import handover, options
 from syclink.settings import Settings
@@ -11,9 +10,9 @@ from syclink.toolchain.probe.compiler import Compiler
 
 def compile_flags(compiler: Compiler, settings: Settings, records_options: bool) -> list[str]:
     """Return the flags that compile SYCL sources through the compile hook."""
-    flags = flatten(commands.compile_flags(compiler, settings.device))
     recorded = settings.options.backend_options if records_options else ()
-    return [*flags, *recorded_options.compile_flags(recorded), handover.COMPILE_HOOK_FLAG]
+    flags = flatten(commands.compile_flags(compiler, settings.device, recorded))
+    return [*flags, handover.COMPILE_HOOK_FLAG]
 
 
 def link_options(compiler: Compiler, settings: Settings) -> options.LinkOptions:

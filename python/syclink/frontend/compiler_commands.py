@@ -6,7 +6,7 @@ from syclink.cache.store import Cache
 from syclink.compile import unique_prefix
 from syclink.compile.command import run_compile
 from syclink.driver.line import Argument, DriverLine, flatten, is_language
-from syclink.errors import ReportedError
+from syclink.errors import ReportedError, print_notes
 from syclink.frontend.sycl_compile import backend_by_units
 from syclink.linkline import handover, response
 from syclink.linkline.options import LinkOptions
@@ -30,6 +30,7 @@ def compile_sources(
     """Compile the sources on a link line, and return its arguments with objects in their place."""
     device = read_settings(options, line.arguments).device
     compiler = Compiler.find(cache, options.compiler, line.program[-1])
+    print_notes(commands.compile_notes(compiler, device))
     arguments = list(line.arguments)
     for index, language in line.sources().items():
         source = arguments[index][0]

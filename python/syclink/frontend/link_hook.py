@@ -75,7 +75,7 @@ def _link_device_code(
 
     process.stop_with(os.environ.pop(process.COMMAND_PROCESS_VARIABLE, ""))
     kind = OutputKind.SHARED_LIBRARY if line.shared else OutputKind.PROGRAM
-    settings = read_settings(chosen, caller.arguments)
+    settings = read_settings(chosen, caller.arguments, caller.program[0])
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])
     plan = link.run(LinkCommand(kind, line, linker, caller), settings, compiler)
     is_by_meson = chosen.build_targets and not chosen.plan

@@ -28,7 +28,7 @@ def run_link(
 ) -> int:
     """Run a driver's link command, with the hook if it needs that. Return the exit status."""
     if _has_values(chosen) or not line.sycl or line.sources():
-        check_usage(line, chosen)
+        chosen = check_usage(line, chosen)
         status = _try_without_hook(command, line)
         return run_with_hook(line, chosen, open_cache) if status is None else status
     # Nothing runs before the hook, which checks the driver's flags itself. A check here would only
@@ -125,12 +125,16 @@ def refuse_overwriting(output: str, inputs: list[str]) -> None:
         raise UsageError(f"{output} is both an input and the output")
 
 
-def check_usage(line: DriverLine, chosen: LinkOptions) -> None:
-    """Raise for a mistake in the options now, since a driver would hide the hook's exit status."""
+def check_usage(line: DriverLine, chosen: LinkOptions) -> LinkOptions:
+    """Raise for a mistake in the options now, since a driver would hide the hook's exit status.
+
+    Return the options with the target `native` resolved.
+    """
     if _has_values(chosen) or line.names_device_targets:
         from syclink.settings import read_settings
 
-        read_settings(chosen, line.arguments)
+        return read_settings(chosen, line.arguments, line.program[-1]).options
+    return chosen
 
 
 def _has_values(chosen: LinkOptions) -> bool:

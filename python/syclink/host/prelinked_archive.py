@@ -1,6 +1,7 @@
 """Writes a prelinked archive. docs/reference/formats.md describes the format."""
 
 import os
+from collections.abc import Iterable
 
 from syclink import summary
 from syclink.device.builder import Built, DeviceObjects
@@ -17,6 +18,7 @@ from syclink.inputs.catalog import HostObject
 from syclink.plan.model import Code, Slice
 from syclink.plan.request import Module
 from syclink.scratch import Scratch, write_file
+from syclink.targets.target import SPIR64_GEN
 
 _LTO_SECTION_RENAMING = (f"{markers.FAT_LTO}\0".encode(), b".was.lto_\0")
 _DEFINED = summary.GLOBAL | {summary.BORROWED}
@@ -105,7 +107,8 @@ class _Members:
         records = joined_records(needed.values(), anchors)
         record = prelinked.encode(prelinked.Member(anchor, records))
         added = [NewSection(prelinked.SECTION, elf.SHF_EXCLUDE, record)]
-        return edit_object(file, contents, [anchor], sorted(map(anchor_of, needed)), added)
+        units = [*_to_register_first(needed.values(), holders), *sorted(needed)]
+        return edit_object(file, contents, [anchor], [*dict.fromkeys(map(anchor_of, units))], added)
 
     def _without_kernels(self, modules: list[Module]) -> bytes:
         slices = []
@@ -120,3 +123,13 @@ class _Members:
             slices += [] if known.finished else [Slice(module, keep)]
         code = Code(modules[0].target, tuple(slices), digest="prelinked")
         return self._extractor.for_storage(code, modules[0].label) if slices else b""
+
+
+def _to_register_first(needed: Iterable[Built], holders: dict[str, list[Built]]) -> list[str]:
+    """List the keys of the spir64_gen units that would hide these units' images if they came later.
+
+    A linker lays out members in the order in which it takes them, and so they are registered.
+    """
+    units = (unit for each in needed for unit in each.batch if unit.code.target.is_intel_gpu)
+    others = (each for unit in units for name, _ in unit.kernels for each in holders[name])
+    return sorted({each.key for each in others if each.batch[0].code.target == SPIR64_GEN})

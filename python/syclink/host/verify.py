@@ -7,7 +7,7 @@ from syclink.device.builder import DeviceObjects
 from syclink.errors import ToolError, some_of
 from syclink.formats import elf
 from syclink.formats.files import View
-from syclink.formats.images.table import read_entries
+from syclink.formats.images.table import read_entries, read_images
 from syclink.formats.objects import compiled_symbols, markers
 from syclink.formats.short_names import short_name
 from syclink.formats.stored import interface
@@ -16,8 +16,10 @@ from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld
+from syclink.plan.checks.images import rival_images
 from syclink.plan.findings import Finding, finding
 from syclink.plan.showing import explain
+from syclink.targets.target import SPIR64_GEN
 
 _LOSE_KERNELS = ("no-matching-target", "unsupported-target", "device-code-removed", "lto-object")
 
@@ -41,11 +43,22 @@ def verify_output(
     """Check that each kernel of the host code is in an image, and that the guards are exported."""
     output = inputs.line.output
     findings = [] if inputs.left_to_driver else _lost_kernels(linked, output, selection, device)
+    if any(map(_has_spir64_gen_images, selection.linked)):
+        images = [image for image in read_images(linked) if image.target.is_intel_gpu]
+        fix = "prelink its archives again, and run its -fsycl-link steps through Syclink"
+        findings += rival_images(output, images, fix)
     guards = selection.plan.guards_exported
     names = set(linked.read(".dynstr").split(b"\0")) if guards else set()
     if hidden := next((guard for guard in guards if os.fsencode(guard) not in names), None):
         findings.append(explain.hidden_guard(interface.guarded_function(hidden), output))
     return findings
+
+
+def _has_spir64_gen_images(each: HostObject) -> bool:
+    """Say whether an object brings spir64_gen images, whose place this link does not choose."""
+    if each.is_separate_link:
+        return str(SPIR64_GEN).encode() in each.content.stored()
+    return bool(each.source.prelinked and SPIR64_GEN in (each.source.prelinked.records or ()))
 
 
 def _lost_kernels(

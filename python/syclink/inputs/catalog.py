@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from syclink.driver import runtime_names
@@ -13,6 +13,7 @@ from syclink.formats.objects import archive, bundles, compiled_symbols, markers
 from syclink.formats.stored import interface, prelinked
 from syclink.linkline import ld
 from syclink.plan.request import Library, Module, Source, Turn
+from syclink.targets.target import DeviceTarget
 
 _version = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
@@ -77,11 +78,17 @@ class HostObject(NamedTuple):
 class Catalog:
     """The objects, archive members and shared libraries of a link. No bitcode is read yet.
 
-    `label` is the name to show instead, if the only input is a temporary file.
+    `label` is the name to show instead, if the only input is a temporary file. `swapped` gives
+    other targets to the modules of each object that has unlinked code for its first key.
     """
 
-    def __init__(self, inputs: Iterable[ld.Input], label: str = "") -> None:
-        self._label = label
+    def __init__(
+        self,
+        inputs: Iterable[ld.Input],
+        label: str = "",
+        swapped: Mapping[DeviceTarget, DeviceTarget] | None = None,
+    ) -> None:
+        self._label, self._swapped = label, swapped or {}
         self.objects: list[HostObject] = []
         self.libraries: list[Library] = []
         self._library_files: dict[int, ld.Input] = {}
@@ -158,6 +165,12 @@ class Catalog:
         self.libraries.append(library)
         self._library_files[position] = origin
 
+    def _of(self, fat: bundles.FatObject) -> list[bundles.Bundle]:
+        forced = next(iter(self._swapped), None)
+        if not any(b.target == forced and not b.code.startswith(elf.MAGIC) for b in fat.bundles):
+            return list(fat.bundles)
+        return [b._replace(target=self._swapped.get(b.target, b.target)) for b in fat.bundles]
+
     def _add_object(
         self, origin: ld.Input, name: str, view: View, positions: tuple[int, ...]
     ) -> None:
@@ -178,7 +191,7 @@ class Catalog:
         member = prelinked.read(view) if is_candidate else None
         source = Source(
             label=label,
-            modules=tuple(self._module(positions[0], label, b, False) for b in fat.bundles),
+            modules=tuple(self._module(positions[0], label, b, False) for b in self._of(fat)),
             taken=not origin.lazy,
             archive=origin.path if name else "",
             positions=positions,

@@ -56,9 +56,10 @@ def read_inputs(
     command: LinkCommand, settings: Settings, compiler: Compiler, folder: str
 ) -> Inputs:
     """Find a link's files, including the SYCL runtime's, and catalog their device code."""
+    swapped = settings.device.swapped_targets
     if command.caller is None:
         files = command.line.inputs(runtime_names.WITHOUT_DEVICE_CODE)
-        return Inputs(command.line, files, Catalog(files, command.shown_as), [], None)
+        return Inputs(command.line, files, Catalog(files, command.shown_as, swapped), [], None)
     words = Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
     runtime = ld.LdLine(words)
     # icpx already names most of its runtime. Avoid naming it twice, as the archives are large.
@@ -67,7 +68,7 @@ def read_inputs(
     line = command.line.with_libraries(ld.LdLine(options=missing).words())
 
     originals = find_originals(line.inputs(runtime_names.WITHOUT_DEVICE_CODE), command.caller)
-    catalog = Catalog(originals.files)
+    catalog = Catalog(originals.files, swapped=swapped)
     replacements: dict[ld.Option, list[str]] = {each.option: [] for each in originals.discarded}
     for each in catalog.objects:
         if each.lto_host and each.origin.option.value == each.content.path:

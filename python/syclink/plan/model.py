@@ -71,12 +71,13 @@ class Unit(NamedTuple):
     backend_options: tuple[str, ...] = ()
     """The options that it gets besides the link's own."""
     is_piece: bool = False
+    is_cpu_only: bool = False
 
     @property
     def kind(self) -> UnitKind:
         has_links = bool(self.imports), bool(self.exports)
         target, options = self.code.target, self.backend_options
-        return UnitKind(target, self.split, *has_links, options, self.is_piece)
+        return UnitKind(target, self.split, *has_links, options, self.is_piece, self.is_cpu_only)
 
 
 Batch = tuple[Unit, ...]

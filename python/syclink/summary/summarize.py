@@ -42,7 +42,7 @@ def device_globals(table: Table) -> dict[str, DeviceGlobal]:
     return {
         name: DeviceGlobal(each.attributes[_UNIQUE_ID], each.attributes.get(_SIZE, ""))
         for name, each in table.symbols.items()
-        if _UNIQUE_ID in each.attributes and _state(each) and not each.aliasee
+        if _UNIQUE_ID in each.attributes and state_of(each) and not each.aliasee
     }
 
 
@@ -67,7 +67,7 @@ def _symbol(each: Global, body: Body) -> DeviceSymbol:
         digest=body.digest,
         mentions=body.mentions + shares,
         weight=body.instructions,
-        state="" if each.aliasee else _state(each),
+        state="" if each.aliasee else state_of(each),
         is_work_group=not each.is_function and each.address_space == summary.WORK_GROUP_MEMORY,
         marked=is_offered and (not each.is_function or _MODULE_ID in each.attributes),
         strength=_strength(linkage, each.in_comdat),
@@ -86,7 +86,7 @@ def _strength(linkage: str, in_comdat: bool) -> int:
     return summary.STRONG_RANK if linkage == summary.STRONG else summary.WEAK_RANK
 
 
-def _state(each: Global) -> str:
+def state_of(each: Global) -> str:
     if each.is_function or not each.defined:
         return ""
     if _UNIQUE_ID in each.attributes:

@@ -13,7 +13,6 @@ from syclink.targets.target import (
     DeviceTarget,
 )
 
-_JIT_FAMILIES = ("spir64", "spirv64")
 _JIT_DISTANCE = 3
 _GENERIC_DISTANCE = 10  # ranks below any code for the exact processor
 
@@ -38,14 +37,18 @@ def members(target: DeviceTarget) -> list[DeviceTarget]:
     return [target._replace(arch=arch) for arch in families.get(target.arch, (target.arch,))]
 
 
+def intel_members(target: DeviceTarget) -> list[DeviceTarget]:
+    """List the GPUs of an Intel family. Unlike an AMD family, it has no code of its own."""
+    return members(target) if target.family == INTEL_GPU else [target]
+
+
 def serving(
     target: DeviceTarget,
     offered: Collection[DeviceTarget],
     gen_devices: tuple[DeviceTarget, ...] = (),
 ) -> set[DeviceTarget]:
     """Choose the best code for each of a target's GPUs. Return nothing if any GPU has none."""
-    gpus = members(target) if target.family == INTEL_GPU else [target]
-    chosen = [best_for(gpu, offered, gen_devices) for gpu in gpus]
+    chosen = [best_for(gpu, offered, gen_devices) for gpu in intel_members(target)]
     return set(filter(None, chosen)) if all(chosen) else set()
 
 
@@ -58,9 +61,11 @@ def is_covered(target: DeviceTarget, built: Collection[DeviceTarget]) -> bool:
 
 def common_targets(offers: list[tuple[DeviceTarget, ...]]) -> list[DeviceTarget]:
     """List the targets that are in every list or, failing that, those that every list serves."""
-    exact = set(offers[0]).intersection(*offers)
-    named = set().union(*offers)
-    return sorted(exact or (t for t in named if all(serving(t, offer) for offer in offers)))
+    gpus = {target: set(intel_members(target)) for offer in offers for target in offer}
+    shared = set.intersection(*(set().union(*map(gpus.__getitem__, offer)) for offer in offers))
+    common = [target for target in gpus if gpus[target] <= shared]
+    common = common or [t for t in gpus if all(serving(t, offer) for offer in offers)]
+    return sorted(t for t in common if not any(gpus[t] < gpus[family] for family in common))
 
 
 def _distance(
@@ -68,8 +73,8 @@ def _distance(
 ) -> int | None:
     if code == device:
         return 0
-    if code.family in _JIT_FAMILIES:
-        runs = device.family in (*_JIT_FAMILIES, INTEL_GPU) or device in (CPU, SPIR64_GEN)
+    if code.is_jit:
+        runs = device.is_jit or device.is_intel_gpu or device == CPU
         return _JIT_DISTANCE if runs else None
     if code == SPIR64_GEN and device.family == INTEL_GPU:
         return 2 if not gen_devices or best_for(device, gen_devices) else None

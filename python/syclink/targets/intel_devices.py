@@ -1,6 +1,7 @@
 """Expands a value of ocloc's `-device` into GPUs, using Syclink's own tables."""
 
 import re
+from collections.abc import Sequence
 
 from syclink.targets import tables
 from syclink.targets.parse import parse_intel_device
@@ -9,7 +10,7 @@ from syclink.targets.target import INTEL_GPU, DeviceTarget
 Product = tuple[int, int]
 """A GPU's version without its last component, which is the stepping."""
 
-_VERSION = re.compile(r"([0-9]{1,4})_([0-9]{1,3})_[0-9]{1,3}")
+_VERSION = re.compile(r"([0-9]{1,4})_([0-9]{1,3})_([0-9]{1,3})")
 _PRODUCTS = tables.INTEL_GPU_PRODUCTS
 _OLDEST, _NEWEST = min(_PRODUCTS), max(_PRODUCTS)
 
@@ -22,6 +23,27 @@ def parse_intel_devices(text: str) -> tuple[DeviceTarget, ...]:
     as a PCI ID or a new name, is kept as written, and matches no other target.
     """
     return tuple(dict.fromkeys(each for item in split_list(text) for each in _devices(item)))
+
+
+def gpus_that_load(devices: Sequence[DeviceTarget], is_archive: bool) -> tuple[DeviceTarget, ...]:
+    """List the GPUs that run what ocloc builds for these devices, without recompiling it."""
+    archs = [device.arch for device in devices]
+    if not is_archive:
+        archs = [tables.INTEL_GPU_FAMILIES.get(arch, (arch,))[0] for arch in archs]
+    table = tables.INTEL_ARCHIVE_MEMBER_RUNS_ON if is_archive else tables.INTEL_LONE_BINARY_RUNS_ON
+    gpus = (DeviceTarget(INTEL_GPU, each) for arch in archs for each in table.get(arch, (arch,)))
+    return tuple(dict.fromkeys(gpus))
+
+
+def is_early_stepping(version: str) -> bool:
+    match = _VERSION.fullmatch(version.replace(".", "_"))
+    own = tables.INTEL_GPU_STEPPINGS.get((int(match[1]), int(match[2])), 0) if match else 0
+    return bool(match and int(match[3]) < own)
+
+
+def device_list(gpus: Sequence[DeviceTarget]) -> str:
+    """Spell GPUs as a value of `-device`. In a list, ocloc refuses names with underscores."""
+    return ",".join(g.arch.replace("_", "." if g.arch[0].isdigit() else "-") for g in gpus)
 
 
 def split_list(text: str) -> list[str]:

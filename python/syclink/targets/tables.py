@@ -22,8 +22,20 @@ INTEL_GPU_FAMILIES = {
     "ptl": ("ptl_h", "ptl_u"),
 }
 
-# For a family, ocloc builds one image, of this version. The driver runs it on the whole family.
-INTEL_GPU_FAMILY_VERSIONS = {"12.55.8": "dg2", "12.70.4": "mtl", "20.1.0": "bmg", "30.0.4": "ptl"}
+# Intel's driver loads some machine code on further GPUs. A lone binary is judged by its version,
+# which for a family is that of its first GPU. A member of an archive is judged by its name alone.
+INTEL_LONE_BINARY_RUNS_ON = {
+    "acm_g10": INTEL_GPU_FAMILIES["dg2"],
+    "mtl_u": INTEL_GPU_FAMILIES["mtl"],
+    "bmg_g21": (*INTEL_GPU_FAMILIES["bmg"], "lnl_m"),
+    "ptl_h": (*INTEL_GPU_FAMILIES["ptl"], "wcl", "nvl_s", "nvl_u"),
+}
+INTEL_ARCHIVE_MEMBER_RUNS_ON = INTEL_GPU_FAMILIES | {
+    "bmg": (*INTEL_GPU_FAMILIES["bmg"], "lnl_m"),
+    "ptl": (*INTEL_GPU_FAMILIES["ptl"], "wcl"),
+}
+# Maps each GPU that had earlier steppings, whose code it recompiles, to its own stepping.
+INTEL_GPU_STEPPINGS = {(12, 55): 8, (12, 56): 5, (12, 60): 7, (12, 70): 4, (12, 71): 4}
 
 # Maps ocloc's name for each generation to its first and last version, without the stepping.
 INTEL_GPU_GENERATIONS = {

@@ -30,6 +30,11 @@ class DeviceTarget(NamedTuple):
         return self.family not in (NVIDIA_GPU, AMD_GPU, "native_cpu")
 
     @property
+    def is_jit(self) -> bool:
+        """Whether its images hold SPIR-V, which a device's driver compiles."""
+        return self.family in ("spir64", "spirv64")
+
+    @property
     def is_intel_gpu(self) -> bool:
         """Whether its backend is ocloc."""
         return self.family in (INTEL_GPU, "spir64_gen")
@@ -51,6 +56,11 @@ class DeviceTarget(NamedTuple):
     def age(self) -> tuple[bool, "DeviceTarget"]:
         """A sort key that puts sm_90 before sm_100, and gfx90a before gfx1030."""
         return self.arch.startswith(("sm_1", "gfx1")), self
+
+    @property
+    def registration_order(self) -> tuple[bool, "DeviceTarget"]:
+        """A sort key for images. An Intel GPU takes the last that matches, as spir64_gen does."""
+        return self != SPIR64_GEN, self
 
     def __str__(self) -> str:
         """Return the canonical name."""

@@ -4,24 +4,41 @@ from collections.abc import Sequence
 
 from syclink import process
 from syclink.driver import flag_table as table
+from syclink.driver import ocloc_options, recorded_options
 from syclink.driver.device_flags import BACKEND, DeviceFlags
 from syclink.driver.discovery import is_mpi_wrapper, sycl_compiler_behind
 from syclink.driver.flag_table import has
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten, group, is_language, is_option
 from syclink.linkline import handover, response
+from syclink.targets.intel_devices import device_list
+from syclink.targets.target import SPIR64_GEN, names
 from syclink.toolchain.probe import spelling
 from syclink.toolchain.probe.compiler import Compiler
 
 _QUIET = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-ignored-gch")
 
 
-def compile_flags(compiler: Compiler, device: DeviceFlags) -> list[Argument]:
-    """Return the flags that compile for the named targets."""
+def compile_flags(
+    compiler: Compiler, device: DeviceFlags, recorded: Sequence[str] = ()
+) -> list[Argument]:
+    """Return the flags that compile for the named targets, and record these backend options."""
     targets = [spelling.with_default_architecture(compiler, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
     flags = spelling.compile_flags(compiler, targets, given) if targets else [SYCL]
+    if unnamed := spelling.without_alias(compiler, targets):  # so that any link knows their GPUs
+        recorded = [f"{SPIR64_GEN}={ocloc_options.DEVICE} {device_list(unnamed)}", *recorded]
+    flags += [(flag,) for flag in recorded_options.compile_flags(recorded)]
     # The new offload driver runs its host pass after the device passes, and no bundler to hook.
     return [*flags, *compiler.old_driver_flags]
+
+
+def compile_notes(compiler: Compiler, device: DeviceFlags) -> list[str]:
+    """Say which of the named GPUs get no compile of their own."""
+    unnamed = spelling.without_alias(compiler, device.targets)
+    return [
+        f"{compiler.producer} has no target {names(unnamed)}, so that code is compiled as "
+        f"{SPIR64_GEN}: it has no architecture macro, and architecture queries take `otherwise`"
+    ] * bool(unnamed)
 
 
 def in_place_of(compiler: Compiler, original: str, arguments: Sequence[Argument]) -> list[str]:
@@ -68,7 +85,7 @@ def own_link(
     arguments = [a for a in (*arguments, *added) if not a[0].startswith(replaced)]
     arguments += [SYCL, spelling.QUIET_IF_UNUSED]
     if device.targets:
-        targets = spelling.compiled_for(device.targets)
+        targets = spelling.compiled_for(compiler, device.targets)
         options = [o._replace(target=t) for t in targets for o in device.for_backend_of(t)]
         arguments += spelling.target_flags(targets, options, aliases=True)
         arguments += spelling.sdk_flags(device.targets, arguments)

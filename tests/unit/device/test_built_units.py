@@ -109,11 +109,6 @@ DAMAGE = {
         [nvidia_image("sm_80", [A], defined=[A, B]), nvidia_image("sm_80", ["_ZTS1C"])],
         f"no image lists the kernel {B}",
     ),
-    "copied variable without storage": (
-        unit(NVIDIA, code={"shared": frozenset(["counter"])}),
-        [nvidia_image("sm_80", [A], variables=["counter"])],
-        "lists the variable counter, but lacks it",
-    ),
 }
 
 
@@ -137,11 +132,11 @@ def test_finished_images_are_checked_too(icpx, build):
         finished(Image([A], spirv([A])[:-4]), "cut")
 
 
-def test_image_needs_only_the_copied_variables_that_it_lists(build):
-    planned = unit(NVIDIA, code={"shared": frozenset(["counter", "unused"])})
-    image = nvidia_image("sm_80", [A], variables=["counter", "own"], defined=[A, "counter"])
-    unknown_format = image._replace(entries=[B], code=b"a format of the future")
-    assert build(device_object(image, unknown_format), planned).findings == []
+def test_image_must_have_the_variables_that_it_lists(build):
+    image = nvidia_image("sm_80", [A], variables=["_Z4kept", "_Z4lost"], defined=[A, "_Z4kept"])
+    unknown_format = image._replace(entries=[B], code=b"a format of the future", variables=["_Z1x"])
+    device = build(device_object(image, unknown_format), unit(NVIDIA))
+    assert names(device) == [("lost-device-variable", "_Z4lost")]
 
 
 def test_kernel_that_is_dropped_for_one_architecture_of_a_batch(build):

@@ -1,7 +1,7 @@
 """Names that stand for several GPUs."""
 
 import pytest
-from syclink.targets.compat import best_for
+from syclink.targets.compat import best_for, common_targets
 from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.parse import parse_target, parse_targets
 from syclink.targets.target import SPIR64_GEN
@@ -48,3 +48,15 @@ def test_forms_of_oclocs_device(text, names):
 def test_generic_intel_code_serves_the_gpus_of_a_range(text, serves):
     best = best_for(parse_target("pvc"), [SPIR64_GEN], parse_intel_devices(text))
     assert (best == SPIR64_GEN) == serves
+
+
+@pytest.mark.parametrize(
+    ("offers", "common"),
+    [
+        ("bmg,spir64 bmg_g21,bmg_g31,spir64", "bmg,spir64"),
+        ("xe2,spir64 bmg,spir64", "bmg,spir64"),
+        ("bmg,spir64 bmg_g21,spir64", "bmg_g21,spir64"),
+    ],
+)
+def test_family_is_common_to_libraries_that_have_all_its_gpus(offers, common):
+    assert common_targets(list(map(parse_targets, offers.split()))) == list(parse_targets(common))

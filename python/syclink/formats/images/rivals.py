@@ -1,15 +1,15 @@
 """Finds the kernels that have several images, of which the runtime would choose the wrong one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from syclink.formats.images.coverage import runs_on
-from syclink.formats.images.table import Image
-from syclink.formats.objects import markers
-from syclink.targets.compat import best_for, members
-from syclink.targets.target import AMD_GPU, NVIDIA_GPU, DeviceTarget, names
+from syclink.formats.images.launch import Codes, ImageCode, Start, chosen_image, start_on
+from syclink.targets.compat import members
+from syclink.targets.target import AMD_GPU, INTEL_GPU, NVIDIA_GPU, names
 
 _RULES = {
+    INTEL_GPU: "the runtime takes a kernel's last image for the GPU, and spir64_gen counts as one "
+    "for every Intel GPU",
     NVIDIA_GPU: "the runtime takes a kernel's last NVIDIA image, whatever the GPU",
     AMD_GPU: "the runtime takes a kernel's first AMD image, unless an uncompressed one names the "
     "GPU's processor without features",
@@ -22,31 +22,32 @@ class Rivalry(NamedTuple):
     passed_over: str
     taken: str
     rule: str
-    still_runs: bool
-    """Whether the image that is taken runs on those targets too."""
+    start: Start
+    """What those GPUs do with the images that they get."""
     kernels: list[str]
 
+    @property
+    def finding_name(self) -> str:
+        return "rival-images" if self.start is Start.THROWS else "unmerged-images"
 
-def rivalries(images: Iterable[Image]) -> list[Rivalry]:
-    """Apply the runtime's rules to images, which must be in the order of their registration."""
-    holders: dict[tuple[str, str], list[Image]] = {}
-    for image in (each for each in images if each.target.family in _RULES):
-        for kernel in image.kernels:
-            holders.setdefault((image.target.family, kernel), []).append(image)
-    groups: dict[tuple[str, str, str, bool], list[str]] = {}
-    for (family, kernel), found in holders.items():
-        targets = {target for image in found for target in image.targets} if found[1:] else ()
-        choices = [(t, gpu, _chosen(gpu, found)) for t in targets for gpu in members(t)]
-        if wrong := [each for each in choices if {*each[:2]}.isdisjoint(each[2].targets)]:
-            taken = names(target for *_, image in wrong for target in image.targets)
-            still_runs = all(best_for(gpu, runs_on(image)) for _, gpu, image in wrong)
-            key = names(target for target, *_ in wrong), taken, _RULES[family], still_runs
-            groups.setdefault(key, []).append(kernel)
+
+def rivalries(codes: Mapping[str, tuple[ImageCode, ...]]) -> list[Rivalry]:
+    """Apply the runtime's rules to each kernel's images."""
+    alike: dict[tuple[ImageCode, ...], list[str]] = {}
+    for kernel, found in codes.items():
+        alike.setdefault(found, []).append(kernel)
+    groups: dict[tuple[str, str, str, Start], list[str]] = {}
+    for found, kernels in alike.items():
+        for key in _passed_over(found):
+            groups.setdefault(key, []).extend(kernels)
     return [Rivalry(*key, kernels) for key, kernels in groups.items()]
 
 
-def _chosen(gpu: DeviceTarget, images: Sequence[Image]) -> Image:
-    if gpu.family == NVIDIA_GPU:
-        return images[-1]
-    readable = (each for each in images if each.stored.startswith(markers.BUNDLE.encode()))
-    return next((each for each in readable if gpu._replace(features=()) in each.targets), images[0])
+def _passed_over(codes: Codes) -> Iterator[tuple[str, str, str, Start]]:
+    for family, rule in _RULES.items():
+        targets = {target for code in codes for target in code.targets if target.family == family}
+        choices = ((t, gpu, chosen_image(gpu, codes)) for t in targets for gpu in members(t))
+        if wrong := [(t, gpu, c) for t, gpu, c in choices if c and {t, gpu}.isdisjoint(c.targets)]:
+            taken = names(target for *_, code in wrong for target in code.targets)
+            start = max(start_on(gpu, codes) for _, gpu, _ in wrong)
+            yield names(target for target, *_ in wrong), taken, rule, start

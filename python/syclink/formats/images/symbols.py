@@ -1,6 +1,8 @@
 """Reads what a backend's output defines and leaves undefined, and checks that it is whole."""
 
+import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from syclink.formats import elf
@@ -13,8 +15,12 @@ from syclink.formats.objects import archive, bundles, markers
 
 _SHT_REL = 9
 _PTX_START = re.compile(rb"(?:\s|//[^\n]*\n)*\.version")
-_PTX_SYMBOL = re.compile(r"(?:\.entry|\n\.\w+ \.(?:global|const) \.align \d+ \.\w+)\s+([\w$]+)")
-"""Matches a kernel, or a public variable."""
+_PTX_SYMBOL = re.compile(
+    r"(?:\.entry|\n(?:\.\w+ )?\.(?:global|const) \.align \d+ \.\w+)\s+([\w$]+)"
+)
+"""Matches a kernel, or a variable of the module."""
+_HOST_NAME = re.compile(rb"^ +host_name: +'?([^'\s]+)", re.MULTILINE)
+"""Matches a row of a zebin's table of the variables that the host may access."""
 
 
 class ImageSymbols(NamedTuple):
@@ -27,6 +33,8 @@ class ImageSymbols(NamedTuple):
 
     SPIR-V has no such mark, so in it, and in code compiled from it, they count as ordinary ones.
     """
+    variable_ids: frozenset[str] | None = None
+    """The unique IDs of the device globals that every architecture has. Only zebin lists them."""
 
 
 def image_symbols(image: Image) -> ImageSymbols:
@@ -35,6 +43,18 @@ def image_symbols(image: Image) -> ImageSymbols:
     if found.defined is not None and (missing := set(image.kernels) - found.defined):
         raise image.stored.damaged(f"an image lists the kernel {min(missing)}, but lacks its code")
     return found
+
+
+def lost_variables(image: Image, symbols: ImageSymbols) -> set[str]:
+    """Return the unique IDs of the device globals that an image lists, but its backend dropped.
+
+    Before it launches a kernel, the runtime writes to each listed one that has no image scope.
+    """
+    written = {name for name, has_scope in image.variables.items() if not has_scope}
+    if symbols.variable_ids is not None:
+        return written - symbols.variable_ids
+    named = image.variable_symbols.items() if symbols.defined is not None else ()
+    return {n for n, symbol in named if n in written and symbol not in (symbols.defined or ())}
 
 
 def read_code(code: View) -> ImageSymbols:
@@ -76,9 +96,14 @@ def _combined(container: View, parts: list[View]) -> ImageSymbols:
         raise container.damaged("its device code is empty")
     containers = (fatbin.MAGIC, *markers.BINARY_BUNDLE_MAGICS, *archive.MAGICS)
     found = [read_code(part) for part in parts if not part.startswith(containers)]
-    known = [each.defined for each in found if each.defined is not None]
     undefined = frozenset[str]().union(*(each.undefined for each in found))
-    return ImageSymbols(frozenset.intersection(*known) if known else None, undefined)
+    defined = _in_all(each.defined for each in found)
+    return ImageSymbols(defined, undefined, _in_all(each.variable_ids for each in found))
+
+
+def _in_all(sets: Iterable[frozenset[str] | None]) -> frozenset[str] | None:
+    known = [each for each in sets if each is not None]
+    return frozenset.intersection(*known) if known else None
 
 
 def _read_elf(file: elf.Elf) -> ImageSymbols:
@@ -99,4 +124,11 @@ def _read_elf(file: elf.Elf) -> ImageSymbols:
     symbols = all_symbols(file, prefer_dynamic=file.type == elf.SHARED)
     needed = (symbols[index] for index in used if 0 < index < len(symbols))
     missing = (s for s in needed if s.name and not s.section and s.binding != STB_WEAK)
-    return _known({each.name for each in symbols if each.section}, {each.name for each in missing})
+    local = all_symbols(file) if file.type == elf.SHARED else ()
+    defined = {each.name for each in (*symbols, *local) if each.section}
+    found = _known(defined, {each.name for each in missing})
+    if metadata := file.read(".ze_info"):
+        return found._replace(
+            variable_ids=frozenset(map(os.fsdecode, _HOST_NAME.findall(metadata)))
+        )
+    return found

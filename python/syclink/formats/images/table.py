@@ -25,6 +25,7 @@ _IMAGE_FIELD = {2: 48, 3: 32}
 VIRTUAL_FUNCTIONS = "SYCL/virtual functions"
 """This group of properties names the sets of virtual functions that an image has or uses."""
 IMPORTS, EXPORTS = "SYCL/imported symbols", "SYCL/exported symbols"
+VARIABLES = "SYCL/device globals"
 _VARIABLE_MAPPING = "@global_id_mapping"
 _PROPERTY_SET_SIZE, _PROPERTY_SIZE = 24, 32
 
@@ -39,8 +40,8 @@ class Image(NamedTuple):
     stored: View
     variables: Mapping[str, bool] = {}
     """Maps the unique ID of each device global in the image to whether it has image scope."""
-    variable_symbols: tuple[str, ...] = ()
-    """On NVIDIA and AMD, the symbols by which the runtime looks up the device globals."""
+    variable_symbols: Mapping[str, str] = {}
+    """On NVIDIA and AMD, maps each of those IDs to the symbol by which the runtime finds it."""
     options: str = ""
     """The options for the device's run-time compiler."""
     uses_virtual_functions: bool = False
@@ -252,14 +253,13 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         options=memory.text(record + 16),
         uses_virtual_functions=VIRTUAL_FUNCTIONS in properties,
         variables={  # each value is a size and a flag
-            name: any(value(row)[4:8])
-            for name, row in properties.get("SYCL/device globals", {}).items()
+            name: any(value(row)[4:8]) for name, row in properties.get(VARIABLES, {}).items()
         },
-        variable_symbols=tuple(
-            os.fsdecode(value(row))
+        variable_symbols={
+            name.removesuffix(_VARIABLE_MAPPING): os.fsdecode(value(row))
             for name, row in properties.get("SYCL/program metadata", {}).items()
             if name.endswith(_VARIABLE_MAPPING)
-        ),
+        },
     )
     hints = image.options
     if row := properties.get("SYCL/device requirements", {}).get("compile_target"):

@@ -115,6 +115,22 @@ def make_inline(view: View, name: str) -> bytes:
         return _write(module, edited, {}, _STALE_RECORDS)
 
 
+def preserve(view: View, variables: Container[str]) -> bytes:
+    """Return the module with these variables defined so that no optimizer may drop them.
+
+    AMD's backend makes even an external variable internal, unless it is externally initialized.
+    """
+    with reading(view):
+        module = Module(view.read())
+        edited = [
+            _with(_with_linkage(each, "external"), {layout.EXTERNALLY_INITIALIZED: 1})
+            if each.name in variables
+            else each
+            for each in module.symbols.values()
+        ]
+        return _write(module, edited, {}, _STALE_RECORDS)
+
+
 def rename(view: View, new_name: Callable[[str], str]) -> bytes:
     """Return the module with new names for its symbols, and for comdats of the same names."""
     with reading(view):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from syclink.driver.backend_options import Options, recorded
+from syclink.formats.images.launch import ImageCode, Start, start_on
 from syclink.plan.request import Facts, Module, Request, Source
 from syclink.targets.compat import serving
 from syclink.targets.target import SPIR64_GEN, DeviceTarget
@@ -19,8 +20,8 @@ class Served(NamedTuple):
     built_for: Collection[DeviceTarget]
     """Its targets, with spir64_gen replaced by the GPUs that it stands for if those are known."""
     chosen: set[DeviceTarget]
-    unserved: list[DeviceTarget]
-    """The link's targets for which it has no code."""
+    unserved: dict[DeviceTarget, Start]
+    """Maps each of the link's targets for which it has no code to what a launch does there."""
 
     @property
     def unsupported(self) -> set[DeviceTarget]:
@@ -41,11 +42,14 @@ def choose_targets(request: Request, facts: Facts) -> list[Served]:
     result = []
     for source in taken:
         offered = {module.target for module in source.modules}
-        gpus = _gen_devices(source, request, facts) if SPIR64_GEN in offered else ()
+        gen = _gen_image(source, request, facts) if SPIR64_GEN in offered else None
+        gpus = gen.machine if gen else ()
         best = {target: serving(target, offered, gpus) for target in wanted}
         chosen = set[DeviceTarget]().union(*best.values()) if request.targets else offered
         built_for = [*(offered - {SPIR64_GEN}), *gpus] if gpus else offered
-        result.append(Served(source, built_for, chosen, [t for t in wanted if not best[t]]))
+        codes = [gen] if gen and SPIR64_GEN in chosen else []
+        unserved = {t: max(start_on(t, codes), Start.COMPILES) for t in wanted if not best[t]}
+        result.append(Served(source, built_for, chosen, unserved))
     return result
 
 
@@ -55,9 +59,10 @@ def recorded_options(module: Module, facts: Facts) -> Options:
     return recorded(attribute, module.options, module.target, module.label)
 
 
-def _gen_devices(source: Source, request: Request, facts: Facts) -> tuple[DeviceTarget, ...]:
-    """Return the GPUs that a source's spir64_gen code is for, or nothing if none is named."""
+def _gen_image(source: Source, request: Request, facts: Facts) -> ImageCode:
+    """Describe the image of a source's spir64_gen code. It has no GPUs if none is named."""
     module = next(each for each in source.modules if each.target == SPIR64_GEN)
-    if made_for := facts.summary(module).made_for:
-        return tuple(each for each in made_for.devices if each != SPIR64_GEN)
-    return request.backend.gpus_for(recorded_options(module, facts))
+    made_for = facts.summary(module).made_for
+    made_for = made_for or request.backend.gen_images(recorded_options(module, facts))
+    gpus = tuple(each for each in made_for.devices if each != SPIR64_GEN)
+    return ImageCode((SPIR64_GEN,), gpus, (SPIR64_GEN,) * made_for.has_ir)

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from syclink.driver.backend_options import misplaced_in
+from syclink.errors import some_of
+from syclink.formats.images.coverage import kernel_codes
+from syclink.formats.images.launch import EFFECTS
+from syclink.formats.images.rivals import rivalries
 from syclink.formats.short_names import short_name
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
-from syclink.targets.target import SPIR64
+from syclink.targets.target import SPIR64, DeviceTarget
 from syclink.toolchain.libraries import supplied
 
 if TYPE_CHECKING:
@@ -27,7 +31,11 @@ def foreign_images(link: PlannedLink) -> Iterator[Finding]:
 def faults_in(
     label: str, images: "Sequence[tuple[Image, ImageSymbols]]", fix: str
 ) -> Iterator[Finding]:
-    """Report the symbols that nothing supplies, and options that a device would refuse."""
+    """Report symbols that nothing supplies, lost variables, and options that a device refuses."""
+    from syclink.formats.images.symbols import lost_variables
+
+    for name, target in sorted({(n, i.target) for i, s in images for n in lost_variables(i, s)}):
+        yield lost_variable(name, [label], target)
     for name, target in sorted(supplied.unsupplied(images)):
         yield finding(
             "cpu-only-call"
@@ -46,4 +54,34 @@ def faults_in(
             [label],
             why="icpx gives -Xs to every target, and the CPU device then refuses the kernels",
             fix=f"{fix}, which gives {option} to ocloc alone",
+        )
+
+
+def lost_variable(unique_id: str, files: Sequence[str], target: DeviceTarget) -> Finding:
+    """Report a device global that an image lists, but its backend dropped."""
+    symbol = "_Z" + unique_id.partition("_Z")[2]  # a static one's ID has a prefix
+    return finding(
+        "lost-device-variable",
+        f"an image of {some_of(files)} for {target} lists {short_name(symbol)}, but lacks it",
+        files,
+        symbol=symbol,
+        why="the backend removed the device_global with its last use, or it is ESIMD's, which "
+        "keeps none; the runtime's write to it then makes every launch from that image throw",
+        fix="compile and link it through Syclink; beside ESIMD kernels, make the variable static "
+        "or inline, and do not use it in them",
+    )
+
+
+def rival_images(label: str, images: "Sequence[Image]", fix: str) -> Iterator[Finding]:
+    """Report the kernels for which the runtime would choose another GPU's image."""
+    for each in rivalries(kernel_codes(images)):
+        yield finding(
+            each.finding_name,
+            f"{label} has images for {each.passed_over}, "
+            f"but those GPUs get the ones for {each.taken}",
+            [label],
+            kernels=some_of(map(short_name, each.kernels)),
+            why=each.rule,
+            effect=EFFECTS.get(each.start, ""),
+            fix=fix,
         )

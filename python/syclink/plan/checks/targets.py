@@ -1,13 +1,13 @@
 """Finds kernels and exports that have no code for one of the link's targets."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from syclink.errors import some_of
-from syclink.formats.images.coverage import kernels_by_code
+from syclink.formats.images.coverage import kernel_codes
+from syclink.formats.images.launch import EFFECTS, ImageCode, Start, shortfall
 from syclink.formats.short_names import short_name
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
-from syclink.targets.compat import is_covered
 from syclink.targets.target import DeviceTarget, names
 
 UNSERVED = ("no-matching-target", "missing-target")
@@ -23,8 +23,8 @@ def unserved(link: PlannedLink) -> Iterator[Finding]:
         exports = [symbol.name for symbol in symbols if symbol.exported] if request.exports else []
         is_replaced = link.plan.already_linked.issuperset(kernels)
         if served.unserved and (not is_replaced if kernels else exports and request.targets):
-            partly = bool(served.chosen)
-            yield _unserved(label, served.built_for, kernels, exports, served.unserved, partly)
+            partly, built = bool(served.chosen), served.built_for
+            yield from _unserved(label, built, kernels, exports, served.unserved, partly)
         if served.unsupported and kernels:
             yield finding(
                 "unsupported-target",
@@ -34,28 +34,22 @@ def unserved(link: PlannedLink) -> Iterator[Finding]:
             )
     for code in (each for each in request.linked if each.images and request.targets):
         origins = dict.fromkeys(code.replaces, code.label)
-        yield from unserved_by_images(kernels_by_code(code.images), origins, request.targets)
+        yield from unserved_by_images(kernel_codes(code.images), origins, request.targets)
 
 
 def unserved_by_images(
-    groups: Iterable[tuple[Sequence[DeviceTarget], Sequence[str]]],
+    codes: Mapping[str, tuple[ImageCode, ...]],
     origins: Mapping[str, str],
     targets: Sequence[DeviceTarget],
 ) -> Iterator[Finding]:
-    """Report the kernels whose images do not serve a target.
-
-    Each group is some code and the kernels that have it. `origins` maps kernels to their files.
-    """
-    code: dict[str, frozenset[DeviceTarget]] = {}
-    for found, kernels in groups:
-        for name in filter(origins.__contains__, kernels):
-            code[name] = code.get(name, frozenset()).union(found)
-    alike: dict[tuple[str, frozenset[DeviceTarget]], list[str]] = {}
-    for name, built in code.items():
-        alike.setdefault((origins[name], built), []).append(name)
-    for (label, built), names_of in alike.items():
-        if lacks := [target for target in targets if not is_covered(target, built)]:
-            yield _unserved(label, built, names_of, [], lacks, len(lacks) < len(targets))
+    """Report the kernels whose images do not serve a target. `origins` maps them to their files."""
+    alike: dict[tuple[str, tuple[ImageCode, ...]], list[str]] = {}
+    for name in filter(origins.__contains__, codes):
+        alike.setdefault((origins[name], codes[name]), []).append(name)
+    for (label, found), kernels in alike.items():
+        lacks = {target: start for target in targets if (start := shortfall(target, found))}
+        built = [target for code in found for target in code.built_for]
+        yield from _unserved(label, built, kernels, [], lacks, len(lacks) < len(targets))
 
 
 def _unserved(
@@ -63,15 +57,19 @@ def _unserved(
     built: Collection[DeviceTarget],
     kernels: list[str],
     exports: list[str],
-    lacks: list[DeviceTarget],
+    starts: Mapping[DeviceTarget, Start],
     partly: bool,
-) -> Finding:
-    return finding(
-        UNSERVED[partly],
-        f"{label} has no device code for {names(lacks)}",
-        [label],
-        built_for=names(built),
-        kernels=some_of(map(short_name, dict.fromkeys(kernels))),
-        exports=some_of(map(short_name, dict.fromkeys(exports))),
-        fix=f"compile it for {names(lacks)} too, or name only targets that it has",
-    )
+) -> Iterator[Finding]:
+    """Report the targets that an input lacks, apart by what a launch does on them."""
+    for start in sorted(set(starts.values()), reverse=True):
+        lacks = [target for target in starts if starts[target] is start]
+        yield finding(
+            UNSERVED[partly],
+            f"{label} has no device code for {names(lacks)}",
+            [label],
+            built_for=names(built),
+            kernels=some_of(map(short_name, dict.fromkeys(kernels))),
+            exports=some_of(map(short_name, dict.fromkeys(exports))),
+            effect=EFFECTS[start] if kernels else "",
+            fix=f"compile it for {names(lacks)} too, or name only targets that it has",
+        )

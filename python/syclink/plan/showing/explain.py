@@ -5,6 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from syclink import summary
 from syclink.errors import some_of
+from syclink.formats.images.launch import EFFECTS
+from syclink.formats.images.rivals import Rivalry
 from syclink.formats.short_names import short_name
 from syclink.formats.symbol_names import base_name
 from syclink.plan.findings import Finding, finding
@@ -237,19 +239,17 @@ def hidden_guard(symbol: str, library: str) -> Finding:
     )
 
 
-def unmerged_images(
-    batch: Batch, passed_over: str, taken: str, rule: str, still_runs: bool, kernels: list[str]
-) -> Finding:
-    """Report a batch's `Rivalry`."""
+def unmerged_images(batch: Batch, rivalry: Rivalry) -> Finding:
     origins = dict(pair for unit in batch for pair in unit.kernels)
-    files = [origins[kernel].label for kernel in kernels if kernel in origins]
+    files = [origins[kernel].label for kernel in rivalry.kernels if kernel in origins]
     return finding(
-        "unmerged-images" if still_runs else "rival-images",
-        f"the code of {some_of(files)} for {passed_over} cannot share an image "
-        f"with that for {taken}",
+        rivalry.finding_name,
+        f"the code of {some_of(files)} for {rivalry.passed_over} cannot share an image "
+        f"with that for {rivalry.taken}",
         files,
-        kernels=some_of(map(short_name, kernels)),
-        why=rule,
+        kernels=some_of(map(short_name, rivalry.kernels)),
+        why=rivalry.rule,
+        effect=EFFECTS.get(rivalry.start, ""),
         fix="give the source the same kernels, kernel attributes and used arguments for each "
         "architecture, or link for one architecture",
     )

@@ -13,7 +13,7 @@ from syclink.plan.units.partition import Part, partition
 from syclink.plan.units.records import record_of
 from syclink.plan.units.unit import unit_name, unit_of
 from syclink.plan.units.virtual_functions import with_own_names
-from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64
+from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64, SPIR64_GEN
 
 _MERGED = (NVIDIA_GPU, AMD_GPU)  # these vendors' architectures share images
 
@@ -21,7 +21,7 @@ _MERGED = (NVIDIA_GPU, AMD_GPU)  # these vendors' architectures share images
 def form_batches(
     bound: Sequence[BoundTarget], options: UnitOptions, request: Request
 ) -> tuple[Batch, ...]:
-    """Return every batch of a link, sorted by target."""
+    """Return every batch of a link, in the order in which to register their images."""
     together = [[each] for each in bound if each.target.family not in _MERGED]
     together += [[each for each in bound if each.target.family == family] for family in _MERGED]
     batches: list[Batch] = []
@@ -31,7 +31,20 @@ def form_batches(
         batches += filter(None, (tuple(filter(None, row)) for row in rows))
     for each in bound:
         batches += [(u,) for u in (*_finished_units(each), runtime_exports_unit(each)) if u]
-    return _with_unique_names(sorted(batches, key=lambda batch: batch[0].code.target))
+    batches.sort(key=lambda batch: batch[0].code.target.registration_order)
+    return _with_unique_names(_with_cpu_only_marked(batches))
+
+
+def _with_cpu_only_marked(batches: list[Batch]) -> list[Batch]:
+    """Mark the SPIR-V units that no GPU is given, since all their kernels have spir64_gen code."""
+    units = (unit for batch in batches for unit in batch if unit.code.target == SPIR64_GEN)
+    for_gpus = {name for unit in units for name, _ in unit.kernels}
+
+    def marked(unit: Unit) -> Unit:
+        is_shadowed = unit.code.target.is_jit and for_gpus.issuperset(dict(unit.kernels))
+        return unit._replace(is_cpu_only=True) if for_gpus and is_shadowed else unit
+
+    return [tuple(map(marked, batch)) for batch in batches]
 
 
 def _kernel_units(

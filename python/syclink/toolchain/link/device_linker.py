@@ -71,10 +71,12 @@ class DeviceLinker:
         if pipeline.steps is None or not _suits_tables(folder):
             if not pipeline.bundle_id:  # -fsycl-link cannot repeat a compile's steps
                 raise ToolError(f"{failure}: the name of {folder} does not suit the tools")
-            return link_with_driver(self._compiler, pipeline, bitcode, launcher, folder, failure)
+            return link_with_driver(
+                self._compiler, pipeline, unit.target, bitcode, launcher, folder, failure
+            )
         is_local = pipeline.is_for_this_processor
         runner = StepRunner(self._compiler, launcher, folder, failure, is_local)
-        jobs = runner.split(pipeline.steps, self._libraries, bitcode)
+        jobs = runner.split(pipeline.steps, self._libraries, bitcode, unit.target)
         content = runner.finish(pipeline.steps, jobs)
         return content, pipeline.warnings + runner.messages
 
@@ -113,8 +115,8 @@ class DeviceLinker:
 
         runner = StepRunner(self._compiler, launcher, folder, failure)
         architectures = [
-            runner.split(each, self._libraries, bitcode)
-            for each, (_, bitcode) in zip(steps, parts, strict=True)
+            runner.split(each, self._libraries, bitcode, unit.target)
+            for each, (unit, bitcode) in zip(steps, parts, strict=True)
         ]
         runner.start([job for jobs in architectures for job in jobs])
         content = runner.finish(steps[0], merged_images.merge(architectures))

@@ -9,7 +9,8 @@ from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import markers
 from syclink.scratch import new_folder, write_file
-from syclink.toolchain.link import assertions, launched_jobs
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.link import image_edits, launched_jobs
 from syclink.toolchain.link.fatbinary import write_respelling_script
 from syclink.toolchain.link.pipeline import Pipeline
 from syclink.toolchain.link.tool_messages import warnings_of
@@ -28,6 +29,7 @@ def object_with(bundle_id: str, bitcode: bytes) -> bytes:
 def link_with_driver(
     compiler: Compiler,
     pipeline: Pipeline,
+    target: DeviceTarget,
     bitcode: bytes,
     launcher: Sequence[str],
     folder: str,
@@ -51,9 +53,10 @@ def link_with_driver(
         return tool_output.read_code(output, failure, command[0]), warnings_of(result, folder)
 
     content, warnings = link()
-    # The wrapper starts Python for each image, so use it only for units that turn out to need it.
-    if assertions.needs_sharing(View.of_bytes(content, failure)):
-        return link(f"-B{assertions.write_sharing_script(compiler.tool('llvm-spirv'), folder)}/")
+    # The wrapper needs Syclink on a job's machine, so only the units that need it use it.
+    if image_edits.needs_edits(View.of_bytes(content, failure)):
+        post_link = compiler.tool("sycl-post-link")
+        return link(f"-B{image_edits.write_editing_script(post_link, target, folder)}/")
     return content, warnings
 
 

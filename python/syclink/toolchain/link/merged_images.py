@@ -1,6 +1,6 @@
 """Merges the images that hold the same kernels for several NVIDIA or AMD architectures.
 
-The SYCL runtime chooses badly among a kernel's images: `formats/images/rivals.py` has its rules.
+The SYCL runtime chooses badly among a kernel's images: `formats/images/launch.py` has its rules.
 CUDA and HIP do choose the right architecture, but only within one image.
 """
 

@@ -56,6 +56,8 @@ class UnitKind(NamedTuple):
     """Those that its kernels were compiled with, each as TARGET=OPTIONS."""
     is_piece: bool = False
     """Whether it is one of the pieces that a source was cut into."""
+    is_cpu_only: bool = False
+    """Whether it is SPIR-V that only the CPU device is given, since GPUs get other images."""
 
 
 class Pipeline(NamedTuple):
@@ -89,13 +91,13 @@ def pipeline_for(
 ) -> Pipeline:
     """Ask the driver how it links a unit. With `drop_unknown`, omit flags that are for g++."""
     target, flags = unit.target, flags.with_options(unit.backend_options)
-    options = flags.for_backend_of(target)
+    options = flags.for_backend_of(target, unit.is_cpu_only)
     arguments: list[Argument] = [
         *[(flag,) for flag in ("-fsycl", "-fsycl-link", "-fPIC")],
         spelling.QUIET_IF_UNUSED,
         *spelling.target_flags([target], options),
         *spelling.sdk_flags([target], flags.common),
-        *flags.common_for(target),
+        *flags.common_for(target, unit.is_cpu_only),
         *[(flag,) for flag in _unit_flags(unit)],
     ]
 

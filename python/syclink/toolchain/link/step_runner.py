@@ -10,7 +10,8 @@ from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.stored import link_mark
 from syclink.scratch import new_folder, write_file
-from syclink.toolchain.link import assertions, launched_jobs
+from syclink.targets.target import DeviceTarget
+from syclink.toolchain.link import image_edits, launched_jobs
 from syclink.toolchain.link.prepared_libraries import PreparedLibraries
 from syclink.toolchain.link.steps import BITCODE, CODE, IMAGE, OBJECT, TABLE, Steps, fill
 from syclink.toolchain.link.tool_messages import warnings_of
@@ -51,7 +52,9 @@ class StepRunner:
         self._columns = ["Code"]
         self.messages = ""
 
-    def split(self, steps: Steps, libraries: PreparedLibraries, bitcode: bytes) -> list[ImageJob]:
+    def split(
+        self, steps: Steps, libraries: PreparedLibraries, bitcode: bytes, target: DeviceTarget
+    ) -> list[ImageJob]:
         """Link the device libraries and split the code, locally. Return each image's job."""
         source = write_file(self._folder, "unit.bc", bitcode)
         files = {TEMPORARY: os.path.dirname(source), BITCODE: source}
@@ -62,7 +65,7 @@ class StepRunner:
         jobs = []
         for row in self._read_table(fill([steps.split_table], files)[0], steps.split):
             if "Properties" in row:
-                assertions.share_placeholder(row["Code"], row["Properties"])
+                image_edits.edit_image(row["Code"], row["Properties"], target)
             own = files | {IMAGE: new_folder(self._folder), CODE: row["Code"]}
             outputs = fill(steps.backend_outputs, own)
             commands = [fill(command, own) for command in steps.backend]

@@ -10,8 +10,9 @@ from syclink.driver.line import SYCL, Argument, flatten
 from syclink.errors import ToolError, UsageError
 from syclink.linkline import response
 from syclink.targets import tables
+from syclink.targets.compat import intel_members
 from syclink.targets.parse import parse_recorded
-from syclink.targets.target import AMD_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget, names
+from syclink.targets.target import AMD_GPU, INTEL_GPU, NVIDIA_GPU, SPIR64_GEN, DeviceTarget, names
 from syclink.toolchain.probe.compiler import Compiler
 from syclink.toolchain.probe.dry_run import DryRun
 
@@ -42,7 +43,9 @@ def target_flags(
 
     AMD targets go last: the driver hands their options to any Intel target named after them.
     """
-    ordered = sorted(targets, key=lambda target: (target.family == AMD_GPU, target))
+    ordered = sorted(
+        targets, key=lambda target: (target.family == AMD_GPU, target.registration_order)
+    )
     spelt = {target: _name(target, aliases) for target in ordered}
     flags: list[Argument] = [(f"-fsycl-targets={','.join(dict.fromkeys(spelt.values()))}",)]
     for target, name in spelt.items():
@@ -56,10 +59,29 @@ def target_flags(
     return flags
 
 
-def compiled_for(targets: Sequence[DeviceTarget]) -> list[DeviceTarget]:
-    """Return the targets to give the driver. Intel's families need spir64_gen, through ocloc."""
-    has_family = any(target.arch in tables.INTEL_GPU_MEMBERS for target in targets)
-    return list(dict.fromkeys(SPIR64_GEN if has_family and t.is_intel_gpu else t for t in targets))
+def compiled_for(compiler: Compiler, targets: Sequence[DeviceTarget]) -> list[DeviceTarget]:
+    """Return the targets to give the driver. An Intel family is compiled as each of its GPUs."""
+    unnamed = without_alias(compiler, targets)
+    gpus = (gpu for target in targets for gpu in intel_members(target))
+    return list(dict.fromkeys(SPIR64_GEN if gpu in unnamed else gpu for gpu in gpus))
+
+
+def without_alias(compiler: Compiler, targets: Sequence[DeviceTarget]) -> list[DeviceTarget]:
+    """List the Intel GPUs among these targets that the compiler can reach only as spir64_gen."""
+    gpus = sorted({gpu for t in targets if t.family == INTEL_GPU for gpu in intel_members(t)})
+
+    def are_known(some: Sequence[DeviceTarget]) -> bool:
+        try:
+            compiler.dry_run([SYCL, *target_flags(some), ("-c",)], "", source=True)
+        except ToolError:
+            return False
+        return True
+
+    def find() -> tuple[list[str], list[str]]:
+        return [] if are_known(gpus) else [gpu.arch for gpu in gpus if not are_known([gpu])], []
+
+    archs = compiler.remember(["GPUs without a name", *map(str, gpus)], find) if gpus else []
+    return [DeviceTarget(INTEL_GPU, arch) for arch in archs]
 
 
 def check_backend_options(run: DryRun, target: DeviceTarget, options: Sequence[TargetFlag]) -> None:
@@ -74,6 +96,12 @@ def check_backend_options(run: DryRun, target: DeviceTarget, options: Sequence[T
 def _folders(variables: Sequence[str]) -> list[str]:
     values = (os.environ.get(variable, "").strip() for variable in variables)
     return [os.path.abspath(value) for value in values if os.path.isdir(value)]
+
+
+def sdk_tool_folders() -> list[str]:
+    """List the folders in which the CUDA and ROCm of the usual variables keep their programs."""
+    roots = _folders((*_CUDA_VARIABLES, *_ROCM_VARIABLES))
+    return [f"{root}/{folder}" for root in roots for folder in ("bin", "llvm/bin")]
 
 
 def sdk_flags(targets: Sequence[DeviceTarget], given: Sequence[Argument]) -> list[Argument]:
@@ -117,7 +145,7 @@ def compile_flags(
     compiler: Compiler, targets: Sequence[DeviceTarget], given: Sequence[Argument]
 ) -> list[Argument]:
     """Return flags to compile for these targets, checked to give one bundle for each."""
-    sdk, targets = sdk_flags(targets, given), compiled_for(targets)
+    sdk, targets = sdk_flags(targets, given), compiled_for(compiler, targets)
 
     def find() -> tuple[list[Argument], list[str]]:
         failure = f"{compiler.path} cannot compile for {names(targets)}; see `syclink doctor`"
