@@ -12,7 +12,7 @@ from syclink.audit.gather import all_binaries
 from syclink.audit.names import line_width, name_filter
 from syclink.cache.store import Cache, OpenCache
 from syclink.cli import arguments
-from syclink.errors import SyclinkError, some_of
+from syclink.errors import SyclinkError, ToolError, print_notes, some_of
 from syclink.scratch import Scratch
 from syclink.targets.target import AMD_GPU, NVIDIA_GPU
 
@@ -25,14 +25,22 @@ def _parse(words: list[str]) -> argparse.Namespace:
     arguments.add_filter(parser)
     parser.add_argument("--all", action="store_true", help="list every name, in full")
     parser.add_argument("--extract", type=Path, metavar="FOLDER", help="write out the images")
-    parser.add_argument(
+    code = parser.add_mutually_exclusive_group()
+    code.add_argument(
         "--ir",
         metavar="TEXT",
         help="print the LLVM IR of the device functions whose names hold TEXT, and nothing else",
     )
+    code.add_argument(
+        "--asm",
+        metavar="TEXT",
+        help="print the machine code or PTX of the kernels whose names hold TEXT, and nothing else",
+    )
     chosen = arguments.parse(parser, words)
-    if chosen.ir is not None and (chosen.format or chosen.filter or chosen.all or chosen.extract):
-        parser.error("--ir cannot be combined with --json, --filter, --all or --extract")
+    has_others = chosen.format or chosen.filter or chosen.all or chosen.extract
+    if has_others and (chosen.ir, chosen.asm) != (None, None):
+        option = "--asm" if chosen.ir is None else "--ir"
+        parser.error(f"{option} cannot be combined with --json, --filter, --all or --extract")
     return chosen
 
 
@@ -40,6 +48,9 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     chosen = _parse(words)
     if chosen.ir is not None:
         _print_ir(chosen.ir, chosen.files, open_cache())
+        return 0
+    if chosen.asm is not None:
+        _print_assembly(chosen.asm, chosen.files, open_cache())
         return 0
     files: list[dict[str, Any]] = []
     taken_names: set[str] = set()
@@ -82,6 +93,25 @@ def _print_ir(text: str, paths: list[str], cache: Cache) -> None:
                 "inspect the objects that were linked"
             )
         raise SyclinkError(message)
+
+
+def _print_assembly(text: str, paths: list[str], cache: Cache) -> None:
+    from syclink.audit.assembly import Disassembler
+
+    has_printed = False
+    with Scratch() as folder:
+        disassembler = Disassembler(name_filter([text]), folder)
+        for binary in all_binaries(paths, folder, "inspect"):
+            for listing in disassembler.listings(read_contents(binary, cache)):
+                print(listing)
+                has_printed = True
+    print_notes(disassembler.notes)
+    if disassembler.missing:
+        raise ToolError("; ".join(disassembler.missing))
+    if not has_printed:
+        raise SyclinkError(
+            f"no kernel whose name holds '{text}' has machine code in {some_of(paths)}"
+        )
 
 
 def _extract(contents: Contents, folder: Path, taken_names: set[str]) -> list[Path]:
