@@ -17,14 +17,8 @@ from syclink.formats.source_names import demangle
 from syclink.scratch import new_folder, write_file
 from syclink.targets.intel_devices import parse_intel_devices
 from syclink.targets.target import AMD_GPU, CPU, NVIDIA_GPU, SPIR64_GEN
-from syclink.toolchain.probe.spelling import sdk_tool_folders
+from syclink.toolchain.probe.disassemblers import FOR_AMD, FOR_CPU, FOR_INTEL, FOR_NVIDIA, Tool
 
-_PROVIDERS = {
-    "ocloc": "the package intel-ocloc",
-    "nvdisasm": "the CUDA toolkit",
-    "llvm-objdump": "ROCm or LLVM",
-    "objdump": "binutils",
-}
 # Each matches the start of a function in a listing, and captures its name.
 _OBJDUMP_LABEL = re.compile(r"^[0-9a-f]+ <([^>]+)>:$", re.MULTILINE)
 _SASS_LABEL = re.compile(r"^//-+ (?:\.text\.)?(\S+) +-+$", re.MULTILINE)
@@ -70,16 +64,15 @@ class Disassembler:
             is_bundle = code.startswith(markers.BINARY_BUNDLE_MAGICS)
             for name, part in bundles.binary_bundle(code) if is_bundle else [(target.arch, code)]:
                 if part.startswith(elf.MAGIC_64):
-                    yield f"{AMD_GPU}_{name[name.find('gfx') :]}", self._dump("llvm-objdump", part)
+                    yield f"{AMD_GPU}_{name[name.find('gfx') :]}", self._dump(FOR_AMD, part)
         elif target == CPU:
             for section in (file := elf.Elf(code)).named(cpu_image.OBJECT_SECTION):
-                yield str(target), self._dump("objdump", file.content(section))
+                yield str(target), self._dump(FOR_CPU, file.content(section))
         else:
             self.notes[f"{target} images have no machine code until a driver compiles them"] = None
 
-    def _dump(self, tool: str, code: View) -> dict[str, str]:
-        listing = self._run(tool, ["--disassemble", "--no-show-raw-insn"], code.read())
-        return _sections(_OBJDUMP_LABEL, listing)
+    def _dump(self, tool: Tool, code: View) -> dict[str, str]:
+        return _sections(_OBJDUMP_LABEL, self._run(tool, [], code.read()))
 
     def _nvidia(self, code: View) -> _Found:
         members = fatbin.members(code)
@@ -89,7 +82,7 @@ class Disassembler:
                 entries = _PTX_ENTRY.finditer(os.fsdecode(each.content()))
                 yield f"{NVIDIA_GPU}_{each.arch} (PTX)", {entry[1]: entry[0] for entry in entries}
             elif each.kind == fatbin.CUBIN:
-                listing = self._run("nvdisasm", ["-c"], each.content(), each.arch in with_ptx)
+                listing = self._run(FOR_NVIDIA, [], each.content(), each.arch in with_ptx)
                 yield f"{NVIDIA_GPU}_{each.arch} (SASS)", _sections(_SASS_LABEL, listing)
 
     def _intel(self, file: elf.Elf, kernels: list[str]) -> dict[str, str]:
@@ -101,21 +94,20 @@ class Disassembler:
             content = content.replace(old + b"\0", new.ljust(len(old) + 1, b"\0"))
             stems[section.name.removeprefix(".text.")] = short
         folder = new_folder(self._folder)
-        self._run("ocloc", ["disasm", "-dump", folder, "-file"], content)
+        self._run(FOR_INTEL, ["-dump", folder, "-file"], content)
         paths = {name: f"{folder}/{stems.get(name)}.asm" for name in kernels}
         if glob.glob(f"{glob.escape(folder)}/*") and not any(map(os.path.isfile, paths.values())):
             self.missing["this ocloc cannot disassemble the image; install a newer one"] = None
         return {name: read_text(path) for name, path in paths.items() if os.path.isfile(path)}
 
-    def _run(self, tool: str, words: list[str], code: bytes, is_optional: bool = False) -> str:
+    def _run(self, tool: Tool, words: list[str], code: bytes, is_optional: bool = False) -> str:
         """Run a tool on some code, and return what it prints, or "" if it is not installed."""
-        path = process.find_program(tool, [*os.get_exec_path(), *sdk_tool_folders()])
-        if not path:
-            message = f"the disassembler {tool} is not on PATH; it comes with {_PROVIDERS[tool]}"
+        if not (path := tool.find()):
+            message = f"the disassembler {tool.name} is not on PATH; it comes with {tool.provider}"
             (self.notes if is_optional else self.missing)[message] = None
             return ""
-        command = [path, *words, write_file(self._folder, "code.bin", code)]
-        return process.capture(command).check(f"{tool} cannot disassemble an image").output
+        command = [path, *tool.arguments, *words, write_file(self._folder, "code.bin", code)]
+        return process.capture(command).check(f"{tool.name} cannot disassemble an image").output
 
 
 def _sections(label: re.Pattern[str], listing: str) -> dict[str, str]:

@@ -4,6 +4,8 @@ import pytest
 from support import plans as p
 from support.plans import AMD, CPU, JIT, SM_80, archive, function, kernel, link, obj, shared
 from syclink import summary
+from syclink.formats.images.launch import Start
+from syclink.formats.images.rivals import Rivalry
 from syclink.plan.request import OutputKind
 from syclink.plan.showing import explain
 
@@ -173,8 +175,12 @@ def test_dropped_kernel_is_explained_by_its_aspects_or_its_helpers(own, helpers,
     assert dict(found.details)["why"].endswith(why)
 
 
-@pytest.mark.parametrize(("runs", "name"), [(True, "unmerged-images"), (False, "rival-images")])
-def test_unmerged_images_are_an_error_if_a_gpu_could_not_run_its_image(runs, name):
+@pytest.mark.parametrize(
+    ("start", "name"), [(Start.RUNS, "unmerged-images"), (Start.THROWS, "rival-images")]
+)
+def test_unmerged_images_are_an_error_if_a_gpu_could_not_run_its_image(start, name):
     [batch] = link(obj("a.o", kernel("K"), targets=[SM_80, p.SM_90])).plan.batches
-    found = explain.unmerged_images(batch, "sm_80", "sm_90", "a rule", runs, ["K", "Added"])
+    found = explain.unmerged_images(
+        batch, Rivalry("sm_80", "sm_90", "a rule", start, ["K", "Added"])
+    )
     assert (found.name, found.files) == (name, ("a.o",))

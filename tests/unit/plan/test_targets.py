@@ -7,6 +7,7 @@ from support import plans as p
 from support.plans import AMD, CPU, GEN, JIT, PVC, SM_80, SM_90, function, kernel, link, obj, shared
 from syclink.driver.backend_options import BackendOptions
 from syclink.formats.images.coverage import MadeFor
+from syclink.formats.images.launch import code_for, codes_by_kernel
 from syclink.plan.checks.targets import unserved_by_images
 from syclink.plan.model import Plan
 from syclink.plan.request import OutputKind
@@ -83,8 +84,8 @@ def test_spir64_gen_serves_only_the_gpus_that_it_is_built_for():
 
 
 def test_a_kernels_images_serve_targets_together():
-    groups = [([JIT], ["A", "B", "Foreign"]), ([AMD], ["A"])]
-    [found] = unserved_by_images(groups, {"A": "a.o", "B": "b.o"}, [JIT, AMD])
+    codes = codes_by_kernel([(code_for(JIT), ["A", "B", "Foreign"]), (code_for(AMD), ["A"])])
+    [found] = unserved_by_images(codes, {"A": "a.o", "B": "b.o"}, [JIT, AMD])
     assert (found.name, found.files) == ("missing-target", ("b.o",))
 
 
