@@ -17,7 +17,7 @@ from support.commands import run
 from features import draw as feature_draw
 from features import store
 from features.build import LinkFailed, PlainBuild, SyclinkBuild
-from features.catalog import FAMILIES, OPTIMIZED
+from features.catalog import FAMILIES, OPTIMIZED, FlagSet
 from features.draw import ARCHIVE, OBJECTS, PRELINKED, SHAPES, SHARED, SPLIT_FLAG
 from features.findings import due_errors
 from features.gpu.draw import KERNELS, draw_program
@@ -59,6 +59,9 @@ def check_generated(seed, folder):
         for gpu, (kernels, compiles) in plain.items():
             ours = null_gpu.launch(gpu, "./app", KERNELS, cwd=folder / "intel")
             outcome.launches += len(kernels)
+            # Plain icpx may launch nothing, since it loses a static variable in the same way.
+            if gpu == targets.gpus[0] and len(ours.kernels) < KERNELS:
+                outcome.faults.append(f"on {gpu}, which it is built for, a launch throws")
             if lost := set(kernels) - ours.kernels:
                 why = re.findall(r" threw: (.*)", ours.output)[:1]
                 outcome.faults.append(f"on {gpu}, only plain icpx launches {sorted(lost)}: {why}")
@@ -158,10 +161,11 @@ def draw_features(seed):
     lap, turn = divmod(seed // FEATURES_TURN, len(FAMILIES))
     gpu = (null_gpu.DATA_CENTRE, null_gpu.DISCRETE, null_gpu.INTEGRATED)[(lap + turn) % 3]
     halves = ("library", "caller")
-    sources = tuple(feature_draw.Source(FAMILIES[turn], half, OPTIMIZED) for half in halves)
+    ahead = FlagSet("gpu", (f"intel_gpu_{gpu}",), ("-O2",))
+    flag_set = ahead if (lap + turn) % 2 else OPTIMIZED
+    sources = tuple(feature_draw.Source(FAMILIES[turn], half, flag_set) for half in halves)
     flags = (SPLIT_FLAG + "off",) if "auto" not in FAMILIES[turn].splits(sources[1]) else ()
-    if (lap + turn) % 2:
-        flags += (f"-fsycl-targets=intel_gpu_{gpu}", "-fsycl-force-target=spir64")
+    flags += (f"-fsycl-targets={flag_set.targets[0]}",)
     shapes = itertools.islice(itertools.cycle(reversed(SHAPES)), lap, None)
     programs = (
         feature_draw.Program(sources, flags, s, sources[: s != OBJECTS], False) for s in shapes
@@ -190,6 +194,8 @@ def check_features(seed, folder):
         outcome.faults.append(f"a link failed: {error}")
         return outcome
     outcome.launches = len(plain)
+    if not plain:
+        outcome.faults.append("plain icpx launches nothing, so it is no oracle")
     if plain - ours:
         outcome.faults.append(f"only plain icpx launches {sorted(plain - ours)}")
     if compiles and not plain_compiles:

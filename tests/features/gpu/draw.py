@@ -42,7 +42,7 @@ class Targets:
     names: tuple[str, ...]
     gen_options: str
     gpus: tuple[str, ...]
-    """The GPUs to launch on."""
+    """The GPUs to launch on. The targets serve the first."""
 
     @property
     def for_plain_icpx(self):
