@@ -136,7 +136,7 @@ def test_gpu_image_keeps_the_variable_under_the_name_in_its_properties(kind, tar
     images = [image for image in read_images(elf.Elf(View.of_file("app"))) if image.kernels]
     assert images
     for image in images:
-        (symbol,) = image.variable_symbols
+        (symbol,) = image.variable_symbols.values()
         assert list(image.variables) == [theirs]
         assert symbol in image_symbols(image).defined
 

@@ -235,9 +235,19 @@ def test_family_is_compiled_for_each_of_its_gpus():
     assert {launch(gpu).start for gpu in ("pvc", "bmg_g21", "bmg_g31")} == {RUNS}
 
 
+@pytest.mark.parametrize(
+    ("family", "gpus"),
+    [("xe_lpgplus", "arl_h"), full("xe", "tgllp acm_g11 pvc_vg mtl_u"), full("xe3", "wcl nvl_u")],
+)
+def test_generation_is_built_for_every_gpu(family, gpus):
+    compiled_for(family)
+    link(null_gpu.host_object(), "asks.o", options=["--strict", f"--device-targets={family}"])
+    assert {launch(gpu).start for gpu in gpus.split()} == {RUNS}
+
+
 def test_gpu_that_the_compiler_cannot_name_is_built_with_a_note():
     note = compiled_for("ptl_h,nvl_s")
-    assert "has no target intel_gpu_nvl_s" in note
+    assert "has no working target intel_gpu_nvl_s" in note
     assert "`otherwise`" in note
     link(null_gpu.host_object(), "asks.o", options=["--strict"])
     assert (launch("ptl_h").start, launch("nvl_s").start) == (RUNS, RUNS)

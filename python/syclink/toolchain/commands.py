@@ -36,7 +36,7 @@ def compile_notes(compiler: Compiler, device: DeviceFlags) -> list[str]:
     """Say which of the named GPUs get no compile of their own."""
     unnamed = spelling.without_alias(compiler, device.targets)
     return [
-        f"{compiler.producer} has no target {names(unnamed)}, so that code is compiled as "
+        f"{compiler.producer} has no working target {names(unnamed)}, so that is compiled as "
         f"{SPIR64_GEN}: it has no architecture macro, and architecture queries take `otherwise`"
     ] * bool(unnamed)
 

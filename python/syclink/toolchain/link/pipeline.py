@@ -41,6 +41,8 @@ _BACKEND_VARIABLES = (
     "SOURCE_DATE_EPOCH",
     "SYCL_TRANSLATOR_",
 )
+# The driver gives ocloc a name for Arrow Lake H that a current ocloc no longer knows.
+_GPU_NAMES = {"xe_lpgplus_b0": "12.74.4"}
 _COMPRESS, _LEVEL, _PIECE_LEVEL = "-offload-compress", "-offload-compression-level=", "19"
 
 
@@ -152,6 +154,7 @@ def _of_run(
     compiler: Compiler, target: DeviceTarget, run: DryRun, flags: list[Argument], bitcode: str = ""
 ) -> tuple[Pipeline, list[str]]:
     """Describe the link of a dry run, and list the files on which that description depends."""
+    run = run._replace(commands=[[_GPU_NAMES.get(w, w) for w in each] for each in run.commands])
     files = tool_files(compiler, run, flags)
     outdated = (c for c in tool_commands(run) if c != list(map(fatbinary.respell, c)))
     pipeline = Pipeline(

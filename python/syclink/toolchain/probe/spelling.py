@@ -21,6 +21,8 @@ QUIET_IF_UNUSED = ("-Wno-unused-command-line-argument",)
 # For these GPUs the driver only records -Xsycl-target-backend in the image. Their machine code
 # comes from ptxas and lld, so backend options must go through these flags instead.
 _BACKEND_FLAGS = {NVIDIA_GPU: "-Xcuda-ptxas", AMD_GPU: "-Xoffload-linker"}
+# The runtime of 2025.3 does not know this GPU's current stepping, and so passes over its own image.
+_UNRECOGNISED = frozenset([DeviceTarget(INTEL_GPU, "wcl")])
 _CUDA_VARIABLES = ("CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDAToolkit_ROOT")
 _ROCM_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
 _ROCM_VARIABLES = ("ROCM_PATH", "ROCM_HOME", "ROCM_ROOT", "HIP_PATH")
@@ -67,7 +69,7 @@ def compiled_for(compiler: Compiler, targets: Sequence[DeviceTarget]) -> list[De
 
 
 def without_alias(compiler: Compiler, targets: Sequence[DeviceTarget]) -> list[DeviceTarget]:
-    """List the Intel GPUs among these targets that the compiler can reach only as spir64_gen."""
+    """List the Intel GPUs among these targets that can be reached only as spir64_gen."""
     gpus = sorted({gpu for t in targets if t.family == INTEL_GPU for gpu in intel_members(t)})
 
     def are_known(some: Sequence[DeviceTarget]) -> bool:
@@ -75,7 +77,7 @@ def without_alias(compiler: Compiler, targets: Sequence[DeviceTarget]) -> list[D
             compiler.dry_run([SYCL, *target_flags(some), ("-c",)], "", source=True)
         except ToolError:
             return False
-        return True
+        return _UNRECOGNISED.isdisjoint(some)
 
     def find() -> tuple[list[str], list[str]]:
         return [] if are_known(gpus) else [gpu.arch for gpu in gpus if not are_known([gpu])], []
