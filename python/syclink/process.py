@@ -18,6 +18,8 @@ else:
 COMMAND_PROCESS_VARIABLE = "_SYCLINK_COMMAND_PROCESS"
 """Identifies the `syclink` process that started a link's driver, in the form of `own_name`."""
 
+WRAPPERS, _WRAPPER = "/syclink/hooks/wrappers", "icpx"
+
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 5.0
 _WATCH_SECONDS = 0.1
@@ -51,7 +53,14 @@ def find_program(name: str, folders: Sequence[str] = ()) -> str | None:
     """Return the path of a program in `folders`, or on PATH. shutil is too slow to import."""
     folders = [""] if os.sep in name else folders or os.get_exec_path()
     paths = (os.path.join(folder, name) for folder in folders)
-    return next((p for p in paths if os.access(p, os.X_OK) and not os.path.isdir(p)), None)
+    found = (path for path in paths if os.access(path, os.X_OK) and not os.path.isdir(path))
+    # Our wrapper is never what its name stands for, however a link leads to it.
+    return next((p for p in found if name != _WRAPPER or not is_among_wrappers(p)), None)
+
+
+def is_among_wrappers(path: str) -> bool:
+    """Say whether a path leads to our wrapper named icpx, or to its folder."""
+    return os.path.realpath(path).removesuffix(f"/{_WRAPPER}").endswith(WRAPPERS)
 
 
 def _cannot_run(command: Sequence[str], error: OSError) -> ToolError:

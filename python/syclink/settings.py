@@ -69,7 +69,10 @@ def read_settings(
     size_limit()  # validate these two now, rather than at the end of a long link
     remote_address()
     device = sort_flags(flags, _named_targets(options), backend)
-    linking = _shared_linking(options.shared_linking)
+    _refuse_unsupported(flags)
+    switches = [flag[0] for flag in flags if flag_table.has(flag, flag_table.IMPORTS)]
+    imports = bool(switches) and not switches[-1].startswith("-fno-")
+    linking = _shared_linking(options.shared_linking, RUNTIME if imports else COPY)
     return Settings(
         options=options,
         driver_flags=flags,
@@ -80,7 +83,7 @@ def read_settings(
             _has(flags, flag_table.COMPRESSES),
         ),
         sharing=SharingOptions(
-            linking, options.stale_guard, options.device_interface, options.hidden_exports
+            linking, options.stale_guard, options.device_interface, options.hidden_exports, imports
         ),
         jobs=_jobs(options, flags),
         policy=Policy.parse(options.strict, options.allow),
@@ -121,8 +124,13 @@ def _named_targets(options: LinkOptions) -> tuple[DeviceTarget, ...]:
     return lists.pop() if len(lists) == 1 else ()
 
 
-def _shared_linking(text: str | None) -> str:
-    mode = COPY if text is None else text.strip().lower()
+def _refuse_unsupported(flags: Sequence[Argument]) -> None:
+    for flag in (flag[0] for flag in flags if flag_table.has(flag, flag_table.REFUSED)):
+        raise UsageError(f"{flag} is not supported in a link of SYCL code; use `syclink prelink`")
+
+
+def _shared_linking(text: str | None, default: str) -> str:
+    mode = default if text is None else text.strip().lower()
     if mode not in (COPY, RUNTIME):
         advice = did_you_mean(mode, [COPY, RUNTIME])
         raise UsageError(f"--shared-linking is copy or runtime, not '{text}'{advice}")

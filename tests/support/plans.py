@@ -17,7 +17,8 @@ from syclink.driver.backend_options import BackendOptions
 from syclink.formats.files import View
 from syclink.formats.images.table import Image
 from syclink.formats.stored import interface
-from syclink.formats.stored.interface import Interface, KernelPrint
+from syclink.formats.stored.interface import Interface
+from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.formats.stored.prelinked import Member
 from syclink.host.image_object import joined_records
 from syclink.inputs import linked_code

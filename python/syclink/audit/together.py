@@ -2,27 +2,34 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from syclink.audit.contents import PROGRAM, Contents
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
 from syclink.formats.images.table import image_scope_users
 from syclink.formats.stored.interface import library_name
+from syclink.formats.symbol_names import private_ids_in
 from syclink.inputs.linked_code import of_library
 from syclink.plan.checks.device_globals import Storage, doubled
 from syclink.plan.checks.kernel_conflicts import Holder, conflicts_among, holders_of
+from syclink.plan.checks.private_names import collisions_among, users_of
 from syclink.plan.findings import Finding
+from syclink.plan.request import LinkedCode
 from syclink.summary.kernel_prints import image_prints
 
 
 def findings_between(given: Sequence[Contents]) -> Iterator[Finding]:
-    """Compare the files' kernels and image-scope variables with each other."""
-    files = [each for each in given if each.is_linked and each.images]
+    """Compare the files' kernels and variables with each other."""
+    files = [each for each in given if each.is_linked and (each.images or each.interface)]
     if len(files) < 2:
         return
     groups = {each.label: _exclusive_group(each) for each in files}
-    holders = (holder for each in files for holder in _holders(each))
+    codes = list(map(_linked_code, files))
+    holders = (holder for pair in zip(files, codes, strict=True) for holder in _holders(*pair))
     yield from conflicts_among(h._replace(exclusive_group=groups[h.label]) for h in holders)
+    users = (user for code in codes for user in users_of(code))
+    yield from collisions_among([u._replace(exclusive_group=groups[u.label]) for u in users])
     storages = {each.label: found for each in files if (found := _storages(each))}
     for one, other in itertools.combinations(storages, 2):
         if groups[one] != groups[other]:
@@ -38,10 +45,16 @@ def _exclusive_group(contents: Contents) -> str:
     return library_name(soname, contents.file.name).partition(".so")[0]
 
 
-def _holders(contents: Contents) -> Iterator[Holder]:
+def _linked_code(contents: Contents) -> LinkedCode:
+    file = View.of_file(contents.file.path, contents.label)
+    code = of_library(contents.label, contents.record, bool(contents.interface))
+    return code._replace(read_private_ids=partial(private_ids_in, file))
+
+
+def _holders(contents: Contents, code: LinkedCode) -> Iterator[Holder]:
     """List a file's kernels from its kernel record, and any others from its images."""
     recorded: set[str] = set()
-    for holder in holders_of(of_library(contents.label, contents.record, bool(contents.interface))):
+    for holder in holders_of(code):
         recorded.update(holder.kernels)
         yield holder
     for image in contents.images:

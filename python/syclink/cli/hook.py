@@ -1,7 +1,7 @@
 """`syclink hook TOOL ARGS...`: runs in place of a driver's tool, for the scripts in hooks/."""
 
 from syclink.cache.store import OpenCache
-from syclink.driver.discovery import USUAL_DRIVER
+from syclink.driver.discovery import USUAL_DRIVER, find_compiler
 from syclink.errors import UsageError
 
 
@@ -16,8 +16,9 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         from syclink.cli import compile, link
         from syclink.driver.line import DriverLine
 
-        subcommand = link.run if DriverLine.of_command(words).links else compile.run
-        return subcommand(["--", *words], open_cache)
+        command = [find_compiler(), *words[1:]]
+        subcommand = link.run if DriverLine.of_command(command).links else compile.run
+        return subcommand(["--", *command], open_cache)
     if words[0].endswith("linker-wrapper"):
         from syclink import process
         from syclink.driver import linker_wrapper

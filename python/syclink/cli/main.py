@@ -34,7 +34,6 @@ _COMMANDS = {
     "hook": "",
     "configure": "",
 }
-_WRAPPERS = "/syclink/hooks/wrappers"
 
 
 def _usage() -> str:
@@ -64,8 +63,9 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in _COMMANDS:
         raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
     process.raise_on_signals()
-    if _WRAPPERS in os.environ.get("PATH", ""):  # we and our tools must find the real compiler
-        folders = (each for each in os.get_exec_path() if not each.rstrip("/").endswith(_WRAPPERS))
+    if words[:2] == ["hook", "icpx"] or process.WRAPPERS in os.environ.get("PATH", ""):
+        # Our tools, such as an MPI wrapper, must find the real compiler too.
+        folders = (each for each in os.get_exec_path() if not process.is_among_wrappers(each))
         os.environ["PATH"] = ":".join(folders)
     if words[0] == "hook":
         gc.disable()  # A link is short, and makes many small objects but no reference cycles.
@@ -84,8 +84,10 @@ def _dispatch(words: list[str]) -> int:
 
 def main(words: list[str] | None = None) -> int:
     """Run the `syclink` command, and return its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # paths are bytes
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller has closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="surrogateescape")  # paths are bytes
     try:
         return _dispatch(sys.argv[1:] if words is None else words)
     except BrokenPipeError:

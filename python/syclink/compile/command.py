@@ -26,7 +26,7 @@ def run_compile(launcher: list[str], line: DriverLine, cache: Cache, backend: Ba
         return _call([*launcher, *line.program], line)
     for each in compiles:
         prefix, each = unique_prefix.take_from(each)
-        prefix = prefix or unique_prefix.derive(each.files[0], each.output)
+        prefix = prefix or unique_prefix.derive(each, each.files[0], each.output)
         status = compile_by_steps(each, prefix, cache, backend) if is_direct else None
         if status is None:
             status = _call([*launcher, *line.program], each, prefix)

@@ -32,7 +32,7 @@ def run(name: str, arguments: list[str], cache: Cache, backend: Backend) -> int:
         line = caller.compile_named(os.path.basename(output))
         if _has_random_names(line, arguments):
             # No flag can give each source its own prefix, so such a source is compiled again.
-            prefix = unique_prefix.derive(line.files[0], line.output)
+            prefix = unique_prefix.derive(line, line.files[0], line.output)
             status = compile_by_steps(line, prefix, cache, backend, is_quiet=True)
             if status is not None:
                 return status

@@ -5,12 +5,33 @@ import os
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from syclink.driver.line import DriverLine
 from syclink.toolchain.probe.dry_run import TEMPORARY
 
 _IMAGE = "--image=file="
 _LOCATION = re.compile(r"(?m)^#ifndef NDEBUG\n +return .*;\n#else$")
+_KERNEL = re.compile(
+    r'getName\(\) { return "(.*)"; }(?s:.*?)getFileName\(\) {\n#ifndef NDEBUG\n +return "(.*)";'
+    r"(?s:.*?)getLineNumber\(\) {\n#ifndef NDEBUG\n +return (\d+);"
+    r"(?s:.*?)getColumnNumber\(\) {\n#ifndef NDEBUG\n +return (\d+);"
+)
+
+
+class Place(NamedTuple):
+    """Where a kernel's function object is defined."""
+
+    file: str
+    """The file's name, without its folder."""
+    line: str
+    column: str
+
+
+def places_in(header: str) -> dict[str, Place]:
+    """Map each kernel that a header describes to the place of its function object."""
+    found = (_KERNEL.search(each) for each in header.split("template <> struct KernelInfo"))
+    return {match[1]: Place(*match.groups()[1:]) for match in found if match}
 
 
 def first_image(packager_arguments: list[str]) -> str:
@@ -40,8 +61,9 @@ def add_dependencies(header: str, files: Iterable[str]) -> None:
 def without_unused_locations(header: str, host_pass: list[str]) -> str:
     """Remove kernels' source locations if NDEBUG disables them, so that moved lines still match."""
     pairs = list(pairwise(host_pass))
-    has_ndebug = any(a == "-D" and b.partition("=")[0] == "NDEBUG" for a, b in pairs)
+    # Any other mention, such as -UNDEBUG, may take the definition back.
+    mentions = {(a, b.partition("=")[0]) for a, b in pairs if "NDEBUG" in b}
     included = (b for a, b in pairs if a in ("-include", "-imacros", "-include-pch"))
-    if not has_ndebug or ("-U", "NDEBUG") in pairs or any(TEMPORARY not in b for b in included):
+    if mentions != {("-D", "NDEBUG")} or any(TEMPORARY not in b for b in included):
         return header
     return _LOCATION.sub("#ifndef NDEBUG\n#error\n#else", header)

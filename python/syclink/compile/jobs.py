@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from syclink import log, process
 from syclink.errors import SyclinkError
 from syclink.linkline import response
+from syclink.toolchain.probe.dry_run import UnknownStepError
 
 FAILED_ABNORMALLY = 125
 """The status of a job that crashed, or that failed in a way that the driver should report."""
@@ -53,7 +54,7 @@ class Job:
                     os.dup2(stream, number)
                 status = self._work()
                 sys.stderr.flush()
-            except (SyclinkError, OSError) as error:
+            except (SyclinkError, OSError, UnknownStepError) as error:
                 log.write("compile", f"{self.name} failed: {error}")
             finally:
                 os._exit(status)

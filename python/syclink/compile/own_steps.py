@@ -8,6 +8,7 @@ from functools import partial
 from syclink import log, process
 from syclink.cache.store import Cache
 from syclink.compile import unique_prefix
+from syclink.compile.kernel_names import Naming
 from syclink.compile.passes import Passes
 from syclink.compile.steps import DevicePass, recognise
 from syclink.driver import discovery, flag_table
@@ -44,7 +45,9 @@ def compile_by_steps(
             expect(not listed.status and not run.errors)
             run = _with_libraries_found(run, line, cache)
             steps = recognise([_as_run(each, line, prefix) for each in run.commands])
-            passes = Passes(steps, prefix, folder, partial(backend, line, cache, folder, run))
+            macros, own = " ".join(unique_prefix.macros_of(line)), steps.has_own_host_compiler
+            naming = Naming(line.files[0], macros, prefix if steps.can_rename_kernels else "", own)
+            passes = Passes(steps, naming, folder, partial(backend, line, cache, folder, run))
             jobs = (options.merge(()).jobs or "").strip()
             most_jobs = max(1, int(jobs)) if jobs.isdecimal() else _UNLIMITED
             tokens = Jobserver.connect(os.environ) or idle

@@ -14,9 +14,9 @@ from syclink import log
 from syclink.cache.entries import RECORDS
 from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
-from syclink.compile import integration_header, kernel_names
-from syclink.compile.jobs import Job, run_commands
-from syclink.compile.steps import FOOTER, HEADER, DevicePass, Steps
+from syclink.compile import function_objects, integration_header, kernel_names
+from syclink.compile.jobs import FAILED_ABNORMALLY, Job, run_commands
+from syclink.compile.steps import FOOTER, HEADER, DevicePass, Steps, output_of
 from syclink.formats.files import read_text, write_text
 from syclink.linkline import depfile
 from syclink.resources.tokens import Tokens
@@ -33,25 +33,22 @@ Backend = Callable[[DevicePass], bool]
 class Passes:
     """One compile's jobs, in the driver's order. Their temporary files are in `folder`."""
 
-    def __init__(self, steps: Steps, prefix: str, folder: str, backend: Backend) -> None:
-        self._steps, self._folder = steps, folder
-        self._prefix = prefix if steps.can_rename_kernels else ""
+    def __init__(
+        self, steps: Steps, naming: kernel_names.Naming, folder: str, backend: Backend
+    ) -> None:
+        self._steps, self._naming, self._folder = steps, naming, folder
         self._dependency_files: dict[Job, str] = {}
         self._dependency_file, self._wants_phony_rules = "", False
         self._jobs = [self._pass("dependency pass", steps.listing)] if steps.listing else []
-        for number, device in enumerate(steps.devices):
-            # The driver has every pass write the same header and footer, so give each its own.
-            own = {HEADER + steps.header: f"{HEADER}{folder}/header{number}"}
-            own[FOOTER + steps.footer] = f"{FOOTER}{folder}/footer{number}"
-            command = [own.get(word, word) for word in device.command]
-            name = f"device pass {number + 1}"
-            self._last_device = self._pass(name, [command], self._placed(device.bitcode))
-            self._jobs.append(self._last_device)
+        passes = [self._device_pass(*pair) for pair in enumerate(steps.devices)]
+        self._last_device, self._namer = passes[-1], Job("naming", self._name_kernels, passes)
+        self._jobs += [*passes, self._namer]
+        for number, device in enumerate(steps.devices, 1):
             if device.followers:
                 work = partial(self._follow, device, backend)
-                self._jobs.append(Job(f"backend {number + 1}", work, [self._last_device]))
+                self._jobs.append(Job(f"backend {number}", work, [self._namer]))
         self._written = [f"{folder}/{n}{len(steps.devices) - 1}" for n in ("header", "footer")]
-        self._host = self._pass("host pass", steps.packager + steps.host)
+        self._host = self._pass("host pass", steps.packager + steps.host, self._check_names)
         self._host.needs = self._jobs.copy() if steps.packager else ()
         self._jobs.append(self._host)
         if steps.bundler:
@@ -69,16 +66,33 @@ class Passes:
     def _all_placed(self, commands: list[Command]) -> list[Command]:
         return [list(map(self._placed, command)) for command in commands]
 
-    def _pass(self, name: str, commands: list[Command], bitcode: str = "") -> Job:
+    def _device_pass(self, number: int, device: DevicePass) -> Job:
+        # The driver has every pass write the same header and footer, so give each its own.
+        own = {HEADER + self._steps.header: f"{HEADER}{self._folder}/header{number}"}
+        own[FOOTER + self._steps.footer] = f"{FOOTER}{self._folder}/footer{number}"
+        command = [own.get(word, word) for word in device.command]
+        command += function_objects.report_flags(command, f"{self._folder}/report{number}")
+        return self._pass(f"device pass {number + 1}", [command])
+
+    def _name_kernels(self) -> int:
+        modules = [
+            kernel_names.Module(self._placed(device.bitcode), f"{self._folder}/report{number}")
+            for number, device in enumerate(self._steps.devices)
+        ]
+        headers = [read_text(f"{self._folder}/header{number}") for number in range(len(modules))]
+        write_text(f"{self._folder}/header", self._naming.apply(modules, headers))
+        return 0
+
+    def _check_names(self) -> int:
+        header, output = self._steps.header, output_of(self._steps.host[-1])
+        is_right = kernel_names.uses_new_names(
+            self._placed(output), read_text(self._placed(header))
+        )
+        return 0 if is_right else FAILED_ABNORMALLY
+
+    def _pass(self, name: str, commands: list[Command], then: Callable[[], int] = int) -> Job:
         *_, last = commands = self._all_placed(commands)
-
-        def work() -> int:
-            status = run_commands(commands)
-            if bitcode and self._prefix and not status:
-                kernel_names.rename_in_bitcode(bitcode, self._prefix)
-            return status
-
-        job = Job(name, work)
+        job = Job(name, lambda: run_commands(commands) or then())
         if _DEPENDENCY_FILE in last:
             at = last.index(_DEPENDENCY_FILE) + 1
             self._dependency_file, self._wants_phony_rules = last[at], "-MP" in last
@@ -145,14 +159,17 @@ class Passes:
 
     def _read_integration(self) -> None:
         """Read the last device pass's header and footer, which it writes well before it exits."""
-        if self._last_device.status == 0 and not self._has_final_header:
+        if self._namer.status == 0 and not self._has_final_header:
             self._has_final_header = self._has_early_header = True
+            header, footer = map(read_text, (f"{self._folder}/header", self._written[1]))
         elif not self._has_early_header and _have_settled(self._written):
-            self._has_early_header = True  # still a guess, until the pass has exited
+            self._has_early_header = True  # still a guess, until the kernels are named
+            header, footer = map(read_text, self._written)
+            if self._naming.named_by_code(header):
+                return
+            header = kernel_names.renamed_header(header, self._naming.by_prefix(header))
         else:
             return
-        header, footer = map(read_text, self._written)
-        header = kernel_names.rename_in_header(header, self._prefix) if self._prefix else header
         header = integration_header.without_unused_locations(header, self._steps.host[-1])
         if self._integration != (interface := f"{header}\0{footer}"):
             if self._host.process or self._host.status is not None:

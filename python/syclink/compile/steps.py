@@ -25,6 +25,10 @@ _KNOWN_FILE_OPTIONS = (
 )
 
 
+def output_of(command: Command) -> str:
+    return command[command.index("-o") + 1]
+
+
 class DevicePass(NamedTuple):
     command: Command
     followers: list[Command]
@@ -32,7 +36,7 @@ class DevicePass(NamedTuple):
 
     @property
     def bitcode(self) -> str:
-        return self.command[self.command.index("-o") + 1]
+        return output_of(self.command)
 
 
 class Steps(NamedTuple):
@@ -44,7 +48,7 @@ class Steps(NamedTuple):
     packager: list[Command]
     """In the new offload driver, this packs the device code for the host pass to embed."""
     host: list[Command]
-    """The host pass, after the command that appends the footer to the source if there is one."""
+    """The host pass or -fsycl-host-compiler's command, after any that appends the footer."""
     bundler: list[Command]
     header: str
     footer: str
@@ -60,9 +64,13 @@ class Steps(NamedTuple):
 
     @property
     def can_rename_kernels(self) -> bool:
-        """Whether a kernel's name is only in its symbol. Sanitizers and ThinLTO record it too."""
+        """Whether a kernel's name is only in its symbol. A sanitizer's tables have it too."""
         words = (word for device in self.devices for word in device.command)
-        return not any(word.startswith(("-fsanitize=", "-flto=thin")) for word in words)
+        return not any(word.startswith("-fsanitize=") for word in words)
+
+    @property
+    def has_own_host_compiler(self) -> bool:
+        return not _is_pass(self.host[-1], "-fsycl-is-host")
 
 
 def _is_pass(command: Command, side: str) -> bool:
@@ -82,9 +90,10 @@ def recognise(commands: list[Command]) -> Steps:
     def take_last(*tools: str) -> list[Command]:
         return [pending.pop()] if pending and tool_of(pending[-1]) in tools else []
 
-    bundler, host = take_last(_BUNDLER), take_last("clang")
-    expect(host and _is_pass(host[0], "-fsycl-is-host") and "-o" in host[0])
-    host, packager = take_last("append-file") + host, take_last(*_PACKAGERS)
+    bundler = take_last(_BUNDLER)
+    expect(pending and "-o" in pending[-1])
+    last = pending.pop()
+    host, packager = [*take_last("append-file"), last], take_last(*_PACKAGERS)
     expect(pending and len(bundler + packager) == 1)
     listing = [pending.pop(0)] if _is_pass(pending[0], "-fsycl-is-host") else []
     expect(all("-Eonly" in command for command in listing))
@@ -92,12 +101,14 @@ def recognise(commands: list[Command]) -> Steps:
     passes = [command for command in pending if _is_pass(command, "-fsycl-is-device")]
     files = {(_value(command, HEADER), _value(command, FOOTER)) for command in passes}
     expect(len(files) == 1 and all({"-emit-llvm-bc", "-o"} <= set(each) for each in passes))
+    header, footer = files.pop()
+    expect(header in last and ("-cc1" not in last or _is_pass(last, "-fsycl-is-host")))
     others = [command for command in pending if command not in passes]
     expect(all(tool_of(each) in _FOLLOWERS and "-cc1" not in each for each in others))
     devices = [_with_followers(command, others) for command in passes]
     expect(sum(len(device.followers) for device in devices) == len(others))
     expect(all(device.bitcode.startswith(TEMPORARY) for device in devices))
-    return Steps(listing, devices, packager, host, bundler, *files.pop())
+    return Steps(listing, devices, packager, host, bundler, header, footer)
 
 
 def _with_followers(command: Command, others: list[Command]) -> DevicePass:

@@ -8,19 +8,41 @@ import os
 import re
 
 from syclink.cache.keys import key_of
+from syclink.compile.project import project_of
 from syclink.driver.line import Argument, DriverLine, flatten
 
 OPTION = "-fsycl-unique-prefix="
 _USUAL_FORM = re.compile("uid[0-9a-f]{16}")
+_MACRO_FLAGS, _HEADER_FLAGS = ("-D", "-U", "-Wp,-D", "-Wp,-U"), ("-I", "-iquote", "-include")
+# Meson names an object's folder after its library's file, which changes with every release.
+_MINOR_VERSION = re.compile(r"(\.so\.\d+)[.\d]*(?=\.p/)")
 
 
-def derive(source: str, output: str) -> str:
-    """Return the prefix for a compile, from names that are the same in every checkout."""
-    source, output = os.path.relpath(source), os.path.relpath(output)
-    # From a build tree outside the checkout, the source's path varies. Rely on the object's path.
-    if source.startswith("../") and "/" in output and not output.startswith("../"):
-        source = os.path.basename(source)
-    return in_usual_form(f"{source}\0{output}")
+def derive(line: DriverLine, source: str, output: str) -> str:
+    """Return the prefix for a compile, which no file that is built apart from it has.
+
+    It follows from the macros, and from the real paths of the source and the object. In a project,
+    the project's name stands for its folders, so that all its checkouts get the same prefix.
+    """
+    paths, macros = [os.path.realpath(source), os.path.realpath(output)], macros_of(line)
+    project = project_of(source, output)
+    if project is None:
+        return in_usual_form("\0".join((*paths, *macros)))
+    # A project may choose between its own headers of one name. Others' folders vary by machine.
+    headers = (os.path.realpath(value) for value in _values(line, _HEADER_FLAGS))
+    own = [path for path in headers if project.portable(path) != path]
+    text = project.portable("\0".join((project.name, *paths, *macros, *own)))
+    return in_usual_form(_MINOR_VERSION.sub(r"\1", text))
+
+
+def macros_of(line: DriverLine) -> list[str]:
+    """List a command's definitions of macros."""
+    return ["".join(each) for each in line.arguments if each[0].startswith(_MACRO_FLAGS)]
+
+
+def _values(line: DriverLine, flags: tuple[str, ...]) -> list[str]:
+    found = ((flag, each) for each in line.arguments for flag in flags if each[0].startswith(flag))
+    return ["".join(each).removeprefix(flag) for flag, each in found]
 
 
 def in_usual_form(text: str) -> str:

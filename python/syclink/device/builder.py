@@ -14,6 +14,7 @@ from syclink.cache.entries import UNITS
 from syclink.cache.keys import key_of
 from syclink.device import scheduler
 from syclink.device.extraction import Extractor
+from syclink.driver import flag_table
 from syclink.errors import ToolError, some_of
 from syclink.formats.files import View
 from syclink.formats.images.launch import ImageCode, codes_by_kernel
@@ -91,7 +92,9 @@ class Builder:
         settings: Settings,
         folder: str,
         progress: Progress,
+        output: str = "a.out",
     ) -> None:
+        self._output = output
         self._summaries = summaries
         self._compiler = compiler
         self._linker = linker
@@ -100,6 +103,7 @@ class Builder:
         self._cache = compiler.cache
         self._folder = folder
         self._progress = progress
+        self._saves_files = settings.has_flag(flag_table.SAVES)
 
     def _key(self, batch: Batch) -> str:
         codes = (self.extractor.key(unit.code) for unit in batch)
@@ -107,7 +111,7 @@ class Builder:
         return key_of(*codes, *tools)
 
     def is_cached(self, batch: Batch) -> bool:
-        return self._cache.has(UNITS, self._key(batch))
+        return not self._saves_files and self._cache.has(UNITS, self._key(batch))
 
     def build_objects(self, plan: Plan) -> DeviceObjects:
         """Build a plan's units and interface, print backend warnings, and report missing code."""
@@ -159,7 +163,7 @@ class Builder:
         """
         self._progress.total += sum(map(len, batches))
         keys = list(map(self._key, batches))
-        results = self._reuse(batches, keys)
+        results = {} if self._saves_files else self._reuse(batches, keys)
         missing = [index for index in range(len(batches)) if index not in results]
         self._cache.count(hits=len(results), misses=len(missing))
         if missing:
@@ -192,7 +196,8 @@ class Builder:
 
     def _uses_remote(self, batch: Batch) -> bool:
         """Say whether a batch may use the remote cache. Its key omits tools not installed here."""
-        return self._cache.remote is not None and not batch[0].finished and self._has_tools(batch)
+        may_fetch = self._cache.remote is not None and not self._saves_files
+        return may_fetch and not batch[0].finished and self._has_tools(batch)
 
     def _has_tools(self, batch: Batch) -> bool:
         return all(u.finished or not self._linker.pipeline(u.kind).missing_tools for u in batch)
@@ -225,7 +230,8 @@ class Builder:
                 return entry
 
             def obtain() -> None:
-                entry = self._cache.get_or_make(UNITS, key, make, batch[0].name)
+                cached = partial(self._cache.get_or_make, UNITS, key, make, batch[0].name)
+                entry = make() if self._saves_files else cached()
                 results[index] = self._unpack(batch, key, entry)
                 if not seconds:
                     self._progress.count_reused(len(batch), bool(fetch and fetch.content))
@@ -277,6 +283,7 @@ class Builder:
             return json.dumps([messages, *gaps_in(batch, content)]).encode() + b"\n" + content
 
     def _link(self, batch: Batch, launcher: Sequence[str], folder: str) -> tuple[bytes, str]:
+        from syclink.device.temporaries import save_temporaries
         from syclink.formats.images.property_text import with_terminated_text
 
         first = batch[0]
@@ -303,6 +310,8 @@ class Builder:
             summary_of = self._summaries.summary
             self._settings.enforce(explain.undefined_in_image(n, u, summary_of) for u, n in refused)
             raise
+        if self._saves_files:
+            save_temporaries(folder, first, self._settings.driver_flags, self._output)
         for unit in batch:
             self._linker.require_unchanged(unit.kind)
         view = View.of_bytes(content, f"unit {first.name}")

@@ -37,4 +37,6 @@ class DeviceLink:
         selector = Selector(command, self.inputs, facts, settings, compiler, progress)
         self.selection = selector.select(folder)
         self.plan = self.selection.plan
-        self.builder = Builder(self.summaries, compiler, linker, settings, folder, progress)
+        self.builder = Builder(
+            self.summaries, compiler, linker, settings, folder, progress, command.output
+        )

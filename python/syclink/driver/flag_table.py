@@ -59,14 +59,22 @@ DEVICE_LINK = 1 << 25
 """The flag makes the command do only the device link, and write an object of images."""
 COMPRESSES = 1 << 26
 """The flag compresses each image."""
+IMPORTS = 1 << 27
+"""The flag says whether the runtime may link images that depend on each other."""
+SAVES = 1 << 28
+"""The flag keeps files that a device link makes on its way, so no unit may come from the cache."""
+REFUSED = 1 << 29
+"""The flag cannot be honoured in a link with device code."""
 
 _TABLE = (
     # What the command does
     (NO_LINK, "-c -S -E -fsyntax-only --precompile -### --version --help --help=* -print-*"),
-    (NO_LINK, "--print-* -dlink"),
+    (NO_LINK, "--print-* -dlink -# -emit-ast -emit-cir -module-file-info --analyze"),
+    (NO_LINK, "--cuda-device-only --offload-device-only"),
+    (REFUSED, "--emit-static-lib"),
     (NO_LINK | HOST_ONLY, "-dumpversion -dumpfullversion -dumpmachine -dumpspecs"),
     (NO_LINK | HOST_ONLY | DEPENDENCIES, "-M -MM"),
-    (NO_LINK | SYCL_ONLY, "-fsycl-link=* -fsycl-device-only -fsyclbin*"),
+    (NO_LINK | SYCL_ONLY, "-fsycl-link=* -fsycl-device-only -fsyclbin* -fsycl-help*"),
     (DEVICE_LINK | SYCL_ONLY | HOST_ONLY, "-fsycl-link"),
     (OUTPUT | HOST_ONLY | VALUE, "-o* --output*"),
     # The preprocessor, the host's compiler and the assembler
@@ -75,16 +83,19 @@ _TABLE = (
     (HOST_ONLY | VALUE, "-idirafter -iprefix -isysroot -iwithprefix -dumpbase -dumpdir --param*"),
     (HOST_ONLY | VALUE, "-specs* -wrapper* -Xassembler* -Xpreprocessor*"),
     (HOST_ONLY | QUALIFIED, "-Xarch_host* -Xopenmp-target*"),
-    (HOST_ONLY, "-W* -i* -std=* -stdlib=* -dump* -pedantic* -save-temps* -w -pg -pipe -m64"),
+    (HOST_ONLY, "-W* -i* -std=* -stdlib=* -dump* -pedantic* -w -pg -pipe -m64"),
     (HOST_ONLY, "-pthread -fopenmp* -fiopenmp* -qopenmp* -fopenacc* --coverage* -fprofile*"),
     (HOST_ONLY, "-ftest-coverage* -fdiagnostics* -fcolor-* -fno-color-* -fmessage-length*"),
     (HOST_ONLY, "-fmax-err* -fvisibility* -fstack-* -fno-stack-* -fcf-protection* -fno-plt*"),
     (HOST_ONLY, "-ffunction-sections* -fdata-sections* -gsplit-dwarf* -march=* -mtune=*"),
+    (HOST_ONLY, "-ftime-trace* -fsave-optimization-record* -foptimization-record* -save-stats*"),
+    (HOST_ONLY | VALUE, "--serialize-diagnostics -serialize-diagnostics"),
     (HOST_ONLY | DEPENDENCIES, "-M* -Wp,-M*"),
     (HOST_ONLY | DEPENDENCIES | VALUE, "-MF -MT -MQ"),
     (HOST_ONLY | DEPENDENCIES | VALUE | DRIVERS_WORK, "-MJ*"),
     (HOST_ONLY | DRIVERS_WORK, "-v --verbose -time -fproc-stat-report* -gen-* -ccc-*"),
     (DEPENDENCIES, "--write-*"),
+    (HOST_ONLY | SAVES, "-save-temps* --save-temps*"),
     (HOST_ONLY | PIC, "-fPIC -fpic -fPIE -fpie -fno-pic -fno-PIC -fno-pie -fno-PIE"),
     (HOST_ONLY | OWN_FORMAT, "-ffat-lto* -fno-fat-lto* -fuse-linker-plugin* -Winvalid-pch*"),
     (HOST_ONLY | OWN_FORMAT | LTO, "-flto*"),
@@ -120,8 +131,10 @@ _TABLE = (
     (SYCL_ONLY | HOST_ONLY | HUGE, "-flink-huge-device-code* -fsycl-link-huge*"),
     (SYCL_ONLY | KEEPS_FUNCTIONS, "-fno-sycl-remove-unused-external-funcs"),
     (SYCL_ONLY | PLANNED | LINK_ONLY, "-fsycl-targets*"),
-    (SYCL_ONLY | PLANNED, "-fsycl-force-target* -fsycl-allow-device-image-dependencies*"),
-    (SYCL_ONLY | PLANNED, "-fno-sycl-allow-device-image-dependencies*"),
+    (SYCL_ONLY | PLANNED, "-fsycl-force-target*"),
+    (SYCL_ONLY | PLANNED | IMPORTS, "-fsycl-allow-device-* -fno-sycl-allow-device-*"),
+    (SYCL_ONLY | SAVES, "-fsycl-dump-device-code* -save-offload-code*"),
+    (SYCL_ONLY | VALUE, "-fsycl-default-sub-group-size"),
     (SYCL_ONLY | PER_TARGET | QUALIFIED, "-Xsycl-target-*"),
     # Offload of any kind
     (OFFLOAD, "--offload-* --no-offload-* --no-cuda-* --ptxas-path* --hip-* -Xcuda-* -nocuda*"),
@@ -132,7 +145,7 @@ _TABLE = (
     (OFFLOAD | COMPRESSES, "--offload-compress"),
     (OFFLOAD | VALUE, "-Xcuda-ptxas -Xcuda-fatbinary"),
     (OFFLOAD | QUALIFIED, "-Xarch_device* -Xoffload-*"),
-    (OFFLOAD | HOST_ONLY, "--offload-new-driver* --no-offload-new-driver*"),
+    (OFFLOAD | HOST_ONLY, "--offload-new-driver* --no-offload-new-driver* --offload-link"),
     (OFFLOAD | PLANNED, "--offload-arch*"),
     (OFFLOAD | PLANNED | SDK, "--cuda-gpu-arch*"),
     (OFFLOAD | SDK, "--cuda-* --rocm-* -nogpu*"),

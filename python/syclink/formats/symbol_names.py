@@ -5,7 +5,11 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
+from syclink.cache.keys import key_of
+from syclink.formats.files import View
+
 _LONGEST_FOR_LIBRARY = 1024
+_ID_MARK = "____Z"
 _GLOBAL_FUNCTION = re.compile(r"_Z([1-9][0-9]{0,3})")
 _WRAPPER = re.compile(
     r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
@@ -91,6 +95,28 @@ def prefix_of_kernel(kernel: str) -> str:
     """Return the unique prefix that a kernel was renamed with, or ""."""
     match = _RENAMED.match(kernel)
     return match[1] if match else ""
+
+
+def prefix_of_id(unique_id: str) -> str:
+    """Return the unique prefix in a variable's ID, or "" if the variable is not private."""
+    prefix, mark, _ = unique_id.partition(_ID_MARK)
+    return prefix if mark and not unique_id.startswith("_Z") else ""
+
+
+def shared_name(unique_id: str) -> str:
+    """Return a symbol for a `static` device global, under which copies of it are merged."""
+    return f"syclink_{key_of(unique_id)[:24]}"
+
+
+def private_ids_in(file: View, prefixes: Iterable[str]) -> tuple[str, ...]:
+    """Find the IDs with these prefixes in a linked file, whose host code and images spell them."""
+    found = set()
+    for start in (os.fsencode(prefix + _ID_MARK) for prefix in prefixes):
+        at = file.find(start)
+        while at >= 0:
+            found.add(file.string(at))
+            at = file.find(start, at + 1)
+    return tuple(sorted(found))
 
 
 @functools.cache

@@ -3,8 +3,9 @@
 import os
 
 from syclink.cache.store import Cache
-from syclink.compile import unique_prefix
+from syclink.compile import side_files, unique_prefix
 from syclink.compile.command import run_compile
+from syclink.driver import flag_table
 from syclink.driver.line import Argument, DriverLine, flatten, is_language
 from syclink.errors import ReportedError, print_notes
 from syclink.frontend.sycl_compile import backend_by_units
@@ -34,13 +35,16 @@ def compile_sources(
     arguments = list(line.arguments)
     for index, language in line.sources().items():
         source = arguments[index][0]
-        output = os.path.join(folder, str(index), f"{os.path.basename(source)}.o")
+        output = os.path.join(folder, str(index), f"{side_files.stem_of(source)}.o")
         os.mkdir(os.path.dirname(output))
         command = commands.compile_source(compiler, line, device, source, language, output)
         *launcher, driver = (given := DriverLine.of_command(command)).program
-        prefix = unique_prefix.flag(unique_prefix.derive(source, line.output))
-        own = DriverLine([driver], [*prefix, *flatten(given.arguments)])
-        if run_compile(launcher, own, cache, backend_by_units):
+        prefix = unique_prefix.flag(unique_prefix.derive(line, source, line.output))
+        flags = [prefix, *side_files.naming_flags(line, source), *given.arguments]
+        status = run_compile(launcher, DriverLine([driver], flatten(flags)), cache, backend_by_units)
+        side_files.move_others(line, output)
+        if status:
             raise ReportedError
         arguments[index] = (output,)
-    return [argument for argument in arguments if not is_language(argument)]
+    # Given -MJ, the driver would empty the file that the compiles wrote.
+    return [a for a in arguments if not is_language(a) and not flag_table.has(a, flag_table.DEPENDENCIES)]

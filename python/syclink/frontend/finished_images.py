@@ -7,6 +7,7 @@ import sys
 from syclink import link, log
 from syclink.cache.store import Cache
 from syclink.compile.steps import DevicePass
+from syclink.driver import flag_table
 from syclink.driver.line import DriverLine
 from syclink.errors import SyclinkError
 from syclink.formats.files import View
@@ -57,7 +58,9 @@ def finish_images(
 
 def _build(line: DriverLine, cache: Cache, folder: str, run: DryRun, device: DevicePass) -> bool:
     output, bundle_id = spelling.bundled_output(run, device.followers[-1])
-    if (target := parse_recorded(bundle_id)) is None:
+    if (target := parse_recorded(bundle_id)) is None or line.having(
+        flag_table.IMPORTS | flag_table.SAVES
+    ):
         return False
     compiler = Compiler.find(cache, "", line.program[-1])
     own_steps = run._replace(commands=device.followers, warnings="")

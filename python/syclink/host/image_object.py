@@ -10,7 +10,8 @@ from syclink.formats.elf.writer import NewSection, edit_object, write_object
 from syclink.formats.files import View
 from syclink.formats.objects import markers
 from syclink.formats.stored import interface, prelinked
-from syclink.formats.stored.interface import KernelPrint, Offer
+from syclink.formats.stored.interface import Offer
+from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.formats.stored.prelinked import Record
 from syclink.host.generated import guard_section, stored_section
 from syclink.host.linker import removed_if_killed
@@ -37,7 +38,7 @@ def prelinked_images(built: Built) -> bytes:
 def dropped_sections(built: Built) -> list[NewSection]:
     """Return the section that tells `check` which kernels the compiler left out, if it left any."""
     offers = {
-        unit.code.target: Offer({}, dict.fromkeys(names, KernelPrint("", "")), False)
+        unit.code.target: Offer({}, dict.fromkeys(names, KernelPrint("")), False)
         for unit, names in zip(built.batch, built.dropped, strict=True)
         if names
     }

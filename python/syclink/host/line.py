@@ -49,7 +49,7 @@ def complete_line(
     objects += [write_to(f"{folder}/{n}.o", write_object([each])) for n, each in sections.items()]
     line = with_members(line, selection.forced, folder).with_objects(objects)
     line = line.with_libraries(_kept_libraries(inputs, selection) + _run_path(inputs, settings))
-    if plan.shares_state and line.shared:
+    if plan.shares_state:
         # The runtime forgets an unloaded file's variables, even if other files still use them.
         line = line.with_libraries(["-z", "nodelete"])
     if not settings.has_flag(flag_table.PIE):

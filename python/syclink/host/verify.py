@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from syclink.device.builder import DeviceObjects
 from syclink.errors import ToolError, some_of
 from syclink.formats import elf
+from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.formats.images.table import read_entries, read_images
 from syclink.formats.objects import compiled_symbols, markers
@@ -47,6 +48,10 @@ def verify_output(
         images = [image for image in read_images(linked) if image.target.is_intel_gpu]
         fix = "prelink its archives again, and run its -fsycl-link steps through Syclink"
         findings += rival_images(output, images, fix)
+    if copied := selection.plan.interposable:
+        dynamic = symbol_names(linked.view, dynamic=True)
+        overridden = sorted(copied.keys() & dynamic.defined - dynamic.weak)
+        findings += (explain.override_without_code(n, output, copied[n]) for n in overridden)
     guards = selection.plan.guards_exported
     names = set(linked.read(".dynstr").split(b"\0")) if guards else set()
     if hidden := next((guard for guard in guards if os.fsencode(guard) not in names), None):

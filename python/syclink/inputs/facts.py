@@ -10,12 +10,12 @@ from syclink import summary
 from syclink.errors import SyclinkError
 from syclink.formats import elf
 from syclink.formats.elf.metadata import read_dependencies
-from syclink.formats.elf.symbols import symbol_names
+from syclink.formats.elf.symbols import SymbolNames, relocated_names, symbol_names
 from syclink.formats.files import View
 from syclink.formats.images.table import Image, image_scope_users, read_images
 from syclink.formats.objects import compiled_symbols, markers
 from syclink.formats.stored.interface import Users, library_name, read_record
-from syclink.formats.symbol_names import is_reserved
+from syclink.formats.symbol_names import is_reserved, private_ids_in
 from syclink.inputs import linked_code
 from syclink.inputs.catalog import Catalog
 from syclink.inputs.summaries import Summaries
@@ -51,6 +51,7 @@ class LinkFacts:
         self._objects = {m: each for each in catalog.objects for m in each.source.modules}
         self._listed = cache(lambda module: self._objects[module].device_definitions())
         self._image_exports, self._host_symbols = cache(self._exports_of), cache(_host_symbols)
+        self._relocated = cache(lambda path: relocated_names(elf.Elf(View.of_file(path))))
         self._images, self._stateful = cache(_images), cache(self._reaching_state)
 
     def prepare(self, sources: Sequence[Source], named: Sequence[DeviceTarget]) -> None:
@@ -88,6 +89,7 @@ class LinkFacts:
         file = elf.Elf(self._view(library))
         record = library.interface or read_record(file)
         code = linked_code.of_library(library.label, record, bool(library.interface))
+        code = code._replace(read_private_ids=lambda p: private_ids_in(self._view(library), p))
         if not library.runtime_abi:
             return code
         if not record:
@@ -146,10 +148,16 @@ class LinkFacts:
         return exports
 
     def defines_on_host(self, library: Library, symbol: str) -> bool:
-        return symbol in self._host_symbols(self._catalog.file_of(library).path, dynamic=True)
+        return symbol in self._host_symbols(self._catalog.file_of(library).path, True).defined
+
+    def is_weak_on_host(self, library: Library, symbol: str) -> bool:
+        return symbol in self._host_symbols(self._catalog.file_of(library).path, True).weak
+
+    def bound_by_loader(self, library: Library) -> Container[str]:
+        return self._relocated(self._catalog.file_of(library).path)
 
     def has_host_code(self, library: Library, symbol: str) -> bool | None:
-        defined = self._host_symbols(self._catalog.file_of(library).path, dynamic=False)
+        defined = self._host_symbols(self._catalog.file_of(library).path, False).defined
         return symbol in defined if defined else None
 
 
@@ -157,5 +165,5 @@ def _images(path: str) -> list[Image]:
     return read_images(elf.Elf(View.of_file(path)))
 
 
-def _host_symbols(path: str, dynamic: bool) -> frozenset[str]:
-    return symbol_names(View.of_file(path), dynamic=dynamic).defined
+def _host_symbols(path: str, dynamic: bool) -> SymbolNames:
+    return symbol_names(View.of_file(path), dynamic=dynamic)

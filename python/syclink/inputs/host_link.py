@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from syclink import process
 from syclink.formats import elf
 from syclink.formats.elf.metadata import read_dependencies
-from syclink.formats.elf.symbols import symbol_names
+from syclink.formats.elf.symbols import SymbolNames, symbol_names
 from syclink.formats.elf.writer import NewSection, write_object
 from syclink.formats.files import View
 from syclink.inputs.catalog import Catalog, HostObject
@@ -29,8 +29,8 @@ class TriedHostLink(HostLink):
         self._local_by_script = cache(self._link_with_scripts)
 
     @cached_property
-    def _imported(self) -> frozenset[str]:
-        return symbol_names(self._trial.output(), dynamic=True).undefined
+    def _dynamic(self) -> SymbolNames:
+        return symbol_names(self._trial.output(), dynamic=True)
 
     @cached_property
     def _needed(self) -> set[str]:
@@ -43,7 +43,10 @@ class TriedHostLink(HostLink):
         return self.defines(symbol) or symbol in self._trial.symbols.undefined
 
     def imports(self, symbol: str) -> bool:
-        return symbol in self._imported
+        return symbol in self._dynamic.undefined
+
+    def exports(self, symbol: str) -> bool:
+        return symbol in self._dynamic.defined
 
     def keeps(self, library: Library) -> bool:
         path = self._catalog.file_of(library).path

@@ -11,9 +11,7 @@ from syclink.cache.store import Cache
 from syclink.errors import CHANGED, InputError, ToolError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
-from syclink.formats.images.table import read_images
 from syclink.formats.objects import markers
-from syclink.formats.stored import interface
 from syclink.inputs.catalog import Blob
 from syclink.plan.request import Module
 from syclink.progress import Progress
@@ -102,10 +100,7 @@ class Summaries:
     def _of_images(self, module: Module, stored: bytes) -> Summary:
         from syclink.summary.summarize import summarize_images
 
-        file = elf.Elf(View.of_bytes(stored, module.label))
-        record = interface.read_record(file)
-        offer = next(iter(record.offers.values()), None) if record else None
-        return summarize_images(read_images(file), self._digests[module], offer)
+        return summarize_images(elf.Elf(View.of_bytes(stored, module.label)), self._digests[module])
 
     def _parse(self, missing: dict[str, list[Module]], meanwhile: Callable[[], None]) -> None:
         from syclink.summary import workers

@@ -11,6 +11,7 @@ from functools import cached_property
 from syclink import process
 from syclink.formats.elf.symbols import SymbolNames, symbol_names
 from syclink.formats.files import View
+from syclink.formats.objects import archive
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
 from syclink.plan.request import Source, Turn
@@ -29,8 +30,13 @@ _TRIAL = ("--unresolved-symbols=ignore-all", "--noinhibit-exec", "--strip-debug"
 def with_members(line: ld.LdLine, members: list[HostObject], folder: str) -> ld.LdLine:
     """Make a link take these archive members, by naming a copy of each ahead of its archive."""
     for each in members:
-        copy = write_file(folder, os.path.basename(each.name) or "member.o", each.content.read())
-        line = line.with_inserted(each.origin.option, [copy])
+        content, name = each.content.read(), os.path.basename(each.source.archive)
+        if name and line.values("exclude-libs"):  # that option goes by the archive's name
+            copy = write_file(folder, name, archive.of_one_member(content))
+            words = ["--push-state", "--whole-archive", copy, "--pop-state"]
+        else:
+            words = [write_file(folder, os.path.basename(each.name) or "member.o", content)]
+        line = line.with_inserted(each.origin.option, words)
     return line
 
 

@@ -20,7 +20,7 @@ class Slice(NamedTuple):
     """Maps each definition that is linked to its new linkage, or to "" for no change."""
     renamed: Mapping[str, str] = {}
     dropped: tuple[str, ...] = ()
-    """The appending variables, such as `llvm.compiler.used`, that are left out."""
+    """The local symbols and appending variables, such as `llvm.compiler.used`, to leave out."""
 
 
 class Code(NamedTuple):
@@ -118,6 +118,8 @@ class Plan(NamedTuple):
     """The libraries that register device globals which the output uses."""
     shares_state: bool = False
     """Whether the output's images have a device global that other files may have too."""
+    interposable: Mapping[str, str] = {}
+    """Maps each copied function that the output's host code must not override to its library."""
     host_needs: tuple[Source, ...] = ()
     """The archive members that the host link must also take before the plan is final."""
     notes: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from syclink.plan.binding.target import BoundTarget, bind_targets
 from syclink.plan.checks.run import run_checks
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.model import Call, Plan
-from syclink.plan.request import Facts, HostLink, Module, Request, Source
+from syclink.plan.request import Facts, HostLink, Module, OutputKind, Request, Source
 from syclink.plan.units.batches import form_batches
 from syclink.plan.units.interface import exports_of, kernel_record_of
 from syclink.plan.units.options import UnitOptions
@@ -31,7 +31,9 @@ def plan_link(request: Request, facts: Facts, host: HostLink) -> Plan:
         record=kernel_record_of(bound, request),
         device_globals=_device_globals(used.union(chosen), facts),
         state_libraries=tuple(e for e in request.libraries if _has_state(bound, e.modules)),
-        shares_state=any(map(BoundTarget.shares_state, bound)) or bool(request.linked_variables()),
+        shares_state=request.output.kind is OutputKind.SHARED_LIBRARY
+        and any(each.shares_state(host) for each in bound),
+        interposable=dict(pair for each in bound for pair in each.interposable_copies()),
         host_needs=_host_needs(bound, request.sources),
         notes=tuple(dict.fromkeys(note for each in bound for note in each.notes())),
         named_targets=tuple(sorted(request.targets)),

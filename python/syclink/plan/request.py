@@ -1,7 +1,7 @@
 """Defines the planner's inputs."""
 
 import enum
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from syclink.driver.backend_options import BackendOptions
@@ -111,6 +111,8 @@ class LinkedCode(NamedTuple):
     """Searches its images for the image-scope variables with these IDs, if it records none."""
     prefixes: Mapping[str, str] = {}
     """Maps the unique prefix of each object that went into it to that object's digest."""
+    read_private_ids: Callable[[Iterable[str]], Iterable[str]] = lambda _: ()
+    """Searches it for the IDs of the private variables with these prefixes."""
     made_for: Mapping[DeviceTarget, MadeFor] = {}
     """The devices and backend options that its images show."""
     images: Sequence[Image] = ()
@@ -148,6 +150,8 @@ class SharingOptions(NamedTuple):
     device_interface: bool = True
     hidden_exports: bool = True
     """Whether the device interface includes symbols that are hidden from host code."""
+    image_dependencies: bool = False
+    """Whether the runtime may bind a kernel's call to a function that no input defines."""
 
 
 class Request(NamedTuple):
@@ -197,6 +201,10 @@ class HostLink:
         """Say whether the output would leave a symbol for the dynamic loader to resolve."""
         return False
 
+    def exports(self, symbol: str) -> bool:
+        """Say whether the output's definition of a symbol would be visible to the loader."""
+        return True
+
     def keeps(self, library: Library) -> bool:
         """Say whether the output would list a library in DT_NEEDED."""
         return True
@@ -235,6 +243,12 @@ class Facts(Protocol):
 
     def defines_on_host(self, library: Library, symbol: str) -> bool:
         """Say whether a library exports a symbol to host code."""
+
+    def is_weak_on_host(self, library: Library, symbol: str) -> bool:
+        """Say whether a library's dynamic symbol is weak, as that of an inline function is."""
+
+    def bound_by_loader(self, library: Library) -> Container[str]:
+        """Return the symbols that a library's host code leaves for the loader to bind."""
 
     def has_host_code(self, library: Library, symbol: str) -> bool | None:
         """Say whether a library has host code for a symbol, exported or not. None if stripped."""

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from syclink.formats.images.coverage import MadeFor
-from syclink.formats.stored.interface import KernelPrint
+from syclink.formats.stored.kernel_print import KernelPrint
+from syclink.formats.symbol_names import prefix_of_id
 
 KERNEL, FUNCTION, VARIABLE = "kernel", "function", "variable"
 # The reasons why a target's kernels are not divided into units.
@@ -33,7 +34,7 @@ WORK_GROUP_MEMORY = 3
 """The address space of SYCL's local memory, on every target."""
 STATE, IMAGE_STATE = "state", "image state"
 
-_REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling")
+_REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling", "exposes")
 INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
 """These attributes mark a virtual function, and one that is called through a pointer."""
 
@@ -72,6 +73,8 @@ class DeviceSymbol(NamedTuple):
     """Its "sycl-module-id": the source file by which the compiler splits images."""
     spelling: str = ""
     """A digest of what `digest` omits but can still change an image, such as value names."""
+    exposes: tuple[str, ...] = ()
+    """The constants whose addresses it stores, compares or passes on, and does not just read."""
 
     @property
     def exported(self) -> bool:
@@ -105,10 +108,15 @@ class Summary(NamedTuple):
     """The devices and options that its images were built for, if it is `finished`."""
     device_globals: Mapping[str, DeviceGlobal] = {}
     """The device globals that it defines, by symbol."""
-    prefixes: tuple[str, ...] = ()
-    """The unique prefixes in its private names. A module from a single source has at most one."""
+    private_ids: tuple[str, ...] = ()
+    """The IDs of its `static` device globals and specialization constants."""
     opaque: tuple[str, ...] = ()
     """The symbols whose references are unknown, since they use bitcode that we cannot decode."""
+
+    @property
+    def prefixes(self) -> set[str]:
+        """The unique prefixes in those IDs. A module from a single source has at most one."""
+        return set(map(prefix_of_id, self.private_ids))
 
     def defines(self, name: str) -> bool:
         """Say whether the module has a definition that other modules can use."""
@@ -146,7 +154,7 @@ def encode(summary: Summary) -> bytes:
 
 
 def decode(data: bytes) -> Summary:
-    columns, prints, *rest, variables, prefixes, opaque = json.loads(data)
+    columns, prints, *rest, variables, private_ids, opaque = json.loads(data)
     shared = sys.intern  # thousands of modules repeat the same few words
     names = columns["name"] = list(map(shared, columns["name"]))
     columns["mentions"] = [
@@ -155,16 +163,14 @@ def decode(data: bytes) -> Summary:
     ]
     for field in _REPETITIVE:
         values, indexes = columns[field]
-        values = list(map(tuple if field == "aspects" else shared, values))
+        values = list(map(tuple if field in ("aspects", "exposes") else shared, values))
         columns[field] = map(values.__getitem__, indexes)
     kernels = {
-        shared(name): KernelPrint._make(
-            (digest, shared(options), tuple(calls), *more, tuple(types))
-        )
-        for name, (digest, options, calls, *more, types) in prints.items()
+        shared(name): KernelPrint._make((*first, tuple(calls), tuple(types), results))
+        for name, (*first, calls, types, results) in prints.items()
     }
     return Summary(symbols_of(columns), kernels, *rest)._replace(
         device_globals={name: DeviceGlobal(*row) for name, row in variables.items()},
-        prefixes=tuple(prefixes),
+        private_ids=tuple(private_ids),
         opaque=tuple(opaque),
     )

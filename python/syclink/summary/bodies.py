@@ -25,12 +25,16 @@ from syclink.formats.llvm import module as layout
 from syclink.formats.llvm.bitstream import BLOCK, MALFORMED, DamageError, reading
 from syclink.formats.llvm.module import ALIAS, FIELDS, FUNCTION, VARIABLE, GlobalRecord
 from syclink.formats.llvm.table import Table
+from syclink.formats.stored import function_objects
+from syclink.formats.symbol_names import is_reserved
+from syclink.summary.addresses import exposed_keys
 from syclink.summary.code import Body, ModuleCode, digest, spell
 from syclink.summary.graph import Graph, Node, Outline
 from syclink.summary.instructions import Code, FunctionReader
+from syclink.summary.kernel_arguments import read_arguments
 from syclink.summary.metadata import Metadata
 from syclink.summary.pool import ATTRIBUTES, KINDS, METADATA, OPAQUE, TYPE, UNKNOWN, Pool, text_of
-from syclink.summary.traits import Traits
+from syclink.summary.trial_run import MOST_INSTRUCTIONS, trial_run
 
 _IGNORED_METADATA = ("llvm.dbg.cu", "llvm.ident")
 # Named metadata that is known to mean the same in a part of a module as in the whole.
@@ -71,7 +75,8 @@ def read_code(
     the symbols between processes.
     """
     with reading(view):
-        return _Reader(table, mentions).read(distribute)
+        code = _Reader(table, mentions).read(distribute)
+        return code._replace(function_objects=function_objects.read(table.module, view))
 
 
 class _Header(NamedTuple):
@@ -92,7 +97,9 @@ class _Reader:
         self._metadata = Metadata(module, self._pool)
         self._functions = FunctionReader(module, self._pool, self._metadata)
         self._graph = Graph(self._describe)
-        self._traits = Traits(module, self._pool, self._metadata, self._graph)
+        self._nameless = Graph(self._pool.describe_without_names)
+        symbols = table.symbols.items()
+        self._constants = {n for n, each in symbols if each.constant and "__spirv_" not in n}
         self._sections = self._listed(layout.SECTION_NAME)
         self._collectors = self._listed(layout.COLLECTOR_NAME)
         self._notes: dict[int, list[int]] = {}
@@ -266,9 +273,11 @@ class _Reader:
         else:
             self._metadata.enter_function([])
             code = Code("no body", [], "", 0, self._metadata.attached.get(value, []))
-        header, extras, aspects = self._header(symbol), list[int](), list[str]()
+        header, aspects = self._header(symbol), list[str]()
+        extras, required = list[int](), list[int]()
         for name, kind, node in self._metadata.attachments(code.attached):
             extras += kind, node
+            required += [kind, node] if "reqd_" in name else []
             if name == "sycl_used_aspects":
                 aspects += self._strings(node)
         extras += self._notes.get(value, ())
@@ -286,8 +295,7 @@ class _Reader:
         else:
             own = digest(self._whole, str(value))
             mentions = tuple([name for name in mentions if name != UNKNOWN.label])
-        is_kernel = self._table.symbols[symbol.name].is_kernel or symbol.name in self._annotated
-        return Body(
+        body = Body(
             own,
             digest(header.binding, code.names) if code.names else header.binding,
             mentions,
@@ -297,6 +305,39 @@ class _Reader:
             code.calls_pointer,
             is_exact,
             is_opaque,
-            self._traits.of(symbol, code, is_kernel),
-            self._traits.arguments(symbol, code) if is_kernel and symbol.body else (),
         )
+        if is_exact:
+            nameless = self._nameless_digest(header, code, required, mentions)
+            body = body._replace(nameless=nameless, exposes=self._exposed(symbol, code, mentions))
+        is_kernel = self._table.symbols[symbol.name].is_kernel or symbol.name in self._annotated
+        return self._as_kernel(body, symbol, code) if is_kernel and symbol.body else body
+
+    def _nameless_digest(
+        self, header: _Header, code: Code, required: list[int], mentions: tuple[str, ...]
+    ) -> str:
+        """Digest a symbol's code. Of its metadata, only the `required` work-group sizes count."""
+        label = f"{header.numbers} {code.bare_text} {required and self._outline('', required)}"
+        own, named = self._nameless.outline(label, [*header.keys, *code.bare_keys])
+        return digest(own, spell([mentions.index(name) for name in named]))
+
+    def _exposed(self, symbol: GlobalRecord, code: Code, named: tuple[str, ...]) -> tuple[str, ...]:
+        """Name the constants whose addresses a function exposes, or a variable holds."""
+        if symbol.body and not self._constants.isdisjoint(named):
+            types = self._pool.types
+            keys = exposed_keys(
+                code,
+                lambda key: (node := self._describe(key)).is_symbol and is_reserved(node.label),
+                lambda key: types[types[key // KINDS].operands[1]].code == layout.POINTER_TYPE,
+            )
+            named = self._outline("", keys).mentions
+        return tuple([name for name in named if name in self._constants])
+
+    def _as_kernel(self, body: Body, symbol: GlobalRecord, code: Code) -> Body:
+        """Add what tells a kernel from another of its name: its arguments, and its results."""
+        arguments, count = read_arguments(symbol, code, self._pool, self._metadata)
+        types = [""] * count
+        for each in arguments:
+            types[each.position] = self._outline("", [KINDS * each.type_id + TYPE]).digest[:8]
+        is_small = body.exact and code.instructions <= MOST_INSTRUCTIONS
+        results = trial_run(code, arguments, self._pool) if is_small else None
+        return body._replace(arguments=tuple(types), results=results)

@@ -2,7 +2,11 @@
 
 import hashlib
 import sys
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from syclink.formats.stored.function_objects import FunctionObject
+from syclink.formats.stored.kernel_print import Results
 
 _ENCODING = sys.getfilesystemencoding()
 """The encoding that names were decoded with, so that hashing sees the bitcode's own bytes."""
@@ -30,18 +34,14 @@ class Body(NamedTuple):
     """False if it uses something unknown to us, so that `digest` has to cover the whole module."""
     opaque: bool
     """Whether its mentions could not be read."""
-    traits: tuple[str, ...] = ()
-    """Traces of the compiler's flags in its code. Each starts with one of the words below."""
+    nameless: str = ""
+    """A digest of what it computes: as `digest`, without types' names, attributes and hints."""
+    exposes: tuple[str, ...] = ()
+    """The constants whose addresses it stores, compares or passes on, and does not just read."""
     arguments: tuple[str, ...] = ()
     """For a kernel, a digest of each argument's type, or "" if the compiler dropped it."""
-
-
-STYLE, ALIASING = "style", "aliasing"
-NOT_INLINED = "noinline"
-ROUNDING, DIVISOR = "rounding", "divisor"
-"""DIVISOR marks a function that divides by something other than a constant."""
-OVERFLOW = "overflow"
-"""Followed by the counts of integer operations with and without `nsw` (no signed overflow)."""
+    results: Results | None = None
+    """For a small kernel, what it stores in a trial run."""
 
 
 class ModuleCode(NamedTuple):
@@ -56,6 +56,8 @@ class ModuleCode(NamedTuple):
     """The IDs by which the runtime identifies the module's specialization constants."""
     is_recognised: bool
     """False if the module itself has assembly, or records or named metadata that are unknown."""
+    function_objects: Mapping[str, FunctionObject] = {}
+    """What the compile recorded of each kernel's function object."""
 
 
 def digest(*parts: str) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from syclink.formats.llvm import module as layout
@@ -11,9 +11,11 @@ from syclink.summary.code import spell
 from syclink.summary.metadata import Metadata
 from syclink.summary.pool import ATTRIBUTES, KINDS, TYPE, Pool, text_of
 
-_BLOCK_COUNT, _BINARY, _PHI, _CALL, _BUNDLE = 1, 2, 16, 34, 55
+BINARY, CAST, EXTRACT, RETURN, BRANCH, PHI, LOAD, COMPARE = 2, 3, 6, 10, 11, 16, 20, 28
+SELECT, CALL, ADDRESS, STORE, FREEZE = 29, 34, 43, 44, 58
+_BLOCK_COUNT, _BUNDLE = 1, 55
 _DEBUG_RECORDS = frozenset((33, 35, 61, 62, 63, 64, 65, 66))
-_TERMINATORS = frozenset((10, 11, 12, 15))
+TERMINATORS = frozenset((10, 11, 12, 15))
 _RETIRED = frozenset((0, 4, 5, 9, 14, 17, 18, 21, 22, 24, 25, 30, 32, 37, 40, 42, 53, 54))
 """Codes that no compiler of SYCL has ever written."""
 _KNOWN_BLOCKS = frozenset(
@@ -65,6 +67,25 @@ _SHAPES = {
 }
 
 
+_Row = tuple[int, str, list[int], bool]
+"""An instruction's code, shape and rewritten operands, and whether it gives a value."""
+
+
+class Instruction(NamedTuple):
+    code: int
+    values: list[int]
+    """Each is an earlier or later instruction's `result`, or the complement of a key's index."""
+    others: list[int]
+    """Its other operands, in order. A type or a list of attributes is an index into the keys."""
+    result: int | None
+    """The number of the value that it gives, counted from 0."""
+
+    @property
+    def callee_type(self) -> int:
+        """For a call, the index of the key of the function's type."""
+        return self.others[3 if self.others[1] & _HAS_MATH_FLAGS else 2]
+
+
 class Code(NamedTuple):
     text: str
     """A digest of its instructions, with an index into `keys` for all that is defined outside them.
@@ -78,10 +99,26 @@ class Code(NamedTuple):
     attached: list[int]
     """The function's own metadata, as pairs of a kind and a node."""
     calls_pointer: bool = False
-    hints: Collection[tuple[str, int]] = ()
-    """The metadata attached to its instructions, as pairs of a kind's name and a node's key."""
-    operators: Sequence[list[int]] = ()
-    """Its binary operators' records. A negative operand is the complement of an index in `keys`."""
+    bare_text: str = ""
+    """As `text`, but without the metadata that is attached to instructions."""
+    bare_keys: Sequence[int] = ()
+    rows: Sequence[_Row] = ()
+
+    def decoded(self) -> list[Instruction]:
+        """Sort each instruction's operands. That is slow, so only a few functions are decoded."""
+        found, current = [], 0
+        for code, shape, operands, gives_value in self.rows:
+            values, others, remaining = [], [], iter(operands)
+            for letter, operand in zip(shape.replace("|", ""), remaining, strict=False):
+                if letter not in "uvap":
+                    others.append(operand)
+                    continue
+                values.append(operand if operand < 0 else current - operand & _WORD)
+                if letter == "v" and values[-1] >= current:
+                    next(remaining)  # a later value is followed by its type
+            found.append(Instruction(code, values, others, current if gives_value else None))
+            current += gives_value
+        return found
 
 
 class _Signature(NamedTuple):
@@ -131,27 +168,29 @@ class FunctionReader:
             others = {BLOCK, _BLOCK_COUNT, _BUNDLE, *_DEBUG_RECORDS}
             count = sum(code not in others for code, _ in records)
             return Code("", [], "", count, attached)
-        numbers, positions = rewritten
-        hints = set()
+        numbers, positions, rows = rewritten
+        bare_size, bare_keys = 8 * len(numbers), list(slots)
         for operands in attachments:
             if position := positions[operands[0]]:
-                for name, kind, node in self._metadata.attachments(operands[1:]):
-                    hints.add((name, node))
+                for _, kind, node in self._metadata.attachments(operands[1:]):
                     numbers += (
                         _ATTACHMENT,
                         position,
                         slots.setdefault(kind, len(slots)),
                         slots.setdefault(node, len(slots)),
                     )
-        text = hashlib.sha256(struct.pack(f"<{len(numbers)}q", *numbers)).hexdigest()
+        packed = struct.pack(f"<{len(numbers)}q", *numbers)
+        hashed = hashlib.sha256(packed[:bare_size])
+        bare_text = hashed.hexdigest()
+        hashed.update(packed[bare_size:])
         names = self._names(blocks[layout.VALUE_NAMES]) if layout.VALUE_NAMES in blocks else ""
         # A function's constants follow its arguments, and inline assembly is one of them.
         constants = range(self._pool.shared + arguments, len(self._pool.values))
         symbols = range(self._pool.shared)
         calls_pointer = not all(each in symbols or each in constants for each in self._callees)
         count = len(positions) - positions.count(0)
-        operators = [operands for code, operands in records if code == _BINARY]
-        return Code(text, list(slots), names, count, attached, calls_pointer, hints, operators)
+        text, keys = hashed.hexdigest(), list(slots)
+        return Code(text, keys, names, count, attached, calls_pointer, bare_text, bare_keys, rows)
 
     def _names(self, blocks: list[Block]) -> str:
         records = [record for block in blocks for record in self._stream.records(block)]
@@ -177,17 +216,18 @@ class FunctionReader:
 
     def _rewrite(
         self, records: list[Record], slots: dict[int, int]
-    ) -> tuple[list[int], list[int]] | None:
+    ) -> tuple[list[int], list[int], list[_Row]] | None:
         """Replace each outside ID by a slot, which is an index in order of first use.
 
         Return all the instructions as one list of numbers, and where each ends in it, with 0 for a
-        call of a debug intrinsic. Return None if a record is not understood.
+        call of a debug intrinsic, and then each by itself. Return None if one is not understood.
         """
         values = self._pool.values
         first = current = len(values)
         highest = -1
         numbers: list[int] = []
         positions: list[int] = []
+        rows: list[_Row] = []
         terminators = last = 0
         [[blocks]] = [operands for code, operands in records if code == _BLOCK_COUNT]
         for code, operands in records:
@@ -195,7 +235,7 @@ class FunctionReader:
             if code in _SHAPES:
                 shape, repeated, gives_value = _SHAPES[code]
                 shape += repeated * count
-            elif code == _CALL:
+            elif code == CALL:
                 head = "Annt" if operands[1] & _HAS_MATH_FLAGS else "Ant"
                 if not operands[1] & _HAS_TYPE:
                     raise DamageError("a call has no type")
@@ -208,7 +248,7 @@ class FunctionReader:
                 self._callees.add(callee)
                 shape, is_variadic, gives_value = self.signature(type_id)
                 shape = f"{head}v{shape}{'|v' * count if is_variadic else ''}"
-            elif code == _PHI:
+            elif code == PHI:
                 shape, gives_value = f"t{'pb' * ((count - 1) // 2)}|n", True
             elif code in _DEBUG_RECORDS or code in (BLOCK, _BLOCK_COUNT):
                 continue
@@ -271,14 +311,15 @@ class FunctionReader:
             numbers += operands
             if code != _BUNDLE:
                 positions.append(len(numbers))
-                terminators += code in _TERMINATORS
+                rows.append((code, shape, operands, gives_value))
+                terminators += code in TERMINATORS
                 last = code
                 current += gives_value
         if highest >= current:
             raise DamageError("an instruction uses a value that its function lacks")
-        if terminators != blocks or last not in _TERMINATORS:
+        if terminators != blocks or last not in TERMINATORS:
             raise DamageError("a function does not have the blocks that it declares")
-        return numbers, positions
+        return numbers, positions, rows
 
     def _key(self, letter: str, operand: int, current: int) -> int:
         if letter == "A":

@@ -30,7 +30,6 @@ _TYPE_SHAPES = {
     **dict.fromkeys((18, 20, layout.FUNCTION_TYPE), ("n", "t")),  # structures, function
 }
 _TARGET_TYPE, _RANGED_ADDRESS = 26, 31
-_STRINGS = (8, 9)
 _PLAIN_CONSTANTS = frozenset((2, 3, 4, 5, 6, 8, 9, 22, 26))
 _CONSTANT_SHAPES = {
     **dict.fromkeys(_PLAIN_CONSTANTS, ("", "")),
@@ -69,9 +68,10 @@ class Pool:
         self._module = module
         self.types = module.types()
         self._type_nodes = list(map(self._type, self.types))
-        self._lists = attributes.read_lists(module)
-        self._groups = {group.number: group for groups in self._lists for group in groups}
-        self._constants: list[tuple[int, int, list[int]]] = []
+        self.lists = attributes.read_lists(module)
+        self._groups = {group.number: group for groups in self.lists for group in groups}
+        self.constants: list[tuple[int, int, list[int]]] = []
+        """Each constant's type, code and operands."""
         self._plain: dict[tuple[int, ...], int] = {}
         self._texts: list[str] = []
         self._text_keys: dict[str, int] = {}
@@ -96,15 +96,15 @@ class Pool:
         if value >= self.shared:
             raise DamageError("its bitcode names a value that it lacks")
         index, kind = divmod(self.values[value], KINDS)
-        if kind == CONSTANT and type_id not in (None, self._constants[index][0]):
+        if kind == CONSTANT and type_id not in (None, self.constants[index][0]):
             raise DamageError("a constant has the wrong type")
         return self.values[value]
 
     def string(self, value: int) -> str:
         """Return the text of a constant of the module, or "" if it is not a string."""
         index, kind = divmod(self.shared_value(value), KINDS)
-        is_string = kind == CONSTANT and self._constants[index][1] in _STRINGS
-        return text_of(self._constants[index][2]) if is_string else ""
+        is_string = kind == CONSTANT and self.constants[index][1] in layout.STRING_CONSTANTS
+        return text_of(self.constants[index][2]) if is_string else ""
 
     def text(self, text: str) -> int:
         """Return the key of a name, such as a section's, that records refer to by index."""
@@ -118,7 +118,7 @@ class Pool:
         for type_id, node in enumerate(self._type_nodes):
             if any(child // KINDS >= type_id for child in node.children):
                 raise DamageError("a type is made of one that its bitcode lacks")
-        for _, code, operands in self._constants:
+        for _, code, operands in self.constants:
             if code not in _PLAIN_CONSTANTS and _is_understood(code, operands):
                 self._separate(operands, *_CONSTANT_SHAPES[code])
 
@@ -130,11 +130,11 @@ class Pool:
                 continue
             if not 0 <= type_id < len(self.types) or code == BLOCK:
                 raise DamageError("a constant has no type")
-            key = new = KINDS * len(self._constants) + CONSTANT
+            key = new = KINDS * len(self.constants) + CONSTANT
             if code in _PLAIN_CONSTANTS:  # each function repeats those that it uses
                 key = self._plain.setdefault((type_id, code, *operands), new)
             if key == new:
-                self._constants.append((type_id, code, operands))
+                self.constants.append((type_id, code, operands))
             self.values.append(key)
 
     def describe(self, key: int) -> Node:
@@ -142,7 +142,7 @@ class Pool:
         if kind == TYPE:
             return self._type_nodes[index]
         if kind == CONSTANT:
-            type_id, code, operands = self._constants[index]
+            type_id, code, operands = self.constants[index]
             if code in _PLAIN_CONSTANTS:
                 return Node(f"constant {code} {spell(operands)}", [KINDS * type_id + TYPE])
             if not _is_understood(code, operands):
@@ -154,7 +154,7 @@ class Pool:
         if kind == ATTRIBUTES:
             groups = (
                 KINDS * group.number + GROUP
-                for group in self._lists[index]
+                for group in self.lists[index]
                 if group.numbers or group.strings.keys() - _NOT_CODE or not group.understood
             )
             return Node("attributes", list(groups))
@@ -168,6 +168,16 @@ class Pool:
             types = [KINDS * type_id + TYPE for type_id in group.types]
             return Node(f"group {group.subject} {spell(group.numbers)} {digest(*strings)}", types)
         return Node(f"text {digest(self._texts[index])}" if kind == TEXT else f"argument {index}")
+
+    def describe_without_names(self, key: int) -> Node:
+        """Describe a key without types' names, and without attributes or metadata."""
+        index, kind = divmod(key, KINDS)
+        if kind in (ATTRIBUTES, METADATA):
+            return Node("")
+        is_named = (
+            kind == TYPE and self.types[index].name and self.types[index].code != _TARGET_TYPE
+        )
+        return self._type(self.types[index]._replace(name=[])) if is_named else self.describe(key)
 
     def _type(self, record: layout.Type) -> Node:
         name = text_of(record.name)

@@ -1,14 +1,14 @@
 """Makes a module's summary from its table of symbols and its code."""
 
-from collections.abc import Sequence
-
 from syclink import summary
+from syclink.formats import elf
 from syclink.formats.images.coverage import made_for
-from syclink.formats.images.table import Image
+from syclink.formats.images.table import read_images
 from syclink.formats.llvm.table import Global, Table
 from syclink.formats.objects.markers import OPTIONS_ATTRIBUTE
-from syclink.formats.stored.interface import KernelPrint, Offer
-from syclink.formats.symbol_names import is_reserved, prefix_of_kernel, without_numbers
+from syclink.formats.stored.interface import read_record
+from syclink.formats.stored.kernel_print import KernelPrint
+from syclink.formats.symbol_names import is_reserved, prefix_of_id, private_ids_in, without_numbers
 from syclink.summary import DeviceGlobal, DeviceSymbol, Summary
 from syclink.summary.code import Body, ModuleCode, digest, spell
 from syclink.summary.kernel_prints import image_prints, kernel_prints
@@ -24,7 +24,7 @@ def summarize(table: Table, code: ModuleCode) -> Summary:
     symbols = _with_locals_folded(symbols, table)
     return Summary(
         symbols=symbols,
-        kernels=kernel_prints(symbols, table, code),
+        kernels=kernel_prints(symbols, code),
         context=digest(code.settings, code.debug),
         producer=code.producer,
         unsplittable=_unsplittable(table, code),
@@ -33,7 +33,7 @@ def summarize(table: Table, code: ModuleCode) -> Summary:
             default="",
         ),
         device_globals=device_globals(table),
-        prefixes=_prefixes(table, code),
+        private_ids=_private_ids(table, code),
         opaque=tuple([n for n, b in code.bodies.items() if b.opaque and not symbols[n].is_alias]),
     )
 
@@ -46,11 +46,9 @@ def device_globals(table: Table) -> dict[str, DeviceGlobal]:
     }
 
 
-def _prefixes(table: Table, code: ModuleCode) -> tuple[str, ...]:
-    ids = [each.attributes.get(_UNIQUE_ID, "") for each in table.symbols.values()]
-    private = (each for each in (*ids, *code.constant_ids) if not each.startswith("_Z"))
-    found = {each.partition("____Z")[0] for each in private if "____Z" in each}
-    return tuple(sorted(found.union(map(prefix_of_kernel, table.symbols)) - {""}))
+def _private_ids(table: Table, code: ModuleCode) -> tuple[str, ...]:
+    ids = {each.attributes.get(_UNIQUE_ID, "") for each in table.symbols.values()}
+    return tuple(sorted(filter(prefix_of_id, ids.union(code.constant_ids))))
 
 
 def _symbol(each: Global, body: Body) -> DeviceSymbol:
@@ -77,6 +75,7 @@ def _symbol(each: Global, body: Body) -> DeviceSymbol:
         aspects=body.aspects,
         source=each.attributes.get(_MODULE_ID, ""),
         spelling=body.spelling,
+        exposes=body.exposes,
     )
 
 
@@ -153,8 +152,10 @@ def _sharing(symbols: dict[str, DeviceSymbol], variables: set[str]) -> dict[str,
     return descriptions
 
 
-def summarize_images(images: Sequence[Image], identity: str, record: Offer | None) -> Summary:
+def summarize_images(file: elf.Elf, identity: str) -> Summary:
     """Summarize an object of linked images. A kernel mentions its image's image-scope variables."""
+    images, whole = read_images(file), read_record(file)
+    record = next(iter(whole.offers.values()), None) if whole else None
     symbols, prints = {}, dict[str, KernelPrint]()
     for image in images:
         scoped = tuple(name for name, has_scope in image.variables.items() if has_scope)
@@ -162,7 +163,7 @@ def summarize_images(images: Sequence[Image], identity: str, record: Offer | Non
             symbols[name] = DeviceSymbol(name, summary.KERNEL, summary.STRONG, identity, scoped)
         prints |= image_prints(image, record.kernels if record else {})
     known = Summary(symbols, prints, identity, finished=True, made_for=made_for(images))
-    return known._replace(prefixes=tuple(record.prefixes) if record else ())
+    return known._replace(private_ids=private_ids_in(file.view, record.prefixes if record else ()))
 
 
 def _unsplittable(table: Table, code: ModuleCode) -> str:

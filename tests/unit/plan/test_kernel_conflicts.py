@@ -3,7 +3,7 @@
 import pytest
 from support import plans as p
 from support.plans import CPU, JIT, SM_80, archive, function, kernel, link, obj, shared, taken
-from syclink.formats.stored.interface import KernelPrint
+from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.plan.checks.kernel_conflicts import Holder, conflicts_among
 from syclink.plan.request import OutputKind
 

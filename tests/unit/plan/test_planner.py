@@ -4,7 +4,7 @@ import random
 
 import pytest
 from syclink import summary
-from syclink.formats.stored.interface import KernelPrint
+from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.plan.planner import plan_link
 from syclink.plan.request import HostLink, ImageOptions, Module, Request, Source, Turn
 from syclink.plan.units import grouping

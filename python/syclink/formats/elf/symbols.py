@@ -70,3 +70,14 @@ def symbol_names(view: View, *, dynamic: bool) -> SymbolNames:
                 if symbol.is_hidden:
                     hidden.add(name)
     return SymbolNames(*map(frozenset, found))
+
+
+def relocated_names(file: elf.Elf) -> frozenset[str]:
+    """Name the dynamic symbols that a linked file's relocations refer to."""
+    indexes: set[int] = set()
+    loaded = (each for each in file.of_type(elf.SHT_RELA) if each.flags & elf.SHF_ALLOC)
+    for table in map(file.content, loaded):
+        whole_rows = table.read(0, table.size - table.size % elf.RELOCATION.size)
+        indexes.update(memoryview(whole_rows).cast("I")[3 :: elf.RELOCATION.size // 4])
+    rows = (enumerate(read_table(file, table)) for table in file.of_type(elf.SHT_DYNSYM))
+    return frozenset(symbol.name for each in rows for index, symbol in each if index in indexes)

@@ -102,13 +102,13 @@ def finish(
         return _write(module, edited, replacements, _STALE_RECORDS, strings, types)
 
 
-def make_inline(view: View, name: str) -> bytes:
-    """Return the module with an internal definition made inline, so that a link merges copies."""
+def make_inline(view: View, names: Container[str]) -> bytes:
+    """Return the module with these definitions made inline, so that a link merges copies."""
     with reading(view):
         module = Module(view.read())
         edited = [
             _with_linkage(each, "linkonce_odr")
-            if each.name == name and each.linkage in layout.LOCAL
+            if each.name in names and each.defined
             else each
             for each in module.symbols.values()
         ]

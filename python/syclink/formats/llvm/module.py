@@ -32,6 +32,8 @@ FUNCTION_CONSTANTS = (12, 15, 16)
 SET_TYPE = 1
 """The only record in a constants block that does not define a value."""
 
+STRING_CONSTANTS = (8, 9)
+
 FUNCTION_TYPE, POINTER_TYPE = 21, 25
 _TYPE_COUNT, TYPE_NAME = 1, 19
 

@@ -23,6 +23,12 @@ def members(archive: View) -> Iterator[tuple[str, View]]:
     return ((name, view) for _, name, view in _entries(archive, 0))
 
 
+def of_one_member(content: bytes) -> bytes:
+    """Return an archive without an index, for `--whole-archive`."""
+    header = f"{'member.o/':<16}{0:<12}{0:<6}{0:<6}{644:<8}{len(content):<10}`\n"
+    return MAGICS[0] + header.encode() + content + b"\n" * (len(content) % 2)
+
+
 def _entries(archive: View, depth: int) -> Iterator[tuple[int, str, View]]:
     if depth > limits.NESTING:
         raise InputError(archive.label, f"thin archives nest more than {limits.NESTING} deep")

@@ -16,6 +16,7 @@ from syclink.errors import NewerFormatError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
 from syclink.formats.objects import markers
+from syclink.formats.stored.kernel_print import KernelPrint, read_kernels, write_kernels
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import DeviceTarget
 
@@ -24,27 +25,6 @@ GUARD_PREFIX = "__syclink_guard_"
 _CODE_DIGITS = 16
 _MAGIC = b"SYCLINK\0"
 _HEADER = struct.Struct("<8sIIQ")
-
-
-class KernelPrint(NamedTuple):
-    """A kernel's fingerprint, which tells whether another kernel of its name is the same one."""
-
-    digest: str
-    """A digest of the kernel and of all the code that it reaches in its own module."""
-    options: str
-    """A digest of its compile options. `digest` is comparable only where these are equal."""
-    calls: tuple[str, ...] = ()
-    """The functions that it calls, and whose definitions the link chooses."""
-    rounding: str = ""
-    """A digest of how it rounds division and square roots, or "" if it has neither."""
-    needs_rounding: bool = False
-    """Whether it divides by a variable. Unlike division by a constant, no flag removes that."""
-    signed: int = 0
-    """The number of its integer operations that assume no signed overflow (`nsw`)."""
-    wrapping: int = 0
-    """The number of its integer operations that may wrap."""
-    arguments: tuple[str, ...] = ()
-    """A digest of the compiler's version, then of each argument's type, or "" for a dropped one."""
 
 
 Users = Mapping[str, Sequence[str]]
@@ -69,6 +49,10 @@ class Offer(NamedTuple):
     """Maps each device global from another library to the library that hides it, or to ""."""
     uncallable: Mapping[str, str] = {}
     """Maps each export that consumers cannot copy to the unshareable variable that it uses."""
+    interposable: frozenset[str] = frozenset()
+    """The symbols in code copied from other libraries that the loader may bind elsewhere."""
+    imports: frozenset[str] = frozenset()
+    """The functions that its kernels call, and that it leaves for a consumer to define."""
 
 
 class Interface(NamedTuple):
@@ -106,13 +90,15 @@ def encode(interface: Interface, bitcode: Mapping[DeviceTarget, bytes] = {}) -> 
             "offset": len(blobs),
             "size": len(blob),
             "exports": offer.exports,
-            "kernels": {name: kernel._asdict() for name, kernel in offer.kernels.items()},
+            "kernels": write_kernels(offer.kernels),
             "runtime": offer.runtime,
             "hidden": sorted(offer.hidden or ()),
             "prefixes": offer.prefixes,
             "image_scope": offer.image_scope,
             "owners": offer.owners,
             "uncallable": offer.uncallable,
+            "interposable": sorted(offer.interposable),
+            "imports": sorted(offer.imports),
         }
         blobs += blob
     document = {"producer": interface.producer, "targets": targets}
@@ -192,24 +178,9 @@ def _offer(row: dict[str, Any]) -> Offer:
         image_scope=None if users is None else read_users(users),
         owners=texts("owners"),
         uncallable=texts("uncallable"),
+        interposable=frozenset(map(str, row.get("interposable", ()))),
+        imports=frozenset(map(str, row.get("imports", ()))),
     )
-
-
-def read_kernels(rows: dict[str, Any]) -> dict[str, KernelPrint]:
-    """Convert the JSON form of kernels' fingerprints."""
-    return {
-        name: KernelPrint(
-            str(row["digest"]),
-            str(row["options"]),
-            tuple(map(str, row["calls"])),
-            str(row.get("rounding", "")),
-            bool(row.get("needs_rounding")),
-            int(row.get("signed", 0)),
-            int(row.get("wrapping", 0)),
-            tuple(map(str, row.get("arguments", ()))),
-        )
-        for name, row in rows.items()
-    }
 
 
 def read_users(rows: dict[str, Any]) -> Users:

@@ -10,7 +10,8 @@ from syclink import limits
 from syclink.errors import NewerFormatError
 from syclink.formats import compression, elf
 from syclink.formats.files import View
-from syclink.formats.stored.interface import KernelPrint, Users, read_kernels, read_users
+from syclink.formats.stored.interface import Users, read_users
+from syclink.formats.stored.kernel_print import KernelPrint, read_kernels, write_kernels
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import DeviceTarget
 
@@ -56,7 +57,7 @@ class Member:
 def encode(member: Member) -> bytes:
     targets = {
         str(target): {
-            "kernels": {name: each._asdict() for name, each in record.kernels.items()},
+            "kernels": write_kernels(record.kernels),
             "bindings": record.bindings,
             "one_image": record.one_image,
             "image_scope": dict(record.image_scope),

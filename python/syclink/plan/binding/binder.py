@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from syclink import summary
 from syclink.plan.binding.libraries import HIDDEN, Libraries, Offered, Shared
 from syclink.plan.binding.search import Search
-from syclink.plan.request import Definition, Facts, HostLink, Module, Request
+from syclink.plan.request import Definition, Facts, HostLink, Library, Module, Request
 from syclink.targets.target import DeviceTarget
 
 
@@ -21,7 +21,7 @@ class Binder:
         self, target: DeviceTarget, request: Request, facts: Facts, host: HostLink
     ) -> None:
         self.target = target
-        self.libraries = Libraries(target, request, facts)
+        self.libraries = Libraries(target, request, facts, self.interposer)
         self._request = request
         self._facts = facts
         self._host = host
@@ -39,6 +39,10 @@ class Binder:
             if symbol.linkage in summary.GLOBAL and symbol.kind != summary.KERNEL:
                 self._definitions.setdefault(name, []).append(Definition(module, symbol))
 
+    def defines(self, symbol: str) -> bool:
+        """Say whether an object in the host link has device code for a symbol."""
+        return bool(self._taken(self._definitions.get(symbol, ())))
+
     def strong_definitions(self, symbol: str) -> list[Definition]:
         """List a symbol's strong definitions in the host link. Empty if it is defined only once."""
         found = self._definitions.get(symbol, ())
@@ -51,6 +55,35 @@ class Binder:
             found = self._definitions.get(symbol)
             self._bound[symbol] = self._choose(found) if found else self._from_library(symbol)
         return self._bound[symbol]
+
+    def interposer(
+        self, library: Library, copy: Definition
+    ) -> Definition | Offered | Library | None:
+        """Return the definition that the loader gives a library's host code, if it is other code.
+
+        That is the output's own, or else the first library's. One with no device code is returned
+        as its library. All definitions of an inline function count as the same code.
+        """
+        name = copy.symbol.name
+
+        def is_other(found: Definition) -> bool:
+            symbol = found.symbol
+            is_inline = symbol.linkage in summary.ODR and symbol.strength == summary.WEAK_RANK
+            return not is_inline and (symbol.digest != copy.symbol.digest or symbol.has_local_state)
+
+        own = self._taken(self._definitions.get(name, ()))
+        if own and is_other(_preferred(own)) and self._host.exports(name):
+            return _preferred(own)
+        for each in self._request.libraries:
+            if each is library and copy.symbol.linkage in summary.GLOBAL:
+                break
+            if self._facts.defines_on_host(each, name) and self._search.is_kept(each):
+                found = next((o for o in self.libraries.offering(name) if o.library is each), None)
+                if found:
+                    return found if is_other(found.definition) else None
+                is_function = copy.symbol.kind == summary.FUNCTION
+                return each if is_function and not self._facts.is_weak_on_host(each, name) else None
+        return None
 
     def is_user_symbol(self, symbol: str) -> bool:
         """Say whether host code, or another target's code, has a symbol: then it is no builtin."""

@@ -10,10 +10,10 @@ from syclink.formats.stored.interface import Users
 from syclink.formats.symbol_names import base_name, is_reserved
 from syclink.linkline.options import COPY
 from syclink.plan.binding.binder import Binder
-from syclink.plan.binding.libraries import HIDDEN, Shared, is_hidden_in_bitcode
+from syclink.plan.binding.libraries import HIDDEN, Offered, Shared, is_hidden_in_bitcode
 from syclink.plan.findings import Finding
 from syclink.plan.model import Call
-from syclink.plan.request import Definition, Facts, Module, Request
+from syclink.plan.request import Definition, Facts, Library, Module, OutputKind, Request
 from syclink.plan.showing import explain
 from syclink.summary import DeviceGlobal, DeviceSymbol
 from syclink.summary.merkle import components, deep_digests
@@ -25,6 +25,7 @@ STATE = "state"
 MAYBE_BUILTIN = "maybe a builtin"
 """The kind of fault for an undefined function that the target's backend may supply."""
 _KEPT_VARIABLES = "llvm.compiler.used"
+_LIBRARY_NAMES = ("_ZSt", "_ZNSt", "_ZN4sycl", "_ZT")  # of std::, sycl:: and virtual tables
 
 
 class Fault(NamedTuple):
@@ -56,13 +57,19 @@ class CallGraph:
         """The device globals of shared libraries."""
         self.library_state: dict[int, Sequence[str]] = {}
         """Maps references into the device libraries to the variables that they can change."""
+        self.exposed: dict[int, list[int]] = {}
+        """Maps each definition that lets a program see constants' addresses to those constants."""
         self.calls: dict[int, Call] = {}
+        self.interposable: dict[int, Library] = {}
+        """Maps each copied definition that the loader may replace in host code to its library."""
+        self.imports: set[int] = set()
+        """The references that are left for the runtime to bind to a function of a later link."""
         self.fallbacks: set[int] = set()
         self.unknown_builtins: set[int] = set()
         self.faults: dict[int, list[Fault]] = {}
         self.notes: dict[int, str] = {}
-        self.copied_from = {m.serial for library in request.libraries for m in library.modules}
-        """The serial numbers of the modules that come from shared libraries."""
+        self.copied_from = {m.serial: each for each in request.libraries for m in each.modules}
+        """Maps the serial number of each module that comes from a shared library to that."""
         self._request = request
         self._prelinked = {m.serial for s in request.sources if s.prelinked for m in s.modules}
         self._nodes: dict[int, dict[str, int]] = {}
@@ -142,6 +149,19 @@ class CallGraph:
                 found.update(component)
         return found
 
+    def imported(self, nodes: set[int]) -> set[str]:
+        """Name the functions that these nodes leave for the SYCL runtime to link."""
+        calls = (node for node in nodes & self.calls.keys() if self.calls[node].linking != COPY)
+        return {self.symbols[node].name for node in (*calls, *nodes & self.imports)}
+
+    def visible_constants(self, nodes: set[int]) -> set[str]:
+        """Name the user's constants with external linkage whose addresses these nodes expose."""
+        found = (
+            self.symbols[c] for node in nodes & self.exposed.keys() for c in self.exposed[node]
+        )
+        named = (each.name for each in found if each.linkage not in summary.LOCAL)
+        return {name for name in named if not name.startswith(_LIBRARY_NAMES)}
+
     def weight(self, nodes: set[int]) -> int:
         """Count the instructions of the definitions among these nodes."""
         return sum(self.symbols[node].weight for node in nodes & self.kept)
@@ -176,9 +196,9 @@ class CallGraph:
     def _bind(self, node: int) -> Sequence[int]:
         module, symbol = self.definition(node)
         is_defined = symbol.linkage not in (summary.DECLARED, summary.OPTIONAL)
-        # Code copied from a library keeps the bindings that it got when the library was linked.
-        is_copied = is_defined and module.serial in self.copied_from
-        if is_copied or symbol.linkage in summary.LOCAL or symbol.kind == summary.KERNEL:
+        if is_defined and module.serial in self.copied_from:
+            return self._bind_copy(node, self.copied_from[module.serial])
+        if symbol.linkage in summary.LOCAL or symbol.kind == summary.KERNEL:
             return self._keep(node)
         if symbol.name.startswith("llvm."):
             return ()
@@ -198,12 +218,29 @@ class CallGraph:
             return self._keep(node)
         return [self.node(found.module, symbol.name)]
 
+    def _bind_copy(self, node: int, library: Library) -> Sequence[int]:
+        """Keep what a library's link chose, unless the loader gives its host code another."""
+        definition = self.definition(node)
+        if not self.binder.libraries.is_interposable(library, definition):
+            return self._keep(node)
+        self.interposable[node] = library
+        found = self.binder.interposer(library, definition)
+        if isinstance(found, Definition):
+            return [self.node(found.module, found.symbol.name)]
+        if isinstance(found, Offered):
+            return self._call(node, self.binder.libraries.call_to(found))
+        if found:
+            self._fault(node, "override", explain.host_only_override, found.label, library.label)
+        return self._keep(node)
+
     def _keep(self, node: int) -> Sequence[int]:
         module, symbol = self.definition(node)
         self.kept.add(node)
         if symbol.state:
             self._add_state(node)
         children = list(map(self._nodes[module.serial].__getitem__, symbol.mentions))
+        if symbol.exposes:
+            self.exposed[node] = [self.node(module, name) for name in symbol.exposes]
         if symbol.linkage == summary.PINNED:  # the compiler drops kernels from such a list
             return [child for child in children if self.symbols[child].kind != summary.KERNEL]
         return children
@@ -278,7 +315,16 @@ class CallGraph:
         """Record a reference that nothing resolves, and whether it may be a backend's builtin."""
         name, kind = self.symbols[node].name, "undefined"
         is_function = self.symbols[node].kind == summary.FUNCTION
-        if is_function and supplied.backend_can_judge(name, self.target):
+        may_import = self._request.sharing.image_dependencies and is_function
+        if (
+            may_import
+            and not is_reserved(name)
+            and not self.facts.runtime.linking_obstacle(self.target)
+        ):
+            self.imports.add(node)
+            if self._request.output.kind is not OutputKind.PROGRAM:
+                return
+        elif is_function and supplied.backend_can_judge(name, self.target):
             self.unknown_builtins.add(node)
             if not self.binder.is_user_symbol(name):
                 kind = MAYBE_BUILTIN

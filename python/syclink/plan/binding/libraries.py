@@ -1,6 +1,6 @@
 """Finds which shared libraries export a device symbol, and how a kernel gets it from one."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -46,13 +46,20 @@ def _usable(target: DeviceTarget, library: Library) -> Iterator[tuple[Module, Of
 class Libraries:
     """Looks up one target's device symbols in the shared libraries of a link."""
 
-    def __init__(self, target: DeviceTarget, request: Request, facts: Facts) -> None:
-        self._target = target
+    def __init__(
+        self,
+        target: DeviceTarget,
+        request: Request,
+        facts: Facts,
+        interposer: Callable[[Library, Definition], object],
+    ) -> None:
+        self._target, self._interposer = target, interposer
         self._request = request
         self._facts = facts
         self._usable = [(each, list(_usable(target, each))) for each in request.libraries]
         self._offered: dict[str, list[Offered]] = {}
         self._stateful = cache(self._reaching_state)
+        self._reaching_overrides: dict[Module, Container[str]] = {}
 
     def offering(self, symbol: str) -> list[Offered]:
         """List each library's definition of a symbol, in link order."""
@@ -63,6 +70,14 @@ class Libraries:
 
     def visibly_offering(self, symbol: str) -> list[Offered]:
         return [each for each in self.offering(symbol) if each.visibility == VISIBLE]
+
+    def is_interposable(self, library: Library, definition: Definition) -> bool:
+        """Say whether host code gets a symbol of a library's interface through the loader."""
+        module, symbol = definition
+        if symbol.state or symbol.is_work_group or not library.interface:  # variables are merged
+            return False
+        in_copies = library.interface.offers[module.target].interposable
+        return symbol.name in in_copies or symbol.name in self._facts.bound_by_loader(library)
 
     def _find(
         self, library: Library, usable: list[tuple[Module, Offer]], name: str
@@ -112,6 +127,8 @@ class Libraries:
             return "the SYCL runtime does not link aliases, such as constructors"
         if symbol.name in self._stateful(module):
             return "the SYCL runtime does not share a variable between the images that it links"
+        if symbol.name in self._overridden(offered.library, module):
+            return "it calls a function that another file overrides"
         if sum(each.offer.runtime for each in self.offering(symbol.name)) > 1:
             return "the SYCL runtime might take another library's function of that name"
         return ""
@@ -120,6 +137,19 @@ class Libraries:
         symbols = self._facts.summary(module).symbols
         variables = [name for name, symbol in symbols.items() if symbol.state]
         return reaching(variables, {name: symbol.mentions for name, symbol in symbols.items()})
+
+    def _overridden(self, library: Library, module: Module) -> Container[str]:
+        """Name the functions of a library's module that reach one which another file overrides."""
+        if module not in self._reaching_overrides:
+            symbols = self._facts.summary(module).symbols
+            defined = (
+                Definition(module, s) for s in symbols.values() if s.linkage != summary.DECLARED
+            )
+            open_ = (each for each in defined if self.is_interposable(library, each))
+            goals = (each.symbol.name for each in open_ if self._interposer(library, each))
+            mentions = {name: symbol.mentions for name, symbol in symbols.items()}
+            self._reaching_overrides[module] = reaching(goals, mentions)
+        return self._reaching_overrides[module]
 
     def call_by_image(self, symbol: str) -> Shared | None:
         """Find a library with no device interface whose images export a symbol to the runtime."""

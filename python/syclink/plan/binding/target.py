@@ -1,13 +1,14 @@
 """Finds all the code that one target's kernels and exports reach."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from syclink import summary
 from syclink.formats.stored.interface import Users
 from syclink.plan.binding.binder import Binder
-from syclink.plan.binding.exports import Exports
+from syclink.plan.binding.exports import Exports, runtime_exports
 from syclink.plan.binding.graph import CallGraph
+from syclink.plan.binding.libraries import is_hidden_in_bitcode
 from syclink.plan.request import Definition, Facts, HostLink, Module, Request
 from syclink.targets.target import SPIR64, DeviceTarget
 
@@ -48,6 +49,9 @@ class BoundTarget:
         self.exports = Exports(graph, self.modules, request, host) if request.exports else None
         self.roots = [*self.kernels.values(), *self.implicit_roots]
         self.roots += self.exports.nodes.values() if self.exports else ()
+        self.runtime_exports = runtime_exports(graph, self.modules, self.exports, request)
+        """Maps each function that the output offers to the SYCL runtime to its node."""
+        self.roots += self.runtime_exports.values()
         graph.reached(self.roots, self.used)
         self.linked = graph.linked_with(self.used)
         """Those nodes, and the appending variables that LLVM links with them."""
@@ -111,6 +115,7 @@ class BoundTarget:
     def one_image_needs(self) -> list[str]:
         """What these kernels can share with a prelinked archive's only if both are in one image."""
         needs = [name for name, users in self.library_state_users.items() if users]
+        needs += sorted(self.graph.visible_constants(self.used))
         if not self._request.output.kind.records_bindings and self._request.images.split != "off":
             needs = []
         # The runtime links virtual functions between SPIR-V images, but not between others.
@@ -122,10 +127,9 @@ class BoundTarget:
     def copy_owners(self) -> dict[int, str]:
         """Maps each copied device global to the library that hides it, or to VISIBLE."""
         graph, owners = self.graph, {}
-        libraries = {module: each for each in self._request.libraries for module in each.modules}
         for node in sorted(self.used & graph.copied_state):
             module, symbol = graph.definition(node)
-            library = libraries[module]
+            library = graph.copied_from[module.serial]
             passed_on = library.interface.offers[module.target].owners if library.interface else {}
             is_global = symbol.linkage in summary.GLOBAL
             if (known := graph.device_global(node)) and known.unique_id in passed_on:
@@ -136,14 +140,30 @@ class BoundTarget:
                 owners[node] = graph.facts.name_of(library)
         return owners
 
-    def shares_state(self) -> bool:
-        """Say whether kernels use a device global that is a library's, or that is inline."""
-        graph = self.graph
-        if not graph.state and not graph.copied_state:
-            return False
-        used = graph.reached(self.kernels.values())
-        inline = (n for n in used & graph.state if graph.symbols[n].linkage in summary.ODR)
-        return any(map(graph.is_shareable, inline)) or not used.isdisjoint(graph.copied_state)
+    def shares_state(self, host: HostLink) -> bool:
+        """Say whether the images have a library's device global, or a visible inline one."""
+        graph, linked = self.graph, self._request.linked_variables()
+        used = graph.reached(self.kernels.values()) if graph.state or graph.copied_state else set()
+        if not used.isdisjoint(graph.copied_state):
+            return True
+        own = [graph.definition(node) for node in used & graph.state if graph.is_shareable(node)]
+        for module in self.modules if linked else ():  # a separate link's images have these
+            known = graph.facts.summary(module)
+            found = (
+                name for name, each in known.device_globals.items() if each.unique_id in linked
+            )
+            own += (Definition(module, known.symbols[name]) for name in found)
+        if linked - {graph.facts.summary(m).device_globals[s.name].unique_id for m, s in own}:
+            return True
+        inline = [e for e in own if e.symbol.linkage in summary.ODR and not is_hidden_in_bitcode(e)]
+        return bool(inline) and not {each.symbol.name for each in inline} <= set(host.hides(inline))
+
+    def interposable_copies(self) -> Iterator[tuple[str, str]]:
+        """Yield each copied function that no device code overrides, with its library's label."""
+        for node in sorted(self.used & self.graph.kept & self.graph.interposable.keys()):
+            _, symbol = self.graph.definition(node)
+            if symbol.kind == summary.FUNCTION and not self.graph.binder.defines(symbol.name):
+                yield symbol.name, self.graph.interposable[node].label
 
     def notes(self) -> list[str]:
         """List what `syclink plan` says of this target's choices."""

@@ -6,11 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 from syclink.formats.short_names import short_name
-from syclink.formats.stored.interface import KernelPrint
-from syclink.formats.symbol_names import is_file_local
+from syclink.formats.stored.kernel_print import KernelPrint
+from syclink.formats.symbol_names import is_file_local, prefix_of_kernel
+from syclink.plan.checks.private_names import PREFIX_FIX
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
 from syclink.plan.request import LinkedCode
+from syclink.summary.results import differ
 from syclink.targets.target import DeviceTarget
 
 _ONE_NAME = "the runtime finds a kernel by name alone, so both files launch the same body"
@@ -94,7 +96,8 @@ def _pairs(name: str, holders: list[Holder]) -> Iterator[tuple[Holder, Holder]]:
         targets.setdefault(each.label, set()).add(each.target)
     distinct: dict[object, Holder] = {}
     for each in holders:
-        key = each.kernels[name], each.target, frozenset(targets[each.label]), each.exclusive_group
+        kernel = each.kernels[name]._replace(results=None)  # they follow from the digest
+        key = kernel, each.target, frozenset(targets[each.label]), each.exclusive_group
         distinct.setdefault(key, each)
     for one, other in itertools.combinations(distinct.values(), 2):
         can_meet = one.exclusive_group is None or one.exclusive_group != other.exclusive_group
@@ -105,22 +108,24 @@ def _pairs(name: str, holders: list[Holder]) -> Iterator[tuple[Holder, Holder]]:
 
 def _conflict(name: str, one: Holder, other: Holder) -> list[Finding]:
     ours, theirs = one.kernels[name], other.kernels[name]
-    if ours.digest == theirs.digest:
+    if ours.digest == theirs.digest or (ours.nameless and ours.nameless == theirs.nameless):
         return []
     if is_file_local(name):
         return [_file_local(name, one.label, other.label)]
-    is_comparable = one.target == other.target and _seem_built_alike(ours, theirs)
     has_same_types = one.target == other.target or (one.target.is_spir and other.target.is_spir)
-    if is_comparable and not _differ_by_inlining(name, one, other):
+    fix = "give each kernel a name of its own"
+    if prefix_of_kernel(name):
+        what, fix = "bodies", PREFIX_FIX
+    elif _are_two(name, one, other):
         what = "bodies"
     elif has_same_types and _have_other_arguments(ours, theirs):
-        what = "arguments"
+        what, fix = "arguments", f"{fix}, or compile both from one version, with the same macros"
     else:
         return []
     message = f"kernel {short_name(name)} has different {what} in {one.label} and {other.label}"
-    files = [one.label, other.label]
-    fix = "give each kernel a name of its own, or compile both with the same macros"
-    findings = [finding("kernel-name-conflict", message, files, name, why=_ONE_NAME, fix=fix)]
+    files, places = [one.label, other.label], {ours.place: None, theirs.place: None}
+    details = {"defined_at": " and ".join(filter(None, places)), "why": _ONE_NAME}
+    findings = [finding("kernel-name-conflict", message, files, name, **details, fix=fix)]
     if one.is_prelinked or other.is_prelinked:
         why = "once an archive is prelinked, the order of the link no longer chooses the body"
         fix = "give each kernel a name of its own, or link the ordinary archive"
@@ -128,22 +133,26 @@ def _conflict(name: str, one: Holder, other: Holder) -> list[Finding]:
     return findings
 
 
-def _seem_built_alike(one: KernelPrint, other: KernelPrint) -> bool:
-    """Say whether no compiler flag could account for a difference between two kernels."""
-    # No flag removes a division by a variable, so a kernel without one is another kernel.
-    pairs = (one, other), (other, one)
-    lacks_division = any(a.needs_rounding and not b.rounding for a, b in pairs)
-    # -fwrapv turns the operators of one kind into the other.
-    may_wrap = (one.signed - other.signed) * (one.wrapping - other.wrapping) < 0
-    rounds_alike = one.rounding == other.rounding or lacks_division
-    return one.options == other.options and rounds_alike and not may_wrap
+def _are_two(name: str, one: Holder, other: Holder) -> bool:
+    """Say whether kernels whose code differs are shown to be two, and not one built in two ways."""
+    ours, theirs = one.kernels[name], other.kernels[name]
+    if ours.function_object and theirs.function_object:
+        is_other_source = ours.source and theirs.source and ours.source != theirs.source
+        if ours.function_object != theirs.function_object or is_other_source:
+            return True
+        if ours.is_inline and ours.place == theirs.place:
+            return False
+    # The source may have other code for another target, and so may another compiler's headers.
+    if one.target != other.target or ours.arguments[:1] != theirs.arguments[:1]:
+        return False
+    if ours.results is not None and theirs.results is not None:
+        return differ(ours.results, theirs.results)
+    return _has_own_call(ours, theirs, other) and _has_own_call(theirs, ours, one)
 
 
-def _differ_by_inlining(name: str, one: Holder, other: Holder) -> bool:
-    """Say whether two kernels may differ only because one file defines what the other imports."""
-    ours, theirs = set(one.kernels[name].calls), set(other.kernels[name].calls)
-    is_explained = all(map(other.defines, ours - theirs)) and all(map(one.defines, theirs - ours))
-    return ours != theirs and is_explained
+def _has_own_call(kernel: KernelPrint, other: KernelPrint, holder: Holder) -> bool:
+    """Say whether a kernel calls a function that the other neither calls nor can have inlined."""
+    return any(name not in other.calls and not holder.defines(name) for name in kernel.calls)
 
 
 def _have_other_arguments(one: KernelPrint, other: KernelPrint) -> bool:
@@ -161,5 +170,6 @@ def _file_local(name: str, one: str, other: str) -> Finding:
         [one, other],
         symbol=name,
         why=f"they are not shown to be the same code, and {_ONE_NAME}",
-        fix="compile with `syclink compile`, which gives such kernels names of their own",
+        fix="compile with `syclink compile`, which gives such kernels names of their own; if you "
+        "do, rename the `static` function or unnamed namespace's type in one file",
     )

@@ -1,42 +1,11 @@
-"""Finds inputs that cannot be linked together: clashing prefixes, or mismatched compilers."""
+"""Finds inputs from a compiler that does not match the link's."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from syclink.errors import some_of
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
-from syclink.plan.request import Module
 from syclink.toolchain.probe import releases
-
-
-def shared_prefixes(link: PlannedLink) -> Iterator[Finding]:
-    """Report two different objects whose private names have the same unique prefix."""
-    request, facts, used = link.request, link.facts, link.used.union(link.chosen)
-    holders: dict[str, list[Module]] = {}
-    for module in (m for source in request.sources for m in source.modules if m in used):
-        for prefix in facts.summary(module).prefixes:
-            holders.setdefault(prefix, []).append(module)
-    recorded: dict[str, dict[str, str]] = {}
-    for code in request.linked:
-        for prefix, digest in code.prefixes.items():
-            recorded.setdefault(prefix, {}).setdefault(digest, code.label)
-    for prefix in sorted({*holders, *recorded}):
-        modules, labels = holders.get(prefix, []), recorded.get(prefix, {})
-        # Compare digests: one object that is in several libraries, or is named twice, is no clash.
-        if labels or len({module.label for module in modules}) > 1:
-            labels = labels | {facts.object_digest(module): module.label for module in modules}
-        places = Counter((module.label, module.target) for module in modules)
-        merged = [label for (label, _), count in places.items() if count > 1]  # by `ld -r`
-        if files := list(labels.values()) if len(labels) > 1 else merged:
-            yield finding(
-                "duplicate-unique-prefix",
-                f"two objects in {some_of(files)} have the same unique prefix, {prefix}",
-                files,
-                why="their static device globals, specialization constants and file-local kernels "
-                "would share names; the prefix follows from the names of source and object",
-                fix="give one of the sources or objects another name",
-            )
 
 
 def compiler_conflicts(link: PlannedLink) -> Iterator[Finding]:

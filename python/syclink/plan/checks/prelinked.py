@@ -66,7 +66,8 @@ def _needing_one_image(bound: BoundTarget, members: _Members, split: str) -> Ite
         for need in sorted(need for need in needs if archive and counts[need] > 1):
             yield finding(
                 "prelinked-mismatch",
-                f"the {bound.target} kernels of {archive} cannot share {need} with others",
+                f"the {bound.target} kernels of {archive} cannot share {short_name(need)} "
+                "with others",
                 [archive],
                 why="that takes one image, and the archive's images are already linked",
                 fix="link the ordinary archive",

@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from syclink.formats.short_names import short_name
+from syclink.plan.binding.exports import imports_of_libraries
 from syclink.plan.binding.graph import MAYBE_BUILTIN, STATE, CallGraph
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
+from syclink.plan.request import OutputKind
 from syclink.plan.showing.explain import Route, chain_to
 from syclink.summary import FUNCTION, KERNEL
 from syclink.toolchain.libraries.opencl_builtins import is_intel_extension
@@ -70,4 +72,26 @@ def uncallable_exports(link: PlannedLink) -> Iterator[Finding]:
                     symbol=name,
                     why=f"it uses {short_name(variable)}, whose value is stored in an image",
                     fix="use a device_global without device_image_scope, or hide the function",
+                )
+
+
+def unprovided_imports(link: PlannedLink) -> Iterator[Finding]:
+    """Report the functions that a library's kernels import, and that the program cannot supply."""
+    request = link.request
+    interfaces = [each.interface for each in request.libraries if each.interface]
+    targets = sorted({t for each in interfaces for t, o in each.offers.items() if o.imports})
+    for target in targets if request.output.kind is OutputKind.PROGRAM else ():
+        provided = [each.runtime_exports for each in link.bound if each.target == target]
+        others = (link.facts.image_exports(each).get(target, ()) for each in request.libraries)
+        exported = [*provided, *others]
+        for name, library in sorted(imports_of_libraries(request, target).items()):
+            if not any(name in each for each in exported):
+                yield finding(
+                    "undefined-device-symbol",
+                    f"{short_name(name)} has no device code for {target} that the runtime can link",
+                    [library],
+                    symbol=name,
+                    needed_by=f"a kernel of {library}",
+                    fix=f"define it here for {target}, with SYCL_EXTERNAL and without a use of a "
+                    "device_global, or link its library with --shared-linking runtime",
                 )

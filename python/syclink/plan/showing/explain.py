@@ -272,3 +272,20 @@ def dropped_kernel(
         why=f"{target} does not offer all of {uses}",
         fix="avoid the feature, or launch the kernel only where supported and allow this finding",
     )
+
+
+def host_only_override(overrider: str, library: str, route: Route) -> Finding:
+    found = override_without_code(route.symbol, overrider, library)
+    return found._replace(details=(("needed by", str(route)), *found.details))
+
+
+def override_without_code(name: str, overrider: str, library: str) -> Finding:
+    return finding(
+        "host-only-override",
+        f"{overrider} overrides {short_name(name)} for host code only",
+        [overrider, library],
+        symbol=name,
+        why=f"the host code of {library} calls the override, and a kernel would call the original",
+        fix="compile the override with -fsycl and SYCL_EXTERNAL; or, to keep the original in "
+        f"both, hide the override or link {library} with -Bsymbolic",
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from syclink import summary
 from syclink.cache.keys import key_of
 from syclink.formats.stored.interface import Offer, guard_symbol, library_name
 from syclink.plan.binding.exports import Exports
@@ -36,7 +35,13 @@ def _kernels(bound: BoundTarget, request: Request) -> Offer:
     users = dict(bound.image_scope)
     for record in bound.finished.values():
         users.update(record.image_scope)
-    return Offer({}, kernels, False, image_scope=users)
+    facts = bound.graph.facts
+    prefixes = {
+        prefix: facts.object_digest(module)
+        for module in (*bound.modules, *bound.finished)
+        for prefix in sorted(facts.summary(module).prefixes)
+    }
+    return Offer({}, kernels, False, prefixes=prefixes, image_scope=users)
 
 
 def _export(bound: BoundTarget, exports: Exports, request: Request) -> Export:
@@ -47,34 +52,24 @@ def _export(bound: BoundTarget, exports: Exports, request: Request) -> Export:
         library = library_name(request.output.soname, request.output.label)
         for name, node in exports.nodes.items():
             guards[name] = guard_symbol(name, key_of(str(bound.target), digests[node]), library)
+    linked = graph.linked_with(roots)
+    launched = graph.reached(bound.kernels.values()) if graph.imports else set()
     copies = ((graph.device_global(node), owner) for node, owner in bound.copy_owners.items())
     offer = _kernels(bound, request)._replace(
         exports=guards,
         runtime=exports.at_run_time,
         hidden=exports.hidden,
-        prefixes={
-            prefix: graph.facts.object_digest(module)
-            for module in (*bound.modules, *bound.finished)
-            for prefix in graph.facts.summary(module).prefixes
-        },
         owners={known.unique_id: owner for known, owner in copies if known},
         uncallable=exports.uncallable,
+        interposable=frozenset(graph.symbols[n].name for n in linked & graph.interposable.keys()),
+        imports=frozenset(graph.symbols[n].name for n in launched & graph.imports),
     )
-    return Export(offer, code_of(graph, roots, graph.linked_with(roots)) if roots else None)
+    return Export(offer, code_of(graph, roots, linked) if roots else None)
 
 
 def runtime_exports_unit(bound: BoundTarget) -> Unit | None:
     """Return the unit that exports functions for run-time linking, if that is in use."""
-    graph, exports = bound.graph, bound.exports
-    if not exports or not exports.at_run_time:
-        return None
-    stateful = graph.reaching(exports.nodes.values(), lambda node: bool(graph.symbols[node].state))
-    functions = {
-        name: node
-        for name, node in exports.nodes.items()
-        if graph.symbols[node].kind == summary.FUNCTION
-        and not (graph.symbols[node].is_alias or node in stateful)
-    }
+    graph, functions = bound.graph, bound.runtime_exports
     if not functions:
         return None
     unit = unit_of(graph, list(functions.values()), "off")

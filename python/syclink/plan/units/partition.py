@@ -2,21 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from syclink.formats.symbol_names import is_service_kernel, wrapped_kernels
-from syclink.linkline.options import RUNTIME
 from syclink.plan.binding.target import BoundTarget
 from syclink.plan.request import Module, Request
 from syclink.plan.units import grouping
 from syclink.plan.units.options import UnitOptions
 from syclink.plan.units.unit import build_seconds
+from syclink.summary import LOCAL
 
 _FEWEST_MEMBERS_TO_GROUP = 9
 
 Cluster = list[str]
-"""Kernels that reach the same device state, and so must be in one unit."""
+"""Kernels that reach the same device state or see the same address, and so must be in one unit."""
 
 
 class Part(NamedTuple):
@@ -88,7 +88,7 @@ def _cost(targets: Sequence[BoundTarget], part: list[str]) -> tuple[float, bool]
     for target in targets:
         graph, roots = target.graph, target.nodes_of(part)
         used = graph.reached(roots)
-        imports |= any(graph.calls[node].linking == RUNTIME for node in graph.calls.keys() & used)
+        imports |= bool(graph.imported(used))
         costs.append(build_seconds(graph, roots, used))
     return max(costs), imports
 
@@ -166,12 +166,16 @@ def _sharing_state(
         for name, node in nodes.items():
             if node in stateful:
                 leaders[leader(name)] = leader((number, node))
-    # Each image has its own copy of a device library's variable, and the compiler makes an image of
-    # each source. So kernels share such a variable if they are from the same source.
-    for target in () if per_kernel else targets:
+    # Each image has its own copy of a device library's variable and of a constant, and the compiler
+    # makes an image of each source. So kernels share those if they are from the same source.
+    for number, target in enumerate(() if per_kernel else targets):
         for variable, users in target.library_state_users.items():
             for name in users:
                 leaders[leader(name)] = leader((variable, target.source_of(name)))
+        for one, other in _sharing_addresses(target):
+            leaders[leader(one if isinstance(one, str) else (number, one))] = leader(
+                (number, other)
+            )
     clusters: dict[Hashable, Cluster] = {}
     for name in sorted(origins, key=origins.__getitem__):
         clusters.setdefault(leader(name), []).append(name)
@@ -182,3 +186,27 @@ def _sharing_state(
     for cluster in clusters.values():
         parts.setdefault(leader(cluster[0]), []).append(cluster)
     return list(parts.values())
+
+
+def _sharing_addresses(target: BoundTarget) -> Iterator[tuple[Hashable, Hashable]]:
+    """Yield pairs that join the kernels of a source which can see the address of one constant.
+
+    The pairs lead from a kernel's name, through the functions that it calls, to the constant.
+    """
+    graph = target.graph
+    exposing = graph.reaching(
+        target.kernels.values() if graph.exposed else (), graph.exposed.__contains__
+    )
+    seen = set()
+    for name, root in target.kernels.items():
+        source, queue = target.source_of(name), [root] if root in exposing else []
+        yield from ((name, (source, root)) for _ in queue[:1])
+        for node in queue:
+            for constant in graph.exposed.get(node, ()):
+                symbol = graph.symbols[constant]
+                yield (source, node), (source, constant if symbol.linkage in LOCAL else symbol.name)
+            for child in exposing.intersection(graph.children(node)):
+                yield (source, node), (source, child)
+                if (source, child) not in seen:
+                    seen.add((source, child))
+                    queue.append(child)

@@ -12,6 +12,8 @@ def record_of(graph: CallGraph, roots: Sequence[int], one_image: Sequence[str]) 
     """Record a unit's kernels and bindings. Each `member` is a label until anchors are named."""
     used = graph.reached(roots)
     called = {child for node in used & graph.calls.keys() for child in graph.children(node)}
+    # The final link may override these too.
+    called |= {n for n in graph.interposable if graph.symbols[n].linkage not in summary.ODR}
     deep = graph.deep_digests(sorted(used & graph.kept))
     kernels, bindings = {}, {}
     for node in sorted(used):
@@ -27,6 +29,7 @@ def record_of(graph: CallGraph, roots: Sequence[int], one_image: Sequence[str]) 
         elif not graph.children(node):
             bindings.setdefault(symbol.name, Binding(is_copy=node in graph.calls))
     variables = set().union(*(graph.library_state.get(node, ()) for node in used))
+    variables |= graph.visible_constants(used)
     needs = [each for each in one_image if each in variables or each == summary.VIRTUAL_FUNCTIONS]
     launched = (node for node in roots if graph.symbols[node].kind == summary.KERNEL)
     return Record(kernels, bindings, needs, graph.image_scope_users(launched))

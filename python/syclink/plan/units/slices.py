@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from syclink import summary
 from syclink.cache.keys import key_of
-from syclink.formats.symbol_names import without_numbers
+from syclink.formats.symbol_names import shared_name, without_numbers
 from syclink.plan.binding.graph import CallGraph
 from syclink.plan.model import Code, Slice
 from syclink.summary import DeviceSymbol
@@ -23,6 +23,7 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
     references = nodes - graph.kept
     named_from_outside = set(roots).union(*map(graph.children, references))
     merged = _merged_variables(graph, nodes & graph.kept)
+    overrides = references & graph.interposable.keys()
     slices, digests = [], {}
     for module, group in itertools.groupby(sorted(nodes), graph.modules.__getitem__):
         is_copy, members = module.serial in graph.copied_from, list(group)
@@ -34,7 +35,9 @@ def code_of(graph: CallGraph, roots: Collection[int], nodes: set[int]) -> Code:
         names = {graph.symbols[node].name: merged[node] for node in members if node in merged}
         keep |= dict.fromkeys(names, _MERGED)
         renamed = {old: new for old, new in names.items() if old != new}
-        slices.append(Slice(module, keep, renamed, graph.dropped(module)))
+        overridden = (graph.symbols[n] for n in members if n in overrides)
+        dropped = [each.name for each in overridden if each.linkage in summary.LOCAL]
+        slices.append(Slice(module, keep, renamed, (*graph.dropped(module), *dropped)))
         context = graph.facts.summary(module).context
         digests[module] = key_of(str(is_copy), context, *_description(graph, members, keep))
     slices.sort(key=lambda each: each.module)
@@ -69,7 +72,7 @@ def _merged_variables(graph: CallGraph, kept: set[int]) -> dict[int, str]:
         if node in graph.copied_state and (known := graph.device_global(node)):
             # A static one may arrive through several libraries, and only its ID shows that.
             is_static = symbol.linkage in summary.LOCAL
-            merged[node] = f"syclink_{key_of(known.unique_id)[:24]}" if is_static else symbol.name
+            merged[node] = shared_name(known.unique_id) if is_static else symbol.name
         elif graph.is_named_elsewhere(node) and (
             symbol.is_work_group or len(digests[symbol.name]) == 1
         ):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from syclink import summary
-from syclink.linkline.options import RUNTIME
 from syclink.plan.binding.graph import MAYBE_BUILTIN, CallGraph
 from syclink.plan.model import Unit
 from syclink.plan.units import grouping
@@ -17,7 +16,7 @@ def unit_of(graph: CallGraph, roots: Sequence[int], split: str) -> Unit:
     nodes = graph.linked_with(used)
     starts = [graph.definition(root) for root in roots]
     calls = [graph.calls[node] for node in nodes & graph.calls.keys()]
-    imports = tuple(sorted({call.symbol for call in calls if call.linking == RUNTIME}))
+    imports = tuple(sorted(graph.imported(nodes)))
     if imports and split != "per_kernel":
         split = "off"  # otherwise the compiler makes calls within the program imports too
     open_references = (node for node in nodes - graph.kept if not graph.children(node))

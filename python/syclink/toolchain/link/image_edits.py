@@ -9,7 +9,7 @@ from syclink.formats.files import View, read_text
 from syclink.formats.images import spirv
 from syclink.formats.images.table import EXPORTS, IMPORTS, VARIABLES, VIRTUAL_FUNCTIONS, read_images
 from syclink.formats.objects import markers
-from syclink.formats.symbol_names import is_reserved
+from syclink.formats.symbol_names import is_reserved, shared_name
 from syclink.scratch import write_script, write_to
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import AMD_GPU, DeviceTarget
@@ -22,9 +22,29 @@ def edit_image(code: str, properties: str, target: DeviceTarget) -> None:
     groups = {line.strip("[]") for line in read_text(properties).splitlines() if line[:1] == "["}
     if groups & {VIRTUAL_FUNCTIONS, IMPORTS, EXPORTS}:
         _share_placeholder(code)
-    # The runtime links SPIR-V images for their virtual functions, and no two may define one symbol.
-    if VARIABLES in groups and not (target.is_jit and VIRTUAL_FUNCTIONS in groups):
+    if target.is_jit and VIRTUAL_FUNCTIONS in groups:
+        _share_definitions(code)
+    elif VARIABLES in groups:
         _keep_variables(code, target)
+
+
+def _share_definitions(code: str) -> None:
+    """Make inline what the compiler puts into every image that needs it, such as `rand`'s state.
+
+    The runtime links the images that have virtual functions, and fails if two define one symbol.
+    """
+    from syclink.formats.llvm import edit
+    from syclink.formats.llvm.table import read_table
+    from syclink.summary import LOCAL, STRONG
+    from syclink.summary.summarize import device_globals
+
+    table = read_table(view := _read(code))
+    ids = device_globals(table)
+    static = {n: shared_name(ids[n].unique_id) for n in ids if table.symbols[n].linkage in LOCAL}
+    own = (each for each in table.symbols.values() if each.defined and not each.is_kernel)
+    repeated = (e.name for e in own if e.linkage == STRONG and "indirectly-callable" not in e.attributes)
+    view = View.of_bytes(edit.make_inline(view, {*repeated, *static}), code)
+    write_to(code, edit.rename(view, lambda name: static.get(name, name)))
 
 
 def _share_placeholder(code: str) -> None:
@@ -37,7 +57,7 @@ def _share_placeholder(code: str) -> None:
     if (view := _read(code)).find(_PLACEHOLDER.encode()) >= 0:
         from syclink.formats.llvm import edit
 
-        write_to(code, edit.make_inline(view, _PLACEHOLDER))
+        write_to(code, edit.make_inline(view, {_PLACEHOLDER}))
 
 
 def _keep_variables(code: str, target: DeviceTarget) -> None:
