@@ -18,7 +18,7 @@ else:
 COMMAND_PROCESS_VARIABLE = "_SYCLINK_COMMAND_PROCESS"
 """Identifies the `syclink` process that started a link's driver, in the form of `own_name`."""
 
-WRAPPERS, _WRAPPER = "/syclink/hooks/wrappers", "icpx"
+WRAPPERS = "/syclink/hooks/wrappers"
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 5.0
@@ -55,12 +55,13 @@ def find_program(name: str, folders: Sequence[str] = ()) -> str | None:
     paths = (os.path.join(folder, name) for folder in folders)
     found = (path for path in paths if os.access(path, os.X_OK) and not os.path.isdir(path))
     # Our wrapper is never what its name stands for, however a link leads to it.
-    return next((p for p in found if name != _WRAPPER or not is_among_wrappers(p)), None)
+    return next((p for p in found if os.sep in name or not is_among_wrappers(p)), None)
 
 
 def is_among_wrappers(path: str) -> bool:
-    """Say whether a path leads to our wrapper named icpx, or to its folder."""
-    return os.path.realpath(path).removesuffix(f"/{_WRAPPER}").endswith(WRAPPERS)
+    """Say whether a path leads to our wrapper of the compiler, or to its folder."""
+    real = os.path.realpath(path)
+    return WRAPPERS in (real[-len(WRAPPERS) :], os.path.dirname(real)[-len(WRAPPERS) :])
 
 
 def _cannot_run(command: Sequence[str], error: OSError) -> ToolError:

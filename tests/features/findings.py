@@ -70,13 +70,15 @@ def doubles_rand_state(program):
 def needs_one_image_with_prelinked_kernels(program):
     """Findings, prelinked-mismatch: the kernels would have to share an image with others.
 
-    Formats, `one_image`: that is for a device library's variables, and for virtual functions.
-    Architecture, Virtual functions: the runtime can link the latter, but not in machine code.
+    Formats, `one_image`: that is for a device library's variables, and for virtual functions and
+    function pointers. Architecture, Virtual functions: the runtime cannot link machine code.
     """
-    shares_virtuals = calls_from_executable(program, "virtuals") and any(
-        CPU in source.flag_set.targets for source in program.sources_of("virtuals")
+    calls_indirectly = any(
+        calls_from_executable(program, stem) and CPU in source.flag_set.targets
+        for stem in ("virtuals", "pointers")
+        for source in program.sources_of(stem)
     )
-    return program.shape == PRELINKED and (shares_rand_state(program) or shares_virtuals)
+    return program.shape == PRELINKED and (shares_rand_state(program) or calls_indirectly)
 
 
 def exports_image_scope_variable(program):

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from generated.model import Archive, Link, Source
+from generated.model import DECLARABLE, Archive, Link, Source
 from generated.render import render_source
 
 HERE = Path(__file__).resolve().parent
@@ -27,9 +27,8 @@ def compiler_prefix():
 
 
 @functools.cache
-def launcher(*command):
-    """launcher.cpp's object, compiled once for all programs and processes."""
-    source = HERE / "launcher.cpp"
+def launcher(source, *command):
+    """The object of a source with `main`, compiled once for all programs and processes."""
     key = repr((command, shutil.which(command[0]), source.read_text()))
     path = STORE / f"launcher-{hashlib.sha256(key.encode()).hexdigest()[:16]}.o"
     STORE.mkdir(parents=True, exist_ok=True)
@@ -146,7 +145,7 @@ class OracleBuild(Build):
     """The device's bodies as host code, by g++, with each library bound to its own definitions."""
 
     def launcher(self):
-        return launcher("g++", "-DORACLE")
+        return launcher(HERE / "launcher.cpp", "g++", "-DORACLE")
 
     def compiler(self, source):
         visibility = [flag for flag in source.flags if flag.startswith("-fvisibility")]
@@ -164,14 +163,21 @@ class OracleBuild(Build):
 
 class SyclBuild(Build):
     def launcher(self):
-        return launcher("icpx", "-w", "-O1", f"-I{compiler_prefix()}/include")
+        return launcher(
+            HERE / "launcher.cpp", "icpx", "-w", "-O1", f"-I{compiler_prefix()}/include"
+        )
 
     def compiler(self, source):
         driver = ["syclink", "compile", "--", "icpx", "-fsycl"]
         return [*driver, f"-fsycl-targets={self.program.target}", *source.flags]
 
     def link(self, link, env=None):
-        flags = [*link.sycl_flags, *self.linker_arguments(), *link_arguments(link)]
+        others = [each for each in self.program.sources if each not in link.sources]
+        names = (each.name for source in link.sources for each in source.definitions)
+        is_repeated = any(n.kind in DECLARABLE and o.defines(n) for n in names for o in others)
+        # As in the oracle. identities/ has the libraries whose functions the loader overrides.
+        binding = ["-Wl,-Bsymbolic"] * (link.shared and is_repeated)
+        flags = [*link.sycl_flags, *binding, *self.linker_arguments(), *link_arguments(link)]
         self.run("syclink", "link", "--", link.driver, *flags, env=env, quiet=True)
 
     def values(self):

@@ -1,4 +1,4 @@
-"""The two properties that each generated program must have."""
+"""The three properties that each generated program must have."""
 
 import contextlib
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from generated.build import CommandFailed, OracleBuild, SyclBuild
 from generated.draw import draw_program
 from generated.edits import apply_edit
+from generated.identities.check import check_scenario
 
 # Of a generated name only: any other failure of the oracle is a fault in the generator.
 REFUSAL = re.compile(
@@ -43,6 +44,7 @@ def check_seed(seed, folder):
         sycl.build()
         check_values(outcome, sycl, expected)
         check_edit(outcome, sycl, oracle, expected)
+        check_scenario(outcome, folder)
     except CommandFailed as error:
         outcome.faults.append(str(error))
     return outcome

@@ -9,6 +9,7 @@ from generated import CI_SEEDS, QUICK_SEEDS
 from generated.build import link_arguments
 from generated.draw import SPLIT_MODES, draw_program
 from generated.edits import KINDS, apply_edit
+from generated.identities import draw as identities
 from generated.model import DECLARABLE, INLINE, KERNEL, STATIC, Archive, Link
 from generated.render import render_source
 
@@ -105,6 +106,10 @@ def test_quick_seeds_use_every_shape_of_source_and_graph():
     used = set().union(*map(features_of, QUICK_SEEDS))
     shapes = [f for f in (*IN_SOURCES, *IN_GRAPHS) if not f.startswith("edit")]
     assert [f for f in (*shapes, "bfd", "gold", "lld", "mold") if f not in used] == []
+
+
+def test_quick_seeds_have_every_kind_of_identity():
+    assert set(map(identities.kind_of, QUICK_SEEDS)) == set(identities.KINDS)
 
 
 def test_an_edit_changes_its_own_source_and_no_other():

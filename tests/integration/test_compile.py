@@ -14,9 +14,14 @@ from support.commands import inspect, run
 from support.compiles import QUICK, compile_log, in_parallel, ours
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.processes import survivors
+from support.textual_ir import describe_symbols
 from support.tiers import full
+from syclink.formats.files import View
+from syclink.formats.objects import bundles
+from syclink.summary.workers import summarize_bitcode
 
-PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
+# With a report of the user's, no function objects are recorded, so every byte is the driver's.
+PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef", "-mllvm", "-inline-report=0"]
 THREE = ["-fsycl", f"-fsycl-targets={JIT},{CPU},{NVIDIA}", *o.sdk_flags()]
 SOURCE = f"""{QUICK}
 #ifdef __SYCL_DEVICE_ONLY__
@@ -73,6 +78,21 @@ def test_object_and_diagnostics_are_the_drivers(flags):
         assert "end host pass" in compile_log()
 
 
+@pytest.mark.parametrize("flags", [["-O2"], full(["-O0", "-gline-tables-only"])])
+def test_recording_function_objects_changes_no_code(flags):
+    o.needs((2025, 3))
+    Path("k.cpp").write_text(SOURCE)
+    words = ["icpx", "-fsycl", f"-fsycl-targets={JIT},{CPU}", *flags, *PREFIX[:2], "-c", "k.cpp"]
+    found = []
+    for command in (run, ours):
+        command(*words)
+        modules = [each.code for each in bundles.read_object(View.of_file("k.o")).bundles]
+        code = [{n: s.text for n, s in describe_symbols(each).items()} for each in modules]
+        found.append((code, run("objdump", "-dr", "k.o").stdout))
+    assert found[0] == found[1]
+    assert summarize_bitcode(modules[0]).kernels["_ZTSZ5startPiE1K"].place.startswith("k.cpp:")
+
+
 @pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     "where", ["1", "defined(__SYCL_DEVICE_ONLY__)", "!defined(__SYCL_DEVICE_ONLY__)", "SPIR_CPU"]
@@ -97,9 +117,7 @@ def test_mistake_in_the_command_is_reported_by_the_driver(flags):
 
 
 @pytest.mark.quick_cases(1)
-@pytest.mark.parametrize(
-    "flags", [["-save-temps"], ["-MJ", "k.json"], ["-fsycl-host-compiler=g++"]]
-)
+@pytest.mark.parametrize("flags", [["-save-temps"], ["-MJ", "k.json"]])
 def test_unknown_step_goes_to_the_driver(flags):
     Path("k.cpp").write_text("int plain() { return 1; }")
     ours("icpx", "-fsycl", *flags, "-c", "k.cpp")

@@ -25,15 +25,7 @@ def test_further_seed(seed, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="Syclink refuses these needlessly")
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(1482, id="function pointers ahead of time, prelinked"),
-        pytest.param(1274, id="memory sanitizer with split mode off, prelinked"),
-        pytest.param(10691, id="thread sanitizer with split mode off, shared"),
-    ],
-)
-def test_seed_with_a_known_fault(seed, tmp_path):
-    """The manual announces no finding for these, and with --allow they print the right values."""
-    assert check_seed(seed, tmp_path / "program").faults == []
+@pytest.mark.parametrize("seed", [1274, 10691], ids=["memory, prelinked", "thread, shared"])
+def test_sanitizers_variable_is_no_state_that_needs_one_image(seed, tmp_path):
+    outcome = passing_outcome(seed, tmp_path / "program")
+    assert (outcome.program.split, outcome.findings) == ("off", [])

@@ -3,13 +3,14 @@
 tests/unit/plan/ has the rules. These tests show that real bitcode gives the right fingerprints.
 """
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from support import objects as o
 from support.commands import ROOT, link, output_of, plan, run, shared
-from support.compiles import QUICK
+from support.compiles import QUICK, compile_text
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.tiers import full
 
@@ -93,11 +94,14 @@ FEW_WAYS = ["-DMORE_CALLERS", "-foffload-fp32-prec-div", "-fno-inline", "-fwrapv
     ids=["few", "all", "nvidia", "amd"],
 )
 def test_one_kernel_built_in_many_ways_is_no_conflict(target, ways):
-    objects = [
-        o.from_text(f"way{way}", TEMPLATES, target, "-O2", way, ENTRY=f"entry{number}")
-        for number, way in enumerate(["-O2", *ways])
-    ]
-    assert [each["message"] for each in plan("-shared", *objects, status=None)["findings"]] == []
+    flags = [f"-fsycl-targets={target}", *o.sdk_flags(), "-O2"]
+    Path("templates.hpp").write_text(TEMPLATES)
+    for how in ({}, {"env": {"SYCLINK_DISABLE": 1}}):
+        objects = [
+            compile_text(f"way{n}", '#include "templates.hpp"', *flags, way, f"-DENTRY=e{n}", **how)
+            for n, way in enumerate(["-O2", *ways])
+        ]
+        assert [f["message"] for f in plan("-shared", *objects, status=None)["findings"]] == []
 
 
 def named_fill(name, captures, value, *flags, targets=JIT):
@@ -116,10 +120,70 @@ def test_arguments_are_compared_where_bodies_cannot_be():
         assert "Fill has different arguments" in link("-shared", one, other, status=1).stderr
 
 
-@pytest.mark.full
-def test_bodies_are_compared_if_only_one_divides():
-    inputs = [named_fill("one", "float a", "a + *p"), named_fill("two", "float a", "a / *p")]
-    assert "Fill has different bodies" in link("-shared", *inputs, status=1).stderr
+def step(entry, expression):
+    body = f"on_device<class Step>(8, [](int x) {{ return {expression}; }})"
+    return f'class Step;\nextern "C" int {entry}() {{ return {body}; }}'
+
+
+# A loop this long is past what a trial run follows, so only the compile's record tells.
+LONG = "({{ for (int i = 0; i < 999 * x; ++i) x = x * {} % 1001; x; }})"
+
+
+@pytest.mark.every_compiler
+@pytest.mark.parametrize("level", ["-O2", full("-O0")])
+def test_one_name_for_two_function_objects_conflicts_unless_their_code_is_the_same(level):
+    one = compile_text("one", step("first", LONG.format(3)), level)
+    link(o.main(), one, compile_text("same", step("second", LONG.format(3)), level))
+    first, second = output_of().split()
+    assert first == second
+    other = compile_text("other", step("second", LONG.format(5)), "-O1")
+    message = link(o.main(), one, other, status=1).stderr
+    assert f"{CONFLICT}: kernel Step has different bodies" in message
+    assert re.search(r"defined at one.cpp:3\S* and other.cpp:3", message)
+
+
+@pytest.mark.quick_cases(2)
+@pytest.mark.parametrize(("one", "other"), [("x + 1", "x / 2"), ("x * 3", "x * 5"), ("x", "7")])
+def test_small_kernels_that_plain_icpx_compiled_conflict_if_their_results_differ(one, other):
+    inputs = o.from_text("one", step("first", one)), o.from_text("two", step("second", other))
+    assert "Step has different bodies" in link(o.main(), *inputs, status=1).stderr
+
+
+CHECKED = """
+extern "C" SYCL_EXTERNAL void __assert_fail(const char *, const char *, unsigned, const char *);
+template <class T> class Twice;
+template <class T> int twice(T value) {
+  return on_device<Twice<T>>(value, [](int x) {
+#ifndef NDEBUG
+    if (x < 0) __assert_fail("x >= 0", __FILE__, __LINE__, "twice");
+#endif
+    return 2 * x;
+  });
+}"""
+
+
+@pytest.mark.quick_cases(2)
+@pytest.mark.parametrize("by_syclink", [True, False])
+@pytest.mark.parametrize(
+    ("path", "flags"), [("../include/k.hpp", []), ("k.hpp", ["-DNDEBUG"]), ("k.hpp", ["-O0", "-g"])]
+)
+def test_headers_kernel_is_one_kernel_whatever_its_path_and_flags(path, flags, by_syclink):
+    Path("include").mkdir()
+    Path("include/k.hpp").write_text(CHECKED)
+    how = {} if by_syclink else {"env": {"SYCLINK_DISABLE": 1}}
+    text = '#include "{}"\nextern "C" int {}() {{ return twice({}); }}'
+    one = compile_text("one", text.format("k.hpp", "first", 1), "-Iinclude", **how)
+    two = compile_text("sub/two", text.format(path, "second", 2), "-Iinclude", *flags, **how)
+    link(o.main(), one, two, options=["--strict"])
+    assert output_of() == "2 4"
+
+
+def test_stored_record_of_function_objects():
+    """The sample is step("first", LONG.format(3)) as one.cpp."""
+    o.needs((2025, 3))
+    other = compile_text("other", step("second", LONG.format(5)))
+    stored = ROOT / "tests/stored/function-objects-1.o"
+    assert "defined at one.cpp:3" in link(o.main(), stored, other, status=1).stderr
 
 
 def file_local(name, value, targets=JIT, *flags):
@@ -194,4 +258,6 @@ def test_stored_kernel_record():
     o.needs((2025, 3))
     for value, status in ((11, 0), (12, 1)):
         link("-shared", o.second(JIT, KERNEL="Same", VALUE=value), output="plugin.so")
-        run("syclink", "check", ROOT / "tests/stored/record-1", "plugin.so", status=status)
+        files = ROOT / "tests/stored/record-1", "plugin.so"
+        message = run("syclink", "check", "--strict", *files, status=status).stderr
+    assert "note[not-checked]: kernel Same is in both" in message

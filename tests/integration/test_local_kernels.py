@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import inspect, link, output_of, run, shared
-from support.compiles import QUICK, ours
+from support.compiles import QUICK, compile_text, ours
 from support.objects import CPU, JIT
+from support.tiers import full
 from syclink.formats.symbol_names import is_file_local
 
 SOURCE = """#include <sycl/sycl.hpp>
@@ -97,11 +98,12 @@ def test_file_local_is_what_has_internal_linkage_on_the_host():
     assert 0.2 < sum(kind == "t" for kind, _ in rows) / len(rows) < 0.9
 
 
-def compile_local(value, folder="."):
+def compile_local(value, folder=".", project=""):
     Path(folder).mkdir(exist_ok=True)
     text = f"{QUICK}\nstatic void fill(int *p) {{ unnamed([=] {{ *p = {value}; }}); }}\n"
     Path(folder, "k.cpp").write_text(f"{text}void call{value}(int *p) {{ fill(p); }}\n")
-    ours("icpx", "-fsycl", "-fPIC", "-c", Path(folder, "k.cpp").absolute(), cwd=folder)
+    source, named = Path(folder, "k.cpp").absolute(), {"SYCLINK_PROJECT": project}
+    ours("icpx", "-fsycl", "-fPIC", "-c", source, cwd=folder, env=named if project else {})
     return f"{folder}/k.o"
 
 
@@ -109,24 +111,81 @@ def symbols_of(file):
     return [kernel["symbol"] for kernel in inspect(file)["kernels"]]
 
 
-def test_names_depend_on_neither_the_checkout_nor_the_other_kernels(cache):
-    (name,) = symbols_of(compile_local(1, "checkout"))
+def test_names_in_a_project_depend_on_neither_the_checkout_nor_the_other_kernels(cache):
+    (name,) = symbols_of(compile_local(1, "checkout", "demo"))
     link("-shared", "checkout/k.o")
-    assert " 0 built" in link("-shared", compile_local(1, "other"), options=["--summary"]).stderr
+    again = compile_local(1, "other", "demo")
+    assert " 0 built" in link("-shared", again, options=["--summary"]).stderr
     with open("other/k.cpp", "a") as file:
         file.write("void more(int *p) { entry<class More>([=] { *p = 0; }); }\n")
-    ours("icpx", "-fsycl", "-c", "k.cpp", cwd="other")
+    ours("icpx", "-fsycl", "-c", "k.cpp", cwd="other", env={"SYCLINK_PROJECT": "demo"})
     assert name in symbols_of("other/k.o")
 
 
-def test_link_stops_if_two_objects_share_a_prefix():
-    one, two = compile_local(1, "a"), compile_local(2, "b")
-    expected = "error[duplicate-unique-prefix]"
-    assert expected in link("-shared", one, two, status=1).stderr
-    assert expected in link("-shared", one, *shared("b", two), status=1).stderr
-    run("ld", "-r", one, two, "-o", "both.o")
-    assert expected in link("-shared", "both.o", status=1).stderr
+def test_files_that_are_built_apart_share_no_name():
+    link("-shared", compile_local(1, "a"), compile_local(2, "b"), options=["--strict"])
+    assert len(symbols_of("app")) == 2
+
+
+def test_link_stops_if_one_prefix_gives_two_kernels_one_name():
+    one, two = compile_local(1, "a", "same"), compile_local(2, "b", "same")
+    for inputs in ([one, two], [one, *shared("b", two)]):
+        message = link("-shared", *inputs, status=1).stderr
+        assert "error[kernel-name-conflict]" in message and "one unique prefix" in message
     link("-shared", one, *shared("a", shutil.copy(one, "copy.o")), options=["--strict"])
+
+
+@pytest.mark.every_compiler
+def test_equal_copies_of_a_headers_kernel_are_built_once():
+    Path("k.hpp").write_text(f"{QUICK}static void fill(int *p) {{ unnamed([=] {{ *p = N; }}); }}")
+    text = '#include "k.hpp"\nvoid {}(int *p) {{ fill(p); }}'
+    values = {"a": 1, "b": 1, "c": 2}
+    objects = [compile_text(name, text.format(name), f"-DN={n}") for name, n in values.items()]
+    link("-shared", *objects, options=["--strict"])
+    assert len(symbols_of("app")) == 2
+
+
+BY_HOST_COMPILER = """#include <sycl/detail/core.hpp>
+#include <sycl/usm.hpp>
+namespace { struct Fill { int *p; void operator()() const { *p = VALUE; } }; }
+extern "C" int ENTRY() {
+  sycl::queue queue;
+  int *p = sycl::malloc_shared<int>(1, queue);
+  queue.single_task(Fill{p}).wait();
+  return *p;
+}
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-fsycl-host-compiler=g++", "-fsycl-host-compiler-options=-w -fPIC -std=c++17"],
+        ["--offload-new-driver", "-foffload-lto=thin", "-fPIC"],
+    ],
+    ids=["host-compiler", "thin-lto"],
+)
+def test_each_edit_of_one_source_runs_its_own_kernel(flags):
+    """PyTorch builds each edit in the same place, and loads it beside the one before."""
+    for entry, value in (("first", 1), ("second", 2)):
+        Path("k.cpp").write_text(
+            f"#define ENTRY {entry}\n#define VALUE {value}\n{BY_HOST_COMPILER}"
+        )
+        output = "k.o" if "g++" in flags[0] else f"{entry}.o"
+        ours("icpx", "-fsycl", *flags, "-c", "k.cpp", "-o", output)
+        link("-shared", output, output=f"{entry}.so", options=["--strict"])
+    link(o.main(), "-Wl,--no-as-needed", "./first.so", "./second.so", options=["--strict"])
+    assert output_of() == "1 2"
+
+
+@pytest.mark.parametrize("flags", [[], full(["-flto"])])
+def test_kernel_keeps_its_name_if_the_host_code_does_not_take_it_from_the_header(flags):
+    """launch.hpp asks the compiler for a kernel's name, as later releases' headers do."""
+    text = """namespace { class Local; }
+    extern "C" int first() { return on_device<Local>(1, [](int x) { return x + 1; }); }"""
+    link(o.main(), compile_text("k", text, *flags), *flags, options=["--strict"])
+    assert (output_of(), symbols_of("app")) == ("2", ["_ZTSN12_GLOBAL__N_15LocalE"])
 
 
 def test_sources_on_a_link_line_are_renamed_too():

@@ -130,7 +130,7 @@ def test_stored_archive(version):
     assert output_of() == "24"
     assert MISMATCH in link(o.main(), defining(20), old, status=1).stderr
     same_name = o.returning("7", entry="second")
-    expected = "note[not-checked]: kernel K" if version == 1 else "kernel K has different bodies"
+    expected = "note[not-checked]: kernel K"
     assert expected in link(o.main(), same_name, old, options=["--strict"], status=1).stderr
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from support import objects as o
-from support.commands import link, output_of, run
+from support.commands import link, output_of, run, shared
+from support.compiles import compile_text
 from support.objects import CPU
 from syclink.formats.files import View
 from syclink.formats.objects import bundles
@@ -92,6 +93,29 @@ def test_sources_of_one_command_share_no_prefix():
         run("icpx", "-fsycl", our_flags()[-1], "-c", "a.cpp", "a-b.cpp")
         prefixes |= {prefix_of("a.o"), prefix_of("a-b.o")}
     assert len(prefixes) == 2
+
+
+def with_variable(name, variable, value):
+    """Compile a source whose prefix is given, and that has a `static` device global."""
+    text = f"""#include "device_global.hpp"
+    static Global<int> {variable};
+    int {name}() {{ return on_device<class K{name}>(1, [](int) {{ return {variable}.get(); }}); }}
+    int value_{name} = {value};"""
+    prefix = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
+    return compile_text(name, f"class K{name};\n{text}", "-std=c++20", *prefix)
+
+
+def test_only_private_names_that_collide_stop_a_link_or_a_check():
+    expected = "error[duplicate-unique-prefix]"
+    one, same, other = (with_variable(*each) for each in zip("abc", "xxy", "123", strict=True))
+    link("-shared", one, other, options=["--strict"])
+    assert expected in link("-shared", one, same, status=1).stderr
+    assert expected in link("-shared", one, *shared("b", same), status=1).stderr
+    run("ld", "-r", one, same, "-o", "both.o")
+    assert expected in link("-shared", "both.o", status=1).stderr
+    shared("a", one), shared("c", other)
+    assert expected in run("syclink", "check", "liba.so", "libb.so", status=1).stderr
+    run("syclink", "check", "--strict", "liba.so", "libc.so")
 
 
 def prefix_of(name):

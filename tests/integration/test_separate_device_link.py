@@ -74,7 +74,7 @@ def test_final_link_refuses_images_of_other_code():
     assert "prelinked-mismatch" in link(o.main(), caller, changed, "images.o", status=1).stderr
     device_link(o.first(JIT))
     message = link(o.main(), o.first(JIT, VALUE=12), "images.o", status=1).stderr
-    assert "kernel A has different bodies" in message
+    assert "images.o was prelinked with other code for A" in message
 
 
 def test_step_takes_the_members_that_the_host_link_will():

@@ -107,3 +107,24 @@ def test_kernel_that_the_compiler_splits_from_its_virtual_functions():
     link(*inputs, options=["--allow", "undefined-device-symbol"], quiet=False)
     assert "Symbols not found" in run("./app", status=-6).stderr
     run("syclink", "check", "app", status=1)
+
+
+def with_common_kernel(number, uses_virtuals=0):
+    o.needs((2025, 1))
+    return o.compiled("virtuals.cpp", JIT, PART=number, COMMON=1 + uses_virtuals)
+
+
+@pytest.mark.full
+def test_library_and_its_consumer_both_have_a_kernel_and_use_rand():
+    link(o.main(), with_common_kernel(2), *shared("shapes", with_common_kernel(1)))
+    assert output_of() == "4 4"
+
+
+@pytest.mark.full
+def test_kernel_in_two_images_that_the_runtime_links_stops_the_link():
+    inputs = [o.main(), with_common_kernel(2, 1), *shared("shapes", with_common_kernel(1, 1))]
+    assert "two images with virtual functions" in link(*inputs, status=1).stderr
+    link(*inputs, options=["--allow=duplicate-device-symbol"])
+    run("./app", status="failure")
+    message = run("syclink", "check", "app", "libshapes.so", status=1).stderr
+    assert "error[duplicate-device-symbol]" in message

@@ -21,6 +21,20 @@ struct Shape {
 Shape *make_shape(sycl::queue &queue);
 SYCL_EXTERNAL void construct(Shape *shape);
 
+#ifdef COMMON // both parts have this kernel, which constructs an object if COMMON is 2
+extern "C" SYCL_EXTERNAL int rand();
+inline void common(sycl::queue &queue, Shape *shape) {
+  queue.single_task([=] {
+#if COMMON == 2
+    new (shape) Shape;
+#else
+    *(int *)shape = rand();
+#endif
+  });
+}
+__attribute__((used)) static auto *keep = common;
+#endif
+
 #if PART == 1
 #ifdef POINTER // this needs -Xclang -fsycl-allow-func-ptr
 [[intel::device_indirectly_callable]] int one() { return ON_DEVICE(1); }

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from support.commands import run
+from support.commands import ROOT, run
 
 QUICK = """
 template <class Name, class Body> [[clang::sycl_kernel]] void entry(const Body &body) { body(); }
@@ -36,3 +36,12 @@ def in_parallel(*command, tokens=7, env=None, **keywords):
 
 def compile_log():
     return Path("log").read_text()
+
+
+def compile_text(name, text, *flags, **keywords):
+    """Write `name`.cpp, which may use tests/sources/launch.hpp, and return our compile's object."""
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(f"{name}.cpp").write_text(f'#include "launch.hpp"\n{text}\n')
+    words = ["-fsycl", "-w", "-fPIC", f"-I{ROOT}/tests/sources", *flags]
+    ours("icpx", *words, "-c", f"{name}.cpp", "-o", f"{name}.o", **keywords)
+    return f"{name}.o"

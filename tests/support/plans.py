@@ -86,7 +86,7 @@ def device_global(name, image_scope=False, unique_id="", **fields):
 def kernel(name, *uses, body="", weight=10, source="", **fingerprint):
     fields = {"linkage": "weak_odr", "kind": summary.KERNEL, "marked": False, "source": source}
     item = function(name, *uses, body=body, weight=weight, **fields)
-    usual = {"options": "-O2", "calls": uses}
+    usual = {"calls": uses, "function_object": body or name}
     return item._replace(fingerprint=KernelPrint(body or name, **usual | fingerprint))
 
 
@@ -123,6 +123,9 @@ class Shared(NamedTuple):
     """For each target, maps what its images export to a variable that this reaches, or to ""."""
     code_fields: dict = {}  # noqa: RUF012
     """The fields of its LinkedCode that come from its sections."""
+    weak: frozenset[str] = frozenset()
+    relocated: frozenset[str] = frozenset()
+    """The symbols that its host code gets from the loader. With -Bsymbolic there are none."""
 
 
 def _with_declarations(symbols):
@@ -240,7 +243,7 @@ def separate_link(label, *line, by_syclink=True, **choices):
 class Host(request.HostLink):
     """What the host link does with symbols. It keeps only the --as-needed libraries in `needs`."""
 
-    FIELDS = ("defines", "imports", "mentions", "hides", "needs")
+    FIELDS = ("defines", "imports", "mentions", "hides", "needs", "exports")
 
     def __init__(self, flavour, groups, answers):
         super().__init__(flavour, groups)
@@ -254,6 +257,9 @@ class Host(request.HostLink):
 
     def mentions(self, symbol):
         return self.defines(symbol) or self.imports(symbol) or symbol in self._answers["mentions"]
+
+    def exports(self, symbol):
+        return symbol in self._answers["exports"]
 
     def keeps(self, library):
         return library.label in self._answers["needs"]
@@ -346,6 +352,12 @@ class Facts:
 
     def defines_on_host(self, library, symbol):
         return symbol in self._files[library.label].exported
+
+    def is_weak_on_host(self, library, symbol):
+        return symbol in self._files[library.label].weak
+
+    def bound_by_loader(self, library):
+        return self._files[library.label].relocated
 
     def has_host_code(self, library, symbol):
         names = self._files[library.label].host_code
@@ -445,5 +457,5 @@ class Link:
                 if name in known.device_globals:
                     identities[new.name] = known.device_globals[name]
         return pieces[0][1]._replace(
-            symbols=_with_declarations(symbols), kernels={}, device_globals=identities, prefixes=()
+            symbols=_with_declarations(symbols), kernels={}, device_globals=identities
         )

@@ -12,6 +12,7 @@ from syclink.formats.stored.interface import library_name
 from syclink.formats.symbol_names import private_ids_in
 from syclink.inputs.linked_code import of_library
 from syclink.plan.checks.device_globals import Storage, doubled
+from syclink.plan.checks.images import kernels_linked_twice
 from syclink.plan.checks.kernel_conflicts import Holder, conflicts_among, holders_of
 from syclink.plan.checks.private_names import collisions_among, users_of
 from syclink.plan.findings import Finding
@@ -30,6 +31,10 @@ def findings_between(given: Sequence[Contents]) -> Iterator[Finding]:
     yield from conflicts_among(h._replace(exclusive_group=groups[h.label]) for h in holders)
     users = (user for code in codes for user in users_of(code))
     yield from collisions_among([u._replace(exclusive_group=groups[u.label]) for u in users])
+    linking = (each for each in files if any(image.virtual_sets for image in each.images))
+    for pair in itertools.combinations(linking, 2):
+        if groups[pair[0].label] != groups[pair[1].label]:
+            yield from kernels_linked_twice({each.label: each.images for each in pair})
     storages = {each.label: found for each in files if (found := _storages(each))}
     for one, other in itertools.combinations(storages, 2):
         if groups[one] != groups[other]:

@@ -93,6 +93,10 @@ def _with_suffix(module: View, code: Code) -> bytes:
         if is_linked
         and each.defined
         and not summary.INDIRECT.isdisjoint(each.attributes)
-        and (each.linkage != summary.STRONG or name in code.prelinked_virtuals)
+        and (
+            each.linkage != summary.STRONG
+            or name in code.prelinked_virtuals
+            or _USES_SET.isdisjoint(each.attributes)  # each image that points to it gets a copy
+        )
     }
     return edit.rename(module, lambda name: names.get(name, name))

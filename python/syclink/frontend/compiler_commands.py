@@ -41,10 +41,16 @@ def compile_sources(
         *launcher, driver = (given := DriverLine.of_command(command)).program
         prefix = unique_prefix.flag(unique_prefix.derive(line, source, line.output))
         flags = [prefix, *side_files.naming_flags(line, source), *given.arguments]
-        status = run_compile(launcher, DriverLine([driver], flatten(flags)), cache, backend_by_units)
+        status = run_compile(
+            launcher, DriverLine([driver], flatten(flags)), cache, backend_by_units
+        )
         side_files.move_others(line, output)
         if status:
             raise ReportedError
         arguments[index] = (output,)
     # Given -MJ, the driver would empty the file that the compiles wrote.
-    return [a for a in arguments if not is_language(a) and not flag_table.has(a, flag_table.DEPENDENCIES)]
+    return [
+        a
+        for a in arguments
+        if not is_language(a) and not flag_table.has(a, flag_table.DEPENDENCIES)
+    ]

@@ -8,7 +8,7 @@ from syclink.errors import ToolError, some_of
 from syclink.formats import elf
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
-from syclink.formats.images.table import read_entries, read_images
+from syclink.formats.images.table import VIRTUAL_FUNCTIONS, read_entries, read_images
 from syclink.formats.objects import compiled_symbols, markers
 from syclink.formats.short_names import short_name
 from syclink.formats.stored import interface
@@ -17,7 +17,7 @@ from syclink.inputs.reading import Inputs
 from syclink.inputs.selection import Selection
 from syclink.inputs.trial_link import Trial
 from syclink.linkline import ld
-from syclink.plan.checks.images import rival_images
+from syclink.plan.checks.images import kernels_linked_twice, rival_images
 from syclink.plan.findings import Finding, finding
 from syclink.plan.showing import explain
 from syclink.targets.target import SPIR64_GEN
@@ -48,6 +48,11 @@ def verify_output(
         images = [image for image in read_images(linked) if image.target.is_intel_gpu]
         fix = "prelink its archives again, and run its -fsycl-link steps through Syclink"
         findings += rival_images(output, images, fix)
+    if linked.view.find(VIRTUAL_FUNCTIONS.encode()) >= 0:
+        libraries = (each for each in inputs.catalog.libraries if each.runtime_abi)
+        views = (View.of_file(inputs.catalog.file_of(each).path, each.label) for each in libraries)
+        files = {output: read_images(linked)} | {v.label: read_images(elf.Elf(v)) for v in views}
+        findings += (each for each in kernels_linked_twice(files) if output in each.files)
     if copied := selection.plan.interposable:
         dynamic = symbol_names(linked.view, dynamic=True)
         overridden = sorted(copied.keys() & dynamic.defined - dynamic.weak)

@@ -35,7 +35,8 @@ WORK_GROUP_MEMORY = 3
 STATE, IMAGE_STATE = "state", "image state"
 
 _REPETITIVE = ("kind", "linkage", "state", "aspects", "source", "spelling", "exposes")
-INDIRECT = frozenset(("indirectly-callable", "referenced-indirectly"))
+POINTER_TARGET = "referenced-indirectly"
+INDIRECT = frozenset(("indirectly-callable", POINTER_TARGET))
 """These attributes mark a virtual function, and one that is called through a pointer."""
 
 
@@ -166,8 +167,8 @@ def decode(data: bytes) -> Summary:
         values = list(map(tuple if field in ("aspects", "exposes") else shared, values))
         columns[field] = map(values.__getitem__, indexes)
     kernels = {
-        shared(name): KernelPrint._make((*first, tuple(calls), tuple(types), results))
-        for name, (*first, calls, types, results) in prints.items()
+        shared(name): KernelPrint._make((*first, tuple(calls), tuple(types), results, a, b))
+        for name, (*first, calls, types, results, a, b) in prints.items()
     }
     return Summary(symbols_of(columns), kernels, *rest)._replace(
         device_globals={name: DeviceGlobal(*row) for name, row in variables.items()},

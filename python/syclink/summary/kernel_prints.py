@@ -4,6 +4,7 @@ No guard hashes them, but libraries and prelinked archives store them for later 
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 
 from syclink import summary
@@ -17,6 +18,7 @@ from syclink.summary.merkle import components, deep_digests, reaching
 
 _SETTLED = frozenset((summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR))
 """A link cannot replace a definition with one of these linkages by other code."""
+_DIAGNOSTIC = re.compile(r"assert_?fail|printf|llvm\.trap")
 
 
 def image_prints(image: Image, recorded: Mapping[str, KernelPrint]) -> dict[str, KernelPrint]:
@@ -49,12 +51,16 @@ def kernel_prints(symbols: dict[str, DeviceSymbol], code: ModuleCode) -> dict[st
     exact = deep_digests(kernels, children.__getitem__, lambda name: symbols[name].digest, str)
     nameless = deep_digests(kernels, children.__getitem__, without_names, str)
     calls = _calls(kernels, symbols, children)
+    diagnosing = reaching(
+        filter(_DIAGNOSTIC.search, symbols), {n: s.mentions for n, s in symbols.items()}
+    )
     compiler, prints = digest(code.producer)[:8], {}
     for name in kernels:
         runs, body = code.function_objects.get(name, FunctionObject()), code.bodies[name]
         arguments = (compiler, *body.arguments)
+        called = tuple(sorted(calls[name]))
         prints[name] = KernelPrint(
-            exact[name], nameless[name], *runs, tuple(sorted(calls[name])), arguments, body.results
+            exact[name], nameless[name], *runs, called, arguments, body.results, name in diagnosing
         )
     return prints
 

@@ -4,10 +4,14 @@ import zlib
 
 from syclink.formats.stored.kernel_print import Results
 
+ARGUMENTS = 1 << 62
+"""The address of a kernel's arguments."""
+
 
 def initial_word(address: int) -> int:
     """Return the made-up content of four bytes of memory. This must never change."""
-    return zlib.crc32(address.to_bytes(8, "little")) % 4093 + 2
+    word = zlib.crc32(address.to_bytes(8, "little")) % 4093 + 2
+    return 4 * word if address >= ARGUMENTS else word  # a pointer argument must be aligned
 
 
 def differ(one: Results, other: Results) -> bool:

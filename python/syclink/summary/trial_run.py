@@ -18,7 +18,7 @@ from syclink.summary import instructions as op
 from syclink.summary.instructions import Code, Instruction
 from syclink.summary.kernel_arguments import Argument
 from syclink.summary.pool import ARGUMENT, CONSTANT, KINDS, SYMBOL, Pool
-from syclink.summary.results import initial_word
+from syclink.summary.results import ARGUMENTS, initial_word
 
 MOST_INSTRUCTIONS = 100
 _MOST_STEPS, _MOST_RESULTS = 400, 8
@@ -26,7 +26,6 @@ _FLOAT, _DOUBLE, _INTEGER, _ARRAY, _VECTOR, _POINTER = 3, 4, 7, 11, 12, 25
 _STRUCTURES = (18, 20)
 _NULL, _INTEGER_CONSTANT, _FLOAT_CONSTANT = 2, 4, 6
 _TOLERANCE = 1e-3
-_ARGUMENTS = 1 << 62
 # The kernel runs as the last of four work items, in one group.
 _BUILTINS = {"InvocationId": 3, "GlobalSize": 4, "WorkgroupSize": 4, "NumWorkgroups": 1}
 _BUILTINS |= {"WorkgroupId": 0, "GlobalOffset": 0}
@@ -200,7 +199,7 @@ class _Run:
         index, kind = divmod(key, KINDS)
         if kind == ARGUMENT:
             position, type_id, is_by_address = self._arguments[index]
-            address = Integer(_ARGUMENTS + (position << 20), 64)
+            address = Integer(ARGUMENTS + (position << 20), 64)
             return address if is_by_address else self._load(address, type_id)
         if kind == SYMBOL:
             return self._pool.describe(key).label
@@ -267,7 +266,7 @@ class _Run:
         return None
 
     def _store(self, address: int, value: Value) -> None:
-        if address % 4 or not 0 <= address < _ARGUMENTS:
+        if address % 4 or not 0 <= address < ARGUMENTS:
             raise _UnknownEffectError
         if isinstance(value, Integer) and value.bits in (32, 64):
             for shift in range(0, value.bits, 32):

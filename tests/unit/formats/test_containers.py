@@ -10,6 +10,7 @@ from syclink.formats.files import View
 from syclink.formats.objects import archive, bundles
 from syclink.formats.source_names import demangle
 from syclink.formats.stored import interface
+from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.targets.target import SPIR64
 
 BITCODE = b"BC\xc0\xde" + struct.pack("<II", 0x35, 1) + b"body"
@@ -61,7 +62,9 @@ def test_archive_names():
 
 
 def test_interface_round_trip():
-    kernels = {"K": interface.KernelPrint("d", "o", ("f",))}
+    kernels = {
+        "K": KernelPrint("d", "n", "o", "k.cpp:1:2", True, "s", ("f",), ("a",), {"10": 1}, True)
+    }
     original = interface.Interface(
         "icpx", {SPIR64: interface.Offer({"f": "guard"}, kernels, False)}
     )

@@ -6,6 +6,7 @@ from support.plans import CPU, JIT, SM_80, archive, function, kernel, link, obj,
 from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.plan.checks.kernel_conflicts import Holder, conflicts_among
 from syclink.plan.request import OutputKind
+from syclink.summary.results import initial_word
 
 CONFLICT = "kernel-name-conflict"
 LOCAL = "_ZTSN12_GLOBAL__N_15LocalE"
@@ -35,6 +36,21 @@ def test_one_name_with_two_bodies_conflicts_in_any_kind_of_file(first, second):
     assert link(one, FORMS[second](holding("one")._replace(label="same"))).findings == []
 
 
+def twin(body, **fingerprint):
+    """One inline function object, whose code is `body`."""
+    return holding(body, **{"function_object": "f", "is_inline": True} | fingerprint)
+
+
+def differences(one, other):
+    """What the link says that the two kernels differ in, which must not depend on their order."""
+    said = [
+        [each.message.partition(" in ")[0].split()[-1] for each in link(*line).plan.findings]
+        for line in ((one, other), (other, one))
+    ]
+    assert said[0] == said[1]
+    return "".join(said[0])
+
+
 def test_kernels_that_are_not_linked_do_not_conflict():
     assert link(holding("one"), archive("lib.a", holding("two"))).findings == []
     one = holding("one", targets=[JIT, SM_80])
@@ -46,68 +62,122 @@ def test_kernels_that_are_not_linked_do_not_conflict():
 
 def test_one_name_is_reported_once():
     assert link(holding("a"), holding("b"), holding("c")).finding(CONFLICT).files == ("a", "b")
-    unlike = holding("a", options="-O0")
-    assert link(unlike, holding("b"), holding("c")).finding(CONFLICT).files == ("b", "c")
+    unknown = holding("a", function_object="")
+    assert link(unknown, holding("b"), holding("c")).finding(CONFLICT).files == ("b", "c")
 
 
 @pytest.mark.parametrize(
     ("one", "other", "differ_in"),
     [
-        ({}, {"options": "-O0"}, None),
-        ({"rounding": "fast"}, {"rounding": "exact"}, None),
-        ({"rounding": "fast", "needs_rounding": True}, {"rounding": "exact"}, None),
-        ({"rounding": "fast"}, {}, None),  # a division by a constant may become a product
-        ({"rounding": "fast", "needs_rounding": True}, {}, "bodies"),
-        ({"signed": 2, "wrapping": 1}, {"signed": 1, "wrapping": 2}, None),  # -fwrapv
-        ({"signed": 2, "wrapping": 2}, {"signed": 1, "wrapping": 1}, "bodies"),
-        ({"signed": 2, "wrapping": 1}, {"signed": 1, "wrapping": 1}, "bodies"),
-        ({"arguments": INT}, {"arguments": INT, "options": "-O0"}, None),
-        ({"arguments": INT}, {"arguments": FLOAT, "options": "-O0"}, "arguments"),
-        ({"arguments": INT}, {"arguments": (*INT, "int"), "options": "-O0"}, "arguments"),
-        ({"arguments": INT}, {"arguments": ("2025", ""), "options": "-O0"}, None),  # dropped
-        ({"arguments": INT}, {"arguments": ("2024", "float"), "options": "-O0"}, None),
-        ({"arguments": INT}, {"options": "-O0"}, None),
+        ({}, {}, ""),
+        ({"results": {"10": 1}}, {"results": {"10": 2}}, ""),  # as NDEBUG or any macro may cause
+        ({}, {"function_object": "g"}, "bodies"),
+        ({"nameless": "n"}, {"function_object": "g", "nameless": "n"}, ""),
+        ({"nameless": "n"}, {"function_object": "g", "nameless": "m"}, "bodies"),
+        ({"source": "a"}, {"source": "b"}, "bodies"),
+        ({"source": "a"}, {"source": "a"}, ""),
+        ({"source": "a"}, {}, ""),
+        ({"place": "a:1", "results": {"10": 1}}, {"place": "a:2", "results": {"10": 2}}, "bodies"),
+        ({"arguments": INT}, {"arguments": INT}, ""),
+        ({"arguments": INT}, {"arguments": FLOAT}, "arguments"),
+        ({"arguments": INT}, {"arguments": (*INT, "int")}, "arguments"),
+        ({"arguments": INT}, {"arguments": ("2025", "")}, ""),  # dropped
+        ({"arguments": INT}, {"arguments": ("2024", "float")}, ""),
+        ({"arguments": INT}, {}, ""),
     ],
 )
-def test_bodies_are_compared_unless_flags_explain_them_and_then_arguments(one, other, differ_in):
-    files = holding("one", **one), holding("other", **other)
-    for line in (files, files[::-1]):
-        said = [each.message.partition(" in ")[0] for each in link(*line).plan.findings]
-        assert said == [f"kernel K has different {differ_in}"] * bool(differ_in)
+def test_one_function_object_is_one_kernel_unless_its_arguments_differ(one, other, differ_in):
+    assert differences(twin("one", **one), twin("other", **other)) == differ_in
+
+
+def test_finding_says_where_each_function_object_is():
+    found = link(holding("a", place="a.cpp:3:9"), holding("b", place="b.cpp:4:1")).finding(CONFLICT)
+    assert dict(found.details)["defined at"] == "a.cpp:3:9 and b.cpp:4:1"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "differ_in"),
+    [
+        (None, None, ""),
+        ({"10": 1}, None, ""),
+        ({"10": 1}, {"10": 1}, ""),
+        ({"10": 1}, {"10": 2}, "bodies"),
+        ({"10": 1}, {"10": None}, ""),
+        ({"10": 1}, {}, "bodies"),
+        ({"10": initial_word(16)}, {}, ""),  # the optimizer drops a store that changes nothing
+        ({"10": [1.0, 2.0]}, {"10": [2.0, 3.0]}, ""),
+        ({"10": [1.0, 2.0]}, {"10": [2.5, 3.0]}, "bodies"),
+        ({"10": [1.0, 2.0]}, {"10": 7}, ""),
+    ],
+)
+def test_unrecorded_kernels_are_two_only_if_their_results_differ(one, other, differ_in):
+    ours = holding("one", function_object="", results=one)
+    assert differences(ours, holding("other", results=other)) == differ_in
+
+
+@pytest.mark.parametrize(("has_diagnostics", "differ_in"), [(False, "bodies"), (True, "")])
+def test_call_tells_a_kernel_from_plain_arithmetic_unless_it_may_be_for_an_assert(
+    has_diagnostics, differ_in
+):
+    calling = holding("one", function_object="", calls=("f",), has_diagnostics=has_diagnostics)
+    assert differences(calling, holding("other", results={"10": 1})) == differ_in
+
+
+def test_earlier_releases_record_gives_a_note_unless_the_kernel_is_inline():
+    old = holding("old", function_object="", is_comparable=False)
+    assert link(old, holding("new")).findings == ["not-checked"]
+    assert link(old, holding("a"), holding("b")).findings == [CONFLICT]
+    assert link(old, twin("new")).findings == link(old, holding("old")).findings == []
+
+
+def test_separate_link_must_have_a_current_copy_of_an_inline_kernel():
+    before, after, flags = (twin(body, name="_ZTS1K") for body in ("before", "after", "flags"))
+    images = p.separate_link("images.o", before, flags)
+    assert link(flags, before, images).findings == []
+    assert link(after, images).findings == ["prelinked-mismatch"]
+
+
+def test_results_of_two_compilers_are_not_compared():
+    one = holding("one", function_object="", results={"10": 1}, arguments=("2024",))
+    assert differences(one, holding("other", results={"10": 2}, arguments=("2025",))) == ""
+
+
+def unrecorded(label, *calls, functions=""):
+    items = kernel("K", body=label, calls=calls, function_object=""), *map(function, functions)
+    return obj(label, *items)
 
 
 @pytest.mark.parametrize("form", ["object", "library", "closed library"])
 def test_kernel_may_differ_by_inlining_a_function_that_its_file_defines(form):
-    calling = obj("calling", kernel("K", body="calls", calls=("f", "g")))
-    inlining = FORMS[form](obj("inlining", kernel("K"), function("f"), function("g")))
-    assert link(calling, inlining).findings == link(inlining, calling).findings == []
+    inlining = FORMS[form](unrecorded("inlining", "h", functions="fg"))
+    assert differences(unrecorded("calling", "f", "g"), inlining) == ""
 
 
 @pytest.mark.parametrize("form", ["object", "library"])
-def test_inlining_explains_no_call_to_a_function_that_the_file_lacks(form):
-    calling = obj("calling", kernel("K", body="calls", calls=("f", "g")))
-    other = FORMS[form](obj("other", kernel("K"), function("f")))
-    assert link(calling, other).findings == link(other, calling).findings == [CONFLICT]
+def test_unrecorded_kernels_are_two_if_each_has_a_call_that_the_other_cannot_have(form):
+    other = FORMS[form](unrecorded("other", "h", functions="f"))
+    assert differences(unrecorded("calling", "f", "g"), other) == "bodies"
+    assert differences(unrecorded("calling", "f", "g", "h"), other) == ""  # perhaps for an assert
 
 
 @pytest.mark.parametrize(
     ("target", "arguments", "conflicts"), [(CPU, INT, 0), (CPU, FLOAT, 1), (SM_80, FLOAT, 0)]
 )
 def test_across_targets_only_spir_arguments_are_compared(target, arguments, conflicts):
-    other = holding("other", targets=[target], arguments=arguments)
-    files = holding("one", arguments=INT), other
+    other = twin("other", targets=[target], arguments=arguments)
+    files = twin("one", arguments=INT), other
     for line in (files, files[::-1]):
         assert link(*line).findings.count(CONFLICT) == conflicts
 
 
 def test_arguments_are_compared_on_a_gpu_target_too():
-    one = holding("one", targets=[SM_80], arguments=INT)
-    other = holding("other", targets=[SM_80], arguments=FLOAT, options="-O0")
+    one = twin("one", targets=[SM_80], arguments=INT)
+    other = twin("other", targets=[SM_80], arguments=FLOAT)
     assert link(one, other).findings == [CONFLICT]
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("how", [{}, {"options": "-O0"}, {"targets": [CPU]}])
+@pytest.mark.parametrize("how", [{}, {"function_object": ""}, {"targets": [CPU]}])
 def test_file_local_kernels_conflict_unless_they_are_the_same_code(form, how):
     one = holding("one", LOCAL)
     found = link(one, FORMS[form](holding("two", LOCAL, **how)), targets=[CPU]).finding(CONFLICT)
@@ -144,19 +214,19 @@ def test_conflict_with_a_prelinked_kernel_is_a_mismatch_too():
 )
 def test_files_that_are_never_loaded_together_do_not_conflict(groups, count):
     holders = [
-        Holder(body, JIT, {"K": KernelPrint(body, "")}, exclusive_group=group)
+        Holder(body, JIT, {"K": KernelPrint(body, function_object=body)}, exclusive_group=group)
         for body, group in zip(("one", "two"), groups, strict=True)
     ]
     assert len(conflicts_among(holders)) == count
 
 
 def test_record_has_the_kernel_that_is_linked():
-    made = link(holding("one"), holding("two", options="-O0"))
+    made = link(twin("one"), twin("two"))
     assert made.plan.record[JIT].kernels["K"].digest == "one"
 
 
 def test_file_whose_functions_are_unknown_may_have_inlined_any():
-    calling, other = KernelPrint("calling", "", ("f",)), KernelPrint("other", "")
+    calling, other = KernelPrint("calling", calls=("f",)), KernelPrint("other", calls=("g",))
     holders = Holder("one", JIT, {"K": calling}), Holder("two", JIT, {"K": other})
     assert conflicts_among(holders) == []
 

@@ -215,7 +215,7 @@ def test_unknown_linkage(comdat, expected):
     assert summary_of(view).symbols["f"].linkage == expected
 
 
-def test_kernel_that_is_not_understood_is_compared_with_no_other():
+def test_kernel_that_is_not_understood_is_never_taken_for_equal():
     text = """
         define internal void @f(ptr %p) { indirectbr ptr %p, [label %l]  l: ret void }
         define spir_kernel void @opaque(ptr %p) { call void @f(ptr %p)  ret void }
@@ -223,7 +223,8 @@ def test_kernel_that_is_not_understood_is_compared_with_no_other():
     """
     one, two = (summary_of(assemble(each)).kernels for each in (text, AHEAD + text))
     assert one["plain"] == two["plain"]
-    assert one["opaque"].options != two["opaque"].options
+    assert one["opaque"].digest != two["opaque"].digest
+    assert one["opaque"].nameless != two["opaque"].nameless
 
 
 def with_operand(code, place, value):

@@ -44,8 +44,8 @@ class Image(NamedTuple):
     """On NVIDIA and AMD, maps each of those IDs to the symbol by which the runtime finds it."""
     options: str = ""
     """The options for the device's run-time compiler."""
-    uses_virtual_functions: bool = False
-    """Whether the runtime links it with the images that have virtual functions."""
+    virtual_sets: frozenset[str] = frozenset()
+    """The sets of virtual functions that it has or uses. The runtime links all images of a set."""
 
     @property
     def target(self) -> DeviceTarget:
@@ -251,7 +251,11 @@ def _image_at(memory: _Memory, record: int, field: int) -> Image:
         imports=tuple(properties.get(IMPORTS, ())),
         stored=memory.span(field),
         options=memory.text(record + 16),
-        uses_virtual_functions=VIRTUAL_FUNCTIONS in properties,
+        virtual_sets=frozenset(
+            name
+            for row in properties.get(VIRTUAL_FUNCTIONS, {}).values()
+            for name in os.fsdecode(value(row)).rstrip("\0").split(",")
+        ),
         variables={  # each value is a size and a flag
             name: any(value(row)[4:8]) for name, row in properties.get(VARIABLES, {}).items()
         },

@@ -107,9 +107,7 @@ def make_inline(view: View, names: Container[str]) -> bytes:
     with reading(view):
         module = Module(view.read())
         edited = [
-            _with_linkage(each, "linkonce_odr")
-            if each.name in names and each.defined
-            else each
+            _with_linkage(each, "linkonce_odr") if each.name in names and each.defined else each
             for each in module.symbols.values()
         ]
         return _write(module, edited, {}, _STALE_RECORDS)

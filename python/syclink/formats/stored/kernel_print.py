@@ -28,6 +28,10 @@ class KernelPrint(NamedTuple):
     """A digest of the compiler's version, then of each argument's type, or "" for a dropped one."""
     results: Results | None = None
     """What it stores in a trial run, if it is simple enough to have one."""
+    has_diagnostics: bool = False
+    """Whether it asserts or prints, which a macro such as NDEBUG may turn off, with other calls."""
+    is_comparable: bool = True
+    """False in the records that have a digest, but nothing that tells two kernels apart."""
 
 
 def write_kernels(kernels: Mapping[str, KernelPrint]) -> dict[str, Any]:
@@ -49,6 +53,8 @@ def read_kernels(rows: dict[str, Any]) -> dict[str, KernelPrint]:
             tuple(map(str, row["calls"])),
             tuple(map(str, row.get("arguments", ()))),
             None if row.get("results") is None else _results(row["results"]),
+            bool(row.get("has_diagnostics")),
+            bool(row.get("is_comparable")),
         )
         for name, row in rows.items()
     }

@@ -1,6 +1,7 @@
 """Finds faults in images that are already linked, for a final link and for `syclink check`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from syclink.driver.backend_options import misplaced_in
@@ -55,6 +56,29 @@ def faults_in(
             why="icpx gives -Xs to every target, and the CPU device then refuses the kernels",
             fix=f"{fix}, which gives {option} to ocloc alone",
         )
+
+
+def kernels_linked_twice(files: "Mapping[str, Sequence[Image]]") -> Iterator[Finding]:
+    """Report the kernels that are in two images which the runtime links for virtual functions."""
+    linked = [
+        (label, image)
+        for label, images in files.items()
+        for image in images
+        if image.virtual_sets and image.target == SPIR64
+    ]
+    for (one, ours), (other, theirs) in combinations(linked, 2):
+        common = sorted(set(ours.kernels).intersection(theirs.kernels))
+        if common and ours.virtual_sets & theirs.virtual_sets:
+            labels = list(dict.fromkeys((one, other)))
+            yield finding(
+                "duplicate-device-symbol",
+                f"two images with virtual functions, in {some_of(labels)}, "
+                f"have the kernel {some_of(map(short_name, common))}",
+                labels,
+                symbol=common[0],
+                why="the runtime links such images, and then every launch from either throws",
+                fix="launch that kernel from one file only, or give it another name in each",
+            )
 
 
 def lost_variable(unique_id: str, files: Sequence[str], target: DeviceTarget) -> Finding:

@@ -10,7 +10,7 @@ from syclink.formats.stored.kernel_print import KernelPrint
 from syclink.formats.symbol_names import is_file_local, prefix_of_kernel
 from syclink.plan.checks.private_names import PREFIX_FIX
 from syclink.plan.checks.subject import PlannedLink
-from syclink.plan.findings import Finding, finding
+from syclink.plan.findings import ERROR, Finding, finding
 from syclink.plan.request import LinkedCode
 from syclink.summary.results import differ
 from syclink.targets.target import DeviceTarget
@@ -63,14 +63,18 @@ def _by_name_alone(code: LinkedCode, holders: Sequence[Holder]) -> Iterator[Find
         if is_file_local(name):
             yield _file_local(name, labels[name], code.label)
         elif code.source:
-            yield finding(
-                "not-checked",
-                f"kernel {short_name(name)} is in both {labels[name]} and {code.label}",
-                [labels[name], code.label],
-                symbol=name,
-                why="Syclink 0.1.0 prelinked that archive, so the bodies cannot be compared",
-                fix="prelink it again",
-            )
+            yield _not_checked(name, labels[name], code.label, code.label)
+
+
+def _not_checked(name: str, one: str, other: str, old: str) -> Finding:
+    return finding(
+        "not-checked",
+        f"kernel {short_name(name)} is in both {one} and {other}",
+        [one, other],
+        symbol=name,
+        why=f"an earlier Syclink made {old}, and recorded too little to compare the two",
+        fix=f"link or prelink {old} again",
+    )
 
 
 def conflicts_among(holders: Iterable[Holder]) -> list[Finding]:
@@ -85,7 +89,8 @@ def conflicts_among(holders: Iterable[Holder]) -> list[Finding]:
         is_repeated = len({each.target for each in found}) < len(found)
         if is_repeated or any(each.label != found[0].label for each in found):
             conflicts = (_conflict(name, *pair) for pair in _pairs(name, found))
-            findings += next(filter(None, conflicts), ())
+            worst = min(filter(None, conflicts), key=lambda e: e[0].severity != ERROR, default=[])
+            findings += worst
     return findings
 
 
@@ -120,6 +125,10 @@ def _conflict(name: str, one: Holder, other: Holder) -> list[Finding]:
         what = "bodies"
     elif has_same_types and _have_other_arguments(ours, theirs):
         what, fix = "arguments", f"{fix}, or compile both from one version, with the same macros"
+    elif one.target == other.target and not (ours.is_comparable and theirs.is_comparable):
+        old = other if ours.is_comparable else one
+        is_inline = ours.is_inline or theirs.is_inline
+        return [] if is_inline else [_not_checked(name, one.label, other.label, old.label)]
     else:
         return []
     message = f"kernel {short_name(name)} has different {what} in {one.label} and {other.label}"
@@ -147,7 +156,11 @@ def _are_two(name: str, one: Holder, other: Holder) -> bool:
         return False
     if ours.results is not None and theirs.results is not None:
         return differ(ours.results, theirs.results)
-    return _has_own_call(ours, theirs, other) and _has_own_call(theirs, ours, one)
+    is_ours, is_theirs = _has_own_call(ours, theirs, other), _has_own_call(theirs, ours, one)
+    if is_ours == is_theirs:
+        return is_ours
+    calling, plain = (ours, theirs) if is_ours else (theirs, ours)
+    return plain.results is not None and not calling.has_diagnostics
 
 
 def _has_own_call(kernel: KernelPrint, other: KernelPrint, holder: Holder) -> bool:

@@ -32,6 +32,19 @@ def mismatches(link: PlannedLink) -> Iterator[Finding]:
             yield from _needing_one_image(bound, members, link.request.images.split)
 
 
+def stale_kernels(link: PlannedLink) -> Iterator[Finding]:
+    """Report the kernels of a separate device link that none of this link's objects has any more."""
+    for code in (each for each in link.request.linked if each.replaces and each.source):
+        for target, record in code.records.items():
+            modules = [each for each in link.chosen if each.target == target]
+            for name, kernel in record.kernels.items():
+                held = {m.label: link.facts.summary(m).kernels.get(name) for m in modules}
+                digests = {each.digest: label for label, each in held.items() if each}
+                if code.source and digests and kernel.digest not in digests:
+                    owner, old = next(iter(digests.values())), Binding(kernel.digest)
+                    yield _mismatch(name, target, code.source, owner, old)
+
+
 def _rebound(graph: CallGraph, members: _Members, request: Request) -> Iterator[Finding]:
     """Report each recorded binding that this link would make differently."""
     source_of = {module: source for source in request.sources for module in source.modules}

@@ -30,6 +30,7 @@ CHECKS: tuple[Callable[[PlannedLink], Iterable[Finding]], ...] = (
     device_globals.confused,
     references.uncallable_exports,
     prelinked.mismatches,
+    prelinked.stale_kernels,
     options.mixed_in_unit,
 )
 

@@ -51,7 +51,7 @@ def _kernel_units(
     bound: BoundTarget, parts: list[Part], options: UnitOptions, request: Request
 ) -> list[Unit | None]:
     """Make a unit from each part's kernels, or None if this target has none of them."""
-    graph, split = bound.graph, _split_mode(bound, request.images.split)
+    graph, split = bound.graph, _split_mode(bound, request)
     roots_of_parts = [bound.nodes_of(part.kernels) for part in parts]
     homes = {graph.modules[node]: roots for roots in roots_of_parts for node in roots}
     for node in bound.implicit_roots:
@@ -69,12 +69,20 @@ def _kernel_units(
     return [unit_for(p, r) if r else None for p, r in zip(parts, roots_of_parts, strict=True)]
 
 
-def _split_mode(bound: BoundTarget, asked: str) -> str:
-    """Choose one image for virtual functions, unless that would merge the state of `rand`."""
+def _split_mode(bound: BoundTarget, request: Request) -> str:
+    """Choose one image where the compiler would part virtual functions from their users."""
+    asked, graph = request.images.split, bound.graph
     if asked != "auto" or summary.VIRTUAL_FUNCTIONS not in bound.unsplittable:
         return asked
-    # Each source has its own state. The runtime links a SPIR-V image with other files' images,
-    # so there even one source's state would be merged with another's.
+    if bound.target == SPIR64:
+        # The runtime links these images, unless a compile could not see that a kernel needs it.
+        leading = graph.reaching(bound.kernels.values(), lambda node: graph.symbols[node].indirect)
+        is_seen = all(graph.symbols[node].linkage != summary.DECLARED for node in leading)
+        # One image would be linked with other files' images, which must not have the same kernel.
+        linked = (code.records[SPIR64].kernels for code in request.linked if SPIR64 in code.records)
+        if is_seen or not all(map(bound.kernels.keys().isdisjoint, linked)):
+            return asked
+    # Each source has its own state of `rand`, and SPIR-V would be merged with other files' too.
     most_sources = 0 if bound.target == SPIR64 else 1
     sources = (set(map(bound.source_of, names)) for names in bound.library_state_users.values())
     return "off" if all(len(each) <= most_sources for each in sources) else asked

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from syclink import summary
 from syclink.formats.files import View
 
-NOT_STATE = ("__cudart_", "SPIR_AssertHappenedMem")
+NOT_STATE = ("__cudart_", "__MsanLaunchInfo", "__TsanLaunchInfo", "SPIR_AssertHappenedMem")
 """Library variables that do not force the kernels that use them into one image.
 
-The `__cudart_` tables are constant, though libdevice does not mark them so. The other is written by
-a failed `assert` and read only by the runtime's own kernel, and a source with that is never cut.
+The `__cudart_` tables are constant, though libdevice does not mark them so. The runtime sets a
+sanitizer's variable before each launch. The last is written by a failed `assert` and read only by
+the runtime's own kernel, and a source with that is never cut.
 """
 
 

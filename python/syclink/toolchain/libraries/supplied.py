@@ -53,7 +53,7 @@ def unsupplied(images: "Sequence[tuple[Image, ImageSymbols]]") -> set[tuple[str,
         for image, symbols in images
         for name in symbols.undefined
         if not is_supplied(name, image.target) and (name not in image.imports or is_reserved(name))
-        if not (image.uses_virtual_functions and (name, image.target) in entries)
+        if not (image.virtual_sets and (name, image.target) in entries)
     }
 
 

@@ -32,17 +32,22 @@ def _share_definitions(code: str) -> None:
     """Make inline what the compiler puts into every image that needs it, such as `rand`'s state.
 
     The runtime links the images that have virtual functions, and fails if two define one symbol.
+    A `static` device global is named by its ID, so that a backend cannot drop it either.
     """
     from syclink.formats.llvm import edit
     from syclink.formats.llvm.table import read_table
-    from syclink.summary import LOCAL, STRONG
+    from syclink.summary import GLOBAL, INDIRECT, LOCAL, POINTER_TARGET
     from syclink.summary.summarize import device_globals
 
     table = read_table(view := _read(code))
     ids = device_globals(table)
     static = {n: shared_name(ids[n].unique_id) for n in ids if table.symbols[n].linkage in LOCAL}
-    own = (each for each in table.symbols.values() if each.defined and not each.is_kernel)
-    repeated = (e.name for e in own if e.linkage == STRONG and "indirectly-callable" not in e.attributes)
+    public = (each for each in table.symbols.values() if each.linkage in GLOBAL)
+    repeated = (
+        each.name
+        for each in public
+        if not each.is_function or INDIRECT.intersection(each.attributes) == {POINTER_TARGET}
+    )
     view = View.of_bytes(edit.make_inline(view, {*repeated, *static}), code)
     write_to(code, edit.rename(view, lambda name: static.get(name, name)))
 
@@ -86,12 +91,14 @@ def _read(path: str) -> View:
 def needs_edits(unit: View) -> bool:
     """Say whether `edit_image` may change any of the images that were built without it."""
     images = read_images(elf.Elf(unit))
-    return any(not all(image.variables.values()) for image in images) or any(
+    if any(not all(i.variables.values()) or (i.virtual_sets and i.target.is_jit) for i in images):
+        return True
+    return any(
         code.startswith(markers.SPIRV_MAGIC)
         and code.find(_PLACEHOLDER.encode()) >= 0
         and _PLACEHOLDER not in spirv.read_symbols(code)[1]
         for image in images
-        if image.uses_virtual_functions or image.imports or image.exports
+        if image.imports or image.exports
         for code in [image.code()]
     )
 
