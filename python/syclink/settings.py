@@ -69,7 +69,7 @@ def read_settings(
     size_limit()  # validate these two now, rather than at the end of a long link
     remote_address()
     device = sort_flags(flags, _named_targets(options), backend)
-    _refuse_unsupported(flags)
+    _refuse_unsupported(flags, device.targets)
     switches = [flag[0] for flag in flags if flag_table.has(flag, flag_table.IMPORTS)]
     imports = bool(switches) and not switches[-1].startswith("-fno-")
     linking = _shared_linking(options.shared_linking, RUNTIME if imports else COPY)
@@ -124,9 +124,12 @@ def _named_targets(options: LinkOptions) -> tuple[DeviceTarget, ...]:
     return lists.pop() if len(lists) == 1 else ()
 
 
-def _refuse_unsupported(flags: Sequence[Argument]) -> None:
-    for flag in (flag[0] for flag in flags if flag_table.has(flag, flag_table.REFUSED)):
-        raise UsageError(f"{flag} is not supported in a link of SYCL code; use `syclink prelink`")
+def _refuse_unsupported(flags: Sequence[Argument], targets: Sequence[DeviceTarget]) -> None:
+    for flag in flags:
+        if flag_table.has(flag, flag_table.REFUSED):
+            raise UsageError(f"{flag[0]} is not supported for SYCL code; use `syclink prelink`")
+        if flag_table.has(flag, flag_table.SPIR_ONLY) and not all(t.is_spir for t in targets):
+            raise UsageError(f"{flag[0]} is not supported for NVIDIA or AMD targets; drop it")
 
 
 def _shared_linking(text: str | None, default: str) -> str:

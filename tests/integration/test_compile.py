@@ -14,14 +14,13 @@ from support.commands import inspect, run
 from support.compiles import QUICK, compile_log, in_parallel, ours
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.processes import survivors
-from support.textual_ir import describe_symbols
+from support.textual_ir import print_module
 from support.tiers import full
+from syclink.formats import elf
 from syclink.formats.files import View
 from syclink.formats.objects import bundles
-from syclink.summary.workers import summarize_bitcode
 
-# With a report of the user's, no function objects are recorded, so every byte is the driver's.
-PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef", "-mllvm", "-inline-report=0"]
+PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
 THREE = ["-fsycl", f"-fsycl-targets={JIT},{CPU},{NVIDIA}", *o.sdk_flags()]
 SOURCE = f"""{QUICK}
 #ifdef __SYCL_DEVICE_ONLY__
@@ -45,7 +44,12 @@ def outcome(command, *files):
 
 def content_of(name):
     if o.release() >= (2025, 3):
-        return Path(name).read_bytes()
+        # Recording the kernels' function objects changes the bitcode's bytes, but not its IR.
+        file = elf.Elf(view := View.of_bytes(Path(name).read_bytes(), name))
+        sections = (s for s in file.sections() if "offload" not in s.name.lower() and s.size)
+        modules = (each.code for each in bundles.read_object(view).bundles)
+        code = (print_module(m).encode() if m.startswith(b"BC") else m.read() for m in modules)
+        return b"".join((*code, *(file.content(each).read() for each in sections)))
     # Older releases put a random temporary file's name into the symbol table.
     return (run("objdump", "-sr", name).stdout + run("nm", name).stdout).encode()
 
@@ -76,21 +80,6 @@ def test_object_and_diagnostics_are_the_drivers(flags):
     for command in (ours, in_parallel, in_parallel):  # the last has a header to guess with
         assert outcome(lambda command=command: command(*words), "k.o") == expected
         assert "end host pass" in compile_log()
-
-
-@pytest.mark.parametrize("flags", [["-O2"], full(["-O0", "-gline-tables-only"])])
-def test_recording_function_objects_changes_no_code(flags):
-    o.needs((2025, 3))
-    Path("k.cpp").write_text(SOURCE)
-    words = ["icpx", "-fsycl", f"-fsycl-targets={JIT},{CPU}", *flags, *PREFIX[:2], "-c", "k.cpp"]
-    found = []
-    for command in (run, ours):
-        command(*words)
-        modules = [each.code for each in bundles.read_object(View.of_file("k.o")).bundles]
-        code = [{n: s.text for n, s in describe_symbols(each).items()} for each in modules]
-        found.append((code, run("objdump", "-dr", "k.o").stdout))
-    assert found[0] == found[1]
-    assert summarize_bitcode(modules[0]).kernels["_ZTSZ5startPiE1K"].place.startswith("k.cpp:")
 
 
 @pytest.mark.quick_cases(2)

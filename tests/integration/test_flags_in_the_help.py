@@ -18,7 +18,7 @@ from support.objects import AMD, CPU, JIT, NVIDIA
 
 FLAG = re.compile(r"^  (-[^\s<,]+)(<\S+>)?( <\S+>)?", re.M)
 TOPICS = re.compile(
-    r"sycl|offload|device|cuda|gpu|rocm|ptx|-fspv|-ftarget|^-Xs|^-Xarch_.|"
+    r"sycl|offload|device|cuda|gpu|rocm|ptx|-ftarget|^-Xs|^-Xarch_.|"
     r"^--?(emit-|save-|dumpdir)|^-M"
 )
 OTHER_MODELS = re.compile(r"openmp|omptarget|hip|symbol-graph")
@@ -46,7 +46,6 @@ VALUES = {
     "-device-math-lib=": "fp64",
     "-fgpu-default-stream=": "legacy",
     "-foffload-lto=": "thin",
-    "-fspv-target-env=": "vulkan1.2",
     "-fsycl-device-code-split=": "per_kernel",
     "-fsycl-device-obj=": "spirv",
     "-fsycl-help=": "x86_64",
@@ -61,6 +60,20 @@ VALUES = {
     "-sycl-std=": "2020",
     "-Xcuda-fatbinary": "--compress-all",
 }
+# Syclink does the work of these itself, so its commands differ. The file named tests the result.
+OWN_WORK = {
+    "--offload-new-driver": "test_newer_drivers.py",
+    "-fsycl-allow-device-dependencies": "test_overrides.py",
+    "-fsycl-allow-device-image-dependencies": "test_overrides.py",
+    "-fsycl-max-parallel-link-jobs=": "test_host_linker.py",
+    "-fsycl-targets=": "test_coverage.py",
+    "-foffload-lto=": "test_local_kernels.py",
+    "-save-temps": "test_flags_of_the_driver.py",
+    "-save-temps=": "test_flags_of_the_driver.py",
+}
+# These reach NVIDIA's or AMD's backend, and change none of its code.
+FOR_THE_FRONT_END = {"fno-sycl-unnamed-lambda", "fno-gpu-rdc"}
+FOR_THE_FRONT_END |= {"stats-file=main.stats", "plugin-opt=stats-file=main.stats"}
 TARGETS = (JIT, CPU, "intel_gpu_pvc", NVIDIA, AMD)
 
 
@@ -90,7 +103,7 @@ def test_each_flag_that_takes_a_value_has_one_here():
 def options_in(commands):
     """The commands' options and libraries, without the folders and numbers that vary."""
     words = (word for line in commands for word in shlex.split(line)[1:])
-    parts = (part for word in words for part in re.split(r"[ ,]", word))
+    parts = (part for word in words for part in re.split(r"[ ,]|(?<=-opts)=", word))
     kept = (each for each in parts if each.startswith("-") and "/" not in each)
     return {re.sub(r"^--?|-[0-9a-f]{6}\b", "", each) for each in kept}
 
@@ -103,7 +116,7 @@ def plain_options(*words):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("flag", sorted(flags_in_help()))
+@pytest.mark.parametrize("flag", sorted(flags_in_help().keys() - OWN_WORK.keys()))
 def test_link_honours_or_refuses(flag, cache):
     Path("saved").mkdir()
     seen = set()
@@ -131,7 +144,8 @@ def test_link_honours_or_refuses(flag, cache):
             continue
         commands = re.findall(r"\] (?:run|exec): (.*)", log.read_text())
         found = options_in(each for each in commands if "-###" not in each and "icpx " not in each)
-        assert (target, change[0] - found, change[1] & found) == (target, set(), set())
+        lacking, extra = change[0] - found - FOR_THE_FRONT_END, change[1] & found
+        assert not lacking and not extra, f"{target}: lacks {sorted(lacking)}, has {sorted(extra)}"
 
 
 @pytest.mark.full

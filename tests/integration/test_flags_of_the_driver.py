@@ -1,7 +1,7 @@
 """Each flag in the compiler's help does what it does for plain icpx, or is refused by name."""
 
+import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -64,7 +64,7 @@ def test_compile_that_plain_icpx_runs(flags):
 
 def test_wrapper_does_not_find_itself_through_a_symbolic_link():
     Path("wrappers").symlink_to(run("syclink", "wrapper-dir").stdout.strip())
-    path = f"{Path('wrappers').absolute()}:{Path(shutil.which('icpx')).parent}:/usr/bin:/bin"
+    path = f"{Path('wrappers').absolute()}:{os.environ['PATH']}"
     assert "Compiler" in run("timeout", "60", "icpx", "--version", env={"PATH": path}).stdout
 
 

@@ -137,10 +137,12 @@ def test_link_stops_if_one_prefix_gives_two_kernels_one_name():
 
 @pytest.mark.every_compiler
 def test_equal_copies_of_a_headers_kernel_are_built_once():
-    Path("k.hpp").write_text(f"{QUICK}static void fill(int *p) {{ unnamed([=] {{ *p = N; }}); }}")
+    Path("k.hpp").write_text(
+        f"{QUICK}static void fill(int *p) {{ unnamed([=] {{ *p = VALUE; }}); }}"
+    )
     text = '#include "k.hpp"\nvoid {}(int *p) {{ fill(p); }}'
     values = {"a": 1, "b": 1, "c": 2}
-    objects = [compile_text(name, text.format(name), f"-DN={n}") for name, n in values.items()]
+    objects = [compile_text(name, text.format(name), f"-DVALUE={n}") for name, n in values.items()]
     link("-shared", *objects, options=["--strict"])
     assert len(symbols_of("app")) == 2
 
@@ -174,7 +176,7 @@ def test_each_edit_of_one_source_runs_its_own_kernel(flags):
         )
         output = "k.o" if "g++" in flags[0] else f"{entry}.o"
         ours("icpx", "-fsycl", *flags, "-c", "k.cpp", "-o", output)
-        link("-shared", output, output=f"{entry}.so", options=["--strict"])
+        link("-shared", "-fsycl", *flags, output, output=f"{entry}.so", options=["--strict"])
     link(o.main(), "-Wl,--no-as-needed", "./first.so", "./second.so", options=["--strict"])
     assert output_of() == "1 2"
 

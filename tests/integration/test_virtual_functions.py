@@ -109,20 +109,27 @@ def test_kernel_that_the_compiler_splits_from_its_virtual_functions():
     run("syclink", "check", "app", status=1)
 
 
-def with_common_kernel(number, uses_virtuals=0):
+def with_common_kernel(number):
     o.needs((2025, 1))
-    return o.compiled("virtuals.cpp", JIT, PART=number, COMMON=1 + uses_virtuals)
+    return o.compiled("virtuals.cpp", JIT, PART=number, COMMON=1)
 
 
 @pytest.mark.full
-def test_library_and_its_consumer_both_have_a_kernel_and_use_rand():
-    link(o.main(), with_common_kernel(2), *shared("shapes", with_common_kernel(1)))
+def test_other_source_of_a_library_and_of_its_consumer_has_a_common_kernel():
+    common = with_common_kernel(0)
+    link(o.main(), part(2), common, *shared("shapes", part(1), common))
+    assert output_of() == "4 4"
+
+
+@pytest.mark.full
+def test_virtual_functions_beside_rand():
+    link(o.main(), part(2), with_common_kernel(1), "-fsycl-device-code-split=per_source")
     assert output_of() == "4 4"
 
 
 @pytest.mark.full
 def test_kernel_in_two_images_that_the_runtime_links_stops_the_link():
-    inputs = [o.main(), with_common_kernel(2, 1), *shared("shapes", with_common_kernel(1, 1))]
+    inputs = [o.main(), with_common_kernel(2), *shared("shapes", with_common_kernel(1))]
     assert "two images with virtual functions" in link(*inputs, status=1).stderr
     link(*inputs, options=["--allow=duplicate-device-symbol"])
     run("./app", status="failure")

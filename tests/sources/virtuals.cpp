@@ -21,17 +21,9 @@ struct Shape {
 Shape *make_shape(sycl::queue &queue);
 SYCL_EXTERNAL void construct(Shape *shape);
 
-#ifdef COMMON // both parts have this kernel, which constructs an object if COMMON is 2
+#ifdef COMMON // several objects have this kernel
 extern "C" SYCL_EXTERNAL int rand();
-inline void common(sycl::queue &queue, Shape *shape) {
-  queue.single_task([=] {
-#if COMMON == 2
-    new (shape) Shape;
-#else
-    *(int *)shape = rand();
-#endif
-  });
-}
+inline void common(sycl::queue &queue, int *cell) { queue.single_task([=] { *cell = rand(); }); }
 __attribute__((used)) static auto *keep = common;
 #endif
 
@@ -55,7 +47,7 @@ Shape *make_shape(sycl::queue &queue) {
   queue.single_task<class Make>([=] { assert(!fails), new (shape) Shape; }).wait();
   return shape;
 }
-#else
+#elif PART == 2
 struct Ask {
   Shape *shape;
   int *cell;

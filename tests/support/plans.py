@@ -87,6 +87,7 @@ def kernel(name, *uses, body="", weight=10, source="", **fingerprint):
     fields = {"linkage": "weak_odr", "kind": summary.KERNEL, "marked": False, "source": source}
     item = function(name, *uses, body=body, weight=weight, **fields)
     usual = {"calls": uses, "function_object": body or name}
+    usual["source"] = fingerprint.pop("source_digest", "")
     return item._replace(fingerprint=KernelPrint(body or name, **usual | fingerprint))
 
 
@@ -123,6 +124,7 @@ class Shared(NamedTuple):
     """For each target, maps what its images export to a variable that this reaches, or to ""."""
     code_fields: dict = {}  # noqa: RUF012
     """The fields of its LinkedCode that come from its sections."""
+    private_ids: tuple[str, ...] = ()
     weak: frozenset[str] = frozenset()
     relocated: frozenset[str] = frozenset()
     """The symbols that its host code gets from the loader. With -Bsymbolic there are none."""
@@ -182,6 +184,7 @@ def shared(label, *line, host_code=True, stripped=False, **choices):
         visible.union(made.plan.guards_exported),
         None if stripped else names,
         _stored(made.plan.record),
+        private_ids=tuple(name for each in made.facts.summaries() for name in each.private_ids),
     )
 
 
@@ -329,11 +332,15 @@ class Facts:
         for file in (self._files[library.label] for library in self.libraries):
             record = file.interface or file.record
             code = linked_code.of_library(file.label, record, bool(file.interface))
+            code = code._replace(read_private_ids=lambda _, file=file: file.private_ids)
             found.append(code._replace(**file.code_fields))
         return found
 
     def summary(self, module):
         return self._summaries[module]
+
+    def summaries(self):
+        return self._summaries.values()
 
     def may_define(self, module):
         return self.summary(module).names(summary.GLOBAL | summary.LOCAL)
@@ -439,6 +446,7 @@ class Link:
         symbols, identities = {}, {}
         for piece, known in pieces:
             linkages = {n: piece.keep.get(n) or each.linkage for n, each in known.symbols.items()}
+            linkages |= dict.fromkeys(piece.dropped, summary.DECLARED)
             others = {name for other, k in pieces if other is not piece for name in k.symbols}
             clashing = (name for name in others if linkages.get(name) in summary.LOCAL)
             names = {n: n for n in linkages} | {n: f"{n}.{piece.module.serial}" for n in clashing}

@@ -63,9 +63,9 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in _COMMANDS:
         raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
     process.raise_on_signals()
-    if words[:2] == ["hook", "icpx"] or process.WRAPPERS in os.environ.get("PATH", ""):
-        # Our tools, such as an MPI wrapper, must find the real compiler too.
-        folders = (each for each in os.get_exec_path() if not process.is_among_wrappers(each))
+    # Our tools, such as an MPI wrapper, must find the real compiler too.
+    folders = [each for each in os.get_exec_path() if not process.is_among_wrappers(each)]
+    if folders != os.get_exec_path():
         os.environ["PATH"] = ":".join(folders)
     if words[0] == "hook":
         gc.disable()  # A link is short, and makes many small objects but no reference cycles.

@@ -12,6 +12,7 @@ from syclink.cache.keys import key_of
 from syclink.compile.integration_header import Place
 from syclink.formats.files import View
 from syclink.formats.stored.function_objects import FunctionObject
+from syclink.formats.symbol_names import is_file_local
 from syclink.toolchain.probe.dry_run import Command
 
 # The value asks for the report, with each function's linkage.
@@ -29,8 +30,18 @@ def report_flags(device_pass: Command, path: str) -> list[str]:
     return ["-mllvm", _REPORT, "-mllvm", _REPORT_FILE + path] if can_report else []
 
 
+def shows_linkage(device_pass: Command) -> bool:
+    """Say whether a pass's report has the source's linkages. AMD's makes functions internal."""
+    return not device_pass[device_pass.index("-triple") + 1].startswith("amd")
+
+
 def read_report(
-    report: View, places: Mapping[str, Place], source_name: str, source_digest: str, macros: str
+    report: View,
+    has_linkages: bool,
+    places: Mapping[str, Place],
+    source_name: str,
+    source_digest: str,
+    macros: str,
 ) -> dict[str, FunctionObject]:
     """Describe the function object of each kernel whose call of `operator()` is reported."""
     found = {}
@@ -38,7 +49,12 @@ def read_report(
         name, end = os.fsdecode(match[1]), report.find(b"\n\n", match.end() - 1)
         calls = _OWN_CALL.findall(report.buffer, match.end() - 1, end if end > 0 else report.size)
         if calls and (place := places.get(name)):
-            is_inline = all(linkage != _INTERNAL for linkage, _ in calls)
+            is_inline = not any(
+                linkage == _INTERNAL
+                if has_linkages
+                else is_file_local(f"_ZTS{symbol[2:].decode()}")
+                for linkage, symbol in calls
+            )
             # Two sources may have one name, and even the same type on the same line.
             source = source_digest if place.file == source_name else ""
             found[name] = FunctionObject(

@@ -37,6 +37,7 @@ class Module(NamedTuple):
 
     bitcode: str
     report: str
+    report_has_linkages: bool
 
 
 class Naming(NamedTuple):
@@ -75,13 +76,13 @@ class Naming(NamedTuple):
         if wanted := self.named_by_code(whole):
             names |= self._by_code(wanted, modules)
         about = os.path.basename(self.source), file_digest(self.source), self.macros
-        for (path, report), header in zip(modules, headers, strict=True):
+        for (path, report, has_linkages), header in zip(modules, headers, strict=True):
             before = after = View.of_file(path).read()
             if names:
                 after = edit.rename(View.of_bytes(before, path), lambda n: names.get(n, n))
             if os.path.isfile(report):
                 found = function_objects.read_report(
-                    View.of_file(report), places_in(header), *about
+                    View.of_file(report), has_linkages, places_in(header), *about
                 )
                 found = {names.get(name, name): each for name, each in found.items()}
                 after = appended(after, found) if found else after

@@ -76,7 +76,11 @@ class Passes:
 
     def _name_kernels(self) -> int:
         modules = [
-            kernel_names.Module(self._placed(device.bitcode), f"{self._folder}/report{number}")
+            kernel_names.Module(
+                self._placed(device.bitcode),
+                f"{self._folder}/report{number}",
+                function_objects.shows_linkage(device.command),
+            )
             for number, device in enumerate(self._steps.devices)
         ]
         headers = [read_text(f"{self._folder}/header{number}") for number in range(len(modules))]

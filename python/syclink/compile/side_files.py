@@ -9,8 +9,10 @@ import shutil
 from syclink.driver import flag_table
 from syclink.driver.line import Argument, DriverLine
 
+_RECORD_FILE = "-foptimization-record-file"
 
-def naming_flags(link: DriverLine, source: str) -> list[Argument]:
+
+def naming_flags(link: DriverLine, source: str, triple: str) -> list[Argument]:
     """Return the flags that name the side files whose names are also written into files."""
     has_output = bool(link.having(flag_table.OUTPUT))
     target = link.output if has_output else f"{stem_of(source)}.o"
@@ -21,6 +23,8 @@ def naming_flags(link: DriverLine, source: str) -> list[Argument]:
         flags.append(("-MF", f"{os.path.splitext(target)[0]}.d"))
     if link.has_flag("-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD") and not link.has_flag("-MT", "-MQ"):
         flags.append(("-MQ", target))
+    if link.has_flag("-fsave-optimization-record") and not link.has_flag(_RECORD_FILE):
+        flags.append(("-Xarch_device", f"{_RECORD_FILE}={stem_of(source)}-sycl-{triple}.opt.yaml"))
     return flags
 
 

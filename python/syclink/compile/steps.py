@@ -104,7 +104,7 @@ def recognise(commands: list[Command]) -> Steps:
     header, footer = files.pop()
     expect(header in last and ("-cc1" not in last or _is_pass(last, "-fsycl-is-host")))
     others = [command for command in pending if command not in passes]
-    expect(all(tool_of(each) in _FOLLOWERS and "-cc1" not in each for each in others))
+    expect(all(tool_of(each) in _FOLLOWERS and each[1] != "-cc1" for each in others))
     devices = [_with_followers(command, others) for command in passes]
     expect(sum(len(device.followers) for device in devices) == len(others))
     expect(all(device.bitcode.startswith(TEMPORARY) for device in devices))

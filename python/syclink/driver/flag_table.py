@@ -37,7 +37,7 @@ LINK_ONLY = 1 << 14
 LINKER = 1 << 15
 """The flag is passed to the linker unchanged, and affects which files the linker reads."""
 DEPENDENCIES = 1 << 16
-"""The flag concerns the dependency file."""
+"""The flag concerns the dependency file, or another report that only a compile writes."""
 OWN_FORMAT = 1 << 17
 """The flag involves a compiler-specific file format, so another compiler must not get it."""
 PIC = 1 << 18
@@ -65,6 +65,8 @@ SAVES = 1 << 28
 """The flag keeps files that a device link makes on its way, so no unit may come from the cache."""
 REFUSED = 1 << 29
 """The flag cannot be honoured in a link with device code."""
+SPIR_ONLY = 1 << 30
+"""The flag cannot be honoured in a link for NVIDIA or AMD."""
 
 _TABLE = (
     # What the command does
@@ -89,7 +91,7 @@ _TABLE = (
     (HOST_ONLY, "-fmax-err* -fvisibility* -fstack-* -fno-stack-* -fcf-protection* -fno-plt*"),
     (HOST_ONLY, "-ffunction-sections* -fdata-sections* -gsplit-dwarf* -march=* -mtune=*"),
     (HOST_ONLY, "-ftime-trace* -fsave-optimization-record* -foptimization-record* -save-stats*"),
-    (HOST_ONLY | VALUE, "--serialize-diagnostics -serialize-diagnostics"),
+    (HOST_ONLY | DEPENDENCIES | VALUE, "--serialize-diagnostics -serialize-diagnostics"),
     (HOST_ONLY | DEPENDENCIES, "-M* -Wp,-M*"),
     (HOST_ONLY | DEPENDENCIES | VALUE, "-MF -MT -MQ"),
     (HOST_ONLY | DEPENDENCIES | VALUE | DRIVERS_WORK, "-MJ*"),
@@ -120,7 +122,7 @@ _TABLE = (
     (RUNTIME | HOST_ONLY, "-nolibsycl* -no-intel-lib*"),
     (RUNTIME | HOST_ONLY | LINK_ONLY, "-static-intel* -shared-intel*"),
     (RUNTIME | HOST_ONLY | VENDOR, "-qmkl* -qdaal* -qtbb* -qipp* -mkl*"),
-    (RUNTIME | HOST_ONLY | SYCL_ONLY, "-fsycl-pstl-offload*"),
+    (RUNTIME | SYCL_ONLY, "-fsycl-pstl-offload*"),
     (RUNTIME | SYCL_ONLY, "-fpreview-breaking-changes*"),
     # SYCL
     (SYCL_ONLY, "-fsycl* -fno-sycl* -sycl-std* -fintelfpga*"),
@@ -133,19 +135,21 @@ _TABLE = (
     (SYCL_ONLY | PLANNED | LINK_ONLY, "-fsycl-targets*"),
     (SYCL_ONLY | PLANNED, "-fsycl-force-target*"),
     (SYCL_ONLY | PLANNED | IMPORTS, "-fsycl-allow-device-* -fno-sycl-allow-device-*"),
+    (SYCL_ONLY | SPIR_ONLY, "-fsycl-embed-ir"),
     (SYCL_ONLY | SAVES, "-fsycl-dump-device-code* -save-offload-code*"),
     (SYCL_ONLY | VALUE, "-fsycl-default-sub-group-size"),
     (SYCL_ONLY | PER_TARGET | QUALIFIED, "-Xsycl-target-*"),
     # Offload of any kind
     (OFFLOAD, "--offload-* --no-offload-* --no-cuda-* --ptxas-path* --hip-* -Xcuda-* -nocuda*"),
     (OFFLOAD, "-ftarget-* -fno-target-* -fgpu-* -fno-gpu-* -fcuda-* -fno-cuda-* -fno-offload-*"),
-    (OFFLOAD, "-foffload-fp32* -foffload-lto* -device-math-lib* -no-device-math-lib*"),
+    (OFFLOAD, "-foffload-fp32* -device-math-lib* -no-device-math-lib*"),
     (OFFLOAD, "-mcode-object-version* -mwavefrontsize64* -mno-wavefrontsize64*"),
     (OFFLOAD, "-munsafe-fp-atomics*"),
     (OFFLOAD | COMPRESSES, "--offload-compress"),
     (OFFLOAD | VALUE, "-Xcuda-ptxas -Xcuda-fatbinary"),
     (OFFLOAD | QUALIFIED, "-Xarch_device* -Xoffload-*"),
     (OFFLOAD | HOST_ONLY, "--offload-new-driver* --no-offload-new-driver* --offload-link"),
+    (OFFLOAD | HOST_ONLY, "-foffload-lto*"),
     (OFFLOAD | PLANNED, "--offload-arch*"),
     (OFFLOAD | PLANNED | SDK, "--cuda-gpu-arch*"),
     (OFFLOAD | SDK, "--cuda-* --rocm-* -nogpu*"),

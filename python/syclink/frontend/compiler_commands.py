@@ -12,6 +12,7 @@ from syclink.frontend.sycl_compile import backend_by_units
 from syclink.linkline import handover, response
 from syclink.linkline.options import LinkOptions
 from syclink.settings import read_settings
+from syclink.targets.target import SPIR64
 from syclink.toolchain import commands
 from syclink.toolchain.probe.compiler import Compiler
 
@@ -32,7 +33,7 @@ def compile_sources(
     device = read_settings(options, line.arguments).device
     compiler = Compiler.find(cache, options.compiler, line.program[-1])
     print_notes(commands.compile_notes(compiler, device))
-    arguments = list(line.arguments)
+    arguments, triple = list(line.arguments), (*device.targets, SPIR64)[0].triple
     for index, language in line.sources().items():
         source = arguments[index][0]
         output = os.path.join(folder, str(index), f"{side_files.stem_of(source)}.o")
@@ -40,7 +41,7 @@ def compile_sources(
         command = commands.compile_source(compiler, line, device, source, language, output)
         *launcher, driver = (given := DriverLine.of_command(command)).program
         prefix = unique_prefix.flag(unique_prefix.derive(line, source, line.output))
-        flags = [prefix, *side_files.naming_flags(line, source), *given.arguments]
+        flags = [prefix, *side_files.naming_flags(line, source, triple), *given.arguments]
         status = run_compile(
             launcher, DriverLine([driver], flatten(flags)), cache, backend_by_units
         )

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from syclink import process
-from syclink.driver import discovery
+from syclink.driver import discovery, flag_table
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import UsageError
@@ -27,7 +27,7 @@ def run_link(
     command: list[str], line: DriverLine, chosen: LinkOptions, open_cache: OpenCache
 ) -> int:
     """Run a driver's link command, with the hook if it needs that. Return the exit status."""
-    if _has_values(chosen) or not line.sycl or line.sources():
+    if _has_values(chosen) or not line.sycl or line.sources() or line.having(flag_table.REFUSED):
         chosen = check_usage(line, chosen)
         status = _try_without_hook(command, line)
         return run_with_hook(line, chosen, open_cache) if status is None else status
@@ -130,7 +130,8 @@ def check_usage(line: DriverLine, chosen: LinkOptions) -> LinkOptions:
 
     Return the options with the target `native` resolved.
     """
-    if _has_values(chosen) or line.names_device_targets:
+    is_refused = line.sycl and line.having(flag_table.REFUSED)
+    if _has_values(chosen) or line.names_device_targets or is_refused:
         from syclink.settings import read_settings
 
         return read_settings(chosen, line.arguments, line.program[-1]).options

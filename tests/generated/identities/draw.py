@@ -61,7 +61,7 @@ def plugins(dice, scenario):
     )
     parts = {
         "local": "x = on_device<Local>(x, [](int x) { return RESULT(x + VALUE); });",
-        "static": "x = on_device<Count>(x, [](int x) { return RESULT(x + (own.get() += VALUE)); });",
+        "static": "x = on_device<Count>(x, [](int x) { return RESULT(x + (own.get() += 7)); });",
         "inline": "x = on_device<Keep>(x, [](int x) { return RESULT(x + (KEPT.get() += 1)); });",
         "header": "x = common(x);",
     }
@@ -148,7 +148,9 @@ def headers(dice, scenario):
       return on_device<Twice<T>>(x, [](int x) { return RESULT(CHECKED(x) % 9973 * 2); });
     }
     class Next;
-    inline int next(int x) { return on_device<Next>(x, [](int x) { return RESULT(CHECKED(x) + 1); }); }
+    inline int next(int x) {
+      return on_device<Next>(x, [](int x) { return RESULT(CHECKED(x) + 1); });
+    }
     namespace { class Scale; class Count; }
     static int scale(int x) {
       return on_device<Scale>(x, [](int x) { return RESULT(CHECKED(x) % 9973 * FACTOR); });

@@ -54,7 +54,7 @@ def test_device_global_that_no_kernel_uses_gets_storage_beside_its_files_kernels
 def test_device_global_in_a_separate_link_gets_no_second_storage():
     source = obj("a.o", kernel("_ZTS1A"), device_global("v"))
     made = link(source, obj("b.o", kernel("K")), p.separate_link("images.o", source))
-    assert (list(made.origins()), made.plan.shares_state) == (["K"], True)
+    assert list(made.origins()) == ["K"]
 
 
 def test_copy_shares_a_librarys_device_global():
@@ -62,7 +62,9 @@ def test_copy_shares_a_librarys_device_global():
     made = link(MAIN, other, shared("lib.so", getter()))
     assert (made.findings, made.unit("K").code.shared) == ([], {"v"})
     assert [each.label for each in made.plan.state_libraries] == ["lib.so"]
-    assert (made.plan.shares_state, made.plan.device_globals) == (True, {("v", "4")})
+    assert made.plan.device_globals == {("v", "4")}
+    plugin = link(MAIN, shared("lib.so", getter()), kind=p.OutputKind.SHARED_LIBRARY)
+    assert (made.plan.shares_state, plugin.plan.shares_state) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ def test_runtime_is_not_left_a_function_whose_callee_is_overridden():
 def test_prelinked_copy_cannot_follow_an_override():
     members = p.prelinked(archive("lib.a", p.taken(MAIN)), library())
     assert link(members, library()).findings == []
-    assert link(members, OVERRIDE, library(), exports=["hook"]).findings == ["prelinked-mismatch"]
+    assert {*link(members, OVERRIDE, library(), exports=["hook"]).findings} == {
+        "prelinked-mismatch"
+    }
 
 
 def test_librarys_kernel_imports_from_its_consumer_if_the_user_allows_that():

@@ -57,6 +57,9 @@ class Program:
                 Source(f"{number}.o", modules, taken, "lib.a" * (not taken), **place)
             )
 
+    def object_digest(self, module):
+        return module.label
+
     def plan(self, split="auto", **choices):
         request = Request(self.sources, images=ImageOptions(split), **choices)
         return plan_link(request, self, HostLink())

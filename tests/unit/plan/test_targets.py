@@ -16,7 +16,8 @@ from syclink.targets.target import DeviceTarget
 
 [DG2] = parse_targets("acm_g10")
 LIBRARY = {"kind": OutputKind.SHARED_LIBRARY}
-PREFIX = {"prefixes": ("uid1",)}
+UID = "uid0123456789abcdef"
+PREFIX = {"private_ids": (f"{UID}____ZL1v",)}
 
 
 def source(name, *targets, **fields):
@@ -113,17 +114,19 @@ def test_library_for_another_runtime_stops_a_link():
     assert link(*line).finding("runtime-abi-mismatch").files == ("libold.so",)
 
 
-def test_two_different_objects_may_not_have_one_unique_prefix():
+def test_two_different_objects_may_not_have_one_private_id():
     one, other = source("A", JIT, CPU, **PREFIX), source("B", JIT, CPU, **PREFIX)
     name = "duplicate-unique-prefix"
     assert link(one, other).finding(name).files == ("A.o", "B.o")
-    assert link(one, shared("lib.so", other)).finding(name).files == ("lib.so", "A.o")
+    assert link(one, shared("lib.so", other)).finding(name).files == ("A.o", "lib.so")
     assert link(shared("a.so", one), shared("b.so", other)).finding(name).files == ("a.so", "b.so")
     assert link(p.joined(one, other)).finding(name).files == ("A.o",)  # by `ld -r`
     assert link(one, shared("lib.so", obj("v.o", p.static("v"), **PREFIX))).findings == [name]
     assert link(one, one._replace(label="copy.o"), shared("lib.so", one)).findings == []
     assert link(one, p.archive("lib.a", other)).findings == []
-    assert link(one, source("B", JIT, CPU, prefixes=("uid2",))).findings == []
+    for unlike in (f"{UID}____ZL1w", f"{UID[:-1]}0____ZL1v"):
+        other = source("B", JIT, CPU, private_ids=(unlike,))
+        assert link(one, other).findings == link(one, shared("lib.so", other)).findings == []
 
 
 def test_link_without_device_code_has_an_empty_plan():

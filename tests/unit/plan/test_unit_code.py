@@ -139,11 +139,20 @@ def test_virtual_function_that_a_prelinked_image_may_have_is_renamed_too():
 
 @pytest.mark.parametrize(
     ("target", "drawing", "split"),
-    [(JIT, 0, "off"), (JIT, 1, "auto"), (CPU, 1, "off"), (CPU, 2, "auto")],
+    [(JIT, 0, "auto"), (CPU, 1, "off"), (CPU, 2, "auto")],
 )
 def test_virtual_functions_make_one_image_unless_that_merges_rands_state(target, drawing, split):
     line = (virtuals(name=f"K{n}", uses=["rand"] * (n < drawing), targets=[target]) for n in (0, 1))
     assert link(*line).unit("K0", target).split == split
+
+
+def test_spirv_is_one_image_only_if_a_kernel_constructs_an_object_in_another_source():
+    making = obj("make.o", function("make", "v"), function("v", indirect=True), **VIRTUAL)
+    main = obj("main.o", kernel("K", "make"), kernel("Common"))
+    assert link(main, making).unit("K").split == "off"
+    assert link(main, making, obj("draw.o", kernel("D", "rand"))).unit("K").split == "auto"
+    library = p.shared("lib.so", obj("lib.o", kernel("Common")))
+    assert link(main, making, library).unit("K").split == "auto"
 
 
 def test_inline_virtual_function_cannot_be_discarded_even_if_a_kernel_calls_it():

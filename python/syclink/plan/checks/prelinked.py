@@ -33,7 +33,7 @@ def mismatches(link: PlannedLink) -> Iterator[Finding]:
 
 
 def stale_kernels(link: PlannedLink) -> Iterator[Finding]:
-    """Report the kernels of a separate device link that none of this link's objects has any more."""
+    """Report the kernels of a separate device link that none of this link's objects has now."""
     for code in (each for each in link.request.linked if each.replaces and each.source):
         for target, record in code.records.items():
             modules = [each for each in link.chosen if each.target == target]
