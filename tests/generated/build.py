@@ -19,7 +19,7 @@ STORE = HERE.parents[1] / ".dev/generated"
 class CommandFailed(Exception):
     def __init__(self, command, status, output):
         super().__init__(f"exit {status} from {shlex.join(command)}\n{output[-3000:]}".rstrip())
-        self.output = output
+        self.status, self.output = status, output
 
 
 def compiler_prefix():

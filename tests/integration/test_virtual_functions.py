@@ -116,7 +116,8 @@ def with_common_kernel(number):
 
 @pytest.mark.full
 def test_other_source_of_a_library_and_of_its_consumer_has_a_common_kernel():
-    common = with_common_kernel(0)
+    kernel = "inline int twin() { return on_device<Twin>(1, [](int x) { return x; }); }"
+    common = o.from_text("common", f"class Twin;\n{kernel}\nauto *keep [[gnu::weak]] = twin;")
     link(o.main(), part(2), common, *shared("shapes", part(1), common))
     assert output_of() == "4 4"
 

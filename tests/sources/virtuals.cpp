@@ -21,7 +21,7 @@ struct Shape {
 Shape *make_shape(sycl::queue &queue);
 SYCL_EXTERNAL void construct(Shape *shape);
 
-#ifdef COMMON // several objects have this kernel
+#ifdef COMMON // both parts have this kernel
 extern "C" SYCL_EXTERNAL int rand();
 inline void common(sycl::queue &queue, int *cell) { queue.single_task([=] { *cell = rand(); }); }
 __attribute__((used)) static auto *keep = common;
@@ -47,7 +47,7 @@ Shape *make_shape(sycl::queue &queue) {
   queue.single_task<class Make>([=] { assert(!fails), new (shape) Shape; }).wait();
   return shape;
 }
-#elif PART == 2
+#else
 struct Ask {
   Shape *shape;
   int *cell;

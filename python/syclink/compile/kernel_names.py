@@ -47,6 +47,8 @@ class Naming(NamedTuple):
     macros: str
     prefix: str
     """The source's unique prefix, or "" if its kernels must keep their names."""
+    scope: str
+    """Only the objects of one scope may share a name, since unloading a file removes its names."""
     has_own_host_compiler: bool
 
     def local_kernels(self, header: str) -> list[str]:
@@ -103,7 +105,9 @@ class Naming(NamedTuple):
                 parts[name] += known.kernels[name].digest, known.backend_options
         for name in private:  # equal code could still reach other variables or functions
             parts[name] = [self.prefix, *parts[name]] if self.has_own_host_compiler else []
-        tags = {name: in_usual_form(key_of(*each)) for name, each in parts.items() if each}
+        tags = {
+            name: in_usual_form(key_of(self.scope, *each)) for name, each in parts.items() if each
+        }
         return {name: renamed_kernel(name, tag) for name, tag in tags.items()}
 
 

@@ -46,7 +46,9 @@ def compile_by_steps(
             run = _with_libraries_found(run, line, cache)
             steps = recognise([_as_run(each, line, prefix) for each in run.commands])
             macros, own = " ".join(unique_prefix.macros_of(line)), steps.has_own_host_compiler
-            naming = Naming(line.files[0], macros, prefix if steps.can_rename_kernels else "", own)
+            scope = unique_prefix.scope_of(line.files[0], line.output)
+            usable = prefix if steps.can_rename_kernels else ""
+            naming = Naming(line.files[0], macros, usable, scope, own)
             passes = Passes(steps, naming, folder, partial(backend, line, cache, folder, run))
             jobs = (options.merge(()).jobs or "").strip()
             most_jobs = max(1, int(jobs)) if jobs.isdecimal() else _UNLIMITED

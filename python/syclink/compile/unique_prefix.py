@@ -16,6 +16,7 @@ _USUAL_FORM = re.compile("uid[0-9a-f]{16}")
 _MACRO_FLAGS, _HEADER_FLAGS = ("-D", "-U", "-Wp,-D", "-Wp,-U"), ("-I", "-iquote", "-include")
 # Meson names an object's folder after its library's file, which changes with every release.
 _MINOR_VERSION = re.compile(r"(\.so\.\d+)[.\d]*(?=\.p/)")
+_TARGET_FOLDER = re.compile(r".*?\.(?:dir|p)/")  # CMake's and Meson's
 
 
 def derive(line: DriverLine, source: str, output: str) -> str:
@@ -33,6 +34,16 @@ def derive(line: DriverLine, source: str, output: str) -> str:
     own = [path for path in headers if project.portable(path) != path]
     text = project.portable("\0".join((project.name, *paths, *macros, *own)))
     return in_usual_form(_MINOR_VERSION.sub(r"\1", text))
+
+
+def scope_of(source: str, output: str) -> str:
+    """Identify the objects that are built together with this one: its target's, or its folder's."""
+    path, project = os.path.realpath(output), project_of(source, output)
+    if project is None:
+        return os.path.dirname(path)
+    text = _MINOR_VERSION.sub(r"\1", project.portable(path))
+    target = _TARGET_FOLDER.match(text)
+    return f"{project.name}\0{target[0] if target else os.path.dirname(text)}"
 
 
 def macros_of(line: DriverLine) -> list[str]:

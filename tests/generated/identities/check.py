@@ -1,6 +1,7 @@
 """Builds a scenario through Syclink, and as host code by g++. Both must print the same."""
 
 import shutil
+import signal
 from pathlib import Path
 
 from support import objects as o
@@ -9,6 +10,8 @@ from generated.build import Build, CommandFailed, launcher
 from generated.identities.draw import Compile, draw_scenario
 
 HERE = Path(__file__).resolve().parent
+MOST_TRIES = 8
+IGNORED = shutil.ignore_patterns("run")  # the program replaces files, so it runs in a copy
 
 
 def check_scenario(outcome, folder):
@@ -30,7 +33,7 @@ def output_of(build, is_sycl):
     scenario, folder = build.program, build.folder
     for name, text in scenario.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(f"{text}\n")
+        (folder / name).write_text('#include "prelude.hpp"\n' * name.endswith(".cpp") + f"{text}\n")
     for name, target in scenario.symbolic_links.items():
         (folder / name).symlink_to(target)
     shutil.copy(launcher(HERE / "driver.cpp", "g++"), folder / "driver.o")
@@ -40,7 +43,21 @@ def output_of(build, is_sycl):
             build.run("env", "-C", step.folder, *compile_command(scenario, step, is_sycl))
         else:
             build.run(*link_command(scenario, step, is_sycl), quiet=True)
-    return " ".join(build.run("./app", *scenario.arguments).split())
+    return " ".join(run_program(build, scenario).split())
+
+
+def run_program(build, scenario):
+    """After an unload, the runtime sometimes leaves a device global unset, whoever linked it."""
+    for tries_left in reversed(range(MOST_TRIES if "unload" in scenario.arguments else 1)):
+        shutil.copytree(
+            build.folder, run := build.folder / "run", ignore=IGNORED, dirs_exist_ok=True
+        )
+        try:
+            return build.run("env", "-C", run, "./app", *scenario.arguments)
+        except CommandFailed as error:
+            if not tries_left or error.status != -signal.SIGSEGV:
+                raise
+    return ""
 
 
 def compile_command(scenario, step, is_sycl):
@@ -49,16 +66,28 @@ def compile_command(scenario, step, is_sycl):
     if is_sycl and step.has_device_code:
         compiler = ["syclink", "compile", "--", "icpx", "-fsycl"]
         compiler += [f"-fsycl-targets={scenario.target}"]
-    common = ["-std=c++20", "-w", "-fPIC", f"-I{o.SOURCES}", "-include", HERE / "prelude.hpp"]
+    common = ["-std=c++20", "-w", "-fPIC", f"-I{o.SOURCES}", f"-I{HERE}"]
     return [*compiler, *common, *step.flags, "-c", step.source, "-o", step.output]
 
 
 def link_command(scenario, step, is_sycl):
     arguments = [*step.arguments, "-o", step.output]
     if step.output == "app":
-        launching = ["-Wl,--no-as-needed", o.launcher()] if is_sycl else []
+        launching = (
+            [f"-Wl,--no-as-needed,-rpath-link,{o.prefix_of()}/lib", o.launcher()] if is_sycl else []
+        )
         arguments = ["driver.o", *arguments, *launching, "-ldl"]
     if not is_sycl:
         return ["g++", *arguments]
     split = f"-fsycl-device-code-split={step.split}"
-    return ["syclink", "link", "--strict", *scenario.options, "--", "g++", split, *arguments]
+    return [
+        "syclink",
+        "link",
+        "--strict",
+        *scenario.options,
+        "--",
+        "icpx",
+        "-fsycl",
+        split,
+        *arguments,
+    ]

@@ -52,6 +52,12 @@ def draw_scenario(seed):
     return scenario
 
 
+def calling_parts(count):
+    declared = "".join(f"int part{number}(int);\n" for number in range(count))
+    calls = "".join(f"x = part{number}(x); " for number in range(count))
+    return f"{declared}ENTRY entry(int x) {{ {calls}return x; }}"
+
+
 def plugins(dice, scenario):
     """Plugins with equal names for all that is private, which come and go in one process."""
     scenario.files["common.hpp"] = (
@@ -114,7 +120,7 @@ def addresses(dice, scenario):
     objects, kernels = [], iter(range(1000))
     for source in range(1 + (split == "off")):  # only then do two sources share an image
         lines = []
-        for _ in range(dice.randint(40, 50) if split == "auto" else 4):
+        for _ in range(dice.randint(100, 120) if split == "auto" else 4):
             address = dice.choice([*constants, "&private_value"])
             is_compared = dice.random() < 0.3
             value = f"(int)(long)({address})" if is_compared else f"RESULT(x + *({address}))"
@@ -124,13 +130,12 @@ def addresses(dice, scenario):
             )
         text = f"{header}int part{source}(int x) {{\n" + "\n".join(lines) + "\nreturn x;\n}"
         objects.append(scenario.add(f"s{source}", text, dice.choice(LEVELS[1:])))
-    calls = "".join(f"int part{n}(int); x = part{n}(x); " for n in range(len(objects)))
     text = f"""int number_of(int address) {{
       static int seen[99], count;
       for (int at = 0; at < count; ++at) if (seen[at] == address) return at;
       return seen[count] = address, count++;
     }}
-    ENTRY entry(int x) {{ {calls}return x; }}"""
+    {calling_parts(len(objects))}"""
     objects.append(scenario.add("main", text, has_device_code=False))
     scenario.steps.append(Link("app", objects, split))
 
@@ -172,8 +177,7 @@ def headers(dice, scenario):
         if dice.random() < 0.3:
             scenario.steps.append(Link(f"lib{number}.so", ["-shared", inputs.pop()]))
             inputs.append(f"./lib{number}.so")
-    calls = "".join(f"int part{n}(int); x = part{n}(x); " for n in range(count))
-    text = f"ENTRY entry(int x) {{ {calls}return x; }}"
+    text = calling_parts(count)
     scenario.steps.append(Link("app", [scenario.add("main", text, has_device_code=False), *inputs]))
 
 

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <string>
 
@@ -20,4 +21,7 @@ int main(int count, char **words) {
     if (verb == "replace") std::rename((file + ".next").c_str(), file.c_str());
     if (verb == "call") std::printf("%d\n", reinterpret_cast<int (*)(int)>(dlsym(plugin, "entry"))(at));
   }
+  // At exit, the runtime of 2025.3 reads the device globals of unloaded plugins, whoever linked them.
+  std::fflush(stdout);
+  std::_Exit(0);
 }

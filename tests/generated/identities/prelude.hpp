@@ -29,6 +29,7 @@ template <class Name, class Body> int on_device(int input, Body) {
   return input;
 }
 #else
+#include <sycl/detail/kernel_desc.hpp>
 extern "C" int launch(const char *name, int input);
 template <class Name, class Body> int on_device(int input, Body body) {
   [[maybe_unused]] int (*volatile host_body)(int) = body;

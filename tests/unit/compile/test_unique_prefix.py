@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from syclink.compile.unique_prefix import derive
+from syclink.compile.unique_prefix import derive, scope_of
 from syclink.driver.line import DriverLine
 
 
@@ -58,3 +58,13 @@ def test_folders_are_two_projects_unless_the_user_names_one(monkeypatch):
 def test_new_version_of_a_meson_library_keeps_its_prefixes():
     one, other = (prefix(meson, output=f"libm.so.{each}.p/k.o") for each in ("1.2.3", "1.3.0"))
     assert one == other != prefix(meson, output="libm.so.2.0.0.p/k.o")
+
+
+def test_scope_is_a_target_or_else_a_folder():
+    def scope(output):
+        return scope_of("a/k.cpp", f"a/build/{output}")
+
+    assert scope("k.o") == scope("l.o") != scope("sub/k.o")
+    prefix(cmake)
+    one, same, other = (f"CMakeFiles/{name}.o" for name in ("a.dir/k", "a.dir/sub/l", "b.dir/k"))
+    assert scope(one) == scope(same) != scope(other)

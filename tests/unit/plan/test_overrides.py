@@ -68,6 +68,13 @@ def test_runtime_is_not_left_a_function_whose_callee_is_overridden():
     assert link(MAIN, OVERRIDE, library(linking="runtime"), **choices).runs() == "api override"
 
 
+def test_runtime_is_not_left_a_function_that_imports_one_whose_callee_is_overridden():
+    inner = library(linking="runtime")
+    outer = shared("outer.so", obj("o.o", function("outer", "api")), inner, linking="runtime")
+    line = obj("main.o", kernel("K", "outer")), OVERRIDE, outer, inner
+    assert link(*line, linking="runtime", exports=["hook"]).runs() == "outer api override"
+
+
 def test_prelinked_copy_cannot_follow_an_override():
     members = p.prelinked(archive("lib.a", p.taken(MAIN)), library())
     assert link(members, library()).findings == []

@@ -142,11 +142,19 @@ class Libraries:
         """Name the functions of a library's module that reach one which another file overrides."""
         if module not in self._reaching_overrides:
             symbols = self._facts.summary(module).symbols
-            defined = (
-                Definition(module, s) for s in symbols.values() if s.linkage != summary.DECLARED
-            )
-            open_ = (each for each in defined if self.is_interposable(library, each))
-            goals = (each.symbol.name for each in open_ if self._interposer(library, each))
+            self._reaching_overrides[module] = ()  # libraries may import from each other
+
+            def is_overridden(symbol: summary.DeviceSymbol) -> bool:
+                if symbol.linkage == summary.DECLARED:  # the runtime links it from another library
+                    found = self.visibly_offering(symbol.name)[:1]
+                    return any(
+                        symbol.name in self._overridden(e.library, e.definition.module)
+                        for e in found
+                    )
+                own = Definition(module, symbol)
+                return self.is_interposable(library, own) and bool(self._interposer(library, own))
+
+            goals = [name for name, symbol in symbols.items() if is_overridden(symbol)]
             mentions = {name: symbol.mentions for name, symbol in symbols.items()}
             self._reaching_overrides[module] = reaching(goals, mentions)
         return self._reaching_overrides[module]
