@@ -178,6 +178,22 @@ def test_headers_kernel_is_one_kernel_whatever_its_path_and_flags(path, flags, b
     assert output_of() == "2 4"
 
 
+def repeating(name, factor, more):
+    """A source that has the inline function `launch` in its own text."""
+    body = f"[=] {{ int x = helper(*p); *p = {LONG.format(factor)}; }}"
+    launch = f"class K; inline void launch(int *p) {{ entry<K>({body}); }}"
+    text = f"{QUICK}{more}\n{launch}\nvoid {name}(int *p) {{ launch(p); }}"
+    return compile_text(name, text)
+
+
+def test_inline_definition_that_two_sources_repeat_is_one_kernel_unless_its_text_differs():
+    declared = "SYCL_EXTERNAL int helper(int);"
+    one = repeating("one", 3, "\nSYCL_EXTERNAL int helper(int x) { return x + 1; }")
+    link("-shared", one, repeating("same", 3, declared), options=["--strict"])
+    message = link("-shared", one, repeating("other", 5, declared), status=1).stderr
+    assert "kernel K has different bodies" in message
+
+
 def test_stored_record_of_function_objects():
     """The sample is step("first", LONG.format(3)) as one.cpp."""
     o.needs((2025, 3))

@@ -7,6 +7,7 @@ Intel's report of inlining does, and it also says whether that function has inte
 import os
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from syclink.cache.keys import key_of
 from syclink.compile.integration_header import Place
@@ -21,6 +22,16 @@ _OTHER_REPORTS = ("-inline-report", "-intel-opt-report", "-intel-loop-optreport"
 _KERNEL = re.compile(rb"\nCOMPILE FUNC: A (_ZTS\S+)\n")
 _OWN_CALL = re.compile(rb"\n   -> [^\n]*?\b([A-Z]) (_Z\S+?cl(?:B\d+\w+?)?[EI]\S*)")
 _INTERNAL = b"L"
+_LAMBDA_OR_CLASS = re.compile(rb"\[|\w+\s*(?:final\s*)?[:{]")
+
+
+class Source(NamedTuple):
+    """The source of a compile."""
+
+    name: str
+    """The file's name, without its folder."""
+    text: bytes
+    macros: str
 
 
 def report_flags(device_pass: Command, path: str) -> list[str]:
@@ -36,15 +47,11 @@ def shows_linkage(device_pass: Command) -> bool:
 
 
 def read_report(
-    report: View,
-    has_linkages: bool,
-    places: Mapping[str, Place],
-    source_name: str,
-    source_digest: str,
-    macros: str,
+    report: View, has_linkages: bool, places: Mapping[str, Place], source: Source
 ) -> dict[str, FunctionObject]:
     """Describe the function object of each kernel whose call of `operator()` is reported."""
     found = {}
+    digest, lines = key_of(source.text.hex()), source.text.splitlines()
     for match in _KERNEL.finditer(report.buffer):
         name, end = os.fsdecode(match[1]), report.find(b"\n\n", match.end() - 1)
         calls = _OWN_CALL.findall(report.buffer, match.end() - 1, end if end > 0 else report.size)
@@ -55,12 +62,25 @@ def read_report(
                 else is_file_local(f"_ZTS{symbol[2:].decode()}")
                 for linkage, symbol in calls
             )
-            # Two sources may have one name, and even the same type on the same line.
-            source = source_digest if place.file == source_name else ""
+            # Two sources may have one name, and may repeat one inline definition.
+            is_own = place.file == source.name
+            defined_by = _definition(lines, place).hex() if is_own else place.file
+            own = digest if is_own else ""
             found[name] = FunctionObject(
-                key_of(place.file, *sorted({os.fsdecode(symbol) for _, symbol in calls}))[:16],
+                key_of(defined_by, *sorted({os.fsdecode(symbol) for _, symbol in calls}))[:16],
                 ":".join(place),
                 is_inline,
-                source[:16] if is_inline else key_of(source_digest, macros)[:16],
+                own[:16] if is_inline else key_of(digest, source.macros)[:16],
             )
     return found
+
+
+def _definition(lines: list[bytes], place: Place) -> bytes:
+    """Return the text of the lambda or class at a place, less its spaces. A macro's has none."""
+    text = b"\n".join(lines[int(place.line) - 1 :])[int(place.column) - 1 :]
+    depth = 0
+    for brace in re.finditer(rb"[{}]", text) if _LAMBDA_OR_CLASS.match(text) else ():
+        depth += 1 if brace[0] == b"{" else -1
+        if depth == 0:
+            return b"".join(text[: brace.end()].split())
+    return b""

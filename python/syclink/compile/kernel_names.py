@@ -14,7 +14,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from syclink.cache.keys import file_digest, key_of
+from syclink.cache.keys import key_of
 from syclink.compile import function_objects
 from syclink.compile.integration_header import places_in
 from syclink.compile.unique_prefix import in_usual_form
@@ -77,14 +77,15 @@ class Naming(NamedTuple):
         names = self.by_prefix(whole)
         if wanted := self.named_by_code(whole):
             names |= self._by_code(wanted, modules)
-        about = os.path.basename(self.source), file_digest(self.source), self.macros
+        text = View.of_file(self.source).read()
+        source = function_objects.Source(os.path.basename(self.source), text, self.macros)
         for (path, report, has_linkages), header in zip(modules, headers, strict=True):
             before = after = View.of_file(path).read()
             if names:
                 after = edit.rename(View.of_bytes(before, path), lambda n: names.get(n, n))
             if os.path.isfile(report):
                 found = function_objects.read_report(
-                    View.of_file(report), has_linkages, places_in(header), *about
+                    View.of_file(report), has_linkages, places_in(header), source
                 )
                 found = {names.get(name, name): each for name, each in found.items()}
                 after = appended(after, found) if found else after

@@ -74,7 +74,10 @@ def test_one_name_is_reported_once():
         ({}, {"function_object": "g"}, "bodies"),
         ({"nameless": "n"}, {"function_object": "g", "nameless": "n"}, ""),
         ({"nameless": "n"}, {"function_object": "g", "nameless": "m"}, "bodies"),
-        ({"source_digest": "a"}, {"source_digest": "b"}, "bodies"),
+        ({"source_digest": "a"}, {"source_digest": "b"}, ""),  # two sources repeat one definition
+        ({"source_digest": "a", "is_inline": False}, {"is_inline": False}, "bodies"),
+        ({"is_inline": False}, {"is_inline": False}, ""),
+        ({"source_digest": "a", "results": {"10": 1}}, {"results": {"10": 2}}, "bodies"),
         ({"source_digest": "a"}, {"source_digest": "a"}, ""),
         ({"source_digest": "a"}, {}, ""),
         ({"place": "a:1", "results": {"10": 1}}, {"place": "a:2", "results": {"10": 2}}, "bodies"),

@@ -15,7 +15,7 @@ class KernelPrint(NamedTuple):
     nameless: str = ""
     """As `digest`, but without the names of functions and types, or hints to the optimizer."""
     function_object: str = ""
-    """A digest of the function object's type and of its file's name, or "" if unknown."""
+    """A digest of the function object's type, and of its text or its header's name, or ""."""
     place: str = ""
     """Where the function object is defined, as FILE:LINE:COLUMN, or "" if unknown."""
     is_inline: bool = False

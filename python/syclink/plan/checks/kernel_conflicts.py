@@ -146,10 +146,10 @@ def _are_two(name: str, one: Holder, other: Holder) -> bool:
     """Say whether kernels whose code differs are shown to be two, and not one built in two ways."""
     ours, theirs = one.kernels[name], other.kernels[name]
     if ours.function_object and theirs.function_object:
-        is_other_source = ours.source and theirs.source and ours.source != theirs.source
-        if ours.function_object != theirs.function_object or is_other_source:
+        is_inline, is_one_source = ours.is_inline and theirs.is_inline, ours.source == theirs.source
+        if ours.function_object != theirs.function_object or not (is_inline or is_one_source):
             return True
-        if ours.is_inline and ours.place == theirs.place:
+        if is_inline and is_one_source and ours.place == theirs.place:
             return False
     # The source may have other code for another target, and so may another compiler's headers.
     if one.target != other.target or ours.arguments[:1] != theirs.arguments[:1]:
