@@ -1,4 +1,4 @@
-# The Syclink package: syclink_enable() and, as the component Flags, the target Syclink::Flags.
+# The Syclink package: syclink_enable(), Syclink::Runtime, and the components Compiler and Flags.
 
 if(CMAKE_VERSION VERSION_LESS 3.25)
   set(Syclink_FOUND FALSE)
@@ -28,10 +28,18 @@ if(_syclink_helper)
   include("${CMAKE_CURRENT_LIST_DIR}/SyclinkLaunchers.cmake")
   include("${CMAKE_CURRENT_LIST_DIR}/SyclinkRules.cmake")
   include("${CMAKE_CURRENT_LIST_DIR}/SyclinkEnable.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/SyclinkImported.cmake")
   if(NOT CMAKE_SCRIPT_MODE_FILE)
-    _syclink_schedule()
-    if("Flags" IN_LIST Syclink_FIND_COMPONENTS)
-      _syclink_add_flags_target()
+    _syclink_add_runtime_target()
+    if(Syclink_FIND_REQUIRED_Compiler AND NOT Syclink_Compiler_FOUND)
+      set(Syclink_FOUND FALSE)
+      set(Syclink_NOT_FOUND_MESSAGE
+        "There is no SYCL compiler. Put icpx on PATH, or set SYCLINK_COMPILER.")
+    else()
+      _syclink_schedule()
+      if("Flags" IN_LIST Syclink_FIND_COMPONENTS)
+        _syclink_add_flags_target()
+      endif()
     endif()
   endif()
 else()

@@ -127,25 +127,3 @@ function(_syclink_backend_options result call keywords arguments)
   endforeach()
   set(${result} "${options}" PARENT_SCOPE)
 endfunction()
-
-# Defines Syclink::Flags for try_compile(), which accepts imported targets but does not run our
-# deferred calls.
-function(_syclink_add_flags_target)
-  if(TARGET Syclink::Flags)
-    return()
-  endif()
-  set(options)
-  if(SYCLINK_DEVICE_TARGETS)
-    string(JOIN "," listed ${SYCLINK_DEVICE_TARGETS})
-    set(options "--device-targets=${listed}")
-  endif()
-  _syclink_ask("Syclink::Flags" ${options})
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "IntelLLVM" AND NOT ANSWER_driver_is_sycl)
-    message(FATAL_ERROR "Syclink::Flags needs the SYCL compiler as CMAKE_CXX_COMPILER.")
-  endif()
-  _syclink_escape(ANSWER_compile_line)
-  add_library(Syclink::Flags INTERFACE IMPORTED)
-  set_target_properties(Syclink::Flags PROPERTIES
-    INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:SHELL:${ANSWER_compile_line}>"
-    INTERFACE_LINK_OPTIONS "${ANSWER_link_flag};LINKER:-rpath,${ANSWER_runtime_folder}")
-endfunction()

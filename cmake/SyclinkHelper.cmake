@@ -42,7 +42,8 @@ function(_syclink_ask subject)
   get_property(reply GLOBAL PROPERTY _SYCLINK_REPLY_${id})
   string(REPLACE ";" "\\;" reply "${reply}")
   foreach(key IN ITEMS compiler driver-is-sycl runtime-folder runtime-library target compile-line
-                       compile-flag link-flag consumer-flag prelink-option obstacle)
+                       compile-flag compile-macro link-flag consumer-flag prelink-option obstacle
+                       include-folder dropped)
     string(REGEX REPLACE "\n${key} " "\n " values "\n${reply}")
     string(REGEX REPLACE "\n[^ \n][^\n]*|\n$" "" values "${values}")
     string(REGEX REPLACE "^\n " "" values "${values}")

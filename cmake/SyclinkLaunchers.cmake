@@ -19,6 +19,37 @@ function(_syclink_hook_compiles target)
   endforeach()
 endfunction()
 
+# Where the C++ compiler is g++ and the project passes -fsycl itself, has the SYCL compiler take
+# those compiles. Any target may get the flag, through a library or a source's property.
+function(_syclink_replace_other_compilers targets)
+  get_property(has_flag GLOBAL PROPERTY _SYCLINK_PROJECT_PASSES_FSYCL)
+  if(NOT has_flag)
+    return()
+  endif()
+  foreach(target IN LISTS targets)
+    get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
+    get_property(option TARGET "${target}" PROPERTY _SYCLINK_COMPILER_OPTION)
+    _syclink_definitions(id "${directory}" CMAKE_CXX_COMPILER_ID)
+    _syclink_languages_in(hooked "${directory}" HOOKED)
+    if(id MATCHES "^(GNU|Clang)$" AND NOT option AND NOT "CXX" IN_LIST hooked)
+      _syclink_ask_for_toolchain()
+      set_property(TARGET "${target}" PROPERTY _SYCLINK_COMPILER_OPTION "--compiler=${ANSWER_compiler}")
+      get_property(is_sycl GLOBAL PROPERTY "_SYCLINK_TAG_SYCL_${target}")
+      if(is_sycl)
+        _syclink_turn_off_module_scan("${target}")
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+# The scanner for C++ modules runs without compiler launchers, and does not understand SYCL.
+function(_syclink_turn_off_module_scan target)
+  get_property(is_chosen TARGET "${target}" PROPERTY CXX_SCAN_FOR_MODULES SET)
+  if(NOT is_chosen)
+    set_property(TARGET "${target}" PROPERTY CXX_SCAN_FOR_MODULES OFF)
+  endif()
+endfunction()
+
 # Puts `syclink compile` before each compile that may be SYCL. It goes before the project's own
 # launchers, so that ccache sees the command that really runs.
 function(_syclink_launch_compiles target)

@@ -85,7 +85,7 @@ def set_up(*versions: str) -> None:
 
 
 def install_full_tier_tools() -> None:
-    """Install the old build systems, pipx, the servers, newer CUDA toolkits and disassemblers."""
+    """Install more build tools, pipx, the servers, newer CUDA toolkits and disassemblers."""
     folder = VENV / "full"
     _when_changed(
         "full",
@@ -96,6 +96,7 @@ def install_full_tier_tools() -> None:
     old = toolchains.install_old_build_tools(PYTHON)
     toolchains.link(folder / "chosen", {"pipx": folder / "bin/pipx"})
     toolchains.link(folder / "oldest", {"cmake": old / "cmake-3.25", "meson": folder / "bin/meson"})
+    toolchains.install_other_build_tools(PYTHON)
     toolchains.install_cache_servers(PYTHON)
     toolchains.install_newer_cuda(PYTHON)
     toolchains.install_disassemblers(PYTHON)

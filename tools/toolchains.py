@@ -33,6 +33,7 @@ _TEST_TOOLS = (
 _OLD_BUILD_TOOLS = ("cmake=3.25", "make=4.3")
 _DISASSEMBLERS = ("cuda-nvdisasm=12.6", "llvm-tools=20")
 _CACHE_SERVERS = ("nginx=1.31", "seaweedfs=4.18")
+_OTHER_BUILD_TOOLS = ("sccache=0.11", "autoconf", "automake", "libtool")
 _GNU_PREFIX = "x86_64-conda-linux-gnu-"
 _LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3 GB, once).
 Intel's licence applies to it: the Intel End User License Agreement for Developer Tools.
@@ -122,6 +123,15 @@ def install_disassemblers(python: Path) -> None:
     link(prefix / "chosen", {name: prefix / "bin" / name for name in ("nvdisasm", "llvm-objdump")})
 
 
+def install_other_build_tools(python: Path) -> None:
+    """Put sccache and the Autotools on the full tier's PATH."""
+    prefix = home() / "other-build-tools"
+    _install(prefix, _OTHER_BUILD_TOOLS, python)
+    patterns = ("sccache", "auto*", "aclocal*", "libtool*", "m4")
+    tools = (tool for pattern in patterns for tool in (prefix / "bin").glob(pattern))
+    link(prefix / "chosen", {tool.name: tool for tool in tools})
+
+
 def install_cache_servers(python: Path) -> None:
     """Install the web server and the S3 server that the remote cache is tested against."""
     _install(home() / "cache-servers", _CACHE_SERVERS, python)
@@ -145,7 +155,7 @@ def environment(version: str, python_environment: Path, full: bool) -> dict[str,
     folders += (home() / "test-tools/chosen", home() / "intel-gpu/bin")
     if full:
         folders += (home() / "old-build-tools/chosen", python_environment / "full/chosen")
-        folders += (home() / "disassemblers/chosen",)
+        folders += (home() / "disassemblers/chosen", home() / "other-build-tools/chosen")
     inherited = {
         name: value
         for name, value in os.environ.items()

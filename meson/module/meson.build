@@ -7,9 +7,12 @@ question = [
   'configure', '1', '--meson',
   '--driver=' + driver,
   '--compiler=' + get_option('compiler'),
-  '--device-targets=' + get_option('device_targets'),
   '--shared-linking=' + get_option('shared_linking'),
 ]
+question += get_option('device_targets') == '' ? [] : ['--device-targets=' + get_option('device_targets')]
+foreach word : cpp.cmd_array()
+  question += '--command=' + word
+endforeach
 question += get_option('strict') ? ['--strict'] : []
 question += get_option('device_interface') ? [] : ['--no-device-interface']
 question += get_option('hidden_exports') ? [] : ['--no-hidden-exports']
@@ -27,9 +30,6 @@ build_type += get_option('debug') ? ['-g'] : []
 foreach flag : build_type
   question += '--driver-flag=' + flag
 endforeach
-standard = get_option('cpp_std') == 'none' ? [] : ['-std=' + get_option('cpp_std')]
-is_release = get_option('b_ndebug') == 'if-release' and get_option('buildtype') in ['release', 'plain']
-asserts = get_option('b_ndebug') == 'true' or is_release ? ['-DNDEBUG'] : []
 
 sycl_profiles = {}
 foreach profile : ['='] + get_option('profiles')
@@ -73,20 +73,22 @@ foreach profile : ['='] + get_option('profiles')
     'dependency': declared,
     'compile': generator(
       syclink,
+      # Meson plans a compile of the second output, which is empty. Syclink reads the project's
+      # arguments from that plan.
       arguments: [
-        'compile', '--compiler=' + answer['compiler'][0], '--driver=' + driver, '--',
-        cpp.cmd_array(), get_option('cpp_args'), answer['compile-flag'], build_type, standard, asserts,
+        'compile', '--compiler=' + answer['compiler'][0], '--driver=' + driver,
+        '--meson-stub=@OUTPUT1@', '--', cpp.cmd_array(), answer['compile-macro'],
         '-fPIC', '-I@CURRENT_SOURCE_DIR@', '@EXTRA_ARGS@',
-        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT0@',
       ],
-      output: '@PLAINNAME@.o',
+      output: ['@PLAINNAME@.o', '@PLAINNAME@.syclink-stub.cpp'],
       depfile: '@PLAINNAME@.o.d',
     ),
     'prelink': [syclink, 'prelink', answer['prelink-option'], '@INPUT0@', '-o', '@OUTPUT@', '--'],
   }}
 endforeach
 
-# Meson copies a static library's flags, paths and all, into the pkg-config files that it writes.
+# This checks the planned compiles, and removes this machine's paths from pkg-config files.
 meson.add_postconf_script(syclink, 'configure', '1', '--mend-pkgconfig')
 
 syclink_dep = sycl_profiles['']['dependency']

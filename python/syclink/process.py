@@ -11,14 +11,12 @@ from syclink.errors import ToolError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
 else:
     import _signal as signal  # `signal` imports enum, which slows a link without SYCL
 
 COMMAND_PROCESS_VARIABLE = "_SYCLINK_COMMAND_PROCESS"
 """Identifies the `syclink` process that started a link's driver, in the form of `own_name`."""
-
-WRAPPERS = "/syclink/hooks/wrappers"
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 5.0
@@ -53,15 +51,7 @@ def find_program(name: str, folders: Sequence[str] = ()) -> str | None:
     """Return the path of a program in `folders`, or on PATH. shutil is too slow to import."""
     folders = [""] if os.sep in name else folders or os.get_exec_path()
     paths = (os.path.join(folder, name) for folder in folders)
-    found = (path for path in paths if os.access(path, os.X_OK) and not os.path.isdir(path))
-    # Our wrapper is never what its name stands for, however a link leads to it.
-    return next((p for p in found if os.sep in name or not is_among_wrappers(p)), None)
-
-
-def is_among_wrappers(path: str) -> bool:
-    """Say whether a path leads to our wrapper of the compiler, or to its folder."""
-    real = os.path.realpath(path)
-    return WRAPPERS in (real[-len(WRAPPERS) :], os.path.dirname(real)[-len(WRAPPERS) :])
+    return next((p for p in paths if os.access(p, os.X_OK) and not os.path.isdir(p)), None)
 
 
 def _cannot_run(command: Sequence[str], error: OSError) -> ToolError:
@@ -186,6 +176,14 @@ def parent_of(process: int) -> int | None:
     except (OSError, ValueError):
         return None
     return None if state == b"Z" else int(parent)
+
+
+def ancestors(most: int) -> Iterator[int]:
+    """Yield this process's parent, then that one's, and so on."""
+    process = os.getppid()
+    for _ in range(most):
+        yield process
+        process = parent_of(process) or 1
 
 
 def _namespace() -> str | None:

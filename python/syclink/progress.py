@@ -11,7 +11,7 @@ from typing import NamedTuple
 from syclink import log
 from syclink.display import Display
 from syclink.errors import some_of
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_names
 from syclink.linkline.options import LinkOptions
 from syclink.plan.model import Unit
 
@@ -22,6 +22,7 @@ LOG_SECONDS_VARIABLE = "SYCLINK_TEST_LOG_SECONDS"
 _QUIET_SECONDS = 1.0  # a link that ends sooner prints nothing
 _REDRAW_SECONDS = 0.25
 _LOG_SECONDS = 15.0
+_MOST_UNITS = 10  # in a summary
 
 
 class _BuiltUnit(NamedTuple):
@@ -124,14 +125,19 @@ class Progress:
             trace.add_link(options.trace, output, self._date, self._events)
 
     def _summary(self, output: str) -> list[str]:
-        """Return a line of counts, then a line for each unit that was built, slowest first."""
+        """Return a line of counts, then a line for each of the slowest units that were built."""
         units = f"{self.total} unit{'' if self.total == 1 else 's'}"
         counts = f"{len(self._built)} built, {self.reused} reused; {self.parsed} modules parsed"
         lines = [f"syclink: {output}: {units}, {counts}; {time.monotonic() - self._start:.2f} s"]
         if self._fetched:
             lines.append(f"  fetched {self._fetched} from the remote cache")
         lines += [f"  {note}" for note in self._notes]
-        for unit, seconds, _ in sorted(self._built, key=lambda each: -each.seconds):
-            kernels = some_of(short_name(name) for name, _ in unit.kernels)
+        built = sorted(self._built, key=lambda each: -each.seconds)
+        symbols = [name for each in built[:_MOST_UNITS] for name, _ in each.unit.kernels]
+        shown = dict(zip(symbols, short_names(symbols), strict=True))
+        for unit, seconds, _ in built[:_MOST_UNITS]:
+            kernels = some_of(shown[name] for name, _ in unit.kernels)
             lines.append(f"  built {unit.name} in {seconds:.2f} s" + (kernels and f": {kernels}"))
+        if rest := built[_MOST_UNITS:]:
+            lines.append(f"  and {len(rest)} more, in {sum(each.seconds for each in rest):.2f} s")
         return lines

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from generated.build import STORE
@@ -18,11 +19,11 @@ def positive(text):
     return int(text)
 
 
-def check_and_clean(seed):
+def check_and_clean(system, seed):
     """Returns the outcome and, for a seed that fails, its report. Only then is its folder kept."""
     folder = STORE / f"seed-{seed}"
     shutil.rmtree(folder, ignore_errors=True)
-    outcome = check_seed(seed, folder)
+    outcome = check_seed(seed, folder, system)
     if outcome.faults:
         return outcome, describe(outcome, folder)
     shutil.rmtree(folder)
@@ -34,6 +35,7 @@ def main():
     parser.add_argument("--seeds", type=positive, default=36, help="how many programs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=positive, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--system", choices=("cmake", "meson"), help="build them as projects")
     options = parser.parse_args()
     if not all(map(shutil.which, ("icpx", "syclink"))):
         parser.error("icpx or syclink is not on PATH; run this under ./dev run")
@@ -45,7 +47,7 @@ def main():
         os.environ["SYCLINK_CACHE_DIR"] = str(cache.absolute())
         seeds = range(options.first, options.first + options.seeds)
         with ThreadPoolExecutor(options.jobs) as pool:
-            for outcome, report in pool.map(check_and_clean, seeds):
+            for outcome, report in pool.map(partial(check_and_clean, options.system), seeds):
                 outcomes.append(outcome)
                 if report:
                     print(report, end="\n\n", flush=True)

@@ -73,6 +73,8 @@ def link_arguments(link):
 class Build:
     """Both builds' common steps. `log` gets each command, as a line for a shell."""
 
+    app = "./app"
+
     def __init__(self, program, folder, log):
         self.program, self.folder, self.log = program, folder, log
 
@@ -99,24 +101,30 @@ class Build:
             raise CommandFailed(command, result.returncode, output)
         return result.stdout
 
-    def build(self):
+    def prepare(self):
         self.folder.mkdir(parents=True)
         for header in (HERE / "prelude.hpp", HERE.parent / "sources/device_global.hpp"):
             shutil.copy(header, self.folder)
         shutil.copy(self.launcher(), self.folder / "launcher.o")
+        for link in (each for each in self.program.links if each.version_script):
+            (self.folder / f"{link.file}.map").write_text(link.version_script)
+
+    def build(self):
+        self.prepare()
         for link in self.program.links:
             for source in link.sources:
                 self.compile(source)
             for archive in link.inputs_of(Archive):
                 self.archive(archive)
-            if link.version_script:
-                (self.folder / f"{link.file}.map").write_text(link.version_script)
             self.link(link)
 
-    def compile(self, source):
+    def write(self, source):
         text = render_source(source, self.program.link_of(source))
         (self.folder / f"{source.name}.cpp").write_text(text)
-        self.run(*self.compiler(source), "-fPIC", "-c", f"{source.name}.cpp")
+
+    def compile(self, source):
+        self.write(source)
+        self.run(*self.compiler(), *self.compile_flags(source), "-fPIC", "-c", f"{source.name}.cpp")
 
     def archive(self, archive):
         (self.folder / archive.file).unlink(missing_ok=True)
@@ -147,18 +155,23 @@ class OracleBuild(Build):
     def launcher(self):
         return launcher(HERE / "launcher.cpp", "g++", "-DORACLE")
 
-    def compiler(self, source):
+    def compiler(self):
+        return ["g++"]
+
+    def compile_flags(self, source):
         visibility = [flag for flag in source.flags if flag.startswith("-fvisibility")]
-        return ["g++", "-DORACLE", "-O0", "-fno-exceptions", *visibility]
+        return ["-DORACLE", "-O0", "-fno-exceptions", *visibility]
+
+    def link_flags(self, link):
+        return [*self.linker_arguments(), *["-Wl,-Bsymbolic", "-Wl,-z,defs"] * link.shared]
 
     def link(self, link):
-        binding = ["-Wl,-Bsymbolic", "-Wl,-z,defs"] if link.shared else []
         # The C driver spares the linker from reading libstdc++, which is most of its time.
-        self.run("gcc", *self.linker_arguments(), *binding, *link_arguments(link))
+        self.run("gcc", *self.link_flags(link), *link_arguments(link))
 
     def values(self):
         """By label: `kernel NAME`, or `function SOURCE:NAME` for a library's functions."""
-        return dict(line.rsplit(" ", 1) for line in self.run("./app").splitlines())
+        return dict(line.rsplit(" ", 1) for line in self.run(self.app).splitlines())
 
 
 class SyclBuild(Build):
@@ -167,21 +180,26 @@ class SyclBuild(Build):
             HERE / "launcher.cpp", "icpx", "-w", "-O1", f"-I{compiler_prefix()}/include"
         )
 
-    def compiler(self, source):
-        driver = ["syclink", "compile", "--", "icpx", "-fsycl"]
-        return [*driver, f"-fsycl-targets={self.program.target}", *source.flags]
+    def compiler(self):
+        return ["syclink-icpx", "-fsycl", f"-fsycl-targets={self.program.target}"]
 
-    def link(self, link, env=None):
+    def compile_flags(self, source):
+        return source.flags
+
+    def link_flags(self, link):
         others = [each for each in self.program.sources if each not in link.sources]
         names = (each.name for source in link.sources for each in source.definitions)
         is_repeated = any(n.kind in DECLARABLE and o.defines(n) for n in names for o in others)
         # As in the oracle. identities/ has the libraries whose functions the loader overrides.
         binding = ["-Wl,-Bsymbolic"] * (link.shared and is_repeated)
-        flags = [*link.sycl_flags, *binding, *self.linker_arguments(), *link_arguments(link)]
+        return [*link.sycl_flags, *binding, *self.linker_arguments()]
+
+    def link(self, link, env=None):
+        flags = [*self.link_flags(link), *link_arguments(link)]
         self.run("syclink", "link", "--", link.driver, *flags, env=env, quiet=True)
 
     def values(self):
         """By label: `kernel NAME`."""
-        rows = (line.rsplit(" ", 1) for line in self.run("./app").splitlines())
+        rows = (line.rsplit(" ", 1) for line in self.run(self.app).splitlines())
         named = ((f"Local{value}" if "Local" in name else name, value) for name, value in rows)
         return {f"kernel {name.removeprefix('_ZTS').lstrip('0123456789')}": v for name, v in named}

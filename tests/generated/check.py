@@ -11,6 +11,7 @@ from generated.build import CommandFailed, OracleBuild, SyclBuild
 from generated.draw import draw_program
 from generated.edits import apply_edit
 from generated.identities.check import check_scenario
+from generated.projects import builds_of
 
 # Of a generated name only: any other failure of the oracle is a fault in the generator.
 REFUSAL = re.compile(
@@ -31,29 +32,33 @@ class Outcome:
     """None unless a shared library was edited."""
 
 
-def check_seed(seed, folder):
-    """Builds the seed's program under a folder that does not exist yet.
+def check_seed(seed, folder, system=None):
+    """Builds the seed's program under a folder that does not exist yet, by a build system or not.
 
     SYCLINK_CACHE_DIR must name the warm cache, by an absolute path.
     """
     outcome = Outcome(seed)
     try:
-        oracle = build_oracle(outcome, folder / "oracle")
+        by_oracle, by_syclink = builds_of(system) if system else (OracleBuild, SyclBuild)
+        oracle = build_oracle(outcome, folder / "oracle", by_oracle)
         expected = oracle.values()
-        sycl = SyclBuild(oracle.program, folder / "sycl", outcome.commands)
+        sycl = by_syclink(oracle.program, folder / "sycl", outcome.commands)
         sycl.build()
         check_values(outcome, sycl, expected)
-        check_edit(outcome, sycl, oracle, expected)
-        check_scenario(outcome, folder)
+        if system:
+            check_rebuild(outcome, sycl, oracle)
+        else:
+            check_edit(outcome, sycl, oracle, expected)
+            check_scenario(outcome, folder)
     except CommandFailed as error:
         outcome.faults.append(str(error))
     return outcome
 
 
-def build_oracle(outcome, folder):
+def build_oracle(outcome, folder, kind):
     """Draws from the seed until the host's linker accepts the graph."""
     while True:
-        oracle = OracleBuild(draw_program(outcome.seed, outcome.redraws), folder, outcome.commands)
+        oracle = kind(draw_program(outcome.seed, outcome.redraws), folder, outcome.commands)
         try:
             oracle.build()
         except CommandFailed as error:
@@ -76,6 +81,15 @@ def check_values(outcome, sycl, expected):
         ours, theirs = found.get(label, "absent"), kernels.get(label, "absent")
         if ours != theirs:
             outcome.faults.append(f"{label} is {ours}, but {theirs} in the oracle")
+
+
+def check_rebuild(outcome, sycl, oracle):
+    """After an edit, the build system brings every kernel up to date."""
+    edit = apply_edit(sycl.program, outcome.seed)
+    for build in (oracle, sycl):
+        build.write(edit.source)
+        build.update()
+    check_values(outcome, sycl, oracle.values())
 
 
 def check_edit(outcome, sycl, oracle, before):

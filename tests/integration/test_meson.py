@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import ROOT, archive, inspect, kernels_of, output_of, run
+from support.compiles import QUICK
 from support.objects import CPU, JIT, NVIDIA
 from support.projects import copy_fixture, edit, is_idle, meson_setup, ninja
 
@@ -189,3 +190,130 @@ def test_init_spares_a_changed_copy():
     assert changed.read_text() == "# mine"
     run("syclink", "init", "meson", "--force")
     assert "project('syclink'" in changed.read_text()
+
+
+def kernel(name, value):
+    launch = f"entry<{name}>([=] {{ *p = {value}; }});"
+    return f"{QUICK}class {name}; void go_{name}(int *p) {{ {launch} }}\n"
+
+
+GENERATOR = "sycl_compile = subproject('syclink').get_variable('sycl_compile')"
+
+
+def kernel_project(body, before="", languages="'cpp'", **files):
+    """A project of k.cpp, which has the kernel K, and of more files, named with _ for a dot."""
+    texts = {"k_cpp": kernel("K", 1), "main_cpp": "int main() {}"} | files
+    for name, text in texts.items():
+        path = Path("source", ".".join(name.rsplit("_", 1)))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    text = f"project('p', {languages})\n{before}\n{SYCL}\n{GENERATOR}\n{body}"
+    Path("source/meson.build").write_text(text)
+    return Path("source")
+
+
+APP = "executable('app', 'main.cpp', 'k.cpp', dependencies: sycl)"
+OWN_TARGETS = "add_project_arguments('-fsycl', '-fsycl-targets=spir64_x86_64', language: 'cpp')"
+
+
+@pytest.mark.quick_cases(1)
+@pytest.mark.parametrize("compiler", ["syclink-icpx", "icpx"])
+def test_projects_own_targets_are_kept_and_a_clash_is_an_error(compiler):
+    source = kernel_project(APP, OWN_TARGETS)
+    meson_setup(source, "-Dsyclink:strict=true", compiler=compiler)
+    ninja()
+    assert kernels_of("build/app") == {"K": [CPU]}
+    meson_setup(source, "-Dsyclink:device_targets=SPIR64_X86_64", build="same", compiler=compiler)
+    clash = ["-Dsyclink:device_targets=spir64"]
+    result = meson_setup(source, *clash, build="clash", compiler=compiler, status=1)
+    assert f"has -fsycl-targets for {CPU}, but" in result.stdout + result.stderr
+
+
+@pytest.mark.quick_cases(1)
+@pytest.mark.parametrize("compiler", ["syclink-icpx", "syclink compile -- icpx"])
+def test_dependency_leaves_c_sources_alone_and_takes_a_precompiled_header(compiler):
+    source = kernel_project(
+        "executable('app', 'main.c', 'k.cpp', cpp_pch: 'pch/all.hpp', dependencies: sycl)",
+        languages="'c', 'cpp', default_options: ['werror=true']",
+        main_c="int main(void) { int new = 0; return new; }",
+        k_cpp=kernel("K", "VALUE"),
+        **{"pch/all_hpp": "#define VALUE 1\n"},
+    )
+    said = meson_setup(source, f"-Dsyclink:device_targets={CPU},sm_80", compiler=compiler)
+    assert "syclink: note" not in said.stdout
+    ninja()
+    assert kernels_of("build/app") == {"K": [NVIDIA, CPU]}
+    assert is_idle(ninja())
+    before = Path("build/app").read_bytes()
+    edit(source / "pch/all.hpp", "1", "2")
+    ninja()
+    assert Path("build/app").read_bytes() != before
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("compiler", ["icpx", "g++"])
+def test_setup_with_less_than_everything_is_told_the_word(compiler):
+    assert "CXX=syclink-icpx" in meson_setup(kernel_project(APP), compiler=compiler).stdout
+
+
+@pytest.mark.full
+def test_cmake_package_is_found():
+    Path("p/lib/cmake/Extra").mkdir(parents=True)
+    Path("p/lib/cmake/Extra/ExtraConfig.cmake").write_text(
+        "add_library(Extra::x INTERFACE IMPORTED)"
+    )
+    source = kernel_project("dependency('Extra', modules: 'Extra::x')")
+    meson_setup(source, f"--cmake-prefix-path={Path('p').absolute()}", compiler="syclink-icpx")
+
+
+@pytest.mark.quick_cases(1)
+@pytest.mark.parametrize("compiler", ["g++", "icpx", "syclink-icpx"])
+def test_generator_gets_the_projects_arguments_and_takes_two_sources_of_one_name(compiler):
+    value = '#include "value.hpp"\nint {}() {{ return PROJECT + TARGET + HEADER + {}; }}'
+    main = 'extern "C" int printf(const char *, ...); int a(), b();'
+    source = kernel_project(
+        """
+        made = sycl_compile.process('a/k.cpp', 'b/k.cpp',
+                                    preserve_path_from: meson.current_source_dir())
+        executable('app', 'main.cpp', made, cpp_args: '-DTARGET=20', include_directories: 'include',
+                   dependencies: sycl)
+        """,
+        "add_project_arguments('-DPROJECT=100', language: 'cpp')",
+        main_cpp=main + 'int main() { printf("%d %d", a(), b()); }',
+        **{
+            "a/k_cpp": kernel("A", 1) + value.format("a", 0),
+            "b/k_cpp": kernel("B", 2) + value.format("b", 1000),
+            "include/value_hpp": "#define HEADER 3",
+        },
+    )
+    said = meson_setup(source, compiler=compiler).stdout
+    assert ("syclink: note" in said) == (compiler == "icpx")
+    ninja()
+    assert (output_of("build/app"), kernels_of("build/app")) == (
+        "123 1123",
+        {"A": [JIT], "B": [JIT]},
+    )
+    edit(source / "meson.build", "PROJECT=100", "PROJECT=500")
+    ninja()
+    assert output_of("build/app") == "523 1523"
+    edit(source / "meson.build", "executable(", "# A comment.\nexecutable(")
+    assert "k.cpp.o" not in ninja()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("compiler", ["g++", "icpx", "syclink-icpx"])
+def test_source_has_targets_and_options_of_its_own(compiler):
+    source = kernel_project(
+        """
+        own = ['--device-targets', 'sm_80', '--backend-options=sm_80=--maxrregcount=32']
+        made = [sycl_compile.process('gpu.cpp', extra_args: own), sycl_compile.process('k.cpp')]
+        kernels = static_library('kernels', made, dependencies: sycl)
+        executable('app', 'main.cpp', link_whole: kernels, dependencies: sycl)
+        """,
+        gpu_cpp=kernel("Gpu", 2),
+    )
+    flags = [f"-Dsyclink:device_targets={CPU}", f"-Dsyclink:target_options={CPU}=-march=avx2"]
+    meson_setup(source, *flags, "-Dsyclink:strict=true", compiler=compiler)
+    ninja(env={"SYCLINK_LOG": Path("log").absolute(), "SYCLINK_CACHE_DIR": Path("c").absolute()})
+    assert kernels_of("build/app") == {"Gpu": [NVIDIA], "K": [CPU]}
+    assert "--maxrregcount=32" in Path("log").read_text().partition("ptxas")[2]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from syclink.audit import provenance
 from syclink.audit.description import OTHER_INTEL_GPU, SYMBOL_LISTS
 from syclink.audit.names import aligned, counted, path_end
-from syclink.formats.short_names import cut, shortened, template_of
+from syclink.formats.short_names import cut, shortened, templates_of
 from syclink.formats.source_names import wrapped_kernel
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64_GEN
 
@@ -167,14 +167,15 @@ def _lines(listing: _Listing, layout: Layout, is_brief: bool) -> list[str]:
     if is_brief and len(names) > _MAX_TEMPLATES:
         names = _by_template(names, room)
     elif not layout.in_full:
-        names = [shortened(name, room) for name in names]
+        names = shortened(names, room)
     return _wrapped(f"{listing.heading}:", layout.width, "  ") + [f"    {name}" for name in names]
 
 
 def _by_template(names: list[str], room: int) -> list[str]:
     """Name the templates with the most instances, and count the rest."""
-    templates = Counter(map(template_of, names))
+    templates = Counter(templates_of(names))
     most = templates.most_common(_MAX_TEMPLATES)
-    lines = [f"{count:>6,}  {shortened(name, room - 8)}" for name, count in most]
+    shown = shortened([name for name, _ in most], room - 8)
+    lines = [f"{count:>6,}  {name}" for name, (_, count) in zip(shown, most, strict=True)]
     rest = len(names) - sum(count for _, count in most)
     return lines + [f"{rest:>6,}  more"] * bool(rest)

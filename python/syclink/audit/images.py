@@ -7,7 +7,7 @@ from syclink.errors import InputError, some_of
 from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.formats.images.symbols import image_symbols
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_names
 from syclink.plan.checks.images import faults_in, rival_images
 from syclink.plan.findings import Finding, finding
 
@@ -30,7 +30,7 @@ def image_findings(contents: Contents) -> Iterator[Finding]:
                 "damaged-image",
                 f"{label} has a damaged device image for {image.target}",
                 [label],
-                kernels=some_of(map(short_name, image.kernels)),
+                kernels=some_of(short_names(image.kernels)),
                 why=str(error).removeprefix(f"{image.stored.label}: ").removesuffix("; rebuild it"),
                 fix="link it again; a tool may have met a full disk",
             )

@@ -15,7 +15,7 @@ from syclink.formats.images.launch import (
     shortfall,
     start_on,
 )
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_names
 from syclink.plan.findings import Finding, finding
 from syclink.targets.compat import members
 from syclink.targets.target import CPU, INTEL_GPU, SPIR64, SPIR64_GEN, DeviceTarget, names
@@ -54,7 +54,7 @@ def kernel_findings(
             "kernel-dropped",
             f"{contents.label} has kernels that were left out for {where}",
             [contents.label],
-            kernels=some_of(map(short_name, kernels)),
+            kernels=some_of(short_names(kernels)),
             why="the target lacks an aspect that they use, as their link reported",
             fix="avoid the feature, or launch them only where supported and allow this finding",
         )
@@ -63,7 +63,7 @@ def kernel_findings(
             "kernel-without-image",
             f"{contents.label} can launch kernels that it has no device image for",
             [contents.label],
-            kernels=some_of(map(short_name, lost)),
+            kernels=some_of(short_names(lost)),
             fix="link it again with --strict and without --allow, to see why"
             if contents.has_link_mark
             else "link it with Syclink, which links them or says why it cannot",
@@ -127,7 +127,7 @@ def _slow_start(
             "slow-start",
             f"{label} has kernels that are not compiled ahead of time for {target}",
             [label],
-            kernels=some_of(map(short_name, kernels)),
+            kernels=some_of(short_names(kernels)),
             built_for=names(each for codes in slow for code in codes for each in code.built_for),
             effect=EFFECTS[Start.COMPILES],
             fix=f"add {'the devices that it will run on' if target.is_jit else target} to its "
@@ -146,7 +146,7 @@ def _coverage(
             "target-not-covered",
             f"{label} has no code for {target}",
             [label],
-            affects=some_of(map(short_name, sorted(lacking))),
+            affects=some_of(short_names(sorted(lacking))),
             built_for=names(each for code in found for each in code.built_for),
             effect="" if exported.issuperset(lacking) else EFFECTS[start],
             fix=f"add {target} to its device targets",

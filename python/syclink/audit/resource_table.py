@@ -69,11 +69,12 @@ def as_table(rows: Sequence[Row], width: int | None) -> str:
         cells.append([*numbers, str(row.target), *[file] * has_files])
     lines = aligned(cells, left=range(len(FIGURES), len(cells[0])))
     room = width and max(_NARROWEST_NAME, width - len(lines[0]) - 2)
-    names = ["kernel", *(_fitted(row, room) if room else row.name for row in rows)]
+    names = ["kernel", *(_fitted(rows, room) if room else (row.name for row in rows))]
     return "\n".join(f"{line}  {name}" for line, name in zip(lines, names, strict=True))
 
 
-def _fitted(row: Row, room: int) -> str:
-    wrapped = wrapped_kernel(row.symbol)
-    suffix = _WRAPPER if wrapped != row.name else ""
-    return cut(shortened(wrapped, room - len(suffix)) + suffix, room)
+def _fitted(rows: Sequence[Row], room: int) -> list[str]:
+    wrapped = [wrapped_kernel(row.symbol) for row in rows]
+    suffixes = [_WRAPPER * (name != row.name) for name, row in zip(wrapped, rows, strict=True)]
+    shown = {suffix: shortened(wrapped, room - len(suffix)) for suffix in set(suffixes)}
+    return [cut(shown[suffix][place] + suffix, room) for place, suffix in enumerate(suffixes)]

@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from syclink.cache.store import Cache, OpenCache
 from syclink.driver.discovery import has_compiler, sycl_compiler_behind
 from syclink.errors import SyclinkError, ToolError, UsageError, print_notes
-from syclink.frontend import build_flags, link_rules, meson
+from syclink.frontend import build_flags, link_rules, meson, meson_compiles
 from syclink.inputs.catalog import Catalog
 from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions, Option
 from syclink.settings import read_settings, with_native_resolved
-from syclink.targets.compat import common_targets
+from syclink.targets.compat import common_targets, intel_members
 from syclink.targets.parse import parse_targets
 from syclink.targets.target import SPIR64, DeviceTarget, names
 from syclink.toolchain import commands
@@ -35,7 +35,9 @@ _QUESTIONS = (
     _LINK_ONLY := Option("--link-only"),
     _STATIC := Option("--static"),  # the objects go into other targets' links
     _MESON := Option("--meson"),
-    _MEND_PKGCONFIG := Option("--mend-pkgconfig"),
+    _COMMAND := Option("--command", "WORD"),  # the C++ compiler with its wrappers
+    _AFTER_SETUP := Option("--mend-pkgconfig"),
+    _SOURCE := Option("--source"),  # the options are those of one source
     _TOOLCHAIN := Option("--toolchain"),
     _LINK_RULE := Option("--link-rule", "COMMAND"),
     _BUILD_TREE := Option("--build-tree", "FOLDER"),
@@ -51,8 +53,9 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     more, more_stray = options.parse(response.split(profile), options.LINK_OPTIONS)
     if stray or more_stray:
         raise UsageError(f"'{(stray or more_stray)[0]}' is not an option")
-    if _MEND_PKGCONFIG.is_in(asked.words):
-        meson.clean_pkgconfig_files(os.environ.get("MESON_BUILD_ROOT", "."))
+    if _AFTER_SETUP.is_in(asked.words):
+        meson.clean_pkgconfig_files(root := os.environ.get("MESON_BUILD_ROOT", "."))
+        meson_compiles.after_setup(root)
         return 0
     if (rule := _LINK_RULE.last(asked.words)) is not None:
         print("obstacle", link_rules.obstacle_in(rule))
@@ -76,6 +79,7 @@ def _toolchain_answers(asked: LinkOptions, cache: Cache) -> Iterator[tuple[str, 
         compiler = Compiler.find(cache, asked.compiler, driver)
         yield "runtime-folder", compiler.library_folder
         yield "compiler", compiler.path
+        yield from (("include-folder", folder) for folder in Runtime(compiler).include_folders())
 
 
 def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tuple[str, str]]:
@@ -93,12 +97,17 @@ def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tu
     profile = with_native_resolved(more, driver, record).backend_options
     chosen = list(read_settings(asked).device.targets)
     link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
+    is_meson, is_source = _MESON.is_in(asked.words), _SOURCE.is_in(asked.words)
     if not link_only:
         chosen = [spelling.with_default_architecture(compiler, target) for target in chosen]
-        chosen = chosen or _inherited(asked, catalog)
-        option = options.BUILD_TARGETS if _MESON.is_in(asked.words) else options.DEVICE_TARGETS
-        link_options = link_options.plus(option.word(",".join(map(str, chosen))))
-    if _MESON.is_in(asked.words):
+        if not (is_meson or is_source):  # these have targets only if they name some
+            offers = _offers(asked, catalog)
+            chosen = chosen or _inherited(offers)
+            yield from (("dropped", text) for text in _dropped_targets(chosen, offers))
+        option = options.BUILD_TARGETS if is_meson else options.DEVICE_TARGETS
+        if chosen or is_meson:
+            link_options = link_options.plus(option.word(",".join(map(str, chosen))))
+    if is_meson:
         link_options = meson.with_earlier_builds_tracked(link_options)
         yield from (("link-input", path) for path in link_options.compatible_with)
     settings = read_settings(link_options.plus(options.NO_RPATH.word()))
@@ -117,11 +126,15 @@ def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tu
     if link_only:
         return
     print_notes(commands.compile_notes(compiler, settings.device))
-    may_be_library = _STATIC.is_in(asked.words) or _MESON.is_in(asked.words)
+    may_be_library = _STATIC.is_in(asked.words) or is_meson
     flags = build_flags.compile_flags(compiler, settings, records_options=may_be_library)
+    macro = build_flags.compile_macro(compiler, settings, is_own=is_source)
+    if is_meson and meson_compiles.stands_in(_COMMAND.values(asked.words) or [driver]):
+        flags = [macro]
     yield "compile-line", shlex.join(flags)
     yield from (("compile-flag", flag) for flag in flags)
-    yield from (("target", str(target)) for target in chosen)
+    yield "compile-macro", macro
+    yield from (("target", str(target)) for target in chosen or [SPIR64])
     for_archives = build_flags.link_options(compiler, settings).without(*options.FINAL_LINK_OPTIONS)
     yield from (("prelink-option", word) for word in for_archives.words)
     yield from (("runtime-library", name) for name in Runtime(compiler).library_names())
@@ -134,8 +147,8 @@ def _native_record(asked: LinkOptions) -> str:
     return os.path.join(tree, "syclink-native-targets.txt") if tree else ""
 
 
-def _inherited(asked: LinkOptions, catalog: Catalog) -> list[DeviceTarget]:
-    """Return the device targets that all of a build target's SYCL libraries have."""
+def _offers(asked: LinkOptions, catalog: Catalog) -> dict[str, set[DeviceTarget]]:
+    """Map each of a build target's SYCL libraries to its device targets."""
     named = (text.rpartition("=") for text in _INHERIT.values(asked.words))
     offers = {name: set(parse_targets(targets)) for name, _, targets in named}
     for library in catalog.libraries:
@@ -143,7 +156,22 @@ def _inherited(asked: LinkOptions, catalog: Catalog) -> list[DeviceTarget]:
             offers[library.label] = set(library.interface.offers)
     for each in catalog.objects:
         offers.setdefault(each.origin.path, set()).update(m.target for m in each.source.modules)
-    offers = {name: targets for name, targets in offers.items() if targets}
+    return {name: targets for name, targets in offers.items() if targets}
+
+
+def _dropped_targets(
+    chosen: list[DeviceTarget], offers: dict[str, set[DeviceTarget]]
+) -> Iterator[str]:
+    """Say which of its libraries' device targets a build target is not built for."""
+    built = {gpu for target in chosen for gpu in intel_members(target)}
+    for library, targets in offers.items():
+        if dropped := [each for each in targets if not built.issuperset(intel_members(each))]:
+            which = f"{names(dropped)}, which {os.path.basename(library)} has"
+            yield f"is built for {names(chosen)}, and not for {which}"
+
+
+def _inherited(offers: dict[str, set[DeviceTarget]]) -> list[DeviceTarget]:
+    """Return the device targets that all of a build target's SYCL libraries have."""
     if not offers:
         return [SPIR64]
     common = common_targets([tuple(targets) for targets in offers.values()])

@@ -1,7 +1,6 @@
 """`syclink hook TOOL ARGS...`: runs in place of a driver's tool, for the scripts in hooks/."""
 
 from syclink.cache.store import OpenCache
-from syclink.driver.discovery import USUAL_DRIVER, find_compiler
 from syclink.errors import UsageError
 
 
@@ -12,13 +11,6 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         from syclink.frontend import link_hook
 
         return 1 if link_hook.run(words[0], words[1:], open_cache()) else 0
-    if words[0] == USUAL_DRIVER:  # the wrapper, which a build runs as its compiler
-        from syclink.cli import compile, link
-        from syclink.driver.line import DriverLine
-
-        command = [find_compiler(), *words[1:]]
-        subcommand = link.run if DriverLine.of_command(command).links else compile.run
-        return subcommand(["--", *command], open_cache)
     if words[0].endswith("linker-wrapper"):
         from syclink import process
         from syclink.driver import linker_wrapper

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 
 from syclink import process
+from syclink.driver.discovery import with_real_compiler
 from syclink.driver.line import DriverLine
 from syclink.errors import UsageError
 from syclink.frontend.run_driver import run_link
@@ -25,6 +26,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
     given, command = options.parse(words, _OPTIONS)
     if not command:
         raise UsageError(f"no link command; usage: syclink {USAGE}")
+    command = with_real_compiler(command, given.compiler)
     line = DriverLine.of_command(command)
     is_other_tool = line.is_other_tool or command[1:3] == ["-E", "rm"]  # as CMake's rules have
     if is_other_tool or ("link" in command and _runs_syclink_link(command)):

@@ -7,6 +7,7 @@ import os
 import sys
 
 from syclink import __version__, log, process
+from syclink.driver import stand_in
 from syclink.errors import HelpRequest, SyclinkError, UsageError, did_you_mean, report
 
 TYPE_CHECKING = False
@@ -64,7 +65,7 @@ def _dispatch(words: list[str]) -> int:
         raise UsageError(f"unknown command '{words[0]}'{did_you_mean(words[0], list(_COMMANDS))}")
     process.raise_on_signals()
     # Our tools, such as an MPI wrapper, must find the real compiler too.
-    folders = [each for each in os.get_exec_path() if not process.is_among_wrappers(each)]
+    folders = [each for each in os.get_exec_path() if not stand_in.is_wrapper_folder(each)]
     if folders != os.get_exec_path():
         os.environ["PATH"] = ":".join(folders)
     if words[0] == "hook":

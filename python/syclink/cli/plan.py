@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from syclink.cache.store import OpenCache
+from syclink.driver.discovery import with_real_compiler
 from syclink.driver.line import DriverLine
 from syclink.errors import SyclinkError, UsageError, did_you_mean
 from syclink.frontend import build_trees
@@ -34,6 +35,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         chosen, command = _enter_build_tree(chosen, command)
     elif _CONFIG.is_in(chosen.words):
         raise UsageError("--config goes with -B")
+    command = with_real_compiler(command, chosen.compiler)
     if not command or not (line := DriverLine.of_command(command)).links:
         raise UsageError(f"no link command; usage: syclink {USAGE}")
     link_options = chosen.without(*_OWN).words
@@ -80,6 +82,7 @@ def _enter_build_tree(
     step = build_trees.link_step(tree, target, _CONFIG.last(chosen.words) or "")
     os.chdir(step.folder)
     found = [split_syclink_link(each) or (options.LinkOptions(), each) for each in step.commands]
+    found = [(own, with_real_compiler(command)) for own, command in found]
     links = [each for each in found if each[1] and DriverLine.of_command(each[1]).links]
     if not links:
         raise UsageError(

@@ -2,7 +2,7 @@
 
 import os
 
-from syclink import process
+from syclink import __version__, process
 from syclink.cache.store import Cache
 from syclink.compile import unique_prefix
 from syclink.compile.own_steps import Backend, compile_by_steps
@@ -13,6 +13,8 @@ from syclink.linkline import handover, response
 CCACHE_HOOK = "syclink-compile"
 _CCACHE, _CCACHE_VARIABLE = "ccache", "CCACHE_PREFIX"
 _CCACHE_HOOKS = f"{handover.HOOKS}/ccache"
+# ccache does not hash its prefix command, so a flag that the compiler ignores names our version.
+_VERSION_FLAG = f"-frandom-seed=syclink-{__version__}"
 
 
 def run_compile(launcher: list[str], line: DriverLine, cache: Cache, backend: Backend) -> int:
@@ -39,7 +41,7 @@ def run_for_ccache(command: list[str], cache: Cache, backend: Backend) -> int:
     """Run the compile that ccache passes to us, as its prefix command, on a cache miss."""
     del os.environ[_CCACHE_VARIABLE]
     os.environ["PATH"] = os.environ["PATH"].removesuffix(f":{_CCACHE_HOOKS}")
-    line = DriverLine(command[:1], response.expand(command[1:]))
+    line = DriverLine(command[:1], [w for w in response.expand(command[1:]) if w != _VERSION_FLAG])
     return run_compile([], line, cache, backend) if line.sycl else process.replace_with(command)
 
 
@@ -59,6 +61,7 @@ def _call(program: list[str], line: DriverLine, prefix: str = "") -> int:
         environment[_CCACHE_VARIABLE] = CCACHE_HOOK
         environment["PATH"] = f"{environment.get('PATH', os.defpath)}:{_CCACHE_HOOKS}"
         environment |= handover.python_variables()
+        words += [_VERSION_FLAG] * any(map(_is_ccache, paths))
     else:
         ccache = None
     if line.dependency_file and not ccache and not any(map(handover.is_hook_flag, line.flags)):

@@ -15,6 +15,7 @@ from syclink.cache.keys import key_of
 from syclink.device import scheduler
 from syclink.device.extraction import Extractor
 from syclink.driver import flag_table
+from syclink.driver.recorded_options import has_own_targets
 from syclink.errors import ToolError, some_of
 from syclink.formats.files import View
 from syclink.formats.images.launch import ImageCode, codes_by_kernel
@@ -131,7 +132,12 @@ class Builder:
         """Report the kernels whose images turn out not to run on a named target."""
         if not any(t.is_intel_gpu or t.family == NVIDIA_GPU for t in plan.named_targets):
             return
-        origins = {name: module.label for unit in plan.units for name, module in unit.kernels}
+        origins = {
+            name: module.label
+            for unit in plan.units
+            for name, module in unit.kernels
+            if not has_own_targets(self._summaries.summary(module).backend_options)
+        }
         for result in built:  # these are reported already
             for name in (name for names in result.dropped for name in names):
                 origins.pop(name, None)

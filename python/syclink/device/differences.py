@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from syclink import summary
 from syclink.errors import some_of
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_name, short_names
 from syclink.toolchain.identity.ingredients import DERIVED, VERSION, WORDS, Ingredients
 
 _MOST_REASONS = 12
@@ -37,7 +37,7 @@ def from_closest(earlier: Sequence[Record], now: Record) -> list[str]:
     if not comparable:
         others = some_of(" and ".join(each.targets) for each in related)
         first = f"first build for {' and '.join(now.targets)}"
-        first += f" of {some_of(map(short_name, sorted(kernels)))}" if kernels else ""
+        first += f" of {some_of(short_names(sorted(kernels)))}" if kernels else ""
         return [first + (others and f"; earlier ones were for {others}")]
     reasons = min((_between(each, now) for each in comparable), key=len)
     if len(reasons) > _MOST_REASONS:

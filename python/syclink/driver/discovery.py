@@ -6,6 +6,7 @@ import os
 
 from syclink import log, process
 from syclink.driver import flag_table as table
+from syclink.driver import stand_in
 from syclink.driver.line import GNU_DRIVERS, DriverLine, flatten
 from syclink.errors import ToolError
 from syclink.formats.files import View, read_text
@@ -24,6 +25,8 @@ CONFIGURATION_VARIABLES = ("ICPXCFG", "ICXCFG")
 
 def sycl_compiler_behind(program: str) -> str | None:
     """Return the C++ driver of the toolchain that a program is part of, if that compiles SYCL."""
+    if stand_in.is_stand_in(program):
+        return find_compiler()
     path = process.find_program(program) or program
     return _cpp_driver_beside(path) or _cpp_driver_beside(os.path.realpath(path))
 
@@ -43,12 +46,15 @@ def _cpp_driver_beside(path: str) -> str | None:
     else:
         return None
     versioned = process.find_program(wanted + name.removeprefix(stem), [folder])
-    return versioned or process.find_program(wanted, [folder])
+    found = versioned or process.find_program(wanted, [folder])
+    return None if found and stand_in.is_stand_in(found) else found
 
 
 def find_compiler(named: str = "", driver: str = "") -> str:
     """Return the SYCL compiler's path, trying `named`, SYCLINK_COMPILER, `driver` and PATH."""
     chosen = named or os.environ.get("SYCLINK_COMPILER", "").strip()
+    if chosen and stand_in.is_stand_in(chosen):
+        chosen = ""
     if chosen:
         path = process.find_program(os.path.expanduser(chosen))
         if path is None:
@@ -56,10 +62,22 @@ def find_compiler(named: str = "", driver: str = "") -> str:
             raise ToolError(f"{origin} names '{chosen}', which is not a program")
     else:
         path = sycl_compiler_behind(driver) if driver else None
-        path = path or process.find_program(USUAL_DRIVER) or process.find_program("dpclang++")
+        path = path or stand_in.find_other(USUAL_DRIVER) or stand_in.find_other("dpclang++")
     if not path:
         raise ToolError("no SYCL compiler: put icpx on PATH, or set SYCLINK_COMPILER")
     return os.path.abspath(path)
+
+
+def with_real_compiler(command: list[str], named: str = "") -> list[str]:
+    """Put the compiler itself where a command has what stands in for it, from a build's CXX."""
+    if command[1:3] == ["compile", "--"] and os.path.basename(command[0]) == "syclink":
+        command = command[3:] or command
+    for index, word in enumerate(command):
+        if word.startswith(("-", "@")) or word.endswith(".o"):
+            break
+        if stand_in.is_stand_in(word):
+            return [*command[:index], find_compiler(named), *command[index + 1 :]]
+    return command
 
 
 def has_compiler(named: str, driver: str) -> bool:
@@ -100,8 +118,8 @@ def _command_of(pid: int) -> tuple[str, list[str]] | None:
 
 def calling_driver() -> DriverLine:
     """Read the calling driver's command from /proc, since a hook is not passed its flags."""
-    pid, found = os.getppid(), None
-    for _ in range(_MAX_ANCESTORS):
+    found = None
+    for pid in process.ancestors(_MAX_ANCESTORS):
         command = _command_of(pid)
         if found:
             if command and os.path.basename(command[0]) in _INTEL_DRIVERS:
@@ -109,7 +127,6 @@ def calling_driver() -> DriverLine:
             break
         if command and any(map(handover.is_hook_flag, command[1])):
             found = command
-        pid = process.parent_of(pid) or 1
     if found is None:
         raise ToolError("the hook must be called by a compiler driver; see `syclink flags --help`")
     log.write("hook", f"the driver's command read from /proc: {found[0]}")

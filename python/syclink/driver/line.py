@@ -19,6 +19,7 @@ Argument = tuple[str, ...]
 SYCL = ("-fsycl",)
 OLD_DRIVER = ("--no-offload-new-driver",)
 _SOURCE_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".sycl", ".ii")
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".H")
 _OTHER_SOURCE_SUFFIXES = ".i .s .S .f .F .f90 .F90 .f95 .f03 .f08 .for .cu"
 _ALL_SOURCE_SUFFIXES = (*_SOURCE_SUFFIXES, *_OTHER_SOURCE_SUFFIXES.split())
 GNU_DRIVERS = ("g++", "gcc", "gfortran")
@@ -60,9 +61,6 @@ class DriverLine:
     @classmethod
     def of_command(cls, command: list[str]) -> DriverLine:
         """Parse a whole command, with its wrappers and response files."""
-        # A build's CXX may be `syclink compile -- icpx`, which runs a link unchanged.
-        if command[1:3] == ["compile", "--"] and os.path.basename(command[0]) == "syclink":
-            command = command[3:] or command
         length = 1
         while length < len(command) and _is_program(command[length]):
             length += 1
@@ -123,7 +121,9 @@ class DriverLine:
 
     @property
     def precompiles_header(self) -> bool:
-        return ("-x", "c++-header") in self.arguments
+        by_suffix = not self.sources() and any(f.endswith(_HEADER_SUFFIXES) for f in self.files)
+        is_header = by_suffix or ("-x", "c++-header") in self.arguments
+        return is_header and not self.has_flag("-E", "-fsyntax-only")
 
     @property
     def dependency_file(self) -> str | None:

@@ -6,27 +6,41 @@ docs/reference/formats.md specifies it.
 
 from collections.abc import Sequence
 
-from syclink.driver.line import DriverLine, flatten
+from syclink.driver.line import Argument, DriverLine, flatten
 from syclink.errors import NewerFormatError
 from syclink.formats.objects.markers import OPTIONS_ATTRIBUTE
 from syclink.linkline import handover
 
-VERSION = 1
+VERSION = 2
+_OWN_TARGETS = "own-targets"  # all that version 2 adds, so other objects stay in version 1
 # Joined to -Xclang, since build systems drop a flag that repeats.
 _ADD_ATTRIBUTE, _VALUE = "-Xclang=-default-function-attr", f"-Xclang={OPTIONS_ATTRIBUTE}="
 
 
-def compile_flags(options: Sequence[str]) -> list[str]:
+def compile_flags(options: Sequence[str], has_own_targets: bool = False) -> list[str]:
     """Return the flags that record these values of --backend-options."""
-    value = ",".join((str(VERSION), *map(handover.escape, options)))
-    return [_ADD_ATTRIBUTE, _VALUE + value] if options else []
+    start = (str(VERSION), _OWN_TARGETS) if has_own_targets else ("1",)
+    value = ",".join((*start, *map(handover.escape, options)))
+    return [_ADD_ATTRIBUTE, _VALUE + value] if options or has_own_targets else []
 
 
 def decode(attribute: str, label: str) -> list[str]:
     version, *options = attribute.split(",")
-    if attribute and version != str(VERSION):
+    if attribute and version not in ("1", str(VERSION)):
         raise NewerFormatError(label, "its backend options have", version, VERSION)
-    return list(map(handover.unescape, options))
+    return [handover.unescape(each) for each in options if each != _OWN_TARGETS]
+
+
+def has_own_targets(attribute: str) -> bool:
+    """Say whether a source was given its targets by itself, rather than by its build target."""
+    return _OWN_TARGETS in attribute.split(",")
+
+
+def take_from(arguments: Sequence[Argument]) -> tuple[list[str], list[Argument]]:
+    """Return the options that a compile's arguments record, and the other arguments."""
+    values = [a[0].removeprefix(_VALUE) for a in arguments if a[0].startswith(_VALUE)]
+    rest = [a for a in arguments if not (values and a[0].startswith((_ADD_ATTRIBUTE, _VALUE)))]
+    return decode("".join(values[-1:]), "the compile"), rest
 
 
 def applied_to_own_backend(line: DriverLine) -> DriverLine:

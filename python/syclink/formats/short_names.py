@@ -1,11 +1,14 @@
 """Shortens C++ names for people to read.
 
 A framework wraps the user's lambda or functor in templates of its own, so the part of a kernel's
-name that tells it from the others lies deep inside.
+name that tells it from the others lies deep inside. It is found by comparing: within a name, for
+what is not in the wrapper's namespace, and between names, for what they do not share.
 """
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from syclink.formats.source_names import demangle
@@ -17,9 +20,8 @@ _CLOSERS = {"<": ">", "(": ")", "{": "}"}
 # Every link imports this module and few use it, so the patterns are not compiled here.
 _TOKEN = r"operator(?:<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|,)|\(anonymous namespace\)|->|\w+|."
 _NAMESPACES = r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)"
-_FRAMEWORKS = (
-    r"(?:std|sycl|oneapi|dpct|syclcompat|Kokkos|desul|RAJA|camp|alpaka|amrex|at|c10|Eigen)::"
-)
+_RESERVED = ("std", "sycl")  # the languages' own namespaces
+_MOST_DIFFERENCES = 3
 _NOT_A_CLASS = (
     r"[-\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
 )
@@ -37,15 +39,51 @@ _Name = list[str | _Group]
 
 def short_name(symbol: str) -> str:
     """Return a symbol's name as a message shows it."""
-    return shortened(demangle(symbol), _WIDTH)
+    return short_names([symbol])[0]
 
 
-def shortened(name: str, width: int) -> str:
-    """Fit a name into a width. Keep the user's part, and drop the most deeply nested details."""
-    if len(name) <= width:
-        return name
-    whole = _parse(name)
-    subject = _users_part(whole)
+def short_names(symbols: Iterable[str]) -> list[str]:
+    """Return the names of symbols that a message shows together."""
+    return shortened(list(map(demangle, symbols)), _WIDTH)
+
+
+def shortened(names: Sequence[str], width: int) -> list[str]:
+    """Fit names into a width. Keep what tells them apart, and drop deeply nested details."""
+    if all(len(name) <= width for name in names):
+        return list(names)
+    parsed = {name: _parse(name) for name in names}
+    subjects = dict(zip(parsed, _subjects(list(parsed.values())), strict=True))
+    alike: dict[str, list[str]] = {}
+    for name in (name for name in parsed if len(name) > width):
+        alike.setdefault(_fitted(parsed[name], subjects[name], width), []).append(name)
+    texts = {name: text for text, group in alike.items() for name in group}
+    for group in (group for group in alike.values() if len(group) > 1):
+        rows = [[_label(part) for _, part in _arguments(parsed[name], "<(")] for name in group]
+        for name, labels in zip(group, _differences(rows, _MOST_DIFFERENCES), strict=True):
+            ending = f" [{cut(', '.join(labels), width // 3)}]" if any(labels) else ""
+            texts[name] = _fitted(parsed[name], subjects[name], width - len(ending)) + ending
+    return [texts.get(name, name) for name in names]
+
+
+def _label(name: _Name) -> str:
+    """Spell the end of a name, without arguments: a class, a value or a lambda's number."""
+    text = _render(name, 0)
+    return "".join(re.findall(r"#\d+", text)) if _is_lambda(name) else text.rpartition("::")[2]
+
+
+def _differences(rows: list[list[str]], most: int) -> list[list[str]]:
+    """For each row, list the first items by which it differs from the rows that are still alike."""
+    column = next((each for each in zip_longest(*rows, fillvalue="") if len(set(each)) > 1), ())
+    found: list[list[str]] = [[] for _ in rows]
+    for label in set(column) if most else ():
+        places = [place for place, each in enumerate(column) if each == label]
+        rest = _differences([rows[place] for place in places], most - 1)
+        for place, more in zip(places, rest, strict=True):
+            found[place] = [label.removesuffix(f"<{_CUT}>"), *more]
+    return found
+
+
+def _fitted(whole: _Name, subject: _Name, width: int) -> str:
     wrapper = "" if subject is whole else f" in {re.sub(_NAMESPACES, '', _head(whole))}"
     for depth in (_DEEPEST, 3, 2, 1):
         if len(text := _render(subject, depth) + wrapper) <= width:
@@ -67,9 +105,10 @@ def cut(text: str, width: int) -> str:
     return f"{text[:head]}{_CUT}{text[head - kept :]}"
 
 
-def template_of(name: str) -> str:
-    """Return the user's part of a name, without any template arguments."""
-    return _render(_users_part(_parse(name)), 0) if "<" in name else name
+def templates_of(names: Sequence[str]) -> list[str]:
+    """Return the part of each name that tells it from the others, without template arguments."""
+    subjects = zip(names, _subjects(list(map(_parse, names))), strict=True)
+    return [_render(subject, 0) if "<" in name else name for name, subject in subjects]
 
 
 def _parse(name: str) -> _Name:
@@ -96,21 +135,51 @@ def _head(name: _Name) -> str:
     return name[0] if name and isinstance(name[0], str) else ""
 
 
-def _arguments(name: _Name, depth: int = 0) -> Iterator[tuple[int, _Name]]:
+def _is_lambda(name: _Name) -> bool:
+    return any(isinstance(part, _Group) and part.opener == "{" for part in name)
+
+
+def _arguments(name: _Name, openers: str = "<", depth: int = 0) -> Iterator[tuple[int, _Name]]:
     """Yield a name, and its template arguments at every depth."""
     yield depth, name
-    for group in (part for part in name if isinstance(part, _Group) and part.opener == "<"):
+    for group in (part for part in name if isinstance(part, _Group) and part.opener in openers):
         for item in group.items:
-            yield from _arguments(item, depth + 1)
+            yield from _arguments(item, openers, depth + 1)
 
 
-def _users_part(whole: _Name) -> _Name:
-    """Find the innermost lambda outside the frameworks, or else the first class outside them."""
-    own = [pair for pair in _arguments(whole) if not re.match(_FRAMEWORKS, _head(pair[1]))]
-    lambdas = [e for e in own if any(isinstance(p, _Group) and p.opener == "{" for p in e[1])]
-    if lambdas:
-        return max(lambdas, key=lambda pair: pair[0])[1]
-    return next((each for _, each in own if not re.match(_NOT_A_CLASS, _head(each))), whole)
+def _subjects(names: list[_Name]) -> list[_Name]:
+    """Choose as each name's subject the candidate that the fewest other names have."""
+    candidates = list(map(_candidates, names))
+    counts = Counter(head for name in names for head in {_key(e) for _, e in _arguments(name)})
+    return [min(each, key=lambda part: counts[_key(part)]) for each in candidates]
+
+
+def _key(name: _Name) -> str:
+    """Return a template's name, or that of the function which holds a lambda."""
+    return _render(name, 0).partition("::{")[0]
+
+
+def _namespace(name: _Name) -> str:
+    first, separator, _ = _head(name).partition("::")
+    return first if separator else ""
+
+
+def _candidates(whole: _Name) -> list[_Name]:
+    """List the parts that may be a name's subject, the likeliest first."""
+    _, *inner = (
+        e for e in _arguments(whole) if not e[0] or not re.match(_NOT_A_CLASS, _head(e[1]))
+    )
+    wrappers = (_namespace(whole), *_RESERVED)
+    lambdas = [part for _, part in sorted(inner, key=lambda e: -e[0]) if _is_lambda(part)]
+    if foreign := [part for part in lambdas if _namespace(part) not in wrappers]:
+        return foreign[:1]
+    classes = [part for _, part in inner if wrappers[0] and _namespace(part) not in wrappers]
+    nested: list[_Name] = []  # a wrapper of a wrapper has it as its first argument
+    for depth, part in inner:
+        if depth != len(nested) + 1 or not wrappers[0] or _namespace(part) != wrappers[0]:
+            break
+        nested.append(part)
+    return [*lambdas, *classes[:1], whole, *nested]
 
 
 def _render(name: _Name, depth: int, is_nested: bool = False) -> str:

@@ -1,6 +1,7 @@
 """Computes the flags for a build file, which then needs no knowledge of triples or hooks."""
 
 from syclink.driver.line import SYCL, flatten
+from syclink.frontend import source_options
 from syclink.linkline import handover, options
 from syclink.settings import Settings
 from syclink.toolchain import commands
@@ -13,6 +14,16 @@ def compile_flags(compiler: Compiler, settings: Settings, records_options: bool)
     recorded = settings.options.backend_options if records_options else ()
     flags = flatten(commands.compile_flags(compiler, settings.device, recorded))
     return [*flags, handover.COMPILE_HOOK_FLAG]
+
+
+def compile_macro(compiler: Compiler, settings: Settings, is_own: bool) -> str:
+    """Return the macro that `syclink compile` turns into such flags, for a target or one source."""
+    targets = settings.device.targets
+    sdk = map(options.driver_flag, spelling.sdk_flags(targets, settings.device.common))
+    words = [source_options.OWN.word()] * is_own + [options.COMPILER.word(compiler.path), *sdk]
+    words += [options.DEVICE_TARGETS.word(",".join(map(str, targets)))] * bool(targets)
+    backend = map(options.BACKEND_OPTIONS.word, settings.options.backend_options)
+    return source_options.macro_flag([*words, *backend])
 
 
 def link_options(compiler: Compiler, settings: Settings) -> options.LinkOptions:

@@ -75,6 +75,10 @@ def _link_device_code(
 
     process.stop_with(os.environ.pop(process.COMMAND_PROCESS_VARIABLE, ""))
     kind = OutputKind.SHARED_LIBRARY if line.shared else OutputKind.PROGRAM
+    if "" in chosen.build_targets:
+        from syclink.frontend import meson
+
+        chosen = meson.with_default_targets(chosen)
     settings = read_settings(chosen, caller.arguments, caller.program[0])
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])
     plan = link.run(LinkCommand(kind, line, linker, caller), settings, compiler)

@@ -12,7 +12,11 @@ from syclink.driver.runtime_names import SYCL_LIBRARY
 from syclink.errors import UsageError
 from syclink.frontend.build_flags import consumer_flags
 from syclink.linkline import handover
-from syclink.linkline.options import COMPATIBLE_WITH, LinkOptions, driver_flag
+from syclink.linkline.options import BUILD_TARGETS, COMPATIBLE_WITH, LinkOptions, driver_flag
+from syclink.targets.target import SPIR64
+
+OWN_TARGETS_FILE = "syclink-project-has-targets"
+"""Exists in a build tree whose project passes -fsycl-targets itself."""
 
 _RUNTIME_LINK = re.compile(rf"/module/runtime[^/]*(/{re.escape(SYCL_LIBRARY)})?$")
 
@@ -27,6 +31,14 @@ def force_relink_of_consumers(library: str) -> None:
         record = f"{library}.p/{os.path.basename(library)}.symbols"
         with open(os.open(record, os.O_WRONLY | os.O_APPEND), "w") as file:
             file.write("its device code has changed\n")
+
+
+def with_default_targets(chosen: LinkOptions) -> LinkOptions:
+    """Let a dependency that names no targets stand for spir64, unless the project has its own."""
+    if os.path.exists(OWN_TARGETS_FILE):  # Meson links in the build tree's top folder
+        return chosen
+    empty, default = BUILD_TARGETS.word(""), BUILD_TARGETS.word(str(SPIR64))
+    return LinkOptions(default if word == empty else word for word in chosen.words)
 
 
 def with_earlier_builds_tracked(given: LinkOptions) -> LinkOptions:
@@ -51,7 +63,9 @@ def clean_pkgconfig_files(build_root: str) -> None:
     for file in map(Path, installed):
         if file.suffix == ".pc" and file.is_relative_to(build_root) and file.is_file():
             text = file.read_text(errors="surrogateescape")
-            clean = re.sub(r"^((?:Libs|Cflags)[\w.]*:)(.*/hooks/.*)", _cleaned, text, flags=re.M)
+            clean = re.sub(
+                r"^((?:Libs|Cflags)[\w.]*:)(.*(?:/hooks/|-DSYCLINK_).*)", _cleaned, text, flags=re.M
+            )
             if clean != text:
                 file.write_text(clean, errors="surrogateescape")
 

@@ -12,7 +12,7 @@ from syclink.formats import compression, elf
 from syclink.formats.elf.dynamic import Reference, open_library, read_dynamic_symbols
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_names
 from syclink.formats.source_names import variable_name
 from syclink.formats.stored import interface
 from syclink.formats.stored.interface import GUARD_PREFIX, guarded_function
@@ -99,7 +99,7 @@ def incompatibilities(
             why = f"they ask for {build.soname}, and its soname is {soname or 'not set'}"
             problems.append((why, "keep the soname, or drop --compatible-with"))
         if removed:
-            why = f"it no longer exports {some_of(map(short_name, sorted(removed)))} to device code"
+            why = f"it no longer exports {some_of(short_names(sorted(removed)))} to device code"
             problems.append((why, "export that again, or give the library a new soname"))
         if variables:
             why = f"their copies use {some_of(variables)}, which has another size or unique ID now"

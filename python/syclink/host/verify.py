@@ -10,7 +10,7 @@ from syclink.formats.elf.symbols import symbol_names
 from syclink.formats.files import View
 from syclink.formats.images.table import VIRTUAL_FUNCTIONS, read_entries, read_images
 from syclink.formats.objects import compiled_symbols, markers
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_names
 from syclink.formats.stored import interface
 from syclink.inputs.catalog import HostObject
 from syclink.inputs.reading import Inputs
@@ -111,7 +111,7 @@ def _prelinked_kernels(member: HostObject) -> Iterable[str]:
 
 def _without_image(output: str, kernels: Iterable[str], why: str, fix: str) -> Finding:
     message = f"{output} can launch kernels that it has no device image for"
-    names = some_of(map(short_name, sorted(kernels)))
+    names = some_of(short_names(sorted(kernels)))
     return finding("kernel-without-image", message, [output], kernels=names, why=why, fix=fix)
 
 
@@ -120,5 +120,5 @@ def refuse_unplanned(listing: bytes, planned: Iterable[str] = ()) -> None:
     if kernels := compiled_symbols.kernels(listing).difference(planned):
         raise ToolError(
             f"the linker took kernels from a file that Syclink did not find on the link line: "
-            f"{some_of(map(short_name, sorted(kernels)))}; name their object or archive by its path"
+            f"{some_of(short_names(sorted(kernels)))}; name their object or archive by its path"
         )

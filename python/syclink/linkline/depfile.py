@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
+from syclink.formats.files import read_text, write_text
+
 _WORD = re.compile(r"(?:\\[^\n]|[^\s\\])+")
 
 
@@ -46,3 +48,8 @@ def linker_prerequisites(text: str) -> list[str]:
 def rules(target: str, paths: list[str]) -> str:
     """Return a dependency file for one target."""
     return with_prerequisites(f"{escape(target)}:\n", paths, phony=True)
+
+
+def add(file: str, paths: Iterable[str], phony: bool = False) -> None:
+    """Add prerequisites to a compiler's dependency file."""
+    write_text(file, with_prerequisites(read_text(file), paths, phony))

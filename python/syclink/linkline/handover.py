@@ -11,7 +11,8 @@ MARK = "--syclink-"
 HOOKS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "hooks")
 LINK_HOOK_FLAG = f"-B{HOOKS}/link/"
 COMPILE_HOOK_FLAG = f"-B{HOOKS}/compile/"
-WRAPPERS = f"{HOOKS}/wrappers"
+MACRO = "-DSYCLINK_FLAGS_"
+"""Starts a flag that carries options to a compile. See frontend/source_options.py."""
 
 # Other bytes are escaped, so that no shell, build file or comma-splitting driver interprets them.
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./+")
@@ -66,7 +67,7 @@ def is_hook_flag(flag: str) -> bool:
 
 def is_ours(flag: str) -> bool:
     """Say whether a driver's flag is Syclink's: it names the hooks, or carries an option."""
-    return is_hook_flag(flag) or _carries_option(flag)
+    return is_hook_flag(flag) or _carries_option(flag) or flag.startswith(MACRO)
 
 
 def python_variables() -> dict[str, str]:

@@ -19,15 +19,18 @@ _QUIET = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "
 
 
 def compile_flags(
-    compiler: Compiler, device: DeviceFlags, recorded: Sequence[str] = ()
+    compiler: Compiler, device: DeviceFlags, recorded: Sequence[str] = (), are_own: bool = False
 ) -> list[Argument]:
-    """Return the flags that compile for the named targets, and record these backend options."""
+    """Return the flags that compile for the named targets, and record these backend options.
+
+    With `are_own`, they also record that the source is meant for those targets and no others.
+    """
     targets = [spelling.with_default_architecture(compiler, target) for target in device.targets]
     given = [argument for argument in device.common if has(argument, table.SDK)]
     flags = spelling.compile_flags(compiler, targets, given) if targets else [SYCL]
     if unnamed := spelling.without_alias(compiler, targets):  # so that any link knows their GPUs
         recorded = [f"{SPIR64_GEN}={ocloc_options.DEVICE} {device_list(unnamed)}", *recorded]
-    flags += [(flag,) for flag in recorded_options.compile_flags(recorded)]
+    flags += [(flag,) for flag in recorded_options.compile_flags(recorded, are_own)]
     # The new offload driver runs its host pass after the device passes, and no bundler to hook.
     return [*flags, *compiler.old_driver_flags]
 

@@ -1,9 +1,10 @@
 """Chooses which of each input's device targets are linked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from syclink.driver.backend_options import Options, recorded
+from syclink.driver.recorded_options import has_own_targets
 from syclink.formats.images.launch import ImageCode, Start, start_on
 from syclink.plan.request import Facts, Module, Request, Source
 from syclink.targets.compat import serving
@@ -37,7 +38,12 @@ class Served(NamedTuple):
 def choose_targets(request: Request, facts: Facts) -> list[Served]:
     """Choose each source's best code for the named targets, or all its code if none is named."""
     taken = [source for source in request.sources if source.taken]
-    launching = (s for s in taken if any(facts.summary(module).kernels for module in s.modules))
+    launching = (
+        source
+        for source in taken
+        if any(facts.summary(module).kernels for module in source.modules)
+        and not _has_own_targets(source.modules, facts)
+    )
     wanted = request.targets or sorted({m.target for source in launching for m in source.modules})
     result = []
     for source in taken:
@@ -46,11 +52,20 @@ def choose_targets(request: Request, facts: Facts) -> list[Served]:
         gpus = gen.machine if gen else ()
         best = {target: serving(target, offered, gpus) for target in wanted}
         chosen = set[DeviceTarget]().union(*best.values()) if request.targets else offered
+        is_exact = chosen == offered and all(best.values())
+        read = [module for module in source.modules if module.target in chosen] or source.modules
+        if not is_exact and _has_own_targets(read, facts):
+            chosen, best = offered, {}
         built_for = [*(offered - {SPIR64_GEN}), *gpus] if gpus else offered
         codes = [gen] if gen and SPIR64_GEN in chosen else []
-        unserved = {t: max(start_on(t, codes), Start.COMPILES) for t in wanted if not best[t]}
+        unserved = {t: max(start_on(t, codes), Start.COMPILES) for t in best if not best[t]}
         result.append(Served(source, built_for, chosen, unserved))
     return result
+
+
+def _has_own_targets(modules: Sequence[Module], facts: Facts) -> bool:
+    """Say whether a source is meant for the targets that it has, whichever the link names."""
+    return any(has_own_targets(facts.summary(each).backend_options) for each in modules[:1])
 
 
 def recorded_options(module: Module, facts: Facts) -> Options:

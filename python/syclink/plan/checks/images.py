@@ -9,7 +9,7 @@ from syclink.errors import some_of
 from syclink.formats.images.coverage import kernel_codes
 from syclink.formats.images.launch import EFFECTS
 from syclink.formats.images.rivals import rivalries
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_name, short_names
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
 from syclink.targets.target import SPIR64, DeviceTarget
@@ -73,7 +73,7 @@ def kernels_linked_twice(files: "Mapping[str, Sequence[Image]]") -> Iterator[Fin
             yield finding(
                 "duplicate-device-symbol",
                 f"two images with virtual functions, in {some_of(labels)}, "
-                f"have the kernel {some_of(map(short_name, common))}",
+                f"have the kernel {some_of(short_names(common))}",
                 labels,
                 symbol=common[0],
                 why="the runtime links such images, and then every launch from either throws",
@@ -104,7 +104,7 @@ def rival_images(label: str, images: "Sequence[Image]", fix: str) -> Iterator[Fi
             f"{label} has images for {each.passed_over}, "
             f"but those GPUs get the ones for {each.taken}",
             [label],
-            kernels=some_of(map(short_name, each.kernels)),
+            kernels=some_of(short_names(each.kernels)),
             why=each.rule,
             effect=EFFECTS.get(each.start, ""),
             fix=fix,

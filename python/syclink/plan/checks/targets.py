@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from syclink.errors import some_of
 from syclink.formats.images.coverage import kernel_codes
 from syclink.formats.images.launch import EFFECTS, ImageCode, Start, shortfall
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_names
 from syclink.plan.checks.subject import PlannedLink
 from syclink.plan.findings import Finding, finding
 from syclink.targets.target import DeviceTarget, names
@@ -68,8 +68,8 @@ def _unserved(
             f"{label} has no device code for {names(lacks)}",
             [label],
             built_for=names(built),
-            kernels=some_of(map(short_name, dict.fromkeys(kernels))),
-            exports=some_of(map(short_name, dict.fromkeys(exports))),
+            kernels=some_of(short_names(dict.fromkeys(kernels))),
+            exports=some_of(short_names(dict.fromkeys(exports))),
             effect=EFFECTS[start] if kernels else "",
             fix=f"compile it for {names(lacks)} too, or name only targets that it has",
         )

@@ -7,7 +7,7 @@ from syclink import summary
 from syclink.errors import some_of
 from syclink.formats.images.launch import EFFECTS
 from syclink.formats.images.rivals import Rivalry
-from syclink.formats.short_names import short_name
+from syclink.formats.short_names import short_name, short_names
 from syclink.formats.symbol_names import base_name
 from syclink.plan.findings import Finding, finding
 from syclink.plan.model import Batch, Unit
@@ -247,7 +247,7 @@ def unmerged_images(batch: Batch, rivalry: Rivalry) -> Finding:
         f"the code of {some_of(files)} for {rivalry.passed_over} cannot share an image "
         f"with that for {rivalry.taken}",
         files,
-        kernels=some_of(map(short_name, rivalry.kernels)),
+        kernels=some_of(short_names(rivalry.kernels)),
         why=rivalry.rule,
         effect=EFFECTS.get(rivalry.start, ""),
         fix="give the source the same kernels, kernel attributes and used arguments for each "

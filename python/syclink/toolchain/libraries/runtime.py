@@ -26,6 +26,19 @@ class Runtime:
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
 
+    def include_folders(self) -> list[str]:
+        """List the folders of the runtime's headers, which -fsycl puts on the include path."""
+
+        def find() -> tuple[list[str], list[str]]:
+            failure = f"{self._compiler.path} cannot compile SYCL"
+            run = self._compiler.dry_run([SYCL, ("-c",)], failure, source=True)
+            words = (word for command in run.commands for word in command if os.path.isabs(word))
+            found = [word for word in words if os.path.isfile(f"{word}/sycl/sycl.hpp")]
+            return list(dict.fromkeys(map(os.path.realpath, found))), []
+
+        folders: list[str] = self._compiler.remember(["include folders"], find)
+        return folders
+
     def host_libraries(self, shared: bool, given: Sequence[Argument]) -> list[str]:
         """Return the linker arguments that `-fsycl` and these flags would have put on the line."""
         choices = [flag for flag in given if flag_table.has(flag, flag_table.RUNTIME)]
