@@ -178,6 +178,23 @@ def test_guard_holds_under_a_version_script(linker, script):
     assert Path("exports.map").read_bytes() == script.encode()
 
 
+def test_function_stays_visible_when_its_library_copies_from_one_that_hides_a_namesake():
+    hiding = """
+        #ifdef __SYCL_DEVICE_ONLY__
+        [[gnu::visibility("hidden")]] SYCL_EXTERNAL int scale(int x) { return 5 * x; }
+        #endif
+        SYCL_EXTERNAL int inner(int x) { return SIDE(x, -1); }"""
+    showing = """
+        SYCL_EXTERNAL int inner(int);
+        #ifdef __SYCL_DEVICE_ONLY__
+        SYCL_EXTERNAL int scale(int x) { return 3 * inner(x); }
+        #endif"""
+    first = shared("hiding", o.from_text("hiding", hiding))
+    second = shared("showing", o.from_text("showing", showing), *first)
+    link(o.main(), o.device_only_caller(), *first, *second, options=only(JIT))
+    assert output_of() == "42"
+
+
 def test_hidden_guard_is_an_error_on_both_sides():
     Path("hide.ld").write_text("VERSION { { local: *; }; }")
     library = ["-shared", o.function(targets=CPU), "hide.ld"]

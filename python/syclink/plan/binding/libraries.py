@@ -94,7 +94,9 @@ class Libraries:
         symbol = definition.symbol
         if self._facts.defines_on_host(library, symbol.name):
             return VISIBLE
-        if symbol.name in (offer.hidden or ()) or is_hidden_in_bitcode(definition):
+        # The bitcode tells less surely: a copy's hidden namesake may have marked the symbol.
+        listed = offer.hidden
+        if is_hidden_in_bitcode(definition) if listed is None else symbol.name in listed:
             return HIDDEN
         has_host_code = self._facts.has_host_code(library, symbol.name)
         if has_host_code is None and offer.hidden is None:
