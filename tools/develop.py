@@ -97,6 +97,7 @@ def install_full_tier_tools() -> None:
     toolchains.link(folder / "chosen", {"pipx": folder / "bin/pipx"})
     toolchains.link(folder / "oldest", {"cmake": old / "cmake-3.25", "meson": folder / "bin/meson"})
     toolchains.install_other_build_tools(PYTHON)
+    toolchains.install_pytorch(PYTHON)
     toolchains.install_cache_servers(PYTHON)
     toolchains.install_newer_cuda(PYTHON)
     toolchains.install_disassemblers(PYTHON)

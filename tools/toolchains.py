@@ -34,6 +34,7 @@ _OLD_BUILD_TOOLS = ("cmake=3.25", "make=4.3")
 _DISASSEMBLERS = ("cuda-nvdisasm=12.6", "llvm-tools=20")
 _CACHE_SERVERS = ("nginx=1.31", "seaweedfs=4.18")
 _OTHER_BUILD_TOOLS = ("sccache=0.11", "autoconf", "automake", "libtool")
+_PYTORCH = ("pytorch 2.13.* cpu_generic*", "python=3.12", "pip", "setuptools")
 _GNU_PREFIX = "x86_64-conda-linux-gnu-"
 _LICENCE = """Installing icpx {version} from conda-forge into {prefix} (about 3 GB, once).
 Intel's licence applies to it: the Intel End User License Agreement for Developer Tools.
@@ -130,6 +131,10 @@ def install_other_build_tools(python: Path) -> None:
     patterns = ("sccache", "auto*", "aclocal*", "libtool*", "m4")
     tools = (tool for pattern in patterns for tool in (prefix / "bin").glob(pattern))
     link(prefix / "chosen", {tool.name: tool for tool in tools})
+
+
+def install_pytorch(python: Path) -> None:
+    _install(home() / "pytorch", _PYTORCH, python)
 
 
 def install_cache_servers(python: Path) -> None:

@@ -69,6 +69,12 @@ foreach profile : ['='] + get_option('profiles')
     },
   )
   meson.override_dependency(name == '' ? 'syclink' : 'syclink-' + name, declared)
+  if name == ''
+    meson.override_dependency('syclink_runtime', declare_dependency(
+      compile_args: answer['runtime-flag'],
+      dependencies: cpp.find_library('sycl', dirs: runtime),
+    ))
+  endif
   sycl_profiles += {name: {
     'dependency': declared,
     'compile': generator(

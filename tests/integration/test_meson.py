@@ -317,3 +317,24 @@ def test_source_has_targets_and_options_of_its_own(compiler):
     ninja(env={"SYCLINK_LOG": Path("log").absolute(), "SYCLINK_CACHE_DIR": Path("c").absolute()})
     assert kernels_of("build/app") == {"Gpu": [NVIDIA], "K": [CPU]}
     assert "--maxrregcount=32" in Path("log").read_text().partition("ptxas")[2]
+
+
+@pytest.mark.full
+def test_runtime_serves_host_code():
+    main = "int main() { std::cout << sycl::device{}.is_cpu(); }"
+    source = kernel_project(
+        "executable('app', 'main.cpp', dependencies: dependency('syclink_runtime'))",
+        main_cpp=f"#include <iostream>\n#include <sycl/sycl.hpp>\n{main}",
+    )
+    meson_setup(source, "-Dcpp_std=c++17", compiler="g++")
+    ninja()
+    assert output_of("build/app") == "1"
+
+
+@pytest.mark.full
+def test_sycl_can_be_optional():
+    source = kernel_project("")
+    found = "dependency('syclink', fallback: 'syclink', required: false).found()"
+    (source / "meson.build").write_text(f"project('p', 'cpp')\nmessage('has SYCL:', {found})")
+    said = meson_setup(source, "-Dsyclink:compiler=no-such-icpx", compiler="g++").stdout
+    assert "has SYCL: false" in said

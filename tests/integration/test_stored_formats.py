@@ -71,6 +71,14 @@ def test_recorded_backend_options():
     assert "upgrade Syclink" in link(o.main(), later, status=1).stderr
 
 
+def test_recorded_own_targets():
+    """The sample has code for spir64 alone, which an object of version 1 is told that it lacks."""
+    options = ["--strict", "--device-targets=sm_80"]
+    link(o.main(), STORED / "options-2.o", options=options)
+    assert output_of() == "11"
+    assert "no-matching-target" in link(o.main(), o.first(JIT), options=options, status=1).stderr
+
+
 def test_later_versions_get_a_clear_message():
     content = (STORED / "package-1/lib/libscale.so").read_bytes()
     Path("later.so").write_bytes(content.replace(b"SYCLINK\0\x01", b"SYCLINK\0\x63"))

@@ -138,6 +138,8 @@ def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tu
     for_archives = build_flags.link_options(compiler, settings).without(*options.FINAL_LINK_OPTIONS)
     yield from (("prelink-option", word) for word in for_archives.words)
     yield from (("runtime-library", name) for name in Runtime(compiler).library_names())
+    yield from (("runtime-flag", f"-isystem{each}") for each in Runtime(compiler).include_folders())
+    yield "runtime-flag", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"
     yield from (("consumer-flag", flag) for flag in build_flags.consumer_flags(settings.options))
 
 

@@ -151,6 +151,11 @@ def backend_flag(option: str) -> TargetFlag:
     return TargetFlag(BACKEND, parse_target(spelling), value, is_ours=True)
 
 
+def without_target_list(arguments: Iterable[Argument]) -> list[Argument]:
+    """Drop the driver's flag that lists the device targets."""
+    return [argument for argument in arguments if not argument[0].startswith(_TARGETS)]
+
+
 def sort_flags(
     arguments: Sequence[Argument], named: tuple[DeviceTarget, ...], extra: list[TargetFlag]
 ) -> DeviceFlags:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from syclink import process
 from syclink.compile import precompiled_headers
 from syclink.driver import stand_in
-from syclink.driver.device_flags import sort_flags
+from syclink.driver.device_flags import sort_flags, without_target_list
 from syclink.driver.discovery import sycl_compiler_behind
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten, group
 from syclink.errors import ToolError, UsageError
@@ -110,7 +110,7 @@ def generator_command(command: list[str], stub: str) -> list[str]:
     arguments = line.arguments
     if targets := sort_flags(arguments, (), []).targets:
         own = own.plus(options.DEVICE_TARGETS.word(",".join(map(str, targets))))
-        arguments = [a for a in arguments if not a[0].startswith("-fsycl-targets=")]
+        arguments = without_target_list(arguments)
     macro = [source_options.macro_flag([source_options.OWN.word(), *own.words])] * bool(own.words)
     if not Path(stub + _ARGUMENTS).exists():
         raise UsageError("the output of sycl_compile must be among the sources of a build target")

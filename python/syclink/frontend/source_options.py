@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
 from syclink.driver import flag_table, recorded_options
-from syclink.driver.device_flags import backend_flag, sort_flags
+from syclink.driver.device_flags import backend_flag, sort_flags, without_target_list
 from syclink.driver.line import Argument, DriverLine, flatten
 from syclink.errors import UsageError
 from syclink.linkline import handover, options
@@ -73,10 +73,7 @@ def _for_other_targets(
     """Drop the flags that choose targets. Keep the options that are meant for one of `targets`."""
     given = sort_flags(arguments, (), [])
     kept = [
-        each
-        for each in arguments
-        if not each[0].startswith("-fsycl-targets=")
-        and not flag_table.has(each, flag_table.PER_TARGET)
+        a for a in without_target_list(arguments) if not flag_table.has(a, flag_table.PER_TARGET)
     ]
     for target in targets:
         kept += spelling.target_flags([target], given.for_target(target), aliases=True)[1:]
