@@ -338,3 +338,15 @@ def test_sycl_can_be_optional():
     (source / "meson.build").write_text(f"project('p', 'cpp')\nmessage('has SYCL:', {found})")
     said = meson_setup(source, "-Dsyclink:compiler=no-such-icpx", compiler="g++").stdout
     assert "has SYCL: false" in said
+
+
+@pytest.mark.full
+def test_device_edit_relinks_consumers_without_the_dependency_or_a_guard(monkeypatch):
+    monkeypatch.setenv("SYCLINK_OPTIONS", "--no-stale-guard --device-targets=spir64")
+    own = "sycl = declare_dependency(compile_args: '-fsycl', link_args: '-fsycl')"
+    source = calling_project(dependency=own)
+    meson_setup(source, compiler="syclink-icpx")
+    ninja()
+    edit(source / "function.cpp", "return BODY", "return 1 + BODY")
+    ninja()
+    assert output_of("build/app") == "43"

@@ -167,6 +167,13 @@ def test_syclink_link_takes_it_as_the_driver():
     assert (output_of(), inspect("app")["linked_by"]) == ("42", "syclink")
 
 
+def test_wrappers_folder_needs_no_cache(tmp_path):
+    Path("file").touch()
+    env = {"SYCLINK_CACHE_DIR": tmp_path / "file/cache", "TMPDIR": tmp_path}
+    folder = output_of("syclink", "wrapper-dir", env=env)
+    assert output_of(f"{folder}/icpx", "--version") == output_of("icpx", "--version")
+
+
 def test_wrappers_folder_looks_like_the_compilers_installation():
     """This is how PyTorch finds the runtime."""
     home = Path(shutil.which("icpx", path=wrapper_path())).resolve().parents[1]

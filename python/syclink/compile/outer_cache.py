@@ -16,7 +16,7 @@ from syclink.driver.discovery import CONFIGURATION_VARIABLES
 from syclink.driver.line import DriverLine, flatten
 from syclink.errors import UsageError
 from syclink.formats.files import read_text
-from syclink.linkline import depfile, handover
+from syclink.linkline import depfile, handover, options
 
 # A cache does not trust a list of headers if one of them mentions the time of the compile.
 _MENTIONS_TIME = f"{handover.HOOKS}/ccache/mentions-time.h"
@@ -27,12 +27,12 @@ def tell_identity(line: DriverLine) -> None:
     is_ccache = os.path.basename(stand_in.calling_cache()) == "ccache"
     overlooks_time = is_ccache and "time_macros" in _setting("sloppiness")
     if "-E" not in line.flags:
-        if overlooks_time and _setting("depend_mode") == "true":
-            raise UsageError(
-                "with depend_mode and the sloppiness time_macros, ccache cannot tell which "
-                "compiler syclink-icpx runs; drop either, or run `syclink compile -- ccache icpx`"
-            )
-        if line.dependency_file and is_ccache:  # its depend mode reads this instead
+        if is_ccache and line.dependency_file and _setting("depend_mode") == "true":
+            if overlooks_time:
+                raise UsageError(
+                    "with depend_mode and the sloppiness time_macros, ccache cannot tell which "
+                    "compiler syclink-icpx runs; drop one of the two"
+                )
             depfile.add(line.dependency_file, [_MENTIONS_TIME], line.wants_phony_rules)
         return
     # A missing header has the same effect on ccache, but makes its older releases store nothing.
@@ -55,7 +55,7 @@ def _identity(line: DriverLine) -> str:
     named = (os.environ.get(name, "") for name in CONFIGURATION_VARIABLES)
     settings = map(read_text, filter(os.path.isfile, (f"{driver}.cfg", *named)))
     version = process.capture([*line.program, "--version"]).output
-    parts = [__version__, file_stamp(driver), version, *settings]
+    parts = [__version__, str(options.is_disabled()), file_stamp(driver), version, *settings]
     if line.sycl:
         # A macro may have stood for these flags, and a cache hashes macros only by their effect.
         parts += flatten(line.having(flag_table.SYCL_ONLY)) + [f for f in line.flags if "-X" in f]

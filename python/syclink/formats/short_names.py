@@ -20,7 +20,7 @@ _CLOSERS = {"<": ">", "(": ")", "{": "}"}
 # Every link imports this module and few use it, so the patterns are not compiled here.
 _TOKEN = r"operator(?:<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|,)|\(anonymous namespace\)|->|\w+|."
 _NAMESPACES = r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)"
-_RESERVED = ("std", "sycl")  # the languages' own namespaces
+_RESERVED = ("std::", "sycl::")  # the languages' own namespaces
 _MOST_DIFFERENCES = 3
 _NOT_A_CLASS = (
     r"[-\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
@@ -161,7 +161,7 @@ def _key(name: _Name) -> str:
 
 def _namespace(name: _Name) -> str:
     first, separator, _ = _head(name).partition("::")
-    return first if separator else ""
+    return first + separator if separator else ""
 
 
 def _candidates(whole: _Name) -> list[_Name]:

@@ -82,8 +82,7 @@ def _link_device_code(
     settings = read_settings(chosen, caller.arguments, caller.program[0])
     compiler = Compiler.find(cache, chosen.compiler, caller.program[0])
     plan = link.run(LinkCommand(kind, line, linker, caller), settings, compiler)
-    is_by_meson = chosen.build_targets and not chosen.plan
-    if is_by_meson and plan.exports and not plan.guards_exported:
+    if not chosen.plan and plan.exports and not plan.guards_exported:
         from syclink.frontend import meson
 
         meson.force_relink_of_consumers(line.output)

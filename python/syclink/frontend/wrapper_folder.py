@@ -30,12 +30,10 @@ def make_wrapper_folder(cache_folder: str) -> Path:
     command = os.path.realpath(command)
     # A setup.py may ask for the folder where there is no compiler, to make a source archive.
     compiler = os.path.realpath(find_compiler()) if has_compiler("", "") else ""
-    # Each user has a folder, since whoever can write to it chooses what the others run.
-    home = Path(cache_folder, f"wrappers-{os.getuid()}")
+    home = _own_folder(cache_folder) or _own_folder(tempfile.gettempdir())
+    if home is None:
+        raise ToolError(f"cannot make a folder in {cache_folder}; set SYCLINK_CACHE_DIR")
     top = home / key_of(command, compiler)[:16]
-    home.mkdir(mode=0o755, parents=True, exist_ok=True)
-    if home.stat().st_uid != os.getuid():
-        raise ToolError(f"{home} belongs to another user; set SYCLINK_CACHE_DIR")
     if not top.exists():
         _remove_orphans(home)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
@@ -46,6 +44,16 @@ def make_wrapper_folder(cache_folder: str) -> Path:
                 if not top.exists():
                     raise
     return top / stand_in.WRAPPER_FOLDER
+
+
+def _own_folder(parent: str) -> Path | None:
+    """Return a folder that only this user can write to: its owner chooses what a build runs."""
+    folder = Path(parent, f"syclink-wrappers-{os.getuid()}")
+    try:
+        folder.mkdir(mode=0o755, parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if folder.lstat().st_uid == os.getuid() else None
 
 
 def _fill(top: Path, command: str, compiler: str) -> None:
