@@ -1,6 +1,7 @@
 """Runs the steps of a compile as child processes, and buffers their output to print it in order."""
 
 import os
+import resource
 import signal
 import sys
 import time
@@ -14,12 +15,33 @@ from syclink.toolchain.probe.dry_run import UnknownStepError
 FAILED_ABNORMALLY = 125
 """The status of a job that crashed, or that failed in a way that the driver should report."""
 
+# A pass grows its heap by hundreds of megabytes. Large steps, in huge pages, spare it page faults.
+_TUNABLES = "GLIBC_TUNABLES"
+_ALLOCATOR = {
+    "hugetlb": 1,
+    "top_pad": 64 << 20,
+    "mmap_threshold": 32 << 20,
+    "trim_threshold": 1 << 30,
+}
+
+
+def _with_tuned_allocator() -> dict[str, str] | None:
+    """Return the environment for a pass, or None if the user has set malloc or limited memory."""
+    given = os.environ.get(_TUNABLES, "")
+    is_chosen = any(name.startswith("MALLOC_") or name == "LD_PRELOAD" for name in os.environ)
+    has_limit = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    if is_chosen or has_limit or "glibc.malloc" in given:
+        return None
+    settings = (f"glibc.malloc.{name}={value}" for name, value in _ALLOCATOR.items())
+    return os.environ | {_TUNABLES: ":".join(filter(None, (given, *settings)))}
+
 
 def run_commands(commands: Sequence[list[str]]) -> int:
     """Run commands until one fails. Return 0, 1 for a compile error, or FAILED_ABNORMALLY."""
     for command in commands:
         is_pass = "-cc1" in command
-        if status := process.call(response.fit(command[:1], command[1:]) if is_pass else command):
+        words = response.fit(command[:1], command[1:]) if is_pass else command
+        if status := process.call(words, _with_tuned_allocator() if is_pass else None):
             return 1 if status == 1 and is_pass else FAILED_ABNORMALLY
     return 0
 
@@ -28,7 +50,9 @@ class Job:
     """Work that may start once the jobs that it `needs` have succeeded."""
 
     def __init__(self, name: str, work: Callable[[], int], needs: Sequence["Job"] = ()) -> None:
-        self.name, self._work, self.needs = name, work, needs
+        self.name, self.work, self.needs = name, work, needs
+        self.must_wait: Callable[[], bool] = bool
+        """Says whether the job has to wait for something besides what it `needs`."""
         self.process = 0
         """The child's PID while it runs."""
         self.status: int | None = None
@@ -38,7 +62,7 @@ class Job:
     @property
     def is_ready(self) -> bool:
         is_waiting = not self.process and self.status is None
-        return is_waiting and all(each.status == 0 for each in self.needs)
+        return is_waiting and all(each.status == 0 for each in self.needs) and not self.must_wait()
 
     def start(self) -> None:
         """Fork a child that does the work. The caller must have no other threads."""
@@ -52,7 +76,7 @@ class Job:
                 signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
                 for number, stream in enumerate(self._streams, 1):
                     os.dup2(stream, number)
-                status = self._work()
+                status = self.work()
                 sys.stderr.flush()
             except (SyclinkError, OSError, UnknownStepError) as error:
                 log.write("compile", f"{self.name} failed: {error}")

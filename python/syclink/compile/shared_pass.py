@@ -1,0 +1,72 @@
+"""Lets one device pass serve several SPIR targets, where theirs are shown to be equal.
+
+Their commands differ only in the triple, which no SPIR pass acts on, and in a macro that names the
+target. So the passes are equal if the preprocessor's output is, but for the one header that turns
+those macros into queries, and if nothing uses a query. That is not so for NVIDIA or AMD, whose
+passes fold in the architecture.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+
+from syclink import process
+from syclink.cache.keys import key_of
+from syclink.compile.known_headers import ARCHITECTURE, known_header
+from syclink.compile.steps import FOOTER, HEADER, output_of
+from syclink.formats.files import View
+from syclink.linkline import response
+from syclink.toolchain.probe.dry_run import Command
+
+_TRIPLES = tuple(f"{each}-unknown-unknown" for each in ("spir64", "spir64_gen", "spir64_x86_64"))
+_TARGET_MACRO = "-D__SYCL_TARGET_"
+# These record macros, or add passes that we have not compared.
+_UNPROVEN = ("-debug-info-macro", "-fsanitize", "-fopenmp", "-fiopenmp", "-flto", "-fpass-plugin")
+_QUERIES = b"""if_architecture_ allowable_aot_mode current_architecture_aot is_aot_for_architecture
+device_architecture_is device_architecture_comparison""".split()
+_LINE_MARKER = re.compile(rb'\n(# \d+ "[^\n]*)')
+
+
+def triple_of(command: Command) -> str:
+    return command[command.index("-triple") + 1]
+
+
+def _without_target(command: Command) -> Command:
+    own = (triple_of(command), output_of(command))
+    return [word for word in command if word not in own and not word.startswith(_TARGET_MACRO)]
+
+
+def alike(passes: Sequence[Command]) -> list[int]:
+    """List, by index, the SPIR passes whose commands equal the last one's but for the target."""
+    spir = [at for at, each in enumerate(passes) if triple_of(each) in _TRIPLES]
+    if len(spir) < 2 or any(word.startswith(_UNPROVEN) for word in passes[spir[-1]]):
+        return []
+    found = [at for at in spir if _without_target(passes[at]) == _without_target(passes[spir[-1]])]
+    return found if len(found) > 1 and known_header(passes[spir[-1]], ARCHITECTURE) else []
+
+
+def text_digest(command: Command, scratch_file: str) -> str | None:
+    """Hash a pass's preprocessed text and messages. None if the text may ask for the target."""
+    words, rest = [], iter(command[1:])
+    for word in rest:
+        if word in ("-o", "-dependency-file"):
+            next(rest)
+        elif not word.startswith(("-emit-llvm", HEADER, FOOTER)):
+            words.append(word)
+    result = process.capture(response.fit(command[:1], [*words, "-E", "-o", scratch_file]))
+    if result.status:
+        return None
+    header = os.fsencode(f'"{known_header(command, ARCHITECTURE)}"')
+    first, *pieces = _LINE_MARKER.split(View.of_file(scratch_file).read())
+    parts = zip(pieces[::2], pieces[1::2], strict=True)
+    text = b"\n".join([first, *(each for part in parts if header not in part[0] for each in part)])
+    if any(query in text for query in _QUERIES):
+        return None
+    return key_of(os.fsdecode(text), result.messages)
+
+
+def retargeted(command: Command, bitcode: str) -> Command:
+    """Return the command that gives another pass's bitcode this pass's triple and output."""
+    flags = ["-Wno-override-module", "-disable-llvm-passes", "-emit-llvm-bc", "-emit-llvm-uselists"]
+    files = ["-o", output_of(command), "-x", "ir", bitcode]
+    return [command[0], "-cc1", "-triple", triple_of(command), *flags, *files]
