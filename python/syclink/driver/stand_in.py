@@ -50,10 +50,14 @@ def find_other(name: str) -> str | None:
 
 def calling_cache() -> str:
     """Return the path of the compiler cache that has run us, perhaps through a wrapper, or ""."""
-    programs = (
-        os.path.realpath(f"/proc/{each}/exe") for each in process.ancestors(_MOST_ANCESTORS)
-    )
-    return next((each for each in programs if os.path.basename(each) in _CACHES), "")
+    for each in process.ancestors(_MOST_ANCESTORS):
+        try:
+            program = os.readlink(f"/proc/{each}/exe")
+        except OSError:  # it has ended, or is another user's
+            break
+        if os.path.basename(program) in _CACHES:
+            return program
+    return ""
 
 
 def count_nesting() -> None:
