@@ -11,14 +11,10 @@ from pathlib import Path
 import pytest
 from support import objects as o
 from support.commands import inspect, run
-from support.compiles import QUICK, compile_log, in_parallel, ours
+from support.compiles import QUICK, compile_log, in_parallel, ours, outcome
 from support.objects import AMD, CPU, JIT, NVIDIA
 from support.processes import survivors
-from support.textual_ir import print_module
 from support.tiers import full
-from syclink.formats import elf
-from syclink.formats.files import View
-from syclink.formats.objects import bundles
 
 PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
 THREE = ["-fsycl", f"-fsycl-targets={JIT},{CPU},{NVIDIA}", *o.sdk_flags()]
@@ -31,27 +27,6 @@ SOURCE = f"""{QUICK}
 void start(int *p) {{ entry<class K>([=] {{ *p = 7; }}); }}
 """
 pytestmark = pytest.mark.every_compiler
-
-
-def outcome(command, *files):
-    """Run a command in a clean folder, and return all that it printed and wrote."""
-    for name in files:
-        Path(name).unlink(missing_ok=True)
-    result = command()
-    written = [content_of(name) if Path(name).exists() else None for name in files]
-    return result.returncode, result.stdout, result.stderr, written
-
-
-def content_of(name):
-    if o.release() >= (2025, 3):
-        # Recording the kernels' function objects changes the bitcode's bytes, but not its IR.
-        file = elf.Elf(view := View.of_bytes(Path(name).read_bytes(), name))
-        sections = (s for s in file.sections() if "offload" not in s.name.lower() and s.size)
-        modules = (each.code for each in bundles.read_object(view).bundles)
-        code = (print_module(m).encode() if m.startswith(b"BC") else m.read() for m in modules)
-        return b"".join((*code, *(file.content(each).read() for each in sections)))
-    # Older releases put a random temporary file's name into the symbol table.
-    return (run("objdump", "-sr", name).stdout + run("nm", name).stdout).encode()
 
 
 @pytest.mark.quick_cases(2)

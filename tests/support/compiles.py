@@ -3,7 +3,13 @@
 import os
 from pathlib import Path
 
+from syclink.formats import elf
+from syclink.formats.files import View
+from syclink.formats.objects import bundles
+
+from support import objects as o
 from support.commands import ROOT, run
+from support.textual_ir import print_module
 
 QUICK = """
 template <class Name, class Body> [[clang::sycl_kernel]] void entry(const Body &body) { body(); }
@@ -45,3 +51,24 @@ def compile_text(name, text, *flags, **keywords):
     words = ["-fsycl", "-w", "-fPIC", f"-I{ROOT}/tests/sources", *flags]
     ours("icpx", *words, "-c", f"{name}.cpp", "-o", f"{name}.o", **keywords)
     return f"{name}.o"
+
+
+def outcome(command, *files):
+    """Run a command in a clean folder, and return all that it printed and wrote."""
+    for name in files:
+        Path(name).unlink(missing_ok=True)
+    result = command()
+    written = [content_of(name) if Path(name).exists() else None for name in files]
+    return result.returncode, result.stdout, result.stderr, written
+
+
+def content_of(name):
+    if o.release() >= (2025, 3):
+        # Recording the kernels' function objects changes the bitcode's bytes, but not its IR.
+        file = elf.Elf(view := View.of_bytes(Path(name).read_bytes(), name))
+        sections = (s for s in file.sections() if "offload" not in s.name.lower() and s.size)
+        modules = (each.code for each in bundles.read_object(view).bundles)
+        code = (print_module(m).encode() if m.startswith(b"BC") else m.read() for m in modules)
+        return b"".join((*code, *(file.content(each).read() for each in sections)))
+    # Older releases put a random temporary file's name into the symbol table.
+    return (run("objdump", "-sr", name).stdout + run("nm", name).stdout).encode()

@@ -25,8 +25,8 @@ _ALLOCATOR = {
 }
 
 
-def _with_tuned_allocator() -> dict[str, str] | None:
-    """Return the environment for a pass, or None if the user has set malloc or limited memory."""
+def pass_environment() -> dict[str, str] | None:
+    """Return the environment with malloc tuned. None if the user has set that, or a limit."""
     given = os.environ.get(_TUNABLES, "")
     is_chosen = any(name.startswith("MALLOC_") or name == "LD_PRELOAD" for name in os.environ)
     has_limit = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
@@ -41,7 +41,7 @@ def run_commands(commands: Sequence[list[str]]) -> int:
     for command in commands:
         is_pass = "-cc1" in command
         words = response.fit(command[:1], command[1:]) if is_pass else command
-        if status := process.call(words, _with_tuned_allocator() if is_pass else None):
+        if status := process.call(words, pass_environment() if is_pass else None):
             return 1 if status == 1 and is_pass else FAILED_ABNORMALLY
     return 0
 
@@ -77,6 +77,7 @@ class Job:
                 for number, stream in enumerate(self._streams, 1):
                     os.dup2(stream, number)
                 status = self.work()
+                sys.stdout.flush()
                 sys.stderr.flush()
             except (SyclinkError, OSError, UnknownStepError) as error:
                 log.write("compile", f"{self.name} failed: {error}")

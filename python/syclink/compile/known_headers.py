@@ -7,7 +7,11 @@ from syclink.cache.keys import file_digest
 from syclink.toolchain.probe.dry_run import Command
 
 ARCHITECTURE = "sycl/ext/oneapi/experimental/device_architecture.hpp"
-_DIGESTS = {ARCHITECTURE: ("ba7a10368a674449",)}  # of icpx 2025.3
+HOST_KERNEL = "sycl/detail/cg_types.hpp"
+_DIGESTS = {
+    ARCHITECTURE: ("ba7a10368a674449",),
+    HOST_KERNEL: ("a5850380675b1d7e",),
+}  # of icpx 2025.3
 
 
 def known_header(compile_pass: Command, name: str) -> str | None:

@@ -49,11 +49,12 @@ def compile_by_steps(
             scope = unique_prefix.scope_of(line.files[0], line.output)
             usable = prefix if steps.can_rename_kernels else ""
             naming = Naming(line.files[0], macros, usable, scope, own)
-            passes = Passes(steps, naming, folder, partial(backend, line, cache, folder, run))
+            by_units = partial(backend, line, cache, folder, run)
+            passes = Passes(steps, naming, folder, by_units, cache)
             jobs = (options.merge(()).jobs or "").strip()
             most_jobs = max(1, int(jobs)) if jobs.isdecimal() else _UNLIMITED
             tokens = Jobserver.connect(os.environ) or idle
-            status, done = passes.run(tokens, most_jobs, cache, line.output)
+            status, done = passes.run(tokens, most_jobs, line.output)
         except UnknownStepError:
             log.write("compile", f"left to the driver: {line.output}")
             return None
@@ -90,4 +91,4 @@ def _as_run(command: Command, line: DriverLine, prefix: str) -> Command:
     if has_terminal and not os.environ.get("NO_COLOR") and not line.has_flag(*_COLOUR_FLAGS):
         words.insert(2, "-fcolor-diagnostics")
     # Debug information would name the temporary folder of the integration header.
-    return [*words, f"-fdebug-prefix-map={TEMPORARY}=syclink"]
+    return [*words[:-1], f"-fdebug-prefix-map={TEMPORARY}=syclink", words[-1]]

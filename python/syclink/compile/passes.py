@@ -15,7 +15,13 @@ from syclink import log
 from syclink.cache.entries import RECORDS
 from syclink.cache.keys import key_of
 from syclink.cache.store import Cache
-from syclink.compile import function_objects, integration_header, kernel_names, shared_pass
+from syclink.compile import (
+    function_objects,
+    host_pass,
+    integration_header,
+    kernel_names,
+    shared_pass,
+)
 from syclink.compile.jobs import FAILED_ABNORMALLY, Job, run_commands
 from syclink.compile.steps import FOOTER, HEADER, DevicePass, Steps, output_of
 from syclink.formats.files import read_text, write_text
@@ -35,9 +41,9 @@ class Passes:
     """One compile's jobs, in the driver's order. Their temporary files are in `folder`."""
 
     def __init__(
-        self, steps: Steps, naming: kernel_names.Naming, folder: str, backend: Backend
+        self, steps: Steps, naming: kernel_names.Naming, folder: str, backend: Backend, cache: Cache
     ) -> None:
-        self._steps, self._naming, self._folder = steps, naming, folder
+        self._steps, self._naming, self._folder, self._cache = steps, naming, folder, cache
         self._dependency_files: dict[Job, str] = {}
         self._dependency_file, self._wants_phony_rules = "", False
         self._jobs = [self._pass("dependency pass", steps.listing)] if steps.listing else []
@@ -51,7 +57,7 @@ class Passes:
                 work = partial(self._follow, device, backend)
                 self._jobs.append(Job(f"backend {number}", work, [self._namer]))
         self._written = [f"{folder}/{n}{len(steps.devices) - 1}" for n in ("header", "footer")]
-        self._host = self._pass("host pass", steps.packager + steps.host, self._check_names)
+        self._host = self._pass("host pass", steps.packager + steps.host, self._run_host)
         self._host.needs = self._jobs.copy() if steps.packager else ()
         self._jobs.append(self._host)
         if steps.bundler:
@@ -126,16 +132,23 @@ class Passes:
         write_text(f"{self._folder}/header", self._naming.apply(modules, headers))
         return 0
 
-    def _check_names(self) -> int:
-        header, output = self._steps.header, output_of(self._steps.host[-1])
-        is_right = kernel_names.uses_new_names(
-            self._placed(output), read_text(self._placed(header))
+    def _run_host(self, commands: list[Command]) -> int:
+        header = read_text(self._placed(self._steps.header))
+        is_halved = (
+            len(commands) == 1
+            and host_pass.is_worth_halving(commands[0], header)
+            and host_pass.run_in_halves(commands[0], self._folder, self._cache)
         )
+        if status := 0 if is_halved else run_commands(commands):
+            return status
+        is_right = kernel_names.uses_new_names(output_of(commands[-1]), header)
         return 0 if is_right else FAILED_ABNORMALLY
 
-    def _pass(self, name: str, commands: list[Command], then: Callable[[], int] = int) -> Job:
+    def _pass(
+        self, name: str, commands: list[Command], run: Callable[[list[Command]], int] = run_commands
+    ) -> Job:
         *_, last = commands = self._all_placed(commands)
-        job = Job(name, lambda: run_commands(commands) or then())
+        job = Job(name, partial(run, commands))
         if _DEPENDENCY_FILE in last:
             at = last.index(_DEPENDENCY_FILE) + 1
             self._dependency_file, self._wants_phony_rules = last[at], "-MP" in last
@@ -150,11 +163,9 @@ class Passes:
             os.makedirs(word.removeprefix(_LOOP_FOLDER), exist_ok=True)
         return run_commands(commands)
 
-    def run(
-        self, tokens: Tokens, most_jobs: int, cache: Cache, output: str
-    ) -> tuple[int, list[Job]]:
+    def run(self, tokens: Tokens, most_jobs: int, output: str) -> tuple[int, list[Job]]:
         """Run the jobs. Return the status, and the jobs that the driver would have run."""
-        key = key_of("integration header", os.path.abspath(output))
+        cache, key = self._cache, key_of("integration header", os.path.abspath(output))
         stored = cache.get(RECORDS, key, f"the last integration header of {output}")
         self._integration = guess = None if stored is None else os.fsdecode(stored)
         for path in (self._steps.header, self._steps.footer):

@@ -34,7 +34,7 @@ def is_together(made, *kernels, target=CPU):
     ],
 )
 def test_split_mode_gives_the_first_division(split, units):
-    two = obj("two.o", kernel("A", weight=SLOW), kernel("B", weight=SLOW))
+    two = obj("two.o", kernel("A", "large"), kernel("B", "large"), function("large", weight=SLOW))
     made = link(two, source("C"), split=split)
     assert made.units() == units
     assert {(unit.split, unit.is_piece) for unit in made.plan.units} == {(split, False)}
@@ -97,9 +97,30 @@ def test_slow_source_is_cut_for_targets_that_are_compiled_ahead_of_time(target):
     assert sorted(" ".join(made.units(target)).split()) == sorted(f"K{n}" for n in range(40))
 
 
+@pytest.mark.parametrize("weight", [70, SLOW])
+def test_source_that_is_slow_to_launch_is_cut_into_eight_pieces_at_most(weight):
+    made = link(heavy(target=JIT, count=60, weight=weight))
+    assert len(made.plan.units) == 8
+    assert sorted(" ".join(made.units()).split()) == sorted(f"K{n}" for n in range(60))
+
+
+def test_tiny_kernels_for_an_intel_gpu_make_few_images():
+    tiny = (kernel(f"K{n}", weight=5, source="a") for n in range(100))
+    assert 1 < len(link(obj("tiny.o", *tiny, targets=[p.GEN])).plan.units) <= 4
+
+
+def test_kernels_of_one_member_are_grouped_under_per_kernel():
+    def member(name):
+        return taken(obj(f"{name}.o", *(kernel(f"{name}{n}", weight=5) for n in range(20))))
+
+    units = link(archive("lib.a", member("A"), member("B")), split="per_kernel").units()
+    assert [{name[0] for name in unit.split()} for unit in units] == [{"A"}, {"B"}]
+
+
 def test_source_stays_whole_otherwise():
     for made in (
-        link(heavy(target=JIT, weight=SLOW)),
+        link(heavy(target=JIT, count=16, weight=30)),
+        link(heavy(function("large", weight=SLOW), uses=["large"], target=JIT)),
         link(heavy(count=8, weight=10)),
         link(heavy(), split="per_source"),
         link(heavy(), compresses=True),

@@ -19,6 +19,7 @@ _FIXED_LINKAGES = (*layout.LOCAL, "appending")
 _STALE_RECORDS = (layout.NAMES_OFFSET, layout.HASH)
 _STALE_BLOCKS = (layout.VALUE_NAMES, layout.USE_LISTS, layout.SUMMARY, layout.FULL_SUMMARY)
 _CAST, _BITCAST = 11, 11
+_EMPTY_BODY: list[Record] = [(1, [1]), (10, [])]  # one basic block, and a return
 _STRINGS_BLOB = 1
 _PROTECTED = 2
 _WIDTH = 3
@@ -100,6 +101,27 @@ def finish(
         if not replacements and edited == symbols and types is None:
             return module.stream.data
         return _write(module, edited, replacements, _STALE_RECORDS, strings, types)
+
+
+def emptied(view: View, is_wanted: Callable[[str], bool]) -> bytes:
+    """Return the module with nothing but a return in these functions, which must return void."""
+    with reading(view):
+        module = Module(view.read())
+        symbols = list(module.symbols.values())
+        empty = {each.body for each in symbols if each.body and is_wanted(each.name)}
+        if not empty:
+            return module.stream.data
+        return _write(module, symbols, {}, _STALE_RECORDS, empty_bodies=empty)
+
+
+def with_source_name(view: View, name: str) -> bytes:
+    """Return the module with another name for its source file."""
+    with reading(view):
+        module = Module(view.read())
+        for code, operands in module.records:
+            if code == layout.SOURCE_NAME:
+                operands[:] = os.fsencode(name)
+        return _write(module, list(module.symbols.values()), {}, _STALE_RECORDS)
 
 
 def make_inline(view: View, names: Container[str]) -> bytes:
@@ -235,6 +257,7 @@ def _write(
     dropped_records: Container[int],
     strings: bytes = b"",
     types: list[Record] | None = None,
+    empty_bodies: Container[Block] = (),
 ) -> bytes:
     records = module.records.copy()
     for symbol in symbols:
@@ -249,7 +272,10 @@ def _write(
                 content.record(code, operands)
         elif operands[0] == layout.FUNCTION_BODY:
             for body in bodies:
-                content.copy(module.stream, body)
+                if body in empty_bodies:
+                    content.block(layout.FUNCTION_BODY, _WIDTH, _block_of(_EMPTY_BODY))
+                else:
+                    content.copy(module.stream, body)
             bodies = []
         elif operands[0] == layout.TYPES and types is not None:
             content.block(layout.TYPES, _WIDTH, _block_of(types))

@@ -17,6 +17,12 @@ _MOST_REPEATED = 0.08
 """A split may duplicate at most this share of the work, where both halves reach the same code."""
 _FEWEST_COMPRESSED, _LEAST_COMPRESSED_SHARE = 80, 0.38
 """Small images compress badly, so with compression only a large source is split, in about four."""
+_RUN_TIME_RATE = 0.0012
+"""About how many seconds Intel's driver takes for an instruction of a loop that it unrolls."""
+_LONGEST_LAUNCH, _MOST_JIT_HALVINGS = 1.0, 3
+"""A JIT source is split if its first launch would take longer, into eight pieces at most."""
+_SHORTEST_RECOMPILE = 0.3
+"""A GPU may recompile another's images, at 15 ms more for each. So quicker code stays whole."""
 
 
 class _Rates(NamedTuple):
@@ -42,10 +48,20 @@ def seconds(target: DeviceTarget, sources: int, kernels: int, instructions: int)
     return per_source * sources + per_kernel * kernels + per_instruction * instructions
 
 
-def largest_piece(target: DeviceTarget) -> float:
-    """Return the build time above which a source is split. JIT targets are never split."""
+def piece_seconds(target: DeviceTarget, kernels: int, instructions: int) -> float:
+    """Estimate the time that splitting divides: the backend's, in the link or at the launch."""
+    if target.family in _RATES:
+        return seconds(target, 0, kernels, instructions)
+    return _RUN_TIME_RATE * instructions
+
+
+def is_too_large(target: DeviceTarget, kernels: int, instructions: int) -> bool:
+    """Say whether this much code is worth splitting."""
+    if target.is_intel_gpu and _RUN_TIME_RATE * instructions <= _SHORTEST_RECOMPILE:
+        return False
     rates = _RATES.get(target.family)
-    return _WORK_PER_START * (START_SECONDS + rates.per_source) if rates else float("inf")
+    largest = _WORK_PER_START * (START_SECONDS + rates.per_source) if rates else _LONGEST_LAUNCH
+    return piece_seconds(target, kernels, instructions) > largest
 
 
 def stable_groups(labels: Sequence[str], costs: Sequence[float]) -> list[list[int]]:
@@ -66,23 +82,26 @@ def stable_groups(labels: Sequence[str], costs: Sequence[float]) -> list[list[in
 
 def stable_pieces(
     labels: Sequence[str],
-    cost: Callable[[list[int]], float],
-    largest: float,
+    size: Callable[[list[int]], tuple[int, int]],
+    target: DeviceTarget,
     compresses: bool = False,
 ) -> list[list[int]]:
-    """Split a source's items, by index, into pieces that cost at most `largest`.
+    """Split a source's items, by index, into pieces that are not too large.
 
-    A split that would duplicate too much work is skipped. Items with the same label stay together.
+    `size` counts the kernels and instructions of some items. A split that would duplicate too much
+    work is skipped. Items with the same label stay together.
     """
 
     def pays(whole: list[int], *halves: list[int]) -> bool:
         is_small = len(whole) < max(_FEWEST_COMPRESSED, len(labels) * _LEAST_COMPRESSED_SHARE)
-        if compresses and is_small:
+        if (compresses and is_small) or not is_too_large(target, *(together := size(whole))):
             return False
-        together = cost(whole)
-        return together > largest and sum(map(cost, halves)) <= together * (1 + _MOST_REPEATED)
+        apart = sum(piece_seconds(target, *size(each)) for each in halves)
+        return apart <= piece_seconds(target, *together) * (1 + _MOST_REPEATED)
 
-    return _halve(list(range(len(labels))), list(map(_hash, labels)), pays)
+    # Each piece costs the link a unit's start, which is more than a JIT target's own work.
+    bits = -1 if target.family in _RATES else (1 << _MOST_JIT_HALVINGS) - 1
+    return _halve(list(range(len(labels))), [_hash(label) & bits for label in labels], pays)
 
 
 def _hash(label: str) -> int:

@@ -48,12 +48,16 @@ def partition(targets: Sequence[BoundTarget], options: UnitOptions, request: Req
         part = [name for cluster in clusters for name in cluster]
         seconds, imports = _cost(targets, part)
         archive, *others = {archive_of[origins[name].serial] for name in part}
+        # Every program that takes a member takes all its kernels, so those can always be grouped.
+        sources = tuple({origins[name].label for name in part}) if split == "per_kernel" else ()
+        is_quick = seconds <= limits.get(archive, 0)
+        scope = (archive,) if is_quick else sources if len(sources) == 1 else ()
         may_cut = split == "auto" and not imports
-        if may_cut and (pieces := _pieces(targets, clusters, seconds, compresses)):
+        if may_cut and (pieces := _pieces(targets, clusters, compresses)):
             result += (Part(piece, is_piece=True) for piece in pieces)
-        elif not imports and not others and seconds <= limits.get(archive, 0):
+        elif not imports and not others and scope:
             built_for = tuple(part[0] in each.kernels for each in targets)
-            pool_key = archive, built_for, frozenset(map(options_of.get, part))
+            pool_key = scope, built_for, frozenset(map(options_of.get, part))
             pools.setdefault(pool_key, []).append((part, seconds))
         else:
             result.append(Part(part))
@@ -94,23 +98,23 @@ def _cost(targets: Sequence[BoundTarget], part: list[str]) -> tuple[float, bool]
 
 
 def _pieces(
-    targets: Sequence[BoundTarget], clusters: list[Cluster], seconds: float, compresses: bool
+    targets: Sequence[BoundTarget], clusters: list[Cluster], compresses: bool
 ) -> list[list[str]] | None:
     """Split a slow part into pieces, keeping each cluster whole. None means no split."""
-    largest = grouping.largest_piece(targets[0].target)
-    if seconds <= largest or any(is_service_kernel(n) for each in clusters for n in each):
-        return None
 
     def names(indexes: list[int]) -> list[str]:
         return [name for index in indexes for name in clusters[index]]
 
-    def work(indexes: list[int]) -> float:
+    def size(indexes: list[int]) -> tuple[int, int]:
         starts = [(each.graph, each.nodes_of(names(indexes))) for each in targets]
-        return max(
-            grouping.seconds(graph.target, 0, len(roots), graph.weight(graph.reached(roots)))
-            for graph, roots in starts
-        )
+        sizes = ((len(roots), graph.weight(graph.reached(roots))) for graph, roots in starts)
+        return max(sizes, key=lambda each: grouping.piece_seconds(target, *each))
 
+    target = targets[0].target
+    if len(clusters) == 1 or not grouping.is_too_large(target, *size([*range(len(clusters))])):
+        return None
+    if any(is_service_kernel(name) for cluster in clusters for name in cluster):
+        return None
     # A kernel and its wrapper change together, and the runtime may launch either one.
     wrapped = wrapped_kernels(name for cluster in clusters for name in cluster)
     labels = [min(wrapped.get(name, name) for name in cluster) for cluster in clusters]
@@ -120,7 +124,7 @@ def _pieces(
         for label, cluster in zip(labels, clusters, strict=True):
             lengths[label] += graph.weight(graph.reached(targets[0].nodes_of(cluster)))
         labels = [str(lengths[label]) for label in labels]
-    pieces = grouping.stable_pieces(labels, work, largest, compresses)
+    pieces = grouping.stable_pieces(labels, size, target, compresses)
     return list(map(names, pieces)) if len(pieces) > 1 else None
 
 
