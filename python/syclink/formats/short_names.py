@@ -179,7 +179,7 @@ def _candidates(whole: _Name) -> list[_Name]:
         if depth != len(nested) + 1 or not wrappers[0] or _namespace(part) != wrappers[0]:
             break
         nested.append(part)
-    return [*lambdas, *classes[:1], whole, *nested]
+    return [*lambdas, *classes[:1], whole, *(() if lambdas else nested)]
 
 
 def _render(name: _Name, depth: int, is_nested: bool = False) -> str:

@@ -52,6 +52,13 @@ def test_frameworks_own_operations_are_told_apart(namespace):
         assert [("Saxpy" in each, "Xpay" in each) for each in shown] == [(1, 0), (0, 1)]
 
 
+def test_lambda_is_not_passed_over_for_a_rarer_argument_of_its_function():
+    names = [
+        launched("amrex", "Fill").replace("Array<amrex::Box>", f"Array<amrex::{n}>") for n in "AB"
+    ]
+    assert all("Fill" in each for each in shortened(names, 80))
+
+
 def test_functors_in_the_wrappers_namespace_are_told_apart():
     names = [wrapped(f"Kokkos::Impl::{each}<{VIEW}>") for each in ("ViewFill", "ViewCopy")]
     assert templates_of(names) == ["Kokkos::Impl::ViewFill<...>", "Kokkos::Impl::ViewCopy<...>"]
