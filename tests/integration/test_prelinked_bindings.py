@@ -130,7 +130,8 @@ def test_stored_archive(version):
     assert output_of() == "24"
     assert MISMATCH in link(o.main(), defining(20), old, status=1).stderr
     same_name = o.returning("7", entry="second")
-    expected = "note[not-checked]: kernel K"
+    # Version 2 records that its kernel calls hook(), which the other does not.
+    expected = f"{'note[not-checked]' if version == 1 else 'error[kernel-name-conflict]'}: kernel K"
     assert expected in link(o.main(), same_name, old, options=["--strict"], status=1).stderr
 
 

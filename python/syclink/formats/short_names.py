@@ -22,9 +22,7 @@ _TOKEN = r"operator(?:<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|,)|\(anonymous namespace\)
 _NAMESPACES = r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)"
 _RESERVED = ("std::", "sycl::")  # the languages' own namespaces
 _MOST_DIFFERENCES = 3
-_NOT_A_CLASS = (
-    r"[-\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
-)
+_NOT_A_CLASS = r"[-.\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
 
 
 class _Group(NamedTuple):
