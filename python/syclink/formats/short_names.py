@@ -22,7 +22,10 @@ _TOKEN = r"operator(?:<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|,)|\(anonymous namespace\)
 _NAMESPACES = r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)"
 _RESERVED = ("std::", "sycl::")  # the languages' own namespaces
 _MOST_DIFFERENCES = 3
-_NOT_A_CLASS = r"[-.\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
+_NOT_A_CLASS = (
+    r"[-.\d]|_Float|$"
+    r"|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b"
+)
 
 
 class _Group(NamedTuple):
