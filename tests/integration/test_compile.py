@@ -43,15 +43,15 @@ def outcome(command, *files):
 
 
 def content_of(name):
-    if o.release() >= (2025, 3):
-        # Recording the kernels' function objects changes the bitcode's bytes, but not its IR.
-        file = elf.Elf(view := View.of_bytes(Path(name).read_bytes(), name))
-        sections = (s for s in file.sections() if "offload" not in s.name.lower() and s.size)
-        modules = (each.code for each in bundles.read_object(view).bundles)
-        code = (print_module(m).encode() if m.startswith(b"BC") else m.read() for m in modules)
-        return b"".join((*code, *(file.content(each).read() for each in sections)))
-    # Older releases put a random temporary file's name into the symbol table.
-    return (run("objdump", "-sr", name).stdout + run("nm", name).stdout).encode()
+    # Recording the kernels' function objects changes the bitcode's bytes, but not its IR.
+    file = elf.Elf(view := View.of_bytes(Path(name).read_bytes(), name))
+    sections = [s for s in file.sections() if "offload" not in s.name.lower() and s.size]
+    modules = (each.code for each in bundles.read_object(view).bundles)
+    code = [print_module(m).encode() if m.startswith(b"BC") else m.read() for m in modules]
+    if o.release() < (2025, 3):  # these put a random temporary file's name into the symbol table
+        sections = [each for each in sections if each.flags & elf.SHF_ALLOC]
+        code.append((run("objdump", "-r", name).stdout + run("nm", name).stdout).encode())
+    return b"".join((*code, *(file.content(each).read() for each in sections)))
 
 
 @pytest.mark.quick_cases(2)

@@ -29,7 +29,8 @@ _TOLERANCE = 1e-3
 # The kernel runs as the last of four work items, in one group.
 _BUILTINS = {"InvocationId": 3, "GlobalSize": 4, "WorkgroupSize": 4, "NumWorkgroups": 1}
 _BUILTINS |= {"WorkgroupId": 0, "GlobalOffset": 0}
-_NO_EFFECT = ("llvm.lifetime.", "llvm.experimental.noalias.")
+# Older compilers tell Intel's profiler, through `__itt_`, when each work-item starts and ends.
+_NO_EFFECT = ("__itt_offload_", "llvm.lifetime.", "llvm.experimental.noalias.")
 _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE = 0, 1, 2, 4
 _DIVISIONS, _SHIFTS = (3, _DIVIDE, 5, 6), (7, 8, 9)
 _SIGN_EXTEND, _TO_FLOAT, _RESIZE_FLOAT = 2, (5, 6), (7, 8)
