@@ -23,7 +23,8 @@ _NAMESPACES = r"(?<![\w:])(?:(?:\w+|\(anonymous namespace\))::)+(?!\{|$)"
 _RESERVED = ("std::", "sycl::")  # the languages' own namespaces
 _MOST_DIFFERENCES = 3
 _NOT_A_CLASS = (
-    r"[-\d]|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b|_Float|$"
+    r"[-.\d]|_Float|$"
+    r"|(?:(?:un)?signed|void|bool|char|short|int|long|half|float|double|true|false)\b"
 )
 
 
@@ -179,7 +180,7 @@ def _candidates(whole: _Name) -> list[_Name]:
         if depth != len(nested) + 1 or not wrappers[0] or _namespace(part) != wrappers[0]:
             break
         nested.append(part)
-    return [*lambdas, *classes[:1], whole, *nested]
+    return [*lambdas, *classes[:1], whole, *(() if lambdas else nested)]
 
 
 def _render(name: _Name, depth: int, is_nested: bool = False) -> str:
