@@ -178,6 +178,16 @@ def test_image_scope_variable_may_not_be_in_other_images_too(other):
     assert link(obj("a.o", kernel("A")), other()).findings == []
 
 
+@pytest.mark.parametrize("user_is", ["beside it", "in another member", "absent"])
+def test_prelinked_archives_image_scope_variable_does_not_stop_other_kernels(user_is):
+    items = [function("get", "v"), device_global("v", image_scope=True)]
+    items += {"beside it": [kernel("A", "v")], "absent": [kernel("A")]}.get(user_is, [])
+    others = [p.taken(user("B"))] * (user_is == "in another member")
+    library = p.prelinked(archive("lib.a", p.taken(obj("get.o", *items)), *others))
+    assert link(obj("main.o", kernel("K")), library).findings == []
+    assert link(obj("main.o", kernel("K", "get")), library).findings == [STATE]
+
+
 def test_members_of_a_prelinked_archive_share_their_image_but_not_with_a_caller():
     getting = p.taken(obj("get.o", function("get", "v"), device_global("v", image_scope=True)))
     library = p.prelinked(archive("lib.a", getting, p.taken(user("A")), p.taken(user("B"))))

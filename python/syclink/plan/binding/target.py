@@ -76,7 +76,8 @@ class BoundTarget:
         The runtime looks for an indirectly called function only in its caller's image, and the host
         may copy to a device global that no kernel uses.
         """
-        graph, roots, stored = self.graph, [], self._request.linked_variables()
+        graph, roots = self.graph, []
+        stored = self._request.linked_variables() | self._in_prelinked_images()
         for module in self.modules:
             known = graph.facts.summary(module)
             for name, symbol in known.symbols.items():
@@ -88,6 +89,23 @@ class BoundTarget:
                 if is_wanted and graph.binder.bind(name) == Definition(module, symbol):
                     roots.append(graph.node(module, name))
         return [root for root in roots if root not in self.used or graph.symbols[root].indirect]
+
+    def _in_prelinked_images(self) -> set[str]:
+        """Return the IDs of the image-scope variables that prelinked members' images hold."""
+        found: set[str] = set()
+        for code in self._request.linked:
+            record = code.records.get(self.target)
+            if code.source and code.source.prelinked and record and record.kernels:
+                found.update(record.image_scope)
+                # A member's unit also has the variables that none of its kernels use.
+                for module in (each for each in code.source.modules if each.target == self.target):
+                    known = self.graph.facts.summary(module)
+                    found.update(
+                        each.unique_id
+                        for name, each in known.device_globals.items()
+                        if known.symbols[name].state == summary.IMAGE_STATE
+                    )
+        return found
 
     def nodes_of(self, kernels: Iterable[str]) -> list[int]:
         """Return the nodes of those of these kernels that this target has."""
