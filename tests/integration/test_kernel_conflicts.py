@@ -149,6 +149,22 @@ def test_small_kernels_that_plain_icpx_compiled_conflict_if_their_results_differ
     assert "Step has different bodies" in link(o.main(), *inputs, status=1).stderr
 
 
+@pytest.mark.full
+@pytest.mark.every_compiler
+def test_large_kernels_that_plain_icpx_compiled_conflict_unless_they_have_one_function_object():
+    def compiled(name, text, *flags):
+        return o.from_text(name, text, JIT, "-DSYCL_HEADERS", "-fPIC", *flags)
+
+    one = compiled("one", step("first", LONG.format(3)), "-O2")
+    other = compiled("other", step("second", LONG.format(5)), "-O2")
+    for inputs in ([one, other], [one, *shared("other", other)]):
+        assert "Step has different bodies" in link(o.main(), *inputs, status=1).stderr
+    inline = step("run", LONG.format(3)).replace('extern "C"', "inline")
+    using = compiled("using", f"{inline}int use() {{ return run(); }}", "-O2")
+    unused = compiled("unused", inline + step("first", "x").replace("Step", "Own"), "-O0")
+    link("-shared", using, unused, options=["--strict"])
+
+
 CHECKED = """
 extern "C" SYCL_EXTERNAL void __assert_fail(const char *, const char *, unsigned, const char *);
 template <class T> class Twice;

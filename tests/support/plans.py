@@ -102,6 +102,7 @@ class Object(NamedTuple):
     prelinked: Member | None = None
     launches: frozenset[str] = frozenset()
     images: tuple[Image, ...] = ()
+    launched_types: frozenset[str] = frozenset()
 
 
 class Archive(NamedTuple):
@@ -347,6 +348,9 @@ class Facts:
 
     def object_digest(self, module):
         return key_of(repr(self._files[module.label].summaries))
+
+    def launched_types(self, module):
+        return self._files[module.label].launched_types
 
     def image_exports(self, library):
         return self._files[library.label].image_exports

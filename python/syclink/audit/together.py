@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 from syclink.audit.contents import PROGRAM, Contents
 from syclink.formats.elf.metadata import read_dependencies
 from syclink.formats.files import View
 from syclink.formats.images.table import image_scope_users
+from syclink.formats.objects.host_kernels import launched_types
 from syclink.formats.stored.interface import library_name
 from syclink.formats.symbol_names import private_ids_in
 from syclink.inputs.linked_code import of_library
@@ -53,7 +54,10 @@ def _exclusive_group(contents: Contents) -> str:
 def _linked_code(contents: Contents) -> LinkedCode:
     file = View.of_file(contents.file.path, contents.label)
     code = of_library(contents.label, contents.record, bool(contents.interface))
-    return code._replace(read_private_ids=partial(private_ids_in, file))
+    launched = cache(partial(launched_types, file))
+    return code._replace(
+        read_private_ids=partial(private_ids_in, file), read_launched_types=launched
+    )
 
 
 def _holders(contents: Contents, code: LinkedCode) -> Iterator[Holder]:

@@ -14,6 +14,7 @@ from syclink.formats.elf.symbols import SymbolNames, relocated_names, symbol_nam
 from syclink.formats.files import View
 from syclink.formats.images.table import Image, image_scope_users, read_images
 from syclink.formats.objects import compiled_symbols, markers
+from syclink.formats.objects.host_kernels import launched_types
 from syclink.formats.stored.interface import Users, library_name, read_record
 from syclink.formats.symbol_names import is_reserved, private_ids_in
 from syclink.inputs import linked_code
@@ -52,6 +53,7 @@ class LinkFacts:
         self._listed = cache(lambda module: self._objects[module].device_definitions())
         self._image_exports, self._host_symbols = cache(self._exports_of), cache(_host_symbols)
         self._relocated = cache(lambda path: relocated_names(elf.Elf(View.of_file(path))))
+        self._launched = cache(lambda blob: launched_types(blob.view()))
         self._images, self._stateful = cache(_images), cache(self._reaching_state)
 
     def prepare(self, sources: Sequence[Source], named: Sequence[DeviceTarget]) -> None:
@@ -77,7 +79,10 @@ class LinkFacts:
             if not source.taken:
                 continue
             finished = (module for module in source.modules if self.summary(module).finished)
-            found += [linked_code.of_finished_images(m, self.summary(m)) for m in finished]
+            launched = partial(self._launched, each.content)
+            found += [
+                linked_code.of_finished_images(m, self.summary(m), launched) for m in finished
+            ]
             code = linked_code.of_prelinked(source, taken, self.summary)
             if each.is_separate_link:
                 code = linked_code.of_separate_link(each.label, elf.Elf(each.content.view()), code)
@@ -89,7 +94,10 @@ class LinkFacts:
         file = elf.Elf(self._view(library))
         record = library.interface or read_record(file)
         code = linked_code.of_library(library.label, record, bool(library.interface))
-        code = code._replace(read_private_ids=lambda p: private_ids_in(self._view(library), p))
+        code = code._replace(
+            read_private_ids=lambda prefixes: private_ids_in(self._view(library), prefixes),
+            read_launched_types=cache(lambda: launched_types(self._view(library))),
+        )
         if not library.runtime_abi:
             return code
         if not record:
@@ -113,6 +121,9 @@ class LinkFacts:
 
     def object_digest(self, module: Module) -> str:
         return hashlib.sha256(self._objects[module].content.stored()).hexdigest()[:32]
+
+    def launched_types(self, module: Module) -> frozenset[str]:
+        return self._launched(self._objects[module].content)
 
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         return self._image_exports(self._catalog.file_of(library).path)

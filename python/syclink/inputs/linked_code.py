@@ -14,7 +14,9 @@ from syclink.summary import Summary
 from syclink.targets.target import DeviceTarget
 
 
-def of_finished_images(module: Module, known: Summary) -> LinkedCode:
+def of_finished_images(
+    module: Module, known: Summary, launched: Callable[[], frozenset[str]] = frozenset
+) -> LinkedCode:
     """Describe a module that was compiled with -fno-sycl-rdc."""
     users: dict[str, list[str]] = {}
     for name, kernel in known.symbols.items():
@@ -25,6 +27,7 @@ def of_finished_images(module: Module, known: Summary) -> LinkedCode:
         {module.target: Record(known.kernels, {}, (), users)},
         may_define=lambda _, name: known.defines(name),
         made_for={module.target: known.made_for} if known.made_for else {},
+        read_launched_types=launched,
         module=module,
     )
 

@@ -113,6 +113,8 @@ class LinkedCode(NamedTuple):
     """Maps the unique prefix of each object that went into it to that object's digest."""
     read_private_ids: Callable[[Iterable[str]], Iterable[str]] = lambda _: ()
     """Searches it for the IDs of the private variables with these prefixes."""
+    read_launched_types: Callable[[], frozenset[str]] = frozenset
+    """Names the types of the function objects that its host code launches."""
     made_for: Mapping[DeviceTarget, MadeFor] = {}
     """The devices and backend options that its images show."""
     images: Sequence[Image] = ()
@@ -231,6 +233,9 @@ class Facts(Protocol):
 
     def object_digest(self, module: Module) -> str:
         """Return a hash of the whole object that holds a module."""
+
+    def launched_types(self, module: Module) -> frozenset[str]:
+        """Name the types of the function objects that the host code beside a module launches."""
 
     def image_exports(self, library: Library) -> Mapping[DeviceTarget, Container[str]]:
         """Return what a library's images export to the SYCL runtime."""

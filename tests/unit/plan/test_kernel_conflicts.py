@@ -237,3 +237,23 @@ def test_file_whose_functions_are_unknown_may_have_inlined_any():
 def test_finished_images_for_a_target_that_is_left_out_do_not_conflict():
     line = [FORMS["finished"](p.joined(holding(n, targets=[SM_80]), holding("same"))) for n in "ab"]
     assert (link(*line).findings, link(*line, targets=[JIT]).findings) == ([CONFLICT], [])
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "more_kernels", "are_two"),
+    [
+        ("a", "b", "", True),
+        ("ac", "bd", "L", True),
+        ("ac", "bc", "L", False),
+        ("a", "", "", False),
+        ("a", "b", "L", False),
+    ],
+)
+def test_host_code_that_launches_other_function_objects_shows_two_kernels(
+    ours, theirs, more_kernels, are_two
+):
+    def launching(body, types):
+        kernels = kernel("K", body=body, function_object=""), *map(kernel, more_kernels)
+        return obj(body, *kernels)._replace(launched_types=frozenset(types))
+
+    assert differences(launching("one", ours), launching("two", theirs)) == "bodies" * are_two

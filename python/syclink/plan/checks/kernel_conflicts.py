@@ -26,6 +26,8 @@ class Holder(NamedTuple):
     kernels: Mapping[str, KernelPrint]
     defines: Callable[[str], bool] = lambda _: True
     """Says whether the file may define a given function."""
+    launched_types: Callable[[], frozenset[str]] = frozenset
+    """Names the types of the function objects that the file's host code launches."""
     is_prelinked: bool = False
     exclusive_group: str | None = None
     """Files of one group, such as two builds of a library, are never loaded together."""
@@ -34,14 +36,15 @@ class Holder(NamedTuple):
 def holders_of(code: LinkedCode) -> Iterator[Holder]:
     for target, record in code.records.items():
         defines = partial(code.may_define, target)
-        yield Holder(code.label, target, record.kernels, defines, is_prelinked=bool(code.source))
+        launched = code.read_launched_types
+        yield Holder(code.label, target, record.kernels, defines, launched, bool(code.source))
 
 
 def in_link(link: PlannedLink) -> Iterator[Finding]:
     """Report each kernel name that stands for different kernels in two of a link's inputs."""
-    request = link.request
+    request, launched = link.request, link.facts.launched_types
     own = [
-        Holder(module.label, module.target, known.kernels, known.defines)
+        Holder(module.label, module.target, known.kernels, known.defines, partial(launched, module))
         for module in link.chosen
         if not (known := link.facts.summary(module)).finished
     ]
@@ -156,11 +159,20 @@ def _are_two(name: str, one: Holder, other: Holder) -> bool:
         return False
     if ours.results is not None and theirs.results is not None:
         return differ(ours.results, theirs.results)
+    if _share_no_function_object(one, other):
+        return True
     is_ours, is_theirs = _has_own_call(ours, theirs, other), _has_own_call(theirs, ours, one)
     if is_ours == is_theirs:
         return is_ours
     calling, plain = (ours, theirs) if is_ours else (theirs, ours)
     return plain.results is not None and not calling.has_diagnostics
+
+
+def _share_no_function_object(one: Holder, other: Holder) -> bool:
+    """Say whether each file shows a function object for every kernel, and none is in both."""
+    ours, theirs = one.launched_types(), other.launched_types()
+    are_whole = len(ours) >= len(one.kernels) and len(theirs) >= len(other.kernels)
+    return are_whole and ours.isdisjoint(theirs)
 
 
 def _has_own_call(kernel: KernelPrint, other: KernelPrint, holder: Holder) -> bool:
