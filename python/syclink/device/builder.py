@@ -289,7 +289,6 @@ class Builder:
             return json.dumps([messages, *gaps_in(batch, content)]).encode() + b"\n" + content
 
     def _link(self, batch: Batch, launcher: Sequence[str], folder: str) -> tuple[bytes, str]:
-        from syclink.device.temporaries import save_temporaries
         from syclink.formats.images.property_text import with_terminated_text
 
         first = batch[0]
@@ -317,6 +316,8 @@ class Builder:
             self._settings.enforce(explain.undefined_in_image(n, u, summary_of) for u, n in refused)
             raise
         if self._saves_files:
+            from syclink.device.temporaries import save_temporaries
+
             save_temporaries(folder, first, self._settings.driver_flags, self._output)
         for unit in batch:
             self._linker.require_unchanged(unit.kind)

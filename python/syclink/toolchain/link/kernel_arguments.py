@@ -6,11 +6,10 @@ argument that any architecture uses is declared again in the PTX of the others, 
 """
 
 import re
-import string
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+_DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _BYTE_ARRAY = "2|"
 _COUNT_BITS = 64
 _ENTRY = re.compile(r"^((?:\.\w+[ \t]+)*\.entry\s+([\w$]+)\s*)\(([^)]*)\)", re.MULTILINE)
