@@ -1,11 +1,15 @@
 """What CMake projects already use, beside syclink_enable()."""
 
+import os
+import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from support.adoption import project
 from support.commands import output_of, run
+from support.compiles import compile_log
 from support.projects import build, configure, edit, is_idle
 
 FIND = "find_package(Syclink REQUIRED)\n"
@@ -44,7 +48,9 @@ def test_precompiled_headers(compiler, cmake, generator):
     edit(source / "kernel.cpp", "(14,", "(INPUT,")
     edit(source / "main.cpp", "#include <cstdio>", "")
     configure(source, f"-G{generator}", compiler=compiler, cmake=cmake)
-    build(cmake=cmake)
+    with mock.patch.dict(os.environ, SYCLINK_LOG=str(Path("log").absolute())):
+        build(cmake=cmake)
+    assert len(re.findall("host pass has .* precompiled", compile_log())) == 2
     assert output_of("build/app") == "42"
     assert is_idle(build(cmake=cmake))
     edit(source / "sycl_only.hpp", "EXTRA 0", "EXTRA 1")

@@ -1,10 +1,13 @@
+import os
+import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from support import objects as o
 from support.commands import ROOT, archive, inspect, kernels_of, output_of, run
-from support.compiles import QUICK
+from support.compiles import QUICK, compile_log
 from support.objects import CPU, JIT, NVIDIA
 from support.projects import copy_fixture, edit, is_idle, meson_setup, ninja
 
@@ -241,7 +244,9 @@ def test_dependency_leaves_c_sources_alone_and_takes_a_precompiled_header(compil
     )
     said = meson_setup(source, f"-Dsyclink:device_targets={CPU},sm_80", compiler=compiler)
     assert "syclink: note" not in said.stdout
-    ninja()
+    with mock.patch.dict(os.environ, SYCLINK_LOG=str(Path("log").absolute())):
+        ninja()
+    assert re.search("host pass has .* precompiled", compile_log())
     assert kernels_of("build/app") == {"K": [NVIDIA, CPU]}
     assert is_idle(ninja())
     before = Path("build/app").read_bytes()

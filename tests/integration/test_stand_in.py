@@ -184,13 +184,3 @@ def test_wrappers_folder_looks_like_the_compilers_installation():
     assert not (home / "bin/ld").exists()
     run("syclink", "cache", "clear")
     assert (home / "bin/icpx").is_file()
-
-
-@pytest.mark.parametrize("precompile", [["-x", "c++-header"], []])
-def test_precompiled_header_is_included_as_text(precompile):
-    Path("all.hpp").write_text(QUICK)
-    Path("k.cpp").write_text(KERNEL.removeprefix(QUICK))
-    run("syclink-icpx", "-fsycl", *precompile, "all.hpp", "-o", "all.pch")
-    run("syclink-icpx", *COMPILE, "-include-pch", "all.pch", "-MD")
-    assert list(kernels_of("k.o")) == ["K"]
-    assert "all.hpp" in Path("k.d").read_text()

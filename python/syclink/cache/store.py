@@ -108,16 +108,23 @@ class Cache:
             self._added.append(entries.CHECKSUM_SIZE + len(content))
             log.write("cache", f"stored {kind}/{key}, {len(content)} bytes")
 
-    def get_or_make(self, kind: str, key: str, make: Callable[[], bytes], what: str = "") -> bytes:
-        """Return an entry, making it if it is missing. Other processes that need it wait."""
+    def get_or_make(
+        self,
+        kind: str,
+        key: str,
+        make: Callable[[], bytes],
+        what: str = "",
+        is_current: Callable[[bytes], bool] = lambda _: True,
+    ) -> bytes:
+        """Return an entry, making it if it is missing or stale. Others that need it wait."""
         content = self.get(kind, key, what)
-        if content is not None:
+        if content is not None and is_current(content):
             return content
         lock_path = f"{self._path(kind, key)}.lock"
         lock = self._files.lock(lock_path)
         try:
             content = self.get(kind, key, what) if self.has(kind, key) else None
-            if content is None:
+            if content is None or not is_current(content):
                 content = make()
                 self.put(kind, key, content)
             return content

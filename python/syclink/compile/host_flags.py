@@ -1,5 +1,6 @@
 """Says whether a host pass gives the same object if its front end and back end run apart."""
 
+from syclink.compile.steps import without
 from syclink.toolchain.probe.dry_run import Command
 
 # The back end does not see the language's options, so each flag here has been compared or concerns
@@ -9,7 +10,7 @@ _WITH_VALUE = frozenset(
     -target-feature -stack-protector -resource-dir -isysroot -ferror-limit -D -U -I -include
     -isystem -iquote -idirafter -c-isystem -cxx-isystem -internal-isystem -internal-externc-isystem
     -include-internal-header -include-internal-footer -dependency-filter -dependency-file
-    -MT""".split()
+    -include-pch -MT""".split()
 )
 _ALONE = frozenset(
     """-cc1 -O1 -O2 -O3 -Os -emit-obj -disable-free -clear-ast-before-backend -disable-llvm-verifier
@@ -22,7 +23,7 @@ _ALONE = frozenset(
     -fintel-libimf-allowed -fintel-advanced-optim -fhalf-no-semantic-interposition
     -ffunction-sections -fdata-sections -fno-implicit-modules -fcolor-diagnostics -mllvm
     -x86-enable-unaligned-vector-move=true -disable-hir-generate-mkl-call -sycl-host -loopopt
-    -loopopt=1 -intel-abi-compatible=true""".split()
+    -fno-validate-pch -loopopt=1 -intel-abi-compatible=true""".split()
 )
 _STARTS = tuple(
     """-W -D -U -I -std= -sycl-std= -fsycl- -fno-sycl- -fvisibility -fveclib= -faltmathlib=
@@ -33,7 +34,7 @@ _STARTS = tuple(
 )
 _FRONT_END_FILES = (
     *("-include-internal-header", "-include-internal-footer", "-dependency-filter"),
-    *("-dependency-file", "-o", "-x"),
+    *("-dependency-file", "-o", "-x", "-include", "-include-pch"),
 )
 
 
@@ -58,10 +59,4 @@ def front_half(host_pass: Command, bitcode: str) -> Command:
 
 def back_half(host_pass: Command) -> Command:
     """Return the command that optimizes bitcode and generates code, less its input and output."""
-    kept, words = [], iter(host_pass[:-1])
-    for word in words:
-        if word in _FRONT_END_FILES:
-            next(words)
-        elif not word.startswith("-fdebug-prefix-map="):
-            kept.append(word)
-    return kept
+    return without(host_pass[:-1], _FRONT_END_FILES, ("-fdebug-prefix-map=",))

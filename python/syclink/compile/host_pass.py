@@ -15,12 +15,11 @@ from syclink.cache.entries import MODULES
 from syclink.cache.keys import file_digest, file_stamp, key_of
 from syclink.cache.store import Cache
 from syclink.compile import host_flags
-from syclink.compile.jobs import pass_environment
+from syclink.compile.jobs import capture_pass
 from syclink.compile.known_headers import HOST_KERNEL, known_header
 from syclink.compile.steps import output_of
 from syclink.errors import SyclinkError
 from syclink.formats.files import View
-from syclink.linkline import response
 from syclink.scratch import write_to
 from syclink.toolchain.probe.dry_run import Command
 
@@ -46,7 +45,7 @@ def run_in_halves(command: Command, folder: str, cache: Cache) -> bool:
     The whole pass also reports an error, or a back end's warning, which needs the source's text.
     """
     whole, output = f"{folder}/host.bc", output_of(command)
-    front = _run(host_flags.front_half(command, whole))
+    front = capture_pass(host_flags.front_half(command, whole))
     if front.status:
         return False
     try:
@@ -68,10 +67,6 @@ def run_in_halves(command: Command, folder: str, cache: Cache) -> bool:
     sys.stdout.write(front.output)
     sys.stderr.write(front.messages)
     return True
-
-
-def _run(command: Command) -> process.Result:
-    return process.capture(response.fit(command[:1], command[1:]), pass_environment())
 
 
 def _tool(command: Command, name: str, *arguments: str) -> str:
@@ -112,7 +107,7 @@ def _back_half(command: Command, bitcode: str, cache: Cache) -> bool:
         log.write("compile", "the host's object comes from the cache")
         write_to(output, stored)
         return True
-    result = _run([*words, "-o", output, "-x", "ir", bitcode])
+    result = capture_pass([*words, "-o", output, "-x", "ir", bitcode])
     if result.status or result.output or result.messages:
         return False
     cache.put(MODULES, key, View.of_file(output).read())

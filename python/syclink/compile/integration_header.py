@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from syclink.toolchain.probe.dry_run import TEMPORARY
 
 _IMAGE = "--image=file="
 _LOCATION = re.compile(r"(?m)^#ifndef NDEBUG\n +return .*;\n#else$")
+_DECLARATIONS = "// Forward declarations of templated kernel function types:"
+_DECLARED_CLASS = re.compile(r"(?m)^(?:.*namespace .*\n)?(?:class|struct|union) (\w+);\n(?:}+\n)?")
 _KERNEL = re.compile(
     r'getName\(\) { return "(.*)"; }(?s:.*?)getFileName\(\) {\n#ifndef NDEBUG\n +return "(.*)";'
     r"(?s:.*?)getLineNumber\(\) {\n#ifndef NDEBUG\n +return (\d+);"
@@ -67,3 +69,16 @@ def without_unused_locations(header: str, host_pass: list[str]) -> str:
     if mentions != {("-D", "NDEBUG")} or any(TEMPORARY not in b for b in included):
         return header
     return _LOCATION.sub("#ifndef NDEBUG\n#error\n#else", header)
+
+
+def opening(header: str, class_names: Collection[str]) -> str | None:
+    """Return the parts of a header that affect how later text, with these classes, is parsed.
+
+    Those are its macros, and its declarations of kernel names, to which a `class Name` in a
+    function then refers. Return None if the header has more that must come first.
+    """
+    start, mark, rest = header.partition(_DECLARATIONS)
+    if not mark or "#include" in rest or "_registrar;" in rest:
+        return None
+    declared = _DECLARED_CLASS.finditer(rest.partition("kernel_names[]")[0])
+    return start + "".join(sorted(each[0] for each in declared if each[1] in class_names))

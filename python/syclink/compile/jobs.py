@@ -8,9 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from syclink import log, process
-from syclink.errors import SyclinkError
 from syclink.linkline import response
-from syclink.toolchain.probe.dry_run import UnknownStepError
 
 FAILED_ABNORMALLY = 125
 """The status of a job that crashed, or that failed in a way that the driver should report."""
@@ -46,6 +44,19 @@ def run_commands(commands: Sequence[list[str]]) -> int:
     return 0
 
 
+def capture_pass(command: list[str]) -> process.Result:
+    """Run a pass, and keep what it prints."""
+    return process.capture(response.fit(command[:1], command[1:]), pass_environment())
+
+
+def discard_output() -> None:
+    """Forget what the job that calls this has printed."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+        os.ftruncate(stream.fileno(), 0)
+        os.lseek(stream.fileno(), 0, os.SEEK_SET)
+
+
 class Job:
     """Work that may start once the jobs that it `needs` have succeeded."""
 
@@ -79,8 +90,8 @@ class Job:
                 status = self.work()
                 sys.stdout.flush()
                 sys.stderr.flush()
-            except (SyclinkError, OSError, UnknownStepError) as error:
-                log.write("compile", f"{self.name} failed: {error}")
+            except Exception as error:  # the driver then runs the compile
+                log.write("compile", f"{self.name} failed: {error!r}")
             finally:
                 os._exit(status)
 

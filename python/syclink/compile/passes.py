@@ -20,6 +20,7 @@ from syclink.compile import (
     host_pass,
     integration_header,
     kernel_names,
+    precompiled_passes,
     shared_pass,
 )
 from syclink.compile.jobs import FAILED_ABNORMALLY, Job, run_commands
@@ -35,6 +36,10 @@ _DEPENDENCY_FILE, _LOOP_FOLDER = "-dependency-file", "--out-dir="
 
 Backend = Callable[[DevicePass], bool]
 """Replaces a pass's followers with a device link by units. Returns False if it cannot."""
+
+
+def _run_one(command: Command) -> int:
+    return run_commands([command])
 
 
 class Passes:
@@ -80,7 +85,7 @@ class Passes:
         own = {HEADER + self._steps.header: f"{HEADER}{self._folder}/header{number}"}
         own[FOOTER + self._steps.footer] = f"{FOOTER}{self._folder}/footer{number}"
         command = [own.get(word, word) for word in device.command]
-        command += function_objects.report_flags(command, f"{self._folder}/report{number}")
+        command[-1:-1] = function_objects.report_flags(command, f"{self._folder}/report{number}")
         return self._pass(f"device pass {number + 1}", [command])
 
     def _share_a_pass(self, passes: list[Job]) -> None:
@@ -132,23 +137,27 @@ class Passes:
         write_text(f"{self._folder}/header", self._naming.apply(modules, headers))
         return 0
 
-    def _run_host(self, commands: list[Command]) -> int:
+    def _run_host(self, command: Command) -> int:
         header = read_text(self._placed(self._steps.header))
-        is_halved = (
-            len(commands) == 1
-            and host_pass.is_worth_halving(commands[0], header)
-            and host_pass.run_in_halves(commands[0], self._folder, self._cache)
+        is_halved = host_pass.is_worth_halving(command, header) and host_pass.run_in_halves(
+            command, self._folder, self._cache
         )
-        if status := 0 if is_halved else run_commands(commands):
+        if status := 0 if is_halved else _run_one(command):
             return status
-        is_right = kernel_names.uses_new_names(output_of(commands[-1]), header)
-        return 0 if is_right else FAILED_ABNORMALLY
+        return 0 if kernel_names.uses_new_names(output_of(command), header) else FAILED_ABNORMALLY
 
     def _pass(
-        self, name: str, commands: list[Command], run: Callable[[list[Command]], int] = run_commands
+        self, name: str, commands: list[Command], run: Callable[[Command], int] = _run_one
     ) -> Job:
-        *_, last = commands = self._all_placed(commands)
-        job = Job(name, partial(run, commands))
+        """Make the job for a pass, which is the last of `commands`."""
+        *before, last = self._all_placed(commands)
+
+        def work() -> int:
+            return run_commands(before) or precompiled_passes.run_pass(
+                last, run, self._folder, self._cache
+            )
+
+        job = Job(name, work)
         if _DEPENDENCY_FILE in last:
             at = last.index(_DEPENDENCY_FILE) + 1
             self._dependency_file, self._wants_phony_rules = last[at], "-MP" in last

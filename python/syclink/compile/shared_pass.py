@@ -10,12 +10,11 @@ import os
 import re
 from collections.abc import Sequence
 
-from syclink import process
 from syclink.cache.keys import key_of
+from syclink.compile.jobs import capture_pass
 from syclink.compile.known_headers import ARCHITECTURE, known_header
-from syclink.compile.steps import FOOTER, HEADER, output_of
+from syclink.compile.steps import FOOTER, HEADER, output_of, without
 from syclink.formats.files import View
-from syclink.linkline import response
 from syclink.toolchain.probe.dry_run import Command
 
 _TRIPLES = tuple(f"{each}-unknown-unknown" for each in ("spir64", "spir64_gen", "spir64_x86_64"))
@@ -47,13 +46,8 @@ def alike(passes: Sequence[Command]) -> list[int]:
 
 def text_digest(command: Command, scratch_file: str) -> str | None:
     """Hash a pass's preprocessed text and messages. None if the text may ask for the target."""
-    words, rest = [], iter(command[1:])
-    for word in rest:
-        if word in ("-o", "-dependency-file"):
-            next(rest)
-        elif not word.startswith(("-emit-llvm", HEADER, FOOTER)):
-            words.append(word)
-    result = process.capture(response.fit(command[:1], [*words, "-E", "-o", scratch_file]))
+    words = without(command, ("-o", "-dependency-file"), ("-emit-llvm", HEADER, FOOTER))
+    result = capture_pass([*words, "-E", "-o", scratch_file])
     if result.status:
         return None
     header = os.fsencode(f'"{known_header(command, ARCHITECTURE)}"')

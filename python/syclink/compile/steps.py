@@ -6,6 +6,7 @@ left to the driver.
 """
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, Command, expect, tool_of
@@ -27,6 +28,17 @@ _KNOWN_FILE_OPTIONS = (
 
 def output_of(command: Command) -> str:
     return command[command.index("-o") + 1]
+
+
+def without(command: Command, valued: Collection[str], starts: tuple[str, ...] = ()) -> Command:
+    """Remove from a command the `valued` flags with their values, and the words with a start."""
+    kept, words = [], iter(command)
+    for word in words:
+        if word in valued:
+            next(words)
+        elif not word.startswith(starts):
+            kept.append(word)
+    return kept
 
 
 class DevicePass(NamedTuple):

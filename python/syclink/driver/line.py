@@ -123,7 +123,7 @@ class DriverLine:
     def precompiles_header(self) -> bool:
         by_suffix = not self.sources() and any(f.endswith(_HEADER_SUFFIXES) for f in self.files)
         is_header = by_suffix or ("-x", "c++-header") in self.arguments
-        return is_header and not self.has_flag("-E", "-fsyntax-only")
+        return is_header and {each[0] for each in self.having(table.NO_LINK)} <= {"-c"}
 
     @property
     def dependency_file(self) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 import os
 
-from syclink.errors import InputError
+from syclink.errors import InputError, UsageError
 
 Buffer = bytes | mmap.mmap
 
@@ -79,3 +79,13 @@ class View:
     def damaged(self, problem: str) -> InputError:
         """Return the error to raise for truncated or corrupt content."""
         return InputError(self.label, f"truncated or corrupt ({problem}); rebuild it")
+
+
+def refuse_overwriting(output: str, inputs: list[str]) -> None:
+    """Raise if the output is one of the inputs."""
+    try:
+        written = os.stat(output)
+    except OSError:
+        return
+    if any(os.path.samestat(written, os.stat(path)) for path in filter(os.path.isfile, inputs)):
+        raise UsageError(f"{output} is both an input and the output")

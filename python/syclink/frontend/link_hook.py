@@ -12,8 +12,9 @@ from syclink.driver import discovery
 from syclink.driver.line import SYCL, DriverLine
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import SyclinkError
+from syclink.formats.files import refuse_overwriting
 from syclink.formats.objects import markers
-from syclink.frontend.run_driver import handed_over_command, refuse_overwriting
+from syclink.frontend.run_driver import handed_over_command
 from syclink.linkline import handover, ld, options, response
 
 TYPE_CHECKING = False

@@ -12,7 +12,7 @@ from syclink.driver import discovery, flag_table
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten
 from syclink.driver.runtime_names import WITHOUT_DEVICE_CODE
 from syclink.errors import UsageError
-from syclink.formats.files import read_text, write_text
+from syclink.formats.files import read_text, refuse_overwriting, write_text
 from syclink.formats.objects import markers
 from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions
@@ -113,16 +113,6 @@ def _try_without_hook(command: list[str], line: DriverLine) -> int | None:
     if process.call(command):
         return 1
     return None if markers.compiled_symbols(line.output) else 0
-
-
-def refuse_overwriting(output: str, inputs: list[str]) -> None:
-    """Raise if the output is one of the inputs."""
-    try:
-        written = os.stat(output)
-    except OSError:
-        return
-    if any(os.path.samestat(written, os.stat(path)) for path in filter(os.path.isfile, inputs)):
-        raise UsageError(f"{output} is both an input and the output")
 
 
 def check_usage(line: DriverLine, chosen: LinkOptions) -> LinkOptions:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from syclink.formats.files import read_text, write_text
 
@@ -33,6 +33,13 @@ def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
     extra = "".join(f" \\\n  {path}" for path in added)
     phonies = "".join(f"{path}:\n" for path in added if phony)
     return f"{text[: end.start()]}{extra}{text[end.start() :] or os.linesep}{phonies}"
+
+
+def filtered(text: str, is_wanted: Callable[[str], bool]) -> str:
+    """Remove the unwanted files from a compiler's dependency file, and their empty rules."""
+    for word in (escape(path) for path in prerequisites(text) if not is_wanted(path)):
+        text = text.replace(f"\n{word}:\n", "\n").replace(f" {word}", "")
+    return text
 
 
 def linker_prerequisites(text: str) -> list[str]:
