@@ -148,6 +148,11 @@ def processor_seconds(action):
     return action(), spent() - before
 
 
+def work_of(*command):
+    """Run a command, and return its processor time."""
+    return processor_seconds(lambda: timed(*command))[1]
+
+
 def unit_seconds():
     """List how long each unit of the last link took to build."""
     events = json.loads(Path("trace.json").read_text())["traceEvents"]

@@ -6,7 +6,9 @@ import os
 import statistics
 from pathlib import Path
 
+import clean_builds
 import compiles
+import first_launch
 import plot
 import remote
 import save_to_run
@@ -120,6 +122,12 @@ PARTS = {
     for part in (
         save_to_run.save_to_run,
         save_to_run.clean_compiles,
+        clean_builds.intel_targets,
+        clean_builds.heavy_source,
+        clean_builds.precompiled_header,
+        clean_builds.small_programs,
+        first_launch.first_launch,
+        shapes.short_links,
         compiles.small_source,
         compiles.finished_images,
         uneven.uneven,

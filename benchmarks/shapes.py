@@ -5,18 +5,22 @@ import statistics
 from pathlib import Path
 
 import workload
+from clean_builds import small_program_text
 from measure import (
     CORES,
     JIT,
     REPEATS,
+    RUN_PATH,
     WORK,
     agreed_output,
     cold_pairs,
     empty_cache,
+    kernels_of,
     medians,
     ours,
     timed,
     with_peak_memory,
+    work_of,
 )
 
 # These kernels do without sycl.hpp, so that the large sources compile in seconds.
@@ -79,6 +83,34 @@ def shapes(_sources):
         figures = cold_pairs(JIT, [main, *wanted, "libmany.a"])
         agreed_output()
         yield f"{count} of an archive's {count + 1} members, empty cache", figures
+
+
+def _links_of_new_code(flags, inputs):
+    """Measure processor time with a cache that knows the compiler, but none of the inputs."""
+    empty_cache()
+    ours(flags, inputs)
+    pairs = []
+    for _ in range(5 * REPEATS):
+        for kind in ("units", "modules", "records"):
+            shutil.rmtree(WORK / "cache/v1" / kind, ignore_errors=True)
+        theirs = work_of("icpx", *flags, *inputs, RUN_PATH, "-o", "plain")
+        pairs.append(
+            (theirs, work_of("syclink", "link", "--", "icpx", *flags, *inputs, "-o", "ours"))
+        )
+    if kernels_of("ours") != kernels_of("plain"):
+        raise SystemExit("The two outputs have different kernels.")
+    return medians(pairs)
+
+
+def short_links(_sources):
+    program = workload.compile_all(WORK / "shapes", JIT, {"small": small_program_text()}, 1)
+    yield "link of a small program", _links_of_new_code(JIT, program)
+    kernels = "".join(_kernel(number, f"*p * {number} + 1") for number in range(60))
+    main = "void run0(unsigned *); int main(int n, char **) { if (n > 9) run0(nullptr); }"
+    Path("libkernels.a").unlink(missing_ok=True)
+    timed("ar", "qcs", "libkernels.a", *_object("kernels", kernels))
+    flags, inputs = [*JIT, "-fsycl-device-code-split=per_kernel"], _object("caller", main)
+    yield "link of a per_kernel archive", _links_of_new_code(flags, [*inputs, "libkernels.a"])
 
 
 def configure(_sources):

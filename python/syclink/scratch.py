@@ -1,6 +1,6 @@
 """Creates temporary folders, and cleans up those that a killed link left behind.
 
-Every link needs one, so this avoids tempfile and imports shutil late: both are slow to import.
+Every link needs one, so this avoids tempfile and shutil, which are slow to import.
 """
 
 import fcntl
@@ -30,7 +30,7 @@ class Scratch:
         return self._path
 
     def __exit__(self, *_: object) -> None:
-        _remove_marked(self._path)
+        remove_folder(self._path)
         os.close(self._descriptor)
 
 
@@ -42,12 +42,16 @@ def new_folder(parent: str, prefix: str = "") -> str:
 
 
 def remove_folder(path: str) -> None:
+    """Remove a folder with its content, as far as possible. A marker goes last.
+
+    So a later link can finish a partial removal.
+    """
     try:
+        for entry in sorted(os.scandir(path), key=lambda entry: entry.name.startswith(_MARKER)):
+            (remove_folder if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
         os.rmdir(path)
     except OSError:
-        import shutil
-
-        shutil.rmtree(path, ignore_errors=True)
+        pass
 
 
 def is_scratch(path: str) -> bool:
@@ -99,16 +103,6 @@ def _marker_of(folder: str) -> str:
     return os.path.join(folder, f"{_MARKER}{os.lstat(folder).st_ino}")
 
 
-def _remove_marked(path: str) -> None:
-    """Remove a folder. The marker goes last, so that a later link can finish a partial removal."""
-    try:
-        for entry in sorted(os.scandir(path), key=lambda entry: entry.name.startswith(_MARKER)):
-            (remove_folder if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
-        os.rmdir(path)
-    except OSError:
-        pass
-
-
 def _sweep(parent: str) -> None:
     """Remove our abandoned folders: those whose process is gone, and that no machine has locked."""
     for name in os.listdir(parent):
@@ -120,5 +114,5 @@ def _sweep(parent: str) -> None:
             except OSError:
                 continue
             if _try_lock(descriptor):
-                _remove_marked(path)
+                remove_folder(path)
             os.close(descriptor)

@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 JIT, CPU = "spir64", "spir64_x86_64"
 NOT_PER_KERNEL = ("auto", "per_source", "off")
@@ -25,6 +25,13 @@ class FlagSet:
     def mode(self):
         """Objects can be linked together only if they agree in these flags."""
         return tuple(flag for flag in self.link_too if flag in (NO_RDC, NEW_DRIVER))
+
+    @property
+    def with_shortcuts(self):
+        """The same, with what makes a build precompile, share, halve and cut where it can."""
+        kept = [flag for flag in self.compile_only if flag != "-g" or len(self.targets) == 1]
+        added = "-DHEAVY", "-include", "cmake_pch.hxx", "-include", "padding.hpp"
+        return replace(self, name=f"{self.name} with shortcuts", compile_only=(*kept, *added))
 
 
 HEAVY = FlagSet("heavy", (CPU,), ("-O2", "-DHEAVY"))

@@ -5,12 +5,11 @@ recipes take turns through the families and the flag sets, so that a long run ha
 """
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from features.catalog import (
     CPU,
     FAMILIES,
-    HEAVY,
     JIT,
     NEW_DRIVER,
     NO_RDC,
@@ -25,6 +24,8 @@ CUT, COLD = "cut", "cold and warm"
 TURNS = len(FAMILIES) + 1
 """The sanitizers share one turn, since they are slow to run."""
 TRIES_OF_ONE_FLAG_SET = 3
+SHORTCUTS_TURN = 5
+"""One recipe in so many is built with the compile's shortcuts."""
 SPLIT_FLAG = "-fsycl-device-code-split="
 
 
@@ -72,7 +73,7 @@ class Program:
         pairs = set()
         for source in self.sources:
             shapes = [self.shape]
-            shapes += [CUT] if source.flag_set is HEAVY else []
+            shapes += [CUT] if "-DHEAVY" in source.flag_set.compile_only else []
             shapes += [COLD] if self.is_linked_cold else []
             pairs |= {(feature, shape) for feature in source.family.features for shape in shapes}
         return pairs
@@ -114,6 +115,8 @@ def draw_sources(dice, recipe, redraws):
         if any(each.mode == flag_set.mode for each in other.flag_sets):
             sources += draw_halves(dice, other, draw_partner(dice, flag_set, other.flag_sets))
     dice.shuffle(sources)
+    if recipe % SHORTCUTS_TURN == 0:
+        sources = [replace(each, flag_set=each.flag_set.with_shortcuts) for each in sources]
     return tuple(sources)
 
 

@@ -84,6 +84,7 @@ def compile_command(source, with_syclink=True):
 def object_of(source, with_syclink=True):
     command = compile_command(source, with_syclink)
     files = f"{source.name}.cpp", f"{source.family.stem}.hpp", "checks.hpp"
+    files += tuple(word for word in command if word.endswith((".hxx", ".hpp")))
     key = command.copy()
     if with_syclink:
         has_private_names = source.family.has_private_names

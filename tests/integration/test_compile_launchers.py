@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import syclink
 from support import adoption
 from support import objects as o
 from support.commands import inspect, link, output_of, run
@@ -38,6 +39,13 @@ def test_ccaches_misses_run_through_us_and_its_hits_stay_hits(how):
         ours(*start[how], *WORDS[1:])
         assert ("start host pass" not in compile_log()) == is_hit
         assert Path("k.o").read_bytes() == expected
+
+
+def test_ccache_hashes_our_version_which_its_prefix_command_would_hide():
+    Path("k.cpp").write_text(SOURCE)
+    ours("ccache", *WORDS, env={"CCACHE_DEBUG": 1})
+    hashed = next(Path().glob("k.o*.ccache-input-text")).read_text(errors="replace")
+    assert f"syclink-{syclink.__version__}" in hashed
 
 
 @pytest.mark.full

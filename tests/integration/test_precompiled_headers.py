@@ -108,6 +108,11 @@ def test_header_that_is_not_shown_to_be_safe_is_included_as_text(header, sides, 
     assert reason in explained("-DVALUE=1")
 
 
+def test_compile_that_the_driver_runs_says_so():
+    precompile(HEADER)
+    assert "text of all.pch, because the driver runs" in explained("-DVALUE=1", "-save-temps")
+
+
 def test_forced_header_of_the_precompiling_command_is_included_once():
     Path("forced.h").write_text("const int VALUE = 1;\n")
     precompile(HEADER)

@@ -59,6 +59,7 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
         compiler = chosen.without(_DRIVER, _KEEP_DRIVER).words
         return link.run([*compiler, "--", *given[:start], *command], open_cache)
+    is_cached = stands_in and stand_in.calling_cache()
     if line.sycl:
         from syclink.frontend.sycl_compile import compile_sycl
 
@@ -66,11 +67,11 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         compiler_option = None if stands_in or _KEEP_DRIVER.is_in(chosen.words) else chosen.compiler
         line = line.with_program(line.program[-1])
         status = compile_sycl(launcher, line, compiler_option, open_cache())
-    elif stands_in and stand_in.calling_cache():
+    elif is_cached:
         status = process.call(command)
     else:
         return process.replace_with([*given[:start], *command])
-    if not status and stands_in and stand_in.calling_cache():
+    if not status and is_cached:
         from syclink.compile import outer_cache
 
         outer_cache.tell_identity(line)

@@ -4,7 +4,7 @@ import os
 
 from syclink import __version__, process
 from syclink.cache.store import Cache
-from syclink.compile import unique_prefix
+from syclink.compile import precompiled_headers, unique_prefix
 from syclink.compile.own_steps import Backend, compile_by_steps
 from syclink.driver import discovery
 from syclink.driver.line import DriverLine, flatten
@@ -64,6 +64,8 @@ def _call(program: list[str], line: DriverLine, prefix: str = "") -> int:
         words += [_VERSION_FLAG] * any(map(_is_ccache, paths))
     else:
         ccache = None
+        for header in filter(precompiled_headers.is_precompiled, line.forced_headers):
+            precompiled_headers.explain_text(header, "each pass", "the driver runs this compile")
     if line.dependency_file and not ccache and not any(map(handover.is_hook_flag, line.flags)):
         words.append(handover.COMPILE_HOOK_FLAG)
     return process.call(response.fit(program, words), environment)

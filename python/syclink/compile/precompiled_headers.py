@@ -36,7 +36,7 @@ def precompile(launcher: list[str], line: DriverLine) -> int:
     The SYCL sources report any mistake in the header.
     """
     if not any(os.path.basename(each).startswith(_CMAKES_NAME) for each in line.files):
-        headers = [each[-1] for each in line.arguments if each[0] == "-include"] + line.files
+        headers = line.forced_headers + line.files
         output = line.output if line.has_flag("-o") else f"{line.files[0]}.pch"
         refuse_overwriting(output, headers)
         write_text(output, f"{_NOTICE}#pragma once\n" + "".join(map(_inclusion, headers)))

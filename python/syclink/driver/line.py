@@ -126,6 +126,12 @@ class DriverLine:
         return is_header and {each[0] for each in self.having(table.NO_LINK)} <= {"-c"}
 
     @property
+    def forced_headers(self) -> list[str]:
+        """The headers that `-include` names, for the driver or through `-Xclang`."""
+        words = [word for word in flatten(self.arguments) if word != "-Xclang"]
+        return [words[at + 1] for at, word in enumerate(words[:-1]) if word == "-include"]
+
+    @property
     def dependency_file(self) -> str | None:
         """The dependency file that a compile writes beside its object, if it writes one."""
         if "-c" not in self.flags or not self.has_flag("-MD", "-MMD"):

@@ -17,7 +17,7 @@ from support.commands import run
 from features import draw as feature_draw
 from features import store
 from features.build import LinkFailed, PlainBuild, SyclinkBuild
-from features.catalog import FAMILIES, OPTIMIZED, FlagSet
+from features.catalog import FAMILIES, JIT, OPTIMIZED, FlagSet
 from features.draw import ARCHIVE, OBJECTS, PRELINKED, SHAPES, SHARED, SPLIT_FLAG
 from features.findings import due_errors
 from features.gpu.draw import KERNELS, draw_program
@@ -163,9 +163,12 @@ def draw_features(seed):
     halves = ("library", "caller")
     ahead = FlagSet("gpu", (f"intel_gpu_{gpu}",), ("-O2",))
     flag_set = ahead if (lap + turn) % 2 else OPTIMIZED
+    if (lap + turn) % 4 > 1:
+        targets = tuple(dict.fromkeys((*flag_set.targets, JIT)))
+        flag_set = dataclasses.replace(flag_set, targets=targets).with_shortcuts
     sources = tuple(feature_draw.Source(FAMILIES[turn], half, flag_set) for half in halves)
     flags = (SPLIT_FLAG + "off",) if "auto" not in FAMILIES[turn].splits(sources[1]) else ()
-    flags += (f"-fsycl-targets={flag_set.targets[0]}",)
+    flags += (f"-fsycl-targets={','.join(flag_set.targets)}",)
     shapes = itertools.islice(itertools.cycle(reversed(SHAPES)), lap, None)
     programs = (
         feature_draw.Program(sources, flags, s, sources[: s != OBJECTS], False) for s in shapes
@@ -176,9 +179,9 @@ def draw_features(seed):
 def check_features(seed, folder):
     program, gpu = draw_features(seed)
     outcome = Outcome(seed, f"on {gpu}, {program}")
-    objects = [store.object_of(source) for source in program.sources]
 
     def launched(kind, program):
+        objects = [store.object_of(each, kind is SyclinkBuild) for each in program.sources]
         build = kind(program, objects, folder / kind.__name__, [])
         build.link()
         result = null_gpu.launch(gpu, "./app", cwd=build.folder)

@@ -98,12 +98,12 @@ class DeviceLinker:
         Return one object, and the tools' warnings. If a kernel's images cannot be merged, the one
         that the runtime falls back on comes last for NVIDIA, and first for AMD.
         """
+        if len(parts) == 1:
+            return self.link(*parts[0], launcher, folder, failure)
         from syclink.toolchain.link import merged_images
         from syclink.toolchain.link.driver_route import join_objects
         from syclink.toolchain.link.step_runner import StepRunner
 
-        if len(parts) == 1:
-            return self.link(*parts[0], launcher, folder, failure)
         parts = sorted(parts, key=lambda part: merged_images.fallback_first(part[0].target))
         pipelines = [self._ready_pipeline(unit, launcher, failure) for unit, _ in parts]
         steps = [p.steps for p in pipelines if p.steps and merged_images.can_merge(p.steps)]
