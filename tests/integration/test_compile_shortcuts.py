@@ -5,9 +5,11 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from features import store
+from features.catalog import FAMILIES
 from support import objects as o
 from support.commands import archive, kernels_of, link, output_of, run
-from support.compiles import QUICK, compile_log, in_parallel, ours, outcome
+from support.compiles import QUICK, compile_log, device_code_of, in_parallel, ours, outcome
 from support.objects import CPU, JIT, NVIDIA
 from support.tiers import full
 from syclink.compile.jobs import pass_environment
@@ -79,6 +81,30 @@ def test_source_that_asks_for_the_architecture_gets_a_pass_for_each(asks):
         void go(sycl::queue &q, int *p) {{ q.single_task([=] {{ *p = 1; {query * asks} }}); }}""")
     assert_is_the_drivers(f"-fsycl-targets=intel_gpu_pvc,{CPU}")
     assert (SHARED in compile_log()) != asks
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("has_handler", "shared"), [(False, 2), (True, 1)])
+def test_shared_pass_is_each_targets_own_for_sycls_features(has_handler, shared):
+    stems = (
+        ["constants"]
+        if has_handler
+        else [e.stem for e in FAMILIES if e.stem not in ("constants", "names")]
+    )
+    Path("k.cpp").write_text("".join(f'#include "{stem}_library.cpp"\n' for stem in stems))
+    words = [
+        "icpx",
+        "-fsycl",
+        f"-fsycl-targets={JIT},intel_gpu_pvc,{CPU}",
+        "-w",
+        "-std=c++20",
+        *PREFIX,
+    ]
+    words += ["-Xclang", "-fsycl-allow-func-ptr", f"-I{store.SOURCES}", "-c", "k.cpp"]
+    run(*words, "-o", "plain.o")
+    ours(*words)
+    assert device_code_of("k.o") == device_code_of("plain.o")
+    assert compile_log().count(SHARED) == shared
 
 
 NUMERIC = """

@@ -8,7 +8,7 @@ import pytest
 from support import objects as o
 from support.commands import kernels_of, link, output_of, run
 from support.compiles import QUICK, compile_log, in_parallel, ours, outcome
-from support.objects import AMD, CPU, NVIDIA
+from support.objects import AMD, CPU, JIT, NVIDIA
 from syclink.linkline import depfile
 
 PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
@@ -28,10 +28,10 @@ def precompiled_sides():
     return [side for side in BOTH if f"the {side} pass has all.pch precompiled" in compile_log()]
 
 
-def assert_is_the_drivers(*flags, status=0, command=ours):
+def assert_is_the_drivers(*flags, status=0, command=ours, forced=("-include", "all.pch")):
     """Returns the sides whose passes used the precompiled header."""
     words = ["icpx", "-fsycl", *flags, *PREFIX, "-c", "k.cpp", "-MD"]
-    expected = outcome(lambda: run(*words, "-include", "all.pch", status=status), "k.o")
+    expected = outcome(lambda: run(*words, *forced, status=status), "k.o")
     listed = set() if status else set(map(Path, depfile.prerequisites(Path("k.d").read_text())))
     found = outcome(lambda: command(*words, "-include-pch", "all.pch", status=status), "k.o")
     assert found[::3] == expected[::3]
@@ -90,17 +90,16 @@ def test_headers_function_that_no_kernel_may_call_is_still_an_error(function):
     assert_is_the_drivers(status=1)
 
 
-@pytest.mark.quick_cases(3)
+@pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     ("header", "sides", "reason"),
     [
         (f"{HEADER}const char *name() {{ return __BASE_FILE__; }}\n", [], "has __BASE_FILE__"),
         (f"{HEADER}#warning look\n", ["device"], "warnings"),
-        (f"#define _FILE_OFFSET_BITS 64\n#include <stdio.h>\n{QUICK}", ["host"], "macros"),
+        (f"#define _FILE_OFFSET_BITS 64\n#include <stdio.h>\n{QUICK}", ["host"], "macro"),
         (f"int early;\n{HEADER}", ["host"], "other code"),
-        (f"#define NDEBUG\n{HEADER}", [], "has #define NDEBUG"),
     ],
-    ids=["file's name", "warning", "macro", "code", "NDEBUG"],
+    ids=["file's name", "warning", "macro", "code"],
 )
 def test_header_that_is_not_shown_to_be_safe_is_included_as_text(header, sides, reason):
     precompile(header)
@@ -162,24 +161,42 @@ int main() {
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("flags", [["-O2"], [f"-fsycl-targets=intel_gpu_pvc,{CPU}", "-O0"]])
-def test_sycl_header_with_kernels_of_its_own(flags):
-    precompile(SYCL_HEADER, SYCL_SOURCE)
-    assert assert_is_the_drivers(*flags) == BOTH
-    link("k.o", options=["--strict", *(f"--device-targets={CPU}" for _ in flags[1:])])
+@pytest.mark.parametrize(
+    ("flags", "more", "sides"),
+    [
+        (["-O2"], "", BOTH),
+        ([f"-fsycl-targets={CPU},{JIT}", "-O0"], "", BOTH),
+        (["-O2"], "// __DATE__", []),
+    ],
+)
+def test_sycl_header_with_kernels_of_its_own(flags, more, sides):
+    """Plain icpx takes such a header only from the source's own #include."""
+    precompile(SYCL_HEADER + more, SYCL_SOURCE)
+    assert assert_is_the_drivers(*flags, forced=[]) == sides
+    link("k.o", options=["--strict"])
     assert output_of() == "42"
 
 
 @pytest.mark.full
 def test_sycl_header_for_other_vendors_and_with_a_device_global():
     variable = "sycl::ext::oneapi::experimental::device_global<int> calls;\n"
-    source = (
-        "void go(sycl::queue &q, float *p) { q.single_task([=] { *p = sycl::exp(*p) + calls; }); }"
+    kernel = "q.single_task([=] { *p = sycl::exp(*p) + calls; });"
+    precompile(
+        f"#include <sycl/sycl.hpp>\n{variable}", f"void go(sycl::queue &q, float *p) {{ {kernel} }}"
     )
-    precompile(f"#include <sycl/sycl.hpp>\n{variable}", source)
-    assert assert_is_the_drivers(f"-fsycl-targets={NVIDIA},{AMD}", *o.sdk_flags()) == ["device"]
-    assert compile_log().count("all.pch precompiled") == 2
-    assert "because the source registers a device global" in compile_log()
+    assert assert_is_the_drivers(f"-fsycl-targets={NVIDIA},{AMD}", *o.sdk_flags()) == BOTH
+    assert compile_log().count("all.pch precompiled") == 3
+
+
+def test_debug_build_has_the_same_bytes_whichever_compile_precompiled(empty_cache):
+    precompile(f"{HEADER}inline {KERNEL}", "void call() { go(nullptr); }")
+    objects = []
+    for _ in range(2):
+        ours("icpx", "-fsycl", "-g", "-DVALUE=1", "-include-pch", "all.pch", "-c", "k.cpp")
+        assert precompiled_sides() == BOTH
+        objects.append(Path("k.o").read_bytes())
+        run("syclink", "cache", "clear")
+    assert objects[0] == objects[1]
 
 
 @pytest.mark.full

@@ -1,6 +1,7 @@
 """Runs `syclink compile`, and reads what it did from its log."""
 
 import os
+import re
 from pathlib import Path
 
 from syclink.formats import elf
@@ -72,3 +73,9 @@ def content_of(name):
         sections = [each for each in sections if each.flags & elf.SHF_ALLOC]
         code.append((run("objdump", "-r", name).stdout + run("nm", name).stdout).encode())
     return b"".join((*code, *(file.content(each).read() for each in sections)))
+
+
+def device_code_of(name):
+    """Returns an object's modules as text, in which file-local kernels have their first names."""
+    modules = (each.code for each in bundles.read_object(View.of_file(name)).bundles)
+    return [re.sub(r"Z19uid\w{16}vE", "", print_module(each)) for each in modules]

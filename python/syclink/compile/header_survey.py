@@ -13,10 +13,7 @@ from syclink.linkline import depfile
 from syclink.toolchain.probe.dry_run import Command
 
 _ASKED_FOR = re.compile(r'__has_include(?:_next)?\s*\(\s*[<"]([^">\n]+)')
-# These differ between compiles. NDEBUG would reach the integration header, which then comes later.
-_OF_ONE_COMPILE = re.compile(
-    r"__(?:DATE|TIME|TIMESTAMP|BASE_FILE|INCLUDE_LEVEL)__|#[ \t]*(?:define|undef)[ \t]+NDEBUG\b"
-)
+_OF_ONE_COMPILE = re.compile(r"__(?:DATE|TIME|TIMESTAMP|BASE_FILE|INCLUDE_LEVEL)__")
 _CLASS_NAME = re.compile(r"\b(?:class|struct|union)\s+(\w+)\s*[,>*&)]")
 _LINE_MARKER = re.compile(r'# \d+ "(.*)"( [12])?')
 _KNOWN_HEADER = re.compile(

@@ -71,14 +71,13 @@ def without_unused_locations(header: str, host_pass: list[str]) -> str:
     return _LOCATION.sub("#ifndef NDEBUG\n#error\n#else", header)
 
 
-def opening(header: str, class_names: Collection[str]) -> str | None:
-    """Return the parts of a header that affect how later text, with these classes, is parsed.
+def opening(header: str, class_names: Collection[str] | None) -> str:
+    """Return a header's macros, and its declarations of these or all classes that name kernels.
 
-    Those are its macros, and its declarations of kernel names, to which a `class Name` in a
-    function then refers. Return None if the header has more that must come first.
+    A `class Name` in a function is a valid kernel name only after those. The compiler reads them
+    after any forced header, but a header that a source would include needs them first.
     """
     start, mark, rest = header.partition(_DECLARATIONS)
-    if not mark or "#include" in rest or "_registrar;" in rest:
-        return None
     declared = _DECLARED_CLASS.finditer(rest.partition("kernel_names[]")[0])
-    return start + "".join(sorted(each[0] for each in declared if each[1] in class_names))
+    wanted = (each[0] for each in declared if class_names is None or each[1] in class_names)
+    return start + "".join(sorted(wanted)) if mark else ""

@@ -109,6 +109,9 @@ class Passes:
         def work(number: int, own_work: Callable[[], int]) -> int:
             if leader.status or not is_equal(number):
                 return own_work()
+            header = read_text(f"{self._folder}/header{last}")
+            if not shared_pass.can_serve(commands[last], header, commands[number]):
+                return own_work()
             log.write("compile", f"device pass {number + 1} is that of target {last + 1}")
             leader.print_output()
             for name in ("header", "footer", "report"):

@@ -42,95 +42,116 @@ class TextNeededError(Exception):
 
 
 def run_pass(command: Command, run: Callable[[Command], int], folder: str, cache: Cache) -> int:
-    """Run a pass with its precompiled header, if it has one that is safe. Return its status."""
-    included = [value for word, value in pairwise(command) if word == "-include"]
+    """Run a pass, with its precompiled header if it has one that is safe. Return its status."""
+    included = (value for word, value in pairwise(command) if word == "-include")
     header = next(filter(precompiled_headers.is_precompiled, included), None)
     if header is None or "-cc1" not in command:
         return run(command)
-    side = "device" if "-fsycl-is-device" in command else "host"
+    forced, status = _ForcedHeader(command, header, new_folder(folder), cache), 0
+    reader = "the device pass" if forced.is_for_device else "the host pass"
     try:
-        if run_with_precompiled(command, header, run, new_folder(folder), cache):
-            log.write("compile", f"the {side} pass has {header} precompiled")
-            return 0
-        discard_output()  # an error is then reported just as the driver reports it
-        reason = "the source does not compile with it precompiled"
+        if run(forced.precompiled()):
+            discard_output()  # an error is then reported just as the driver reports it
+            raise TextNeededError("the source does not compile with it precompiled")
+        log.write("compile", f"{reader} has {header} precompiled")
     except TextNeededError as error:
-        reason = str(error)
-    precompiled_headers.explain_text(header, f"the {side} pass", reason)
-    return run(command)
+        precompiled_headers.explain_text(header, reader, str(error))
+        status = run(forced.as_text())
+    if _DEPENDENCY_FILE in command and os.path.isfile(path := _value(command, _DEPENDENCY_FILE)):
+        text = depfile.filtered(read_text(path), lambda each: not is_scratch(each))
+        write_text(path, depfile.with_prerequisites(text, forced.files, "-MP" in command))
+    return status
 
 
-def run_with_precompiled(
-    command: Command, header: str, run: Callable[[Command], int], folder: str, cache: Cache
-) -> bool:
-    """Run a pass with `header` precompiled, and say whether it succeeded."""
-    if known_header(command, COPYABLE) is None:
-        raise TextNeededError("this release of the compiler is not known to allow it")
-    if "-imacros" in command or command[command.index("-include") + 1] != header:
-        raise TextNeededError("another forced header comes before it")
-    shared = without(command[:-1], _OF_ONE_SOURCE, _OF_ONE_SOURCE_JOINED)
-    key = key_of("precompiled header", file_stamp(command[0]), os.getcwd(), header, *shared)
-    survey = _survey(shared, header, folder, cache, key)
-    if survey.obstacle:
-        raise TextNeededError(survey.obstacle)
-    is_device = "-fsycl-is-device" in command
-    prefix, tail = _device_texts(survey) if is_device else _host_texts(command, header, survey)
-    pch, state = f"{folder}/header.pch", survey.state.encode()
-
-    def make() -> bytes:
-        write_text(source := f"{folder}/prefix.h", prefix)
-        # The file is to hold the text of prefix.h, which is gone when another compile uses it.
-        flags = ["-emit-pch", "-fmodules-embed-all-files"]
-        flags += ["-fpch-instantiate-templates"] * is_device  # it would change the host's object
-        result = capture_pass([*shared, *flags, "-o", pch, "-x", "c++-header", source])
-        return state + (b"" if result.status or result.messages else View.of_file(pch).read())
-
-    entry = cache.get_or_make(
-        MODULES, key_of(key, prefix), make, f"{header}, precompiled", lambda e: e.startswith(state)
-    )
-    cache.trim()
-    if len(entry) == len(state):
-        raise TextNeededError("the compiler has warnings or errors for it")
-    write_to(pch, memoryview(entry)[len(state) :])
-    del entry  # it is large, and the pass needs the memory
-    write_text(after := f"{folder}/tail.h", tail)
-    # The survey has compared the files. The compiler would look for prefix.h too.
-    words, at = (
-        ["-include-pch", pch, "-fno-validate-pch", "-include", after],
-        command.index("-include"),
-    )
-    rest = command[at:] if is_device else command[at + 2 :]
-    if run(without([*command[:at], *words, *rest], [_HOST_HEADER])):
-        return False
-    if _DEPENDENCY_FILE in command:
-        path = command[command.index(_DEPENDENCY_FILE) + 1]
-        write_text(path, depfile.filtered(read_text(path), lambda each: not is_scratch(each)))
-    return True
+def _value(command: Command, flag: str) -> str:
+    return command[command.index(flag) + 1]
 
 
-def _survey(shared: Command, header: str, folder: str, cache: Cache, key: str) -> Survey:
-    def make() -> bytes:
-        return json.dumps(header_survey.take(shared, header, folder)).encode()
+class _ForcedHeader:
+    """Makes the commands that give one pass its header. Their files go into `folder`."""
 
-    def is_current(entry: bytes) -> bool:
-        return Survey(*json.loads(entry)).is_current()
+    def __init__(self, command: Command, header: str, folder: str, cache: Cache) -> None:
+        self._command, self._header, self._folder, self._cache = command, header, folder, cache
+        self.is_for_device = "-fsycl-is-device" in command
+        self.files: list[str] = []
+        """More dependencies: a precompiled header forgets the files that it only tested for."""
+        self._shared = without(command[:-1], _OF_ONE_SOURCE, _OF_ONE_SOURCE_JOINED)
+        self._key = key_of(
+            "precompiled", file_stamp(command[0]), os.getcwd(), header, *self._shared
+        )
 
-    return Survey(*json.loads(cache.get_or_make(RECORDS, key, make, header, is_current)))
+    def as_text(self) -> Command:
+        if self.is_for_device:
+            return self._command
+        return self._starting_with("-include", self._file("opening.h", self._opening(None)))
 
+    def precompiled(self) -> Command:
+        """Return the command, or raise TextNeededError if it is not shown to be safe."""
+        if known_header(self._command, COPYABLE) is None:
+            raise TextNeededError("this release of the compiler is not known to allow it")
+        if "-imacros" in self._command or _value(self._command, "-include") != self._header:
+            raise TextNeededError("another forced header comes before it")
+        survey = self._survey()
+        if survey.obstacle:
+            raise TextNeededError(survey.obstacle)
+        self.files = survey.files if "-sys-header-deps" in self._command else []
+        return self._for_device(survey) if self.is_for_device else self._for_host(survey)
 
-def _device_texts(survey: Survey) -> tuple[str, str]:
-    """Return the text to precompile for a device pass, and the text to read after that."""
-    if not survey.leading:
-        raise TextNeededError("it has other code, or macros that matter, before <sycl/sycl.hpp>")
-    names = ("before.h", "after.h", "aspects.h")
-    before, after, aspects = (read_text(f"{HOOKS}/precompiled/{name}") for name in names)
-    return before + survey.leading, after + aspects * ("sycl.hpp" in survey.leading)
+    def _for_device(self, survey: Survey) -> Command:
+        if not survey.leading:
+            raise TextNeededError("other code, or a macro that matters, precedes <sycl/sycl.hpp>")
+        names = ("before.h", "after.h", "aspects.h")
+        before, after, aspects = (read_text(f"{HOOKS}/precompiled/{name}") for name in names)
+        # The host's pass does without this flag, which would change its object.
+        flags = self._flags_for(before + survey.leading, survey, "-fpch-instantiate-templates")
+        tail = self._file("after.h", after + aspects * ("sycl.hpp" in survey.leading))
+        return self._starting_with(*flags, "-include", tail)
 
+    def _for_host(self, survey: Survey) -> Command:
+        text = f'{self._opening(survey.class_names)}#include "{os.path.abspath(self._header)}"\n'
+        at = self._command.index("-include")
+        *words, source = without([*self._command[:at], *self._command[at + 2 :]], [_HOST_HEADER])
+        # With a precompiled header, the pass would ignore its own flag for the integration header.
+        integration = "-include", _value(self._command, _HOST_HEADER)
+        return [*words, *self._flags_for(text, survey), *integration, source]
 
-def _host_texts(command: Command, header: str, survey: Survey) -> tuple[str, str]:
-    """Return the same for a host pass, whose integration header would have come first."""
-    integration = read_text(command[command.index(_HOST_HEADER) + 1])
-    opening = integration_header.opening(integration, survey.class_names)
-    if opening is None:
-        raise TextNeededError("the source registers a device global or a free function kernel")
-    return f'{opening}#include "{os.path.abspath(header)}"\n', integration
+    def _opening(self, class_names: list[str] | None) -> str:
+        header = read_text(_value(self._command, _HOST_HEADER))
+        return integration_header.opening(header, class_names)
+
+    def _starting_with(self, *flags: str) -> Command:
+        at = self._command.index("-include")
+        return [*self._command[:at], *flags, *self._command[at:]]
+
+    def _file(self, name: str, text: str) -> str:
+        """Write a header. Its temporary path stays out of debug information."""
+        write_text(path := f"{self._folder}/{name}", f'#line 1 "syclink/{name}"\n{text}')
+        return path
+
+    def _survey(self) -> Survey:
+        def make() -> bytes:
+            return json.dumps(header_survey.take(self._shared, self._header, self._folder)).encode()
+
+        def is_current(entry: bytes) -> bool:
+            return Survey(*json.loads(entry)).is_current()
+
+        entry = self._cache.get_or_make(RECORDS, self._key, make, self._header, is_current)
+        return Survey(*json.loads(entry))
+
+    def _flags_for(self, text: str, survey: Survey, *flags: str) -> Command:
+        """Precompile a text, unless the cache has it. Return the flags that use the result."""
+        path, state = f"{self._folder}/header.pch", survey.state.encode()
+
+        def make() -> bytes:
+            # The result holds its files' text, since ours is gone when another compile uses it.
+            words = [*self._shared, *flags, "-emit-pch", "-fmodules-embed-all-files", "-o", path]
+            result = capture_pass([*words, "-x", "c++-header", self._file("before.h", text)])
+            return state + (b"" if result.status or result.messages else View.of_file(path).read())
+
+        key, what = key_of(self._key, text), f"{self._header}, precompiled"
+        entry = self._cache.get_or_make(MODULES, key, make, what, lambda e: e.startswith(state))
+        self._cache.trim()
+        if len(entry) == len(state):
+            raise TextNeededError("the compiler has warnings or errors for it")
+        write_to(path, memoryview(entry)[len(state) :])
+        return ["-include-pch", path, "-fno-validate-pch"]  # the survey has compared the files

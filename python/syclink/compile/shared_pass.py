@@ -1,9 +1,9 @@
 """Lets one device pass serve several SPIR targets, where theirs are shown to be equal.
 
-Their commands differ only in the triple, which no SPIR pass acts on, and in a macro that names the
-target. So the passes are equal if the preprocessor's output is, but for the one header that turns
-those macros into queries, and if nothing uses a query. That is not so for NVIDIA or AMD, whose
-passes fold in the architecture.
+Their commands differ only in the triple, and in a macro that names the target. So the passes are
+equal if the preprocessor's output is, but for the one header that turns those macros into queries,
+if nothing uses a query, and if no kernel has a `kernel_handler`, for which the triple matters. That
+is not so for NVIDIA or AMD, whose passes fold in the architecture.
 """
 
 import os
@@ -57,6 +57,15 @@ def text_digest(command: Command, scratch_file: str) -> str | None:
     if any(query in text for query in _QUERIES):
         return None
     return key_of(os.fsdecode(text), result.messages)
+
+
+def can_serve(done: Command, integration_header: str, other: Command) -> bool:
+    """Say whether a finished pass can stand for another of equal text.
+
+    Only ahead of time does a kernel give its handler the buffer of specialization constants.
+    """
+    is_jit = {triple_of(each) == _TRIPLES[0] for each in (done, other)}
+    return len(is_jit) == 1 or "kind_specialization_constants_buffer" not in integration_header
 
 
 def retargeted(command: Command, bitcode: str) -> Command:
