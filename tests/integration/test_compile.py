@@ -164,6 +164,7 @@ def test_makes_jobserver_is_reached_from_any_command(make):
     """With a pipe, the command is not given the descriptors."""
     Path("k.cpp").write_text(SOURCE)
     command = ["syclink", "compile", "--", "icpx", "-fsycl", f"-fsycl-targets={JIT},{CPU}", "-w"]
+    command += [f"-Xsycl-target-frontend={JIT}", "-DOWN_PASS"]
     Path("Makefile").write_text(f"k.o:\n\t{shlex.join(command)} -c k.cpp\n")
     # On one core, only a jobserver can allow a second pass.
     make = ["taskset", "-c", min(os.sched_getaffinity(0)), *make.split()]

@@ -37,7 +37,7 @@ def test_sanitizers_variable_is_no_state_that_needs_one_image(seed, tmp_path):
 @pytest.mark.full
 def test_source_that_is_drawn_with_shortcuts_takes_them_all(tmp_path):
     two_targets = next(each for each in FLAG_SETS if len(each.targets) == 2)
-    source = Source(FAMILIES[0], "library", two_targets.with_shortcuts)
+    source = Source(FAMILIES[1], "library", two_targets.with_shortcuts)
     command = *store.compile_command(source), "-o", tmp_path / "k.o"
     run(*command, cwd=store.SOURCES, env={"SYCLINK_LOG": tmp_path / "log"})
     for step in ("device pass has", "host pass has cmake", "is that of", "no code for kernels"):

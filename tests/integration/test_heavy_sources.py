@@ -55,8 +55,10 @@ def test_split_modes_that_keep_a_source_whole(split):
     assert len(units_of(f"-fsycl-device-code-split={split}", heavy())) == 1
 
 
-def test_code_for_the_jit_is_not_cut():
-    assert len(units_of(heavy(JIT))) == 1
+def test_code_for_the_jit_is_cut_into_a_few_pieces():
+    assert 1 < len(units_of(heavy(JIT))) <= 8
+    link(o.main(), heavy(JIT), options=["--strict"])
+    assert output_of() == str(sum(b"151"))
 
 
 @pytest.mark.full

@@ -107,6 +107,13 @@ def test_header_that_is_not_shown_to_be_safe_is_included_as_text(header, sides, 
     assert reason in explained("-DVALUE=1")
 
 
+@pytest.mark.every_compiler
+def test_older_compiler_gets_the_text_and_the_rest_of_our_compile():
+    precompile(HEADER)
+    assert ("release of the compiler" in explained("-DVALUE=1")) == (o.release() < (2025, 3))
+    assert "left to the driver" not in compile_log()
+
+
 def test_compile_that_the_driver_runs_says_so():
     precompile(HEADER)
     assert "text of all.pch, because the driver runs" in explained("-DVALUE=1", "-save-temps")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ class Survey(NamedTuple):
 
 def take(shared: Command, header: str, folder: str) -> Survey:
     """Preprocess a header with a pass's flags."""
-    rules = f"{folder}/survey.d"
+    rules, start = f"{folder}/survey.d", time.time()
 
     def preprocessed(*headers: str) -> str | None:
         flags = [word for each in headers for word in ("-include", each)]
@@ -65,6 +66,8 @@ def take(shared: Command, header: str, folder: str) -> Survey:
         if found := _OF_ONE_COMPILE.search(content):
             obstacle = f"{path} has {found[0]}"
     state = _state(files, folders, names)
+    if any(os.stat(path).st_ctime >= start for path in files):  # it may include others by now
+        state = key_of(state, str(start))
     leading = _leading(text) if "-fsycl-is-device" in shared else ""
     write_text(first := f"{folder}/leading.h", leading)
     is_sycl_late = "sycl.hpp" not in leading and any(f.endswith("/sycl/aspects.hpp") for f in files)

@@ -81,7 +81,7 @@ class _ForcedHeader:
         )
 
     def as_text(self) -> Command:
-        if self.is_for_device:
+        if _HOST_HEADER not in self._command:
             return self._command
         return self._starting_with("-include", self._file("opening.h", self._opening(None)))
 

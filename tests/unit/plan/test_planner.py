@@ -60,6 +60,9 @@ class Program:
     def object_digest(self, module):
         return module.label
 
+    def launched_types(self, module):
+        return frozenset()
+
     def plan(self, split="auto", **choices):
         request = Request(self.sources, images=ImageOptions(split), **choices)
         return plan_link(request, self, HostLink())
