@@ -65,6 +65,8 @@ class Family:
     link_too: tuple[str, ...] = ()
     has_private_names: bool = False
     """Whether the runtime finds something of internal linkage by a name that is made up."""
+    can_be_padded: bool = True
+    """Whether its sources may all have padding.hpp's kernels. Linked images cannot share any."""
     flag_sets: tuple[FlagSet, ...] = FLAG_SETS
     """This and the next leave out what plain icpx is known to get wrong."""
     splits: Callable = lambda source: SPLITS
@@ -172,6 +174,7 @@ FAMILIES = (
             "virtual function: caller": 4,
             "virtual function: caller, constructed by its own kernel": 4,
         },
+        can_be_padded=False,
         flag_sets=tuple(
             each for each in FLAG_SETS if len(each.targets) == 1 and NO_RDC not in each.mode
         ),

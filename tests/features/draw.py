@@ -25,7 +25,7 @@ TURNS = len(FAMILIES) + 1
 """The sanitizers share one turn, since they are slow to run."""
 TRIES_OF_ONE_FLAG_SET = 3
 SHORTCUTS_TURN = 5
-"""One recipe in so many is built with the compile's shortcuts."""
+"""One recipe in so many may be built with the compile's shortcuts."""
 SPLIT_FLAG = "-fsycl-device-code-split="
 
 
@@ -115,7 +115,9 @@ def draw_sources(dice, recipe, redraws):
         if any(each.mode == flag_set.mode for each in other.flag_sets):
             sources += draw_halves(dice, other, draw_partner(dice, flag_set, other.flag_sets))
     dice.shuffle(sources)
-    if recipe % SHORTCUTS_TURN == 0:
+    # With two flag sets, the ballast's weak function would differ, which prelinking refuses.
+    are_alike = len({each.flag_set for each in sources}) == 1
+    if recipe % SHORTCUTS_TURN == 0 and are_alike and all(s.family.can_be_padded for s in sources):
         sources = [replace(each, flag_set=each.flag_set.with_shortcuts) for each in sources]
     return tuple(sources)
 

@@ -163,7 +163,7 @@ def draw_features(seed):
     halves = ("library", "caller")
     ahead = FlagSet("gpu", (f"intel_gpu_{gpu}",), ("-O2",))
     flag_set = ahead if (lap + turn) % 2 else OPTIMIZED
-    if (lap + turn) % 4 > 1:
+    if (lap + turn) % 4 > 1 and FAMILIES[turn].can_be_padded:
         targets = tuple(dict.fromkeys((*flag_set.targets, JIT)))
         flag_set = dataclasses.replace(flag_set, targets=targets).with_shortcuts
     sources = tuple(feature_draw.Source(FAMILIES[turn], half, flag_set) for half in halves)
