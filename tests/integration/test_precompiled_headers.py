@@ -134,6 +134,11 @@ def test_header_is_neither_overwritten_nor_precompiled_by_a_query():
     for flag in ("-M", "-###"):
         theirs = run("icpx", "-fsycl", flag, "all.hpp", status=None)
         assert run("syclink-icpx", "-fsycl", flag, "all.hpp", status=None).stdout == theirs.stdout
+    for words, said in (
+        (["-c", "all.h"], "no such file"),
+        (["-x", "c++-header"], "no input files"),
+    ):
+        assert said in run("syclink-icpx", "-fsycl", *words, status="failure").stderr
     assert [(e.name, e.read_text()) for e in Path().glob("all.*")] == [("all.hpp", HEADER)]
 
 

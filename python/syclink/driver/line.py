@@ -123,7 +123,8 @@ class DriverLine:
     def precompiles_header(self) -> bool:
         by_suffix = not self.sources() and any(f.endswith(_HEADER_SUFFIXES) for f in self.files)
         is_header = by_suffix or ("-x", "c++-header") in self.arguments
-        return is_header and {each[0] for each in self.having(table.NO_LINK)} <= {"-c"}
+        is_there = bool(self.files) and all(map(os.path.isfile, self.files))
+        return is_header and is_there and {each[0] for each in self.having(table.NO_LINK)} <= {"-c"}
 
     @property
     def forced_headers(self) -> list[str]:
