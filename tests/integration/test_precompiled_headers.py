@@ -90,6 +90,15 @@ def test_headers_function_that_no_kernel_may_call_is_still_an_error(function):
     assert_is_the_drivers(status=1)
 
 
+@pytest.mark.parametrize("included", ["time.h", "ctime"])
+def test_projects_header_with_a_standard_ones_name_keeps_its_errors(included):
+    Path("include").mkdir()
+    function = "static int n = 5; inline int f() { return n++; }"
+    Path("include/time.h").write_text(f"#pragma once\n#include_next <time.h>\n{function}\n")
+    precompile(f"#pragma once\n#include <{included}>\n{QUICK}#define VALUE f()\n")
+    assert_is_the_drivers(f"-I{Path('include').absolute()}", status=1)
+
+
 @pytest.mark.quick_cases(2)
 @pytest.mark.parametrize(
     ("header", "sides", "reason"),

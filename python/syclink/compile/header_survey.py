@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from syclink.cache.keys import file_stamp, key_of
@@ -54,9 +55,12 @@ def take(shared: Command, header: str, folder: str) -> Survey:
         result = capture_pass([*shared, *flags, "-E", "-dD", "-dI", "-x", "c++", os.devnull])
         return None if result.status else result.output
 
+    def files_read() -> list[str]:
+        return [path for path in depfile.prerequisites(read_text(rules)) if path != os.devnull]
+
     if (text := preprocessed(header)) is None:
         return Survey([], [], [], [], "", "the preprocessor has errors for it", state="")
-    files = [path for path in depfile.prerequisites(read_text(rules)) if path != os.devnull]
+    files = files_read()
     folders = sorted({*include_folders(shared), *(os.path.dirname(f) or "." for f in files)})
     starts = [f"{each.rstrip('/')}/" for each in folders]
     names = {path.removeprefix(s) for path in files for s in starts if path.startswith(s)}
@@ -73,6 +77,9 @@ def take(shared: Command, header: str, folder: str) -> Survey:
     is_sycl_late = "sycl.hpp" not in leading and any(f.endswith("/sycl/aspects.hpp") for f in files)
     # The header may define or test a macro, so that including those first changes the code.
     if leading and (is_sycl_late or _lines(preprocessed(first, header) or "") != _lines(text)):
+        leading = ""
+    # A project's header may have a standard one's name, and so stand in for it.
+    if leading and not (preprocessed(first) and _are_compilers({*files_read()} - {first}, shared)):
         leading = ""
     class_names = sorted(set(_CLASS_NAME.findall(text)))
     return Survey(files, folders, sorted(names), class_names, leading, obstacle, state)
@@ -93,6 +100,13 @@ def _leading(preprocessed: str) -> str:
         elif not depth and line.strip() and not line.startswith(_NO_CODE):
             break
     return "".join(f"{each}\n" for each in found)
+
+
+def _are_compilers(headers: Iterable[str], command: Command) -> bool:
+    """Say whether all the headers are in the folders that the compiler searches by itself."""
+    folders = (value for word, value in pairwise(command) if word.startswith("-internal-"))
+    starts = tuple(f"{os.path.realpath(each)}/" for each in folders)
+    return all(f"{os.path.realpath(os.path.dirname(each))}/".startswith(starts) for each in headers)
 
 
 def _lines(preprocessed: str) -> set[str]:
