@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from syclink.cache.keys import key_of
 from syclink.compile.integration_header import Place
+from syclink.compile.steps import value_of
 from syclink.formats.files import View
 from syclink.formats.stored.function_objects import FunctionObject
 from syclink.formats.symbol_names import is_file_local
@@ -43,7 +44,7 @@ def report_flags(device_pass: Command, path: str) -> list[str]:
 
 def shows_linkage(device_pass: Command) -> bool:
     """Say whether a pass's report has the source's linkages. AMD's makes functions internal."""
-    return not device_pass[device_pass.index("-triple") + 1].startswith("amd")
+    return not value_of(device_pass, "-triple").startswith("amd")
 
 
 def read_report(

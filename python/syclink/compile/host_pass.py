@@ -5,7 +5,6 @@ We empty those between the front end and the optimizer. An edit to device code t
 the optimizer's input as it was, and the object comes from the cache.
 """
 
-import ctypes
 import os
 import re
 import sys
@@ -92,6 +91,8 @@ def _without_kernels(command: Command, whole: str) -> str | None:
 
 def _undefined(command: Command, path: str) -> set[str]:
     """Name the symbols that a file needs, other than those of the languages' runtime libraries."""
+    import ctypes
+
     runtime = ctypes.CDLL("libstdc++.so.6")  # a search there also covers libm and libc
     names = _tool(command, "llvm-nm", "--undefined-only", "--just-symbol-name", path).split()
     return {

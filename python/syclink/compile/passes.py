@@ -5,7 +5,6 @@ guess, which is the header of the previous compile, and starts again if the gues
 """
 
 import os
-import shutil
 import signal
 import time
 from collections.abc import Callable
@@ -54,7 +53,8 @@ class Passes:
         self._jobs = [self._pass("dependency pass", steps.listing)] if steps.listing else []
         passes = [self._device_pass(*pair) for pair in enumerate(steps.devices)]
         if not steps.writes_side_files:
-            self._share_a_pass(passes)
+            commands = self._all_placed([device.command for device in steps.devices])
+            self._jobs += shared_pass.share(commands, passes, folder)
         self._last_device, self._namer = passes[-1], Job("naming", self._name_kernels, passes)
         self._jobs += [*passes, self._namer]
         for number, device in enumerate(steps.devices, 1):
@@ -87,45 +87,6 @@ class Passes:
         command = [own.get(word, word) for word in device.command]
         command[-1:-1] = function_objects.report_flags(command, f"{self._folder}/report{number}")
         return self._pass(f"device pass {number + 1}", [command])
-
-    def _share_a_pass(self, passes: list[Job]) -> None:
-        """Have the passes that prove equal to the last SPIR pass take its results."""
-        commands = self._all_placed([device.command for device in self._steps.devices])
-        if not (alike := shared_pass.alike(commands)):
-            return
-        *others, last = alike
-        leader, scratch = passes[last], f"{self._folder}/preprocessed"
-
-        def is_equal(number: int) -> bool:
-            return os.path.exists(f"{self._folder}/equal{number}")
-
-        def prove() -> int:
-            if digest := shared_pass.text_digest(commands[last], scratch):
-                for each in others:
-                    if shared_pass.text_digest(commands[each], scratch) == digest:
-                        write_text(f"{self._folder}/equal{each}", "")
-            return 0
-
-        def work(number: int, own_work: Callable[[], int]) -> int:
-            if leader.status or not is_equal(number):
-                return own_work()
-            header = read_text(f"{self._folder}/header{last}")
-            if not shared_pass.can_serve(commands[last], header, commands[number]):
-                return own_work()
-            log.write("compile", f"device pass {number + 1} is that of target {last + 1}")
-            leader.print_output()
-            for name in ("header", "footer", "report"):
-                if os.path.exists(written := f"{self._folder}/{name}{last}"):
-                    shutil.copyfile(written, f"{self._folder}/{name}{number}")
-            return run_commands(
-                [shared_pass.retargeted(commands[number], output_of(commands[last]))]
-            )
-
-        self._jobs.append(proof := Job("comparison of the targets", prove))
-        for number in others:
-            job = passes[number]
-            job.work, job.needs = partial(work, number, job.work), [proof]
-            job.must_wait = partial(lambda n: leader.status is None and is_equal(n), number)
 
     def _name_kernels(self) -> int:
         modules = [

@@ -19,7 +19,7 @@ from syclink.compile import header_survey, integration_header, precompiled_heade
 from syclink.compile.header_survey import Survey
 from syclink.compile.jobs import capture_pass, discard_output
 from syclink.compile.known_headers import COPYABLE, known_header
-from syclink.compile.steps import FOOTER, HEADER, without
+from syclink.compile.steps import FOOTER, HEADER, value_of, without
 from syclink.formats.files import View, read_text, write_text
 from syclink.linkline import depfile
 from syclink.linkline.handover import HOOKS
@@ -57,14 +57,10 @@ def run_pass(command: Command, run: Callable[[Command], int], folder: str, cache
     except TextNeededError as error:
         precompiled_headers.explain_text(header, reader, str(error))
         status = run(forced.as_text())
-    if _DEPENDENCY_FILE in command and os.path.isfile(path := _value(command, _DEPENDENCY_FILE)):
+    if _DEPENDENCY_FILE in command and os.path.isfile(path := value_of(command, _DEPENDENCY_FILE)):
         text = depfile.filtered(read_text(path), lambda each: not is_scratch(each))
         write_text(path, depfile.with_prerequisites(text, forced.files, "-MP" in command))
     return status
-
-
-def _value(command: Command, flag: str) -> str:
-    return command[command.index(flag) + 1]
 
 
 class _ForcedHeader:
@@ -89,7 +85,7 @@ class _ForcedHeader:
         """Return the command, or raise TextNeededError if it is not shown to be safe."""
         if known_header(self._command, COPYABLE) is None:
             raise TextNeededError("this release of the compiler is not known to allow it")
-        if "-imacros" in self._command or _value(self._command, "-include") != self._header:
+        if "-imacros" in self._command or value_of(self._command, "-include") != self._header:
             raise TextNeededError("another forced header comes before it")
         survey = self._survey()
         if survey.obstacle:
@@ -112,11 +108,11 @@ class _ForcedHeader:
         at = self._command.index("-include")
         *words, source = without([*self._command[:at], *self._command[at + 2 :]], [_HOST_HEADER])
         # With a precompiled header, the pass would ignore its own flag for the integration header.
-        integration = "-include", _value(self._command, _HOST_HEADER)
+        integration = "-include", value_of(self._command, _HOST_HEADER)
         return [*words, *self._flags_for(text, survey), *integration, source]
 
     def _opening(self, class_names: list[str] | None) -> str:
-        header = read_text(_value(self._command, _HOST_HEADER))
+        header = read_text(value_of(self._command, _HOST_HEADER))
         return integration_header.opening(header, class_names)
 
     def _starting_with(self, *flags: str) -> Command:

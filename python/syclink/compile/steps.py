@@ -26,8 +26,12 @@ _KNOWN_FILE_OPTIONS = (
 )
 
 
+def value_of(command: Command, flag: str) -> str:
+    return command[command.index(flag) + 1]
+
+
 def output_of(command: Command) -> str:
-    return command[command.index("-o") + 1]
+    return value_of(command, "-o")
 
 
 def without(command: Command, valued: Collection[str], starts: tuple[str, ...] = ()) -> Command:
@@ -89,7 +93,7 @@ def _is_pass(command: Command, side: str) -> bool:
     return tool_of(command) == "clang" and command[1:2] == ["-cc1"] and side in command
 
 
-def _value(command: Command, option: str) -> str:
+def _temporary_file(command: Command, option: str) -> str:
     values = [word.removeprefix(option) for word in command if word.startswith(option)]
     expect(len(values) == 1 and values[0].startswith(TEMPORARY))
     return values[0]
@@ -111,7 +115,9 @@ def recognise(commands: list[Command]) -> Steps:
     expect(all("-Eonly" in command for command in listing))
 
     passes = [command for command in pending if _is_pass(command, "-fsycl-is-device")]
-    files = {(_value(command, HEADER), _value(command, FOOTER)) for command in passes}
+    files = {
+        (_temporary_file(command, HEADER), _temporary_file(command, FOOTER)) for command in passes
+    }
     expect(len(files) == 1 and all({"-emit-llvm-bc", "-o"} <= set(each) for each in passes))
     header, footer = files.pop()
     expect(header in last and ("-cc1" not in last or _is_pass(last, "-fsycl-is-host")))
