@@ -14,6 +14,7 @@ from syclink.linkline.options import (
     BACKEND_OPTIONS,
     COPY,
     DEVICE_TARGETS,
+    INHERIT,
     MAX_MEMORY,
     RUNTIME,
     LinkOptions,
@@ -120,7 +121,7 @@ def _named_targets(options: LinkOptions) -> tuple[DeviceTarget, ...]:
     if options.device_targets is not None:
         return parse_targets(options.device_targets)
     # Meson passes on the flags of static libraries too. If the target lists differ, use none.
-    lists = {parse_targets(each) if each else () for each in options.build_targets}
+    lists = {() if each in ("", INHERIT) else parse_targets(each) for each in options.build_targets}
     return lists.pop() if len(lists) == 1 else ()
 
 

@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 from support import objects as o
-from support.commands import ROOT, archive, inspect, kernels_of, output_of, run
+from support.commands import ROOT, archive, inspect, kernels_of, link, output_of, run
 from support.compiles import QUICK, compile_log
 from support.objects import CPU, JIT, NVIDIA
 from support.projects import copy_fixture, edit, is_idle, meson_setup, ninja
@@ -322,6 +322,88 @@ def test_source_has_targets_and_options_of_its_own(compiler):
     ninja(env={"SYCLINK_LOG": Path("log").absolute(), "SYCLINK_CACHE_DIR": Path("c").absolute()})
     assert kernels_of("build/app") == {"Gpu": [NVIDIA], "K": [CPU]}
     assert "--maxrregcount=32" in Path("log").read_text().partition("ptxas")[2]
+
+
+def inheriting(a, b):
+    profiles = [f"a=--device-targets {a}", f"b=--device-targets {b}"]
+    return ["-Dsyclink:device_targets=Inherit", f"-Dsyclink:profiles={profiles}"]
+
+
+@pytest.mark.quick_cases(1)
+@pytest.mark.parametrize("compiler", ["syclink-icpx", "ccache syclink-icpx"])
+def test_targets_inherit_from_libraries_and_follow_their_change(compiler):
+    source = project(
+        """
+        scale = shared_library('scale', 'function.cpp', cpp_args: ['-DNAME=scale', '-DBODY=3*x'],
+                               dependencies: dependency('syclink-a'), version: '1.2.3')
+        middle = static_library('middle', 'k.cpp', link_with: scale, dependencies: sycl)
+        executable('app', 'main.cpp', 'l.cpp', objects: 'Call.o', link_whole: middle,
+                   link_with: scale, dependencies: sycl)
+        executable('alone', 'm.cpp', dependencies: sycl)
+        """
+    )
+    (source / "k.cpp").write_text(kernel("K", 1))
+    (source / "l.cpp").write_text(kernel("L", 1))
+    (source / "m.cpp").write_text(kernel("M", 1) + "int main() {}")
+    shutil.copyfile(o.caller("scale", CPU), source / "Call.o")
+    meson_setup(source, *inheriting(CPU, JIT), compiler=compiler)
+    ninja()
+    assert kernels_of("build/app") == {"Call": [CPU], "K": [CPU], "L": [CPU]}
+    assert (output_of("build/app"), kernels_of("build/alone")) == ("42", {"M": [JIT]})
+    shutil.copyfile(o.caller("scale", JIT), source / "Call.o")
+    run("meson", "configure", "build", *inheriting(JIT, JIT))
+    assert "m.cpp.o" not in ninja()
+    assert kernels_of("build/app") == {"Call": [JIT], "K": [JIT], "L": [JIT]}
+    assert output_of("build/app") == "42"
+    assert is_idle(ninja())
+
+
+TWO_LIBRARIES = """
+    one = shared_library('one', 'k.cpp', dependencies: dependency('syclink-a'))
+    two = static_library('two', 'l.cpp', dependencies: dependency('syclink-b'))
+    middle = shared_library('middle', 'm.cpp', link_with: [one, two], dependencies: sycl)
+    executable('app', 'main.cpp', sycl_compile.process('n.cpp'), link_with: middle,
+               dependencies: sycl)
+"""
+
+
+@pytest.mark.full
+def test_inherited_targets_are_those_in_common_and_the_rest_are_named():
+    files = {f"{name.lower()}_cpp": kernel(name, 1) for name in "LMN"}
+    source = kernel_project(TWO_LIBRARIES, **files)
+    flags = *inheriting(f"{CPU},sm_80", f"{CPU},{JIT}"), "-Dsyclink:strict=true"
+    said = meson_setup(source, *flags, compiler="syclink-icpx").stdout
+    assert [line for line in said.splitlines() if "not for" in line] == [
+        f"syclink: libmiddle.so is built for {CPU}, and not for {lacking}"
+        for lacking in (f"{NVIDIA}, which libone.so has", f"{JIT}, which libtwo.a has")
+    ]
+    ninja()
+    assert (kernels_of("build/libmiddle.so"), kernels_of("build/app")) == (
+        {"M": [CPU]},
+        {"N": [CPU]},
+    )
+    for compiler, message in (
+        ("syclink-icpx", "libmiddle.so: its SYCL libraries have no device target in common"),
+        ("icpx", "need CXX=syclink-icpx"),
+    ):
+        flags = inheriting(CPU, "sm_80")
+        result = meson_setup(source, *flags, build=compiler, compiler=compiler, status=1)
+        assert message in result.stdout + result.stderr
+
+
+@pytest.mark.full
+def test_targets_are_inherited_from_an_installed_library(either_meson):
+    link(o.function("scale", "3*x", CPU), "-shared", output="libscale.so")
+    found = f"meson.get_compiler('cpp').find_library('scale', dirs: '{Path.cwd()}')"
+    source = kernel_project(APP.replace("dependencies: sycl", f"dependencies: [sycl, {found}]"))
+    is_old = output_of("meson", "--version").startswith("1.1.")
+    flag = "-Dsyclink:device_targets=inherit"
+    result = meson_setup(source, flag, compiler="syclink-icpx", status=None if is_old else 0)
+    if is_old:  # that release goes on after a script has failed
+        assert "need Meson 1.2" in result.stdout + result.stderr
+    else:
+        ninja()
+        assert kernels_of("build/app") == {"K": [CPU]}
 
 
 @pytest.mark.full

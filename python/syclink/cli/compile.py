@@ -48,10 +48,12 @@ def run(words: list[str], open_cache: OpenCache) -> int:
 
         command = meson_compiles.generator_command(command, stub)
     line = DriverLine.of_command(command)
+    more_inputs = []
     if line.has_flag(handover.MACRO, "-include-pch"):
         from syclink.compile import precompiled_headers
         from syclink.frontend import source_options
 
+        more_inputs = source_options.inherited_files(line)
         line = precompiled_headers.as_text(source_options.applied(line, open_cache()))
         command = response.fit(line.program, flatten(line.arguments))
     if line.links and not line.precompiles_header:
@@ -71,6 +73,10 @@ def run(words: list[str], open_cache: OpenCache) -> int:
         status = process.call(command)
     else:
         return process.replace_with([*given[:start], *command])
+    if not status and more_inputs and line.dependency_file:
+        from syclink.linkline import depfile
+
+        depfile.add(line.dependency_file, more_inputs)
     if not status and is_cached:
         from syclink.compile import outer_cache
 

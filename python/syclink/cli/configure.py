@@ -10,16 +10,16 @@ import shlex
 from collections.abc import Iterator
 
 from syclink.cache.store import Cache, OpenCache
+from syclink.driver import stand_in
 from syclink.driver.discovery import has_compiler, sycl_compiler_behind
 from syclink.errors import SyclinkError, ToolError, UsageError, print_notes
-from syclink.frontend import build_flags, link_rules, meson, meson_compiles
+from syclink.frontend import build_flags, inherited_targets, link_rules, meson, meson_compiles
 from syclink.inputs.catalog import Catalog
 from syclink.linkline import handover, ld, options, response
 from syclink.linkline.options import LinkOptions, Option
 from syclink.settings import read_settings, with_native_resolved
-from syclink.targets.compat import common_targets, intel_members
 from syclink.targets.parse import parse_targets
-from syclink.targets.target import SPIR64, DeviceTarget, names
+from syclink.targets.target import SPIR64
 from syclink.toolchain import commands
 from syclink.toolchain.libraries.runtime import Runtime
 from syclink.toolchain.probe import spelling
@@ -95,18 +95,23 @@ def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tu
     record = _native_record(asked)
     asked = with_native_resolved(asked.plus(*more.words), driver, record)
     profile = with_native_resolved(more, driver, record).backend_options
-    chosen = list(read_settings(asked).device.targets)
-    link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
     is_meson, is_source = _MESON.is_in(asked.words), _SOURCE.is_in(asked.words)
+    stands_in = is_meson and meson_compiles.stands_in(_COMMAND.values(asked.words) or [driver])
+    inherits = is_meson and (asked.device_targets or "").strip().lower() == options.INHERIT
+    if inherits and not stands_in:
+        raise UsageError(f"the device targets '{options.INHERIT}' need CXX={stand_in.NAME}")
+    link_options = asked.without(*_QUESTIONS, options.DEVICE_TARGETS)
+    chosen = list(read_settings(link_options if inherits else asked).device.targets)
     if not link_only:
         chosen = [spelling.with_default_architecture(compiler, target) for target in chosen]
         if not (is_meson or is_source):  # these have targets only if they name some
             offers = _offers(asked, catalog)
-            chosen = chosen or _inherited(offers)
-            yield from (("dropped", text) for text in _dropped_targets(chosen, offers))
+            chosen = chosen or inherited_targets.inherited(offers)
+            yield from (("dropped", text) for text in inherited_targets.dropped(chosen, offers))
         option = options.BUILD_TARGETS if is_meson else options.DEVICE_TARGETS
         if chosen or is_meson:
-            link_options = link_options.plus(option.word(",".join(map(str, chosen))))
+            listed = options.INHERIT if inherits else ",".join(map(str, chosen))
+            link_options = link_options.plus(option.word(listed))
     if is_meson:
         link_options = meson.with_earlier_builds_tracked(link_options)
         yield from (("link-input", path) for path in link_options.compatible_with)
@@ -129,7 +134,7 @@ def _answers(asked: LinkOptions, more: LinkOptions, cache: Cache) -> Iterator[tu
     may_be_library = _STATIC.is_in(asked.words) or is_meson
     flags = build_flags.compile_flags(compiler, settings, records_options=may_be_library)
     macro = build_flags.compile_macro(compiler, settings, is_own=is_source)
-    if is_meson and meson_compiles.stands_in(_COMMAND.values(asked.words) or [driver]):
+    if stands_in:
         flags = [macro]
     yield "compile-line", shlex.join(flags)
     yield from (("compile-flag", flag) for flag in flags)
@@ -149,35 +154,7 @@ def _native_record(asked: LinkOptions) -> str:
     return os.path.join(tree, "syclink-native-targets.txt") if tree else ""
 
 
-def _offers(asked: LinkOptions, catalog: Catalog) -> dict[str, set[DeviceTarget]]:
-    """Map each of a build target's SYCL libraries to its device targets."""
+def _offers(asked: LinkOptions, catalog: Catalog) -> inherited_targets.Offers:
     named = (text.rpartition("=") for text in _INHERIT.values(asked.words))
     offers = {name: set(parse_targets(targets)) for name, _, targets in named}
-    for library in catalog.libraries:
-        if library.interface and library.interface.offers:
-            offers[library.label] = set(library.interface.offers)
-    for each in catalog.objects:
-        offers.setdefault(each.origin.path, set()).update(m.target for m in each.source.modules)
-    return {name: targets for name, targets in offers.items() if targets}
-
-
-def _dropped_targets(
-    chosen: list[DeviceTarget], offers: dict[str, set[DeviceTarget]]
-) -> Iterator[str]:
-    """Say which of its libraries' device targets a build target is not built for."""
-    built = {gpu for target in chosen for gpu in intel_members(target)}
-    for library, targets in offers.items():
-        if dropped := [each for each in targets if not built.issuperset(intel_members(each))]:
-            which = f"{names(dropped)}, which {os.path.basename(library)} has"
-            yield f"is built for {names(chosen)}, and not for {which}"
-
-
-def _inherited(offers: dict[str, set[DeviceTarget]]) -> list[DeviceTarget]:
-    """Return the device targets that all of a build target's SYCL libraries have."""
-    if not offers:
-        return [SPIR64]
-    common = common_targets([tuple(targets) for targets in offers.values()])
-    if not common:
-        listing = "; ".join(f"{os.path.basename(n)} has {names(t)}" for n, t in offers.items())
-        raise UsageError(f"its SYCL libraries have no device target in common: {listing}")
-    return common
+    return offers | inherited_targets.offers_in(catalog)

@@ -22,6 +22,7 @@ def compile_macro(compiler: Compiler, settings: Settings, is_own: bool) -> str:
     sdk = map(options.driver_flag, spelling.sdk_flags(targets, settings.device.common))
     words = [source_options.OWN.word()] * is_own + [options.COMPILER.word(compiler.path), *sdk]
     words += [options.DEVICE_TARGETS.word(",".join(map(str, targets)))] * bool(targets)
+    words += [source_options.INHERITS.word()] * (options.INHERIT in settings.options.build_targets)
     backend = map(options.BACKEND_OPTIONS.word, settings.options.backend_options)
     return source_options.macro_flag([*words, *backend])
 

@@ -21,6 +21,13 @@ OWN_TARGETS_FILE = "syclink-project-has-targets"
 _RUNTIME_LINK = re.compile(rf"/module/runtime[^/]*(/{re.escape(SYCL_LIBRARY)})?$")
 
 
+def write_if_changed(file: Path, text: str) -> None:
+    """Write an input of the build. An equal one keeps its time, and so rebuilds nothing."""
+    if not file.exists() or file.read_text() != text:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+
+
 def force_relink_of_consumers(library: str) -> None:
     """Add a line to Meson's record of a library's symbols, so that Meson takes them for changed.
 

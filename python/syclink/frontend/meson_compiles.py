@@ -6,8 +6,9 @@ for which Meson plans an ordinary compile. The SYCL source gets that compile's a
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from syclink import process
 from syclink.compile import precompiled_headers
@@ -17,9 +18,10 @@ from syclink.driver.discovery import sycl_compiler_behind
 from syclink.driver.line import SYCL, Argument, DriverLine, flatten, group
 from syclink.errors import ToolError, UsageError
 from syclink.formats.files import read_text, write_text
-from syclink.frontend import source_options
-from syclink.frontend.meson import OWN_TARGETS_FILE
+from syclink.frontend import meson_links, source_options
+from syclink.frontend.meson import OWN_TARGETS_FILE, write_if_changed
 from syclink.linkline import depfile, handover, options
+from syclink.targets.target import SPIR64, DeviceTarget
 
 _STUB, _ARGUMENTS = ".syclink-stub.cpp", ".arguments"
 _MEND = f"Set up a new build folder with CXX={stand_in.NAME}."
@@ -50,24 +52,23 @@ def stands_in(compiler: Sequence[str]) -> bool:
 
 def after_setup(build_root: str) -> None:
     """Check each compile's device targets, and leave for the build what it must know of them."""
-    planned = list(_planned(build_root))
+    targets = json.loads(read_text(f"{build_root}/meson-info/intro-targets.json"))
+    compiles = [list(_compiles(each)) for each in targets]
+    planned = list(chain.from_iterable(compiles))
     stubs = {stub: each for each in planned for stub in each.sources if stub.endswith(_STUB)}
     for stub, each in stubs.items():
         # Meson builds its precompiled header for the stub, and so perhaps too late for us.
         has_header = ("-fpch-preprocess",) in each.own
         dropped = (precompiled_headers.USE, *(("-fpch-preprocess", "-include") * has_header))
         text = json.dumps(flatten(a for a in each.own if a[0] not in dropped))
-        if not (file := Path(stub + _ARGUMENTS)).exists() or file.read_text() != text:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text)
+        write_if_changed(Path(stub + _ARGUMENTS), text)
     if any(sort_flags(each.own, (), []).targets for each in planned):
         Path(build_root, OWN_TARGETS_FILE).touch()
     else:
         Path(build_root, OWN_TARGETS_FILE).unlink(missing_ok=True)
-    for each in (each for each in planned if each.ours):
-        macros = [a for a in each.ours if a[0].startswith(handover.MACRO)]
-        line = DriverLine(each.compiler, flatten([*each.own, *macros]) + each.sources[:1])
-        source_options.require_agreement(line, [a for a in each.ours if a not in macros])
+    root = Path(build_root).resolve()
+    described = [_build_target(*pair, root) for pair in zip(targets, compiles, strict=True)]
+    meson_links.settle_device_targets(described, root)
     if planned and not stands_in(compiler := planned[0].compiler):
         is_sycl = any(each.ours for each in planned) or sycl_compiler_behind(compiler[-1])
         if is_sycl or not stubs:
@@ -75,13 +76,34 @@ def after_setup(build_root: str) -> None:
             print(f"syclink: note: the C++ compiler is {compiler[-1]}, so {lack}. {_MEND}")
 
 
-def _planned(build_root: str) -> Iterator[_Compiles]:
-    for target in json.loads(read_text(f"{build_root}/meson-info/intro-targets.json")):
-        for each in target["target_sources"]:
-            if each.get("language") == "cpp":
-                keys = ("sources", "generated_sources", "unity_sources")
-                sources = [source for key in keys for source in each.get(key, ())]
-                yield _Compiles(each["compiler"], *_apart(group(each["parameters"])), sources)
+def _compiles(target: dict[str, Any]) -> Iterator[_Compiles]:
+    for each in target["target_sources"]:
+        if each.get("language") == "cpp":
+            keys = ("sources", "generated_sources", "unity_sources")
+            sources = [source for key in keys for source in each.get(key, ())]
+            yield _Compiles(each["compiler"], *_apart(group(each["parameters"])), sources)
+
+
+def _build_target(
+    target: dict[str, Any], compiles: list[_Compiles], build_root: Path
+) -> meson_links.BuildTarget:
+    """Describe one of Meson's targets. Raise if its flags disagree about the device targets."""
+    device_targets: tuple[DeviceTarget, ...] = ()
+    inherits = False
+    for each in (each for each in compiles if each.ours):
+        macros = [a for a in each.ours if a[0].startswith(handover.MACRO)]
+        line = DriverLine(each.compiler, flatten([*each.own, *macros]) + each.sources[:1])
+        named = source_options.require_agreement(line, [a for a in each.ours if a not in macros])
+        named = named or sort_flags(each.own, (), []).targets
+        inherits = not named and source_options.inherits(line)
+        device_targets = () if inherits else named or (SPIR64,)
+    links = [each["parameters"] for each in target["target_sources"] if "linker" in each]
+    files = [(build_root / word).resolve() for words in links for word in words if word[:1] != "-"]
+    output = Path(*target["filename"][:1]).resolve()
+    is_static = target["type"] == "static library"
+    return meson_links.BuildTarget(
+        output, is_static, files if links else None, device_targets, inherits
+    )
 
 
 def _apart(arguments: list[Argument]) -> tuple[list[Argument], list[Argument]]:

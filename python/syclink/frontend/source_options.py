@@ -4,6 +4,7 @@ Meson gives a dependency's flags to every language, and any compiler accepts a m
 turns it into SYCL flags, and so only for C++. A further macro holds one source's own options.
 """
 
+import os
 from collections.abc import Iterable, Sequence
 
 from syclink.cache.keys import key_of
@@ -12,10 +13,12 @@ from syclink.driver import flag_table, recorded_options
 from syclink.driver.device_flags import backend_flag, sort_flags, without_target_list
 from syclink.driver.line import Argument, DriverLine, flatten
 from syclink.errors import UsageError
+from syclink.formats.files import read_text
 from syclink.linkline import handover, options
 from syclink.linkline.options import LinkOptions, Option
 from syclink.settings import read_settings
 from syclink.targets.compat import intel_members
+from syclink.targets.parse import parse_targets
 from syclink.targets.target import DeviceTarget, names
 from syclink.toolchain import commands
 from syclink.toolchain.probe import spelling
@@ -23,6 +26,9 @@ from syclink.toolchain.probe.compiler import Compiler
 
 OWN = Option("--own")
 """Marks the options of one source, whose device targets replace its build target's."""
+INHERITS = Option("--inherits")
+"""Marks the options of a build target whose device targets are in its INHERITED_FILE."""
+INHERITED_FILE = "syclink-device-targets.txt"
 SOURCE_OPTIONS = (options.DEVICE_TARGETS, options.BACKEND_OPTIONS)
 
 
@@ -37,12 +43,24 @@ def _carried(line: DriverLine) -> list[LinkOptions]:
     return [LinkOptions(map(handover.unescape, text.split("+"))) for text in dict.fromkeys(texts)]
 
 
+def inherits(line: DriverLine) -> bool:
+    return any(INHERITS.is_in(each.words) for each in _carried(line))
+
+
+def inherited_files(line: DriverLine) -> list[str]:
+    """List the file with a compile's inherited targets, if it has one."""
+    # Meson's first include folder is the build target's private one.
+    folders = [flag[2:] for flag in line.flags if flag.startswith("-I")][: inherits(line)]
+    return list(filter(os.path.isfile, (f"{each}/{INHERITED_FILE}" for each in folders)))
+
+
 def applied(line: DriverLine, cache: Cache) -> DriverLine:
     """Replace our macros in a command by the compiler's flags for their options."""
     carried = _carried(line)
     if not carried:
         return line
-    of_target = require_agreement(line)
+    inherited = (t for path in inherited_files(line) for t in parse_targets(read_text(path)))
+    of_target = require_agreement(line) or tuple(inherited)
     own = LinkOptions(word for each in carried if OWN.is_in(each.words) for word in each.words)
     merged = LinkOptions(word for each in carried for word in each.words)
     compiler = Compiler.find(cache, merged.compiler, line.program[-1])

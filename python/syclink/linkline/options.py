@@ -45,6 +45,9 @@ class Option:
         return bool(self.values(words))
 
 
+INHERIT = "inherit"
+"""Stands for the device targets of a Meson build target's libraries."""
+
 # fmt: off
 LINK_OPTIONS = (
     DEVICE_TARGETS := Option(
