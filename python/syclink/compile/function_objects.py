@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.cache.keys import key_of
 from syclink.compile.integration_header import Place
 from syclink.compile.steps import value_of
@@ -20,10 +21,10 @@ from syclink.toolchain.probe.dry_run import Command
 # The value asks for the report, with each function's linkage.
 _REPORT, _REPORT_FILE = "-inline-report=0x21", "-intel-opt-report-file="
 _OTHER_REPORTS = ("-inline-report", "-intel-opt-report", "-intel-loop-optreport")
-_KERNEL = re.compile(rb"\nCOMPILE FUNC: A (_ZTS\S+)\n")
-_OWN_CALL = re.compile(rb"\n   -> [^\n]*?\b([A-Z]) (_Z\S+?cl(?:B\d+\w+?)?[EI]\S*)")
+_KERNEL = patterns.deferred(rb"\nCOMPILE FUNC: A (_ZTS\S+)\n")
+_OWN_CALL = patterns.deferred(rb"\n   -> [^\n]*?\b([A-Z]) (_Z\S+?cl(?:B\d+\w+?)?[EI]\S*)")
 _INTERNAL = b"L"
-_LAMBDA_OR_CLASS = re.compile(rb"\[|\w+\s*(?:final\s*)?[:{]")
+_LAMBDA_OR_CLASS = patterns.deferred(rb"\[|\w+\s*(?:final\s*)?[:{]")
 
 
 class Source(NamedTuple):

@@ -1,12 +1,12 @@
 """Lists what a precompiled header reads, and tells when it would read anything else."""
 
 import os
-import re
 import time
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.cache.keys import file_stamp, key_of
 from syclink.compile.jobs import capture_pass
 from syclink.compile.known_headers import include_folders
@@ -14,11 +14,11 @@ from syclink.formats.files import read_text, write_text
 from syclink.linkline import depfile
 from syclink.toolchain.probe.dry_run import Command
 
-_ASKED_FOR = re.compile(r'__has_include(?:_next)?\s*\(\s*[<"]([^">\n]+)')
-_OF_ONE_COMPILE = re.compile(r"__(?:DATE|TIME|TIMESTAMP|BASE_FILE|INCLUDE_LEVEL)__")
-_CLASS_NAME = re.compile(r"\b(?:class|struct|union)\s+(\w+)\s*[,>*&)]")
-_LINE_MARKER = re.compile(r'# \d+ "(.*)"( [12])?')
-_KNOWN_HEADER = re.compile(
+_ASKED_FOR = patterns.deferred(r'__has_include(?:_next)?\s*\(\s*[<"]([^">\n]+)')
+_OF_ONE_COMPILE = patterns.deferred(r"__(?:DATE|TIME|TIMESTAMP|BASE_FILE|INCLUDE_LEVEL)__")
+_CLASS_NAME = patterns.deferred(r"\b(?:class|struct|union)\s+(\w+)\s*[,>*&)]")
+_LINE_MARKER = patterns.deferred(r'# \d+ "(.*)"( [12])?')
+_KNOWN_HEADER = patterns.deferred(
     r"/(?:(?:sycl|CL)/sycl\.hpp|(?:c\+\+/[\d.v/]*|stl_wrappers/)\w+|include/(?:assert|ctype|errno"
     r"|float|inttypes|limits|math|stdarg|stddef|stdint|stdio|stdlib|string|time|unistd)\.h)$"
 )

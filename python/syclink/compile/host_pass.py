@@ -6,10 +6,9 @@ the optimizer's input as it was, and the object comes from the cache.
 """
 
 import os
-import re
 import sys
 
-from syclink import log, process
+from syclink import log, patterns, process
 from syclink.cache.entries import MODULES
 from syclink.cache.keys import file_digest, file_stamp, key_of
 from syclink.cache.store import Cache
@@ -23,7 +22,7 @@ from syclink.scratch import write_to
 from syclink.toolchain.probe.dry_run import Command
 
 _FEWEST_KERNELS = 8  # with fewer, the steps cost more than they save
-_CALLS_A_KERNEL = re.compile(
+_CALLS_A_KERNEL = patterns.deferred(
     r"_ZN4sycl3_V16detail(?:16runKernelWithArgI|19runKernelWithoutArgI"
     r"|10HostKernelI.*E23InstantiateKernelOnHostEv$)"
 )

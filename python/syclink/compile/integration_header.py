@@ -2,19 +2,21 @@
 
 import glob
 import os
-import re
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.driver.line import DriverLine
 from syclink.toolchain.probe.dry_run import TEMPORARY
 
 _IMAGE = "--image=file="
-_LOCATION = re.compile(r"(?m)^#ifndef NDEBUG\n +return .*;\n#else$")
+_LOCATION = patterns.deferred(r"(?m)^#ifndef NDEBUG\n +return .*;\n#else$")
 _DECLARATIONS = "// Forward declarations of templated kernel function types:"
-_DECLARED_CLASS = re.compile(r"(?m)^(?:.*namespace .*\n)?(?:class|struct|union) (\w+);\n(?:}+\n)?")
-_KERNEL = re.compile(
+_DECLARED_CLASS = patterns.deferred(
+    r"(?m)^(?:.*namespace .*\n)?(?:class|struct|union) (\w+);\n(?:}+\n)?"
+)
+_KERNEL = patterns.deferred(
     r'getName\(\) { return "(.*)"; }(?s:.*?)getFileName\(\) {\n#ifndef NDEBUG\n +return "(.*)";'
     r"(?s:.*?)getLineNumber\(\) {\n#ifndef NDEBUG\n +return (\d+);"
     r"(?s:.*?)getColumnNumber\(\) {\n#ifndef NDEBUG\n +return (\d+);"

@@ -14,6 +14,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.cache.keys import key_of
 from syclink.compile import function_objects
 from syclink.compile.integration_header import places_in
@@ -24,12 +25,12 @@ from syclink.formats.symbol_names import is_file_local, renamed_kernel, wrapped_
 from syclink.scratch import write_to
 from syclink.toolchain.probe.dry_run import expect
 
-_LITERAL = re.compile(r'"(_ZTS[\w$]+)"')
+_LITERAL = patterns.deferred(r'"(_ZTS[\w$]+)"')
 # Host code selects this class by the original name's characters, so its arguments must not change.
-_DATA_CLASS = re.compile(r"(?ms)^template <> struct KernelInfoData<('[^\n]*')> {$.*?^};$")
-_MEMBER = re.compile(r"(?m)^ +(?=static constexpr )")
+_DATA_CLASS = patterns.deferred(r"(?ms)^template <> struct KernelInfoData<('[^\n]*')> {$.*?^};$")
+_MEMBER = patterns.deferred(r"(?m)^ +(?=static constexpr )")
 # A name that starts so is itself a file-local type, and not a template that was given one.
-_LOCAL_TYPE = re.compile(r"_ZTS[ZNK]*(?:\d+[a-z_][a-z_0-9]*?)*?(?:L\d|12_GLOBAL__N)")
+_LOCAL_TYPE = patterns.deferred(r"_ZTS[ZNK]*(?:\d+[a-z_][a-z_0-9]*?)*?(?:L\d|12_GLOBAL__N)")
 
 
 class Module(NamedTuple):

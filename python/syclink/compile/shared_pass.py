@@ -7,11 +7,10 @@ is not so for NVIDIA or AMD, whose passes fold in the architecture.
 """
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from syclink import log
+from syclink import log, patterns
 from syclink.cache.keys import key_of
 from syclink.compile.jobs import Job, capture_pass, run_commands
 from syclink.compile.known_headers import ARCHITECTURE, known_header
@@ -25,7 +24,7 @@ _TARGET_MACRO = "-D__SYCL_TARGET_"
 _UNPROVEN = ("-debug-info-macro", "-fsanitize", "-fopenmp", "-fiopenmp", "-flto", "-fpass-plugin")
 _QUERIES = b"""if_architecture_ allowable_aot_mode current_architecture_aot is_aot_for_architecture
 device_architecture_is device_architecture_comparison""".split()
-_LINE_MARKER = re.compile(rb'\n(# \d+ "[^\n]*)')
+_LINE_MARKER = patterns.deferred(rb'\n(# \d+ "[^\n]*)')
 
 
 def _without_target(command: Command) -> Command:

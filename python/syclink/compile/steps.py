@@ -5,10 +5,10 @@ The host pass reads the last target's, and the bundler joins all the outputs. An
 left to the driver.
 """
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, Command, expect, tool_of
 
 HEADER, FOOTER = "-fsycl-int-header=", "-fsycl-int-footer="
@@ -19,7 +19,7 @@ _FOLLOWERS = (
     *("llvm-spirv", _BUNDLER, "llvm-link", "sycl-post-link", "file-table-tform", "llvm-foreach"),
     *("clang-offload-wrapper", "llc", "clang"),
 )
-_SIDE_FILE_OPTION = re.compile(r"-[\w-]*\b(file|output|trace|report|record|stats|dump)")
+_SIDE_FILE_OPTION = patterns.deferred(r"-[\w-]*\b(file|output|trace|report|record|stats|dump)")
 _KNOWN_FILE_OPTIONS = (
     *("-main-file-name", "-full-main-file-name", "-fsycl-use-main-file-name"),
     *("-dependency-file", "-split-dwarf-"),

@@ -5,18 +5,18 @@ by its name and this prefix. The driver picks one at random, so its objects are 
 """
 
 import os
-import re
 
+from syclink import patterns
 from syclink.cache.keys import key_of
 from syclink.compile.project import project_of
 from syclink.driver.line import Argument, DriverLine, flatten
 
 OPTION = "-fsycl-unique-prefix="
-_USUAL_FORM = re.compile("uid[0-9a-f]{16}")
+_USUAL_FORM = patterns.deferred("uid[0-9a-f]{16}")
 _MACRO_FLAGS, _HEADER_FLAGS = ("-D", "-U", "-Wp,-D", "-Wp,-U"), ("-I", "-iquote", "-include")
 # Meson names an object's folder after its library's file, which changes with every release.
-_MINOR_VERSION = re.compile(r"(\.so\.\d+)[.\d]*(?=\.p/)")
-_TARGET_FOLDER = re.compile(r".*?\.(?:dir|p)/")  # CMake's and Meson's
+_MINOR_VERSION = patterns.deferred(r"(\.so\.\d+)[.\d]*(?=\.p/)")
+_TARGET_FOLDER = patterns.deferred(r".*?\.(?:dir|p)/")  # CMake's and Meson's
 
 
 def derive(line: DriverLine, source: str, output: str) -> str:

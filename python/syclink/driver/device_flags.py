@@ -1,10 +1,10 @@
 """Sorts a driver's flags by the device target that each is meant for."""
 
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.driver import flag_table as table
 from syclink.driver import ocloc_options
 from syclink.driver.line import Argument, is_option
@@ -20,7 +20,7 @@ _EVERY_BACKEND = "-Xs"
 _TARGETS = "-fsycl-targets="
 _SPLIT = "-fsycl-device-code-split"
 _FORCE = "-fsycl-force-target"
-_ARCH = re.compile(r"\s*--(?:offload|cuda-gpu)-arch=(\S+)")
+_ARCH = patterns.deferred(r"\s*--(?:offload|cuda-gpu)-arch=(\S+)")
 
 
 class TargetFlag(NamedTuple):

@@ -1,9 +1,9 @@
 """Picks apart backend options that were written for ocloc, the backend for Intel GPUs."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from syclink import patterns
 from syclink.linkline import response
 from syclink.targets.target import CPU, SPIR64_GEN, DeviceTarget
 
@@ -14,7 +14,7 @@ _VALUES |= {"-device_options": 2, EXCLUDE_IR: 0}
 _VALUES |= dict.fromkeys(("-cache_dir", "--format", "-stateful_address_mode", "-heapless_mode"), 1)
 _VALUES |= dict.fromkeys(("-q", "-qq", "-v", "-32", "-64", "-allow_caching", "-force_stos_opt"), 0)
 # The build options that OpenCL defines, and that the CPU device accepts.
-_PORTABLE = re.compile(
+_PORTABLE = patterns.deferred(
     r"-(g|w|Werror|D.+|cl-std=.+|cl-(mad-enable|fast-relaxed-math|denorms-are-zero|opt-disable"
     r"|no-signed-zeros|unsafe-math-optimizations|finite-math-only|single-precision-constant"
     r"|uniform-work-group-size|kernel-arg-info|fp32-correctly-rounded-divide-sqrt))"

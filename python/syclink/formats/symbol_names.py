@@ -2,30 +2,32 @@
 
 import functools
 import os
-import re
 from collections.abc import Callable, Iterable
 
+from syclink import patterns
 from syclink.cache.keys import key_of
 from syclink.formats.files import View
 
 _LONGEST_FOR_LIBRARY = 1024
 _ID_MARK = "____Z"
-_GLOBAL_FUNCTION = re.compile(r"_Z([1-9][0-9]{0,3})")
-_WRAPPER = re.compile(
+_GLOBAL_FUNCTION = patterns.deferred(r"_Z([1-9][0-9]{0,3})")
+_WRAPPER = patterns.deferred(
     r"sycl::_V1::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel\w*<[^>]*>, \d, )(.*?) ?>"
 )
-_MANGLED_WRAPPER = re.compile(
+_MANGLED_WRAPPER = patterns.deferred(
     r"^_ZTSN4sycl3_V16detail\d+(?:__pf_kernel_wrapperI|RoundedRangeKernel\w+?(?:EEE|I[a-z])Li\dE)"
 )
-_ABBREVIATED = re.compile(r"4itemILi\dELb\dE|2idILi\dE|4sycl|3_V1|6detail|S[0-9A-Z]*_|[NE]")
+_ABBREVIATED = patterns.deferred(r"4itemILi\dELb\dE|2idILi\dE|4sycl|3_V1|6detail|S[0-9A-Z]*_|[NE]")
 # A renamed kernel is a local entity of a function that is named by its source's unique prefix.
-_RENAMED = re.compile(r"_ZTSZ19(uid[0-9a-f]{16})vE")
+_RENAMED = patterns.deferred(r"_ZTSZ19(uid[0-9a-f]{16})vE")
 # In a mangled name, these have digits that are not the length of an identifier.
 _NUMBERED = r"[ST][0-9A-Z]*_|(?:A|Dv|DF|fp|Ut)\d*_|L(?:[a-z]|D[a-z]|S[0-9A-Z]*_)n?[0-9a-f]+E|[CD]\d"
 _COUNTER = r"(?<=E)\d+(?=_(?!GLOBAL)|E(?![a-z]))"  # a lambda's number, or an enumerator's value
-_TOKEN = re.compile(rf"{_NUMBERED}|{_COUNTER}|(L?)([1-9]\d*)|Ul|(?<=L)_Z|D[Tt]|(?<=E)d\d*_|.")
+_TOKEN = patterns.deferred(
+    rf"{_NUMBERED}|{_COUNTER}|(L?)([1-9]\d*)|Ul|(?<=L)_Z|D[Tt]|(?<=E)d\d*_|."
+)
 _OPENERS = ("I", "J", "N", "Z", "F", "L", "X", "Ul")
-_ENUMERATOR = re.compile(r"n?\d+E")
+_ENUMERATOR = patterns.deferred(r"n?\d+E")
 
 
 @functools.cache

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
+from syclink import patterns
 from syclink.formats.files import read_text, write_text
 
-_WORD = re.compile(r"(?:\\[^\n]|[^\s\\])+")
+_WORD = patterns.deferred(r"(?:\\[^\n]|[^\s\\])+")
 
 
 def escape(path: str) -> str:

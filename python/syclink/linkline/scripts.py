@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-_WORD = re.compile(r'/\*.*?(?:\*/|\Z)|"([^"]*)"|([()]|(?:(?!/\*)[^\s(),;"])+)', re.DOTALL)
+from syclink import patterns
+
+_WORD = patterns.deferred(r'/\*.*?(?:\*/|\Z)|"([^"]*)"|([()]|(?:(?!/\*)[^\s(),;"])+)', re.DOTALL)
 _FILE_LISTS = ("INPUT", "GROUP", "STARTUP", "SEARCH_DIR")
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|#[^\n]*", re.DOTALL)
+_COMMENT = patterns.deferred(r"/\*.*?(?:\*/|\Z)|#[^\n]*", re.DOTALL)
 
 
 def file_commands(text: str) -> Iterator[tuple[str, str]]:

@@ -4,10 +4,9 @@ No guard hashes them, but libraries and prelinked archives store them for later 
 """
 
 import hashlib
-import re
 from collections.abc import Mapping
 
-from syclink import summary
+from syclink import patterns, summary
 from syclink.formats.images.table import Image
 from syclink.formats.stored.function_objects import FunctionObject
 from syclink.formats.stored.kernel_print import KernelPrint
@@ -18,7 +17,7 @@ from syclink.summary.merkle import components, deep_digests, reaching
 
 _SETTLED = frozenset((summary.STRONG, summary.BORROWED, *summary.LOCAL, *summary.ODR))
 """A link cannot replace a definition with one of these linkages by other code."""
-_DIAGNOSTIC = re.compile(r"assert_?fail|printf|llvm\.trap")
+_DIAGNOSTIC = patterns.deferred(r"assert_?fail|printf|llvm\.trap")
 
 
 def image_prints(image: Image, recorded: Mapping[str, KernelPrint]) -> dict[str, KernelPrint]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from syclink import patterns
 from syclink.targets import tables
 from syclink.targets.parse import parse_intel_device
 from syclink.targets.target import INTEL_GPU, DeviceTarget
@@ -10,7 +11,7 @@ from syclink.targets.target import INTEL_GPU, DeviceTarget
 Product = tuple[int, int]
 """A GPU's version without its last component, which is the stepping."""
 
-_VERSION = re.compile(r"([0-9]{1,4})_([0-9]{1,3})_([0-9]{1,3})")
+_VERSION = patterns.deferred(r"([0-9]{1,4})_([0-9]{1,3})_([0-9]{1,3})")
 _PRODUCTS = tables.INTEL_GPU_PRODUCTS
 _OLDEST, _NEWEST = min(_PRODUCTS), max(_PRODUCTS)
 

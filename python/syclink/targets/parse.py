@@ -3,17 +3,18 @@
 import functools
 import re
 
+from syclink import patterns
 from syclink.errors import UsageError, did_you_mean
 from syclink.targets import tables
 from syclink.targets.target import AMD_GPU, INTEL_GPU, NVIDIA_GPU, DeviceTarget
 
-_SM = re.compile(r"sm_([1-9][0-9]{1,2})[af]?")
-_GFX = re.compile(r"gfx[1-9][0-9]{1,2}[0-9a-f]|gfx[1-9][0-9]?(-[0-9])?-generic")
-_INTEL_VERSION = re.compile(r"[0-9]{1,3}_[0-9]{1,3}_[0-9]{1,3}")
+_SM = patterns.deferred(r"sm_([1-9][0-9]{1,2})[af]?")
+_GFX = patterns.deferred(r"gfx[1-9][0-9]{1,2}[0-9a-f]|gfx[1-9][0-9]?(-[0-9])?-generic")
+_INTEL_VERSION = patterns.deferred(r"[0-9]{1,3}_[0-9]{1,3}_[0-9]{1,3}")
 _TRIPLE_FAMILIES = {"nvptx64": NVIDIA_GPU, "amdgcn": AMD_GPU, "spir64_gen": INTEL_GPU}
 # Newer triples name the processor, or its generic family, in their first field.
-_AMDGPU = re.compile(r"amdgpu(?:([0-9]{1,2})(?:\.([0-9][0-9a-f]?))?)?")
-_PREFIX = re.compile(r"-*(offload-arch=|cuda-gpu-arch=)?(sycl-|hipv4-)?")
+_AMDGPU = patterns.deferred(r"amdgpu(?:([0-9]{1,2})(?:\.([0-9][0-9a-f]?))?)?")
+_PREFIX = patterns.deferred(r"-*(offload-arch=|cuda-gpu-arch=)?(sycl-|hipv4-)?")
 _LONGEST_SPELLING = 200
 _IMPLAUSIBLE_SM = 200  # sm_800 is a typo, not a future GPU
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.errors import InputError
 from syclink.formats import elf
 from syclink.formats.files import View
@@ -27,7 +28,7 @@ _PRODUCT_NOTE = ("IntelGT", 6)
 _BUILD_OPTIONS = ".misc.buildOptions"
 _ARCHIVED_IR, _OWN_IR = "generic_ir", (".spv", "SPIRV Object")
 # The CPU device refuses to build an image that has one of these options. Intel's GPUs accept them.
-_GPU_OPTION = re.compile(
+_GPU_OPTION = patterns.deferred(
     r"(?<!\S)-(ze-|cl-intel-|cl-poison-|cl-strict-aliasing|exclude_ir|device\b|\w*options\b)"
 )
 

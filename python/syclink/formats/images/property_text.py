@@ -5,15 +5,14 @@ set of virtual functions, as C strings. In the compiler's own link of a program,
 usually follows. In a position-independent object, such as a unit's, other data follows.
 """
 
-import re
-
+from syclink import patterns
 from syclink.formats import elf
 from syclink.formats.elf.symbols import STB_LOCAL, all_symbols
 from syclink.formats.elf.writer import edit_object
 from syclink.formats.files import View
 from syclink.formats.images.table import VIRTUAL_FUNCTIONS, read_property_values
 
-_TEXT = re.compile(rb"(?s:.{8})[ -~]+")  # 8 bytes of length in bits, then printable text
+_TEXT = patterns.deferred(rb"(?s:.{8})[ -~]+")  # 8 bytes of length in bits, then printable text
 _TO_SIZE = 16  # the offset from a property's value pointer to its size field
 
 

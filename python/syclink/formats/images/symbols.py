@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.formats import elf
 from syclink.formats.elf.symbols import STB_WEAK, all_symbols
 from syclink.formats.files import View
@@ -14,12 +15,12 @@ from syclink.formats.llvm import bitstream, module
 from syclink.formats.objects import archive, bundles, markers
 
 _SHT_REL = 9
-_PTX_START = re.compile(rb"(?:\s|//[^\n]*\n)*\.version")
-_PTX_SYMBOL = re.compile(
+_PTX_START = patterns.deferred(rb"(?:\s|//[^\n]*\n)*\.version")
+_PTX_SYMBOL = patterns.deferred(
     r"(?:\.entry|\n(?:\.\w+ )?\.(?:global|const) \.align \d+ \.\w+)\s+([\w$]+)"
 )
 """Matches a kernel, or a variable of the module."""
-_HOST_NAME = re.compile(rb"^ +host_name: +'?([^'\s]+)", re.MULTILINE)
+_HOST_NAME = patterns.deferred(rb"^ +host_name: +'?([^'\s]+)", re.MULTILINE)
 """Matches a row of a zebin's table of the variables that the host may access."""
 
 

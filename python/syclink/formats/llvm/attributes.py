@@ -1,16 +1,16 @@
 """Reads attribute groups, and the lists that attach them to functions, calls and variables."""
 
 import os
-import re
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.formats.llvm.module import ATTRIBUTE_GROUPS, ATTRIBUTE_LISTS, Module
 
 WHOLE_FUNCTION = 0xFFFFFFFF
 """The `subject` of attributes that apply to a whole function or variable."""
 
 _FLAG, _NUMBER, _KEY, _KEY_AND_VALUE, _NO_TYPE, _TYPE, _RANGE, _RANGES = 0, 1, 3, 4, 5, 6, 7, 8
-_TRAILING_STRINGS = re.compile(rb"(?:\x03[!-~]++\x00|\x04[!-~]++\x00[^\x00]*+\x00)*+\Z")
+_TRAILING_STRINGS = patterns.deferred(rb"(?:\x03[!-~]++\x00|\x04[!-~]++\x00[^\x00]*+\x00)*+\Z")
 
 
 class Group(NamedTuple):

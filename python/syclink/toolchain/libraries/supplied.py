@@ -1,9 +1,9 @@
 """Says which undefined symbols the toolchain, the driver or the SYCL runtime supplies."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from syclink import patterns
 from syclink.formats.symbol_names import base_name, is_reserved
 from syclink.targets.target import AMD_GPU, CPU, NVIDIA_GPU, DeviceTarget
 from syclink.toolchain.libraries.opencl_builtins import is_opencl_builtin
@@ -35,8 +35,8 @@ _NVIDIA_FAMILIES = (".nv.", "__cuda_syscall", "__UDT", "__UFT")
 # The compiler rewrites calls to these, or a device library defines them.
 _GPU_SOURCE_CALLS = ("vprintf", "printf", "malloc", "free")
 
-_C_NAME = re.compile(r"[a-z][a-z0-9_]*")
-_FORTIFIED = re.compile(r"__\w+_chk")
+_C_NAME = patterns.deferred(r"[a-z][a-z0-9_]*")
+_FORTIFIED = patterns.deferred(r"__\w+_chk")
 # The optimizer may turn printf into puts or putchar.
 _PRINTING = ("printf", "puts", "putchar")
 

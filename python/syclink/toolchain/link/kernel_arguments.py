@@ -9,11 +9,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from syclink import patterns
+
 _DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _BYTE_ARRAY = "2|"
 _COUNT_BITS = 64
-_ENTRY = re.compile(r"^((?:\.\w+[ \t]+)*\.entry\s+([\w$]+)\s*)\(([^)]*)\)", re.MULTILINE)
-_PARAMETER = re.compile(r"(\.param\s[^,]*\s)[\w$]+(\[\d+\])?")
+_ENTRY = patterns.deferred(r"^((?:\.\w+[ \t]+)*\.entry\s+([\w$]+)\s*)\(([^)]*)\)", re.MULTILINE)
+_PARAMETER = patterns.deferred(r"(\.param\s[^,]*\s)[\w$]+(\[\d+\])?")
 _OFFSET_SUFFIX = "_with_offset"
 """The name suffix of a kernel's variant that takes the global offset as an extra argument."""
 

@@ -5,17 +5,17 @@ backend on each image, and wraps the images in an object. Any other sequence is 
 """
 
 import os
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.toolchain.probe import dry_run
 from syclink.toolchain.probe.dry_run import TEMPORARY, TEMPORARY_FILE, Command, expect, tool_of
 
 # Placeholders for files in the commands. IMAGE stands for a folder that is private to one image.
 BITCODE, IMAGE, CODE = "<bitcode>", "<image>", "<code>"
 TABLE, OBJECT = "<table>", "<object>"
-_PLACEHOLDER = re.compile("|".join((TEMPORARY, BITCODE, IMAGE, CODE, TABLE, OBJECT)))
+_PLACEHOLDER = patterns.deferred("|".join((TEMPORARY, BITCODE, IMAGE, CODE, TABLE, OBJECT)))
 _LOOP_OPTIONS = {"--in-file-list", "--in-replace", "--out-file-list", "--out-replace"}
 _LOOP_OPTIONS |= {"--out-ext", "--out-dir", "--jobs"}
 _WORKING_FOLDER = ("-fdebug-compilation-dir=", "-fcoverage-compilation-dir=")

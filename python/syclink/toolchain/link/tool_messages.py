@@ -2,13 +2,15 @@
 
 import re
 
-from syclink import process
+from syclink import patterns, process
 
 # These warnings are dropped: Syclink checks the finished images itself, and knows what is supplied.
-_UNDEFINED = re.compile(
+_UNDEFINED = patterns.deferred(
     r"^.*warning: Undefined function .* This may result in runtime errors\.\n?", re.MULTILINE
 )
-_WARNING = re.compile(r"^(?:.*[ \t\]])?warning\b.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE)
+_WARNING = patterns.deferred(
+    r"^(?:.*[ \t\]])?warning\b.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE
+)
 # ocloc prints this as a warning when it only retries with other settings.
 _CHATTER = "[RetryManager] Start recompilation"
 

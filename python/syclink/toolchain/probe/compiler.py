@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from syclink import log, process
+from syclink import log, patterns, process
 from syclink.cache import REMOTE_VARIABLE
 from syclink.cache.entries import TOOLCHAINS
 from syclink.cache.keys import file_stamp, key_of
@@ -41,7 +41,7 @@ _DRIVER_VARIABLES = (
     "OCL",
     "OPENCL_",
 )
-_UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
+_UNKNOWN_FLAG = patterns.deferred(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
 
 
 def environment_with(prefixes: tuple[str, ...]) -> list[str]:

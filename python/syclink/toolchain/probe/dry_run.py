@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from syclink import patterns
 from syclink.linkline import response
 
 TEMPORARY = "<temporary>"
-TEMPORARY_FILE = re.compile(rf"{TEMPORARY}/\d+[.\w-]*")
+TEMPORARY_FILE = patterns.deferred(rf"{TEMPORARY}/\d+[.\w-]*")
 _NEW_DRIVER_TOOLS = ("clang-linker-wrapper", "clang-offload-packager", "llvm-offload-binary")
-_DIAGNOSTIC = re.compile(r"\S+: (?:command line )?(?:warning|remark|note)\b")
+_DIAGNOSTIC = patterns.deferred(r"\S+: (?:command line )?(?:warning|remark|note)\b")
 
 
 Command = list[str]

@@ -4,15 +4,15 @@ import os
 import re
 from functools import cached_property
 
-from syclink import process
+from syclink import patterns, process
 from syclink.driver.discovery import find_compiler, has_compiler
 from syclink.errors import ToolError, print_notes
 from syclink.formats.files import read_text, write_text
 from syclink.targets.parse import parse_recorded
 from syclink.targets.target import CPU, DeviceTarget
 
-_NATIVE = re.compile(r"""(?<![^,;\s])["']?native["']?(?![^,;\s])""", re.IGNORECASE)
-_FIELD = re.compile(r"^\s+(Type|Name|Architecture)\s*: (.*?)\s*$", re.MULTILINE)
+_NATIVE = patterns.deferred(r"""(?<![^,;\s])["']?native["']?(?![^,;\s])""", re.IGNORECASE)
+_FIELD = patterns.deferred(r"^\s+(Type|Name|Architecture)\s*: (.*?)\s*$", re.MULTILINE)
 _SECONDS = 120
 _ADVICE = "name the device targets instead"
 
