@@ -1,4 +1,4 @@
-"""Summarizes modules in parallel, in child processes whose time and memory are limited."""
+"""Summarizes modules within limits of time and memory: all but small ones in child processes."""
 
 import contextlib
 import itertools
@@ -6,6 +6,7 @@ import marshal
 import os
 import resource
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import BinaryIO, NamedTuple, NoReturn
@@ -21,10 +22,15 @@ from syclink.summary.summarize import summarize
 _ERROR = b"!"
 _BYTES_PER_PROCESS = 64 << 10
 """The least bitcode that is worth the cost of starting another process."""
+_SECONDS_IN_THIS_PROCESS = 2
+
+
+class _TooSlow(BaseException):
+    """Stops a reader, which must not take it for a fault in its input."""
 
 
 class Job(NamedTuple):
-    """One module to summarize. `read` is called in the child process."""
+    """One module to summarize. `read` may be called in a child process."""
 
     label: str
     size: int
@@ -36,7 +42,9 @@ class Job(NamedTuple):
 def summarize_all(
     jobs: Sequence[Job], workers: int, meanwhile: Callable[[], None] = lambda: None
 ) -> list[bytes]:
-    """Return each job's encoded summary, in order. `meanwhile` is called during the wait."""
+    """Return each job's encoded summary, in order. `meanwhile` is called during any wait."""
+    if sum(job.size for job in jobs) < _BYTES_PER_PROCESS and (found := _in_this_process(jobs)):
+        return found
     largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].size)
     shares = [largest_first[start::workers] for start in range(min(workers, len(jobs)))]
     # A large module is split between processes, in proportion to its share of all the bytes.
@@ -53,6 +61,27 @@ def summarize_all(
         if len(lines) < len(share):
             raise InputError(jobs[share[len(lines)]].label, _why_it_ended(status))
     return [results[index] for index in range(len(jobs))]
+
+
+def _in_this_process(jobs: Sequence[Job]) -> list[bytes] | None:
+    """Summarize small modules without a fork. None if that fails: a child then tells why."""
+    if threading.current_thread() is not threading.main_thread():  # only it gets signals
+        return None
+
+    def give_up(*_: object) -> None:
+        raise _TooSlow
+
+    memory = resource.getrlimit(resource.RLIMIT_DATA)
+    handler = signal.signal(signal.SIGVTALRM, give_up)
+    try:
+        limit_resources(0, min(_SECONDS_IN_THIS_PROCESS, limits.PARSE_SECONDS))
+        return [summary.encode(_summarize(job, 1)) for job in jobs]
+    except (Exception, _TooSlow):
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)
+        resource.setrlimit(resource.RLIMIT_DATA, memory)
 
 
 def _why_it_ended(status: int) -> str:
@@ -141,9 +170,9 @@ def _read_in_shares(size: int, processes: int, read: ReadShare, values: list[int
     return None if None in parts else [body for part in parts for body in part or ()]
 
 
-def limit_resources(size: int) -> None:
+def limit_resources(size: int, seconds: float = 0) -> None:
     """Limit this process's time and memory, for reading a module of this size."""
-    signal.setitimer(signal.ITIMER_VIRTUAL, limits.PARSE_SECONDS)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds or limits.PARSE_SECONDS)
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     soft = limits.PARSE_BYTES + limits.PARSE_BYTES_PER_BYTE * size
     resource.setrlimit(resource.RLIMIT_DATA, (soft if hard < 0 else min(soft, hard), hard))
