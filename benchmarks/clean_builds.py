@@ -6,6 +6,7 @@ from pathlib import Path
 import heavy
 import workload
 from measure import (
+    CORES,
     JIT,
     REPEATS,
     RUN_PATH,
@@ -15,7 +16,7 @@ from measure import (
     kernels_of,
     medians,
     timed,
-    work_of,
+    work_side_by_side,
 )
 
 COMPILERS = "icpx", "syclink-icpx"
@@ -32,7 +33,7 @@ int {entry}() {{
 
 
 def _compile_with_both(*flags):
-    pair = [work_of(each, *flags, "-c", "k.cpp", "-o", f"{each}.o") for each in COMPILERS]
+    pair = work_side_by_side(*([e, *flags, "-c", "k.cpp", "-o", f"{e}.o"] for e in COMPILERS))
     if kernels_of("icpx.o") != kernels_of("syclink-icpx.o"):
         raise SystemExit("The two objects have different kernels.")
     return pair
@@ -49,16 +50,17 @@ def intel_targets(_sources):
 
 def heavy_source(_sources):
     Path("k.cpp").write_text(heavy.source_text())
-    pairs, objects = [], set()
-    empty_cache()
-    for edit in range(2):
-        Path("heavy.hpp").write_text(heavy.header_text(edit))
-        pairs.append(_compile_with_both("-fsycl", "-O3", "-DNDEBUG"))
-        objects.add(Path("syclink-icpx.o").read_bytes())
-    if len(objects) != len(pairs):
-        raise SystemExit("An edit did not change the object.")
-    yield "heavy source, first compile", medians(pairs[:1])
-    yield "heavy source, device function edited", medians(pairs[1:])
+    first, edited, objects = [], [], set()
+    for _ in range(REPEATS):
+        empty_cache()
+        for edit, pairs in enumerate((first, edited)):
+            Path("heavy.hpp").write_text(heavy.header_text(edit))
+            pairs.append(_compile_with_both("-fsycl", "-O3", "-DNDEBUG"))
+            objects.add(Path("syclink-icpx.o").read_bytes())
+    if len(objects) != 2:
+        raise SystemExit("An edit did not change the object, or the same text gave another.")
+    yield "heavy source, first compile", medians(first)
+    yield "heavy source, device function edited", medians(edited)
 
 
 def _build_with_both(texts, commands):
@@ -71,15 +73,14 @@ def _build_with_both(texts, commands):
     lines = ["cmake_minimum_required(VERSION 3.25)", "project(clean CXX)", *commands, ""]
     (project / "CMakeLists.txt").write_text("\n".join(lines))
     flags = [f"-DCMAKE_CXX_FLAGS={' '.join(JIT)}", f"-DCMAKE_EXE_LINKER_FLAGS={RUN_PATH}"]
-    spent = []
     for each in COMPILERS:
         own = [
             f"-DCMAKE_CXX_COMPILER={each}",
             f"-DCMAKE_DISABLE_PRECOMPILE_HEADERS={each == 'icpx'}",
         ]
         timed("cmake", "-S", project, "-B", project / each, "-GNinja", *flags, *own)
-        empty_cache()
-        spent.append(work_of("ninja", "-C", project / each))
+    empty_cache()
+    spent = work_side_by_side(*(["ninja", f"-j{CORES}", "-C", project / e] for e in COMPILERS))
     if execute("clean/icpx/part1")[0] != execute("clean/syclink-icpx/part1")[0]:
         raise SystemExit("The two programs print different results.")
     return medians([spent])

@@ -153,6 +153,17 @@ def work_of(*command):
     return processor_seconds(lambda: timed(*command))[1]
 
 
+def work_side_by_side(*commands):
+    """Return commands' processor times. They run at once, so that noise slows all alike."""
+    children = [subprocess.Popen(list(map(str, c)), stdout=subprocess.DEVNULL) for c in commands]
+    return [processor_seconds(lambda child=child: _succeed(child))[1] for child in children]
+
+
+def _succeed(child):
+    if child.wait():
+        raise subprocess.CalledProcessError(child.returncode, child.args)
+
+
 def unit_seconds():
     """List how long each unit of the last link took to build."""
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
