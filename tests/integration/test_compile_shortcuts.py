@@ -12,7 +12,7 @@ from support.commands import archive, kernels_of, link, output_of, run
 from support.compiles import QUICK, compile_log, device_code_of, in_parallel, ours, outcome
 from support.objects import CPU, JIT, NVIDIA
 from support.tiers import full
-from syclink.compile.jobs import pass_environment
+from syclink.resources.allocator import tuned_environment
 
 PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
 SPIR = f"-fsycl-targets=intel_gpu_pvc,{CPU},{JIT}"
@@ -220,5 +220,5 @@ def test_member_that_only_a_kernels_host_code_needs_is_still_linked():
 )
 def test_allocator_is_tuned_unless_the_user_has_set_it(setting, is_tuned):
     with mock.patch.dict(os.environ, setting):
-        tunables = (pass_environment() or {}).get("GLIBC_TUNABLES", "")
+        tunables = (tuned_environment() or {}).get("GLIBC_TUNABLES", "")
     assert ("glibc.malloc.hugetlb=1" in tunables) == is_tuned

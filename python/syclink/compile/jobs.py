@@ -1,7 +1,6 @@
 """Runs the steps of a compile as child processes, and buffers their output to print it in order."""
 
 import os
-import resource
 import signal
 import sys
 import time
@@ -9,29 +8,10 @@ from collections.abc import Callable, Sequence
 
 from syclink import log, process
 from syclink.linkline import response
+from syclink.resources.allocator import tuned_environment
 
 FAILED_ABNORMALLY = 125
 """The status of a job that crashed, or that failed in a way that the driver should report."""
-
-# A pass grows its heap by hundreds of megabytes. Large steps, in huge pages, spare it page faults.
-_TUNABLES = "GLIBC_TUNABLES"
-_ALLOCATOR = {
-    "hugetlb": 1,
-    "top_pad": 64 << 20,
-    "mmap_threshold": 32 << 20,
-    "trim_threshold": 1 << 30,
-}
-
-
-def pass_environment() -> dict[str, str] | None:
-    """Return the environment with malloc tuned. None if the user has set that, or a limit."""
-    given = os.environ.get(_TUNABLES, "")
-    is_chosen = any(name.startswith("MALLOC_") or name == "LD_PRELOAD" for name in os.environ)
-    has_limit = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
-    if is_chosen or has_limit or "glibc.malloc" in given:
-        return None
-    settings = (f"glibc.malloc.{name}={value}" for name, value in _ALLOCATOR.items())
-    return os.environ | {_TUNABLES: ":".join(filter(None, (given, *settings)))}
 
 
 def run_commands(commands: Sequence[list[str]]) -> int:
@@ -39,14 +19,14 @@ def run_commands(commands: Sequence[list[str]]) -> int:
     for command in commands:
         is_pass = "-cc1" in command
         words = response.fit(command[:1], command[1:]) if is_pass else command
-        if status := process.call(words, pass_environment() if is_pass else None):
+        if status := process.call(words, tuned_environment() if is_pass else None):
             return 1 if status == 1 and is_pass else FAILED_ABNORMALLY
     return 0
 
 
 def capture_pass(command: list[str]) -> process.Result:
     """Run a pass, and keep what it prints."""
-    return process.capture(response.fit(command[:1], command[1:]), pass_environment())
+    return process.capture(response.fit(command[:1], command[1:]), tuned_environment())
 
 
 def discard_output() -> None:

@@ -16,6 +16,7 @@ from syclink.host.verify import open_output, verify_output
 from syclink.inputs.reading import LinkCommand
 from syclink.linkline import depfile, ld, response
 from syclink.progress import HOST_LINK
+from syclink.resources.allocator import tuned_environment
 from syclink.scratch import is_scratch
 
 
@@ -70,7 +71,7 @@ def _run_linker(command: LinkCommand, line: ld.LdLine, also_read: Sequence[str])
     `also_read` lists files that only Syclink read. They are added to the linker's dependency file.
     """
     sys.stderr.flush()
-    if process.call(response.fit([command.linker], line.words())):
+    if process.call(response.fit([command.linker], line.words()), tuned_environment()):
         raise ReportedError
     copied = set(command.line.version_scripts().values()) - set(line.version_scripts().values())
     for path in filter(os.path.isfile, line.values("dependency-file")):

@@ -15,6 +15,7 @@ from syclink.formats.objects import archive
 from syclink.inputs.catalog import Catalog, HostObject
 from syclink.linkline import ld, response
 from syclink.plan.request import Source, Turn
+from syclink.resources.allocator import tuned_environment
 from syclink.scratch import write_file
 
 # These options would write a second file, hide symbols, change the trace, or reject an object.
@@ -56,7 +57,8 @@ class Trial:
         report = ["--print-map"] if self._flavour == ld.MOLD else ["-t", "-t"]
         line = ld.LdLine(options=[o for o in self.line.options if o.value != "nosectionheader"])
         arguments = [*line.words(without=_NOT_IN_A_TRIAL), *_TRIAL, *report]
-        result = process.capture(response.fit([self.linker], [*arguments, "-o", self._output]))
+        command = response.fit([self.linker], [*arguments, "-o", self._output])
+        result = process.capture(command, tuned_environment())
         process.Result(result.status, "", result.messages).check("the host link failed")
         lines = (result.output + result.messages).splitlines()
         if self._flavour == ld.MOLD:
