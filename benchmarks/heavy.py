@@ -1,12 +1,17 @@
-"""Writes a source of heavy kernels, as an inference library has for its quantized formats."""
+"""Writes a source of heavy kernels, as an inference library has for its quantized formats.
 
-FORMATS, BATCHES = 25, 8
+As in ggml's mmvq.cpp, the kernels' bodies take about half of the plain compiler's host pass.
+"""
+
+FORMATS, BATCHES = 32, 4
 
 _HEADER = """#pragma once
 #include <sycl/sycl.hpp>
 
+#define INLINE [[gnu::always_inline]] inline
+
 template <int Format> struct Block {{
-  static constexpr int bits = 2 + Format % 3, words = 4 + Format / 3;
+  static constexpr int bits = 2 + Format % 3, words = 2 + Format % 3;
   sycl::half scale, least;
   uint32_t packed[words];
 }};
@@ -17,13 +22,13 @@ struct Bytes {{
 }};
 
 // Adds the products of four pairs of bytes.
-inline int dot4(int a, int b, int sum) {{
+INLINE int dot4(int a, int b, int sum) {{
   const auto x = sycl::vec<int, 1>(a).as<sycl::vec<int8_t, 4>>().convert<int>();
   const auto y = sycl::vec<int, 1>(b).as<sycl::vec<int8_t, 4>>().convert<int>();
   return sum + x[0] * y[0] + x[1] * y[1] + x[2] * y[2] + x[3] * y[3];
 }}
 
-template <int Format> inline float dot(const Block<Format> &block, const Bytes *vector) {{
+template <int Format> INLINE float dot(const Block<Format> &block, const Bytes *vector) {{
   constexpr int bits = Block<Format>::bits, mask = ((1 << bits) - 1) * 0x01010101;
   float sum = 0;
 #pragma unroll

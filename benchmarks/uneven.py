@@ -32,9 +32,9 @@ template <int Source, int N>
 void multiply(sycl::queue &queue, const uint32_t *weights, const sycl::half *scales, const float *x,
               float *y, int rows, int columns) {{
   constexpr int bits = 2 + N % 3, mask = (1 << bits) - 1, block = 20 + N % 11;
-  constexpr float bias = N == {edited} ? {edit}.5f : Source + N * 0.25f;
   const sycl::nd_range<1> range(rows * 32, 32);
   queue.parallel_for<Multiply<Source, N>>(range, [=](sycl::nd_item<1> item) {{
+    constexpr float bias = N == {edited} ? {edit}.5f : Source + N * 0.25f;
     const int row = item.get_group(0);
     float sum = 0;
     for (int at = item.get_local_id(0) * block; at < columns; at += 32 * block) {{
