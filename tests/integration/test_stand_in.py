@@ -24,6 +24,24 @@ def by_cmake():
     return "build/app", "build/libscale.so"
 
 
+def by_cmake_with_intels_package():
+    with open("CMakeLists.txt", "a") as file:
+        file.write("find_package(IntelSYCL REQUIRED)\n")
+        file.write("target_link_libraries(scale PRIVATE IntelSYCL::SYCL_CXX)\n")
+    configure = (
+        "cmake",
+        "-S",
+        ".",
+        "-GNinja",
+        f"-DIntelSYCL_DIR={o.prefix_of()}/lib/cmake/IntelSYCL",
+    )
+    refusal = run(*configure, "-B", "refused", env=CXX, status=1).stderr
+    assert "Could NOT find IntelSYCL (missing: SYCL_LIBRARY)" in refusal
+    run(*configure, "-B", "build", env={"CXX": output_of("syclink", "wrapper-dir") + "/icpx"})
+    assert "syclink: " not in ninja()
+    return "build/app", "build/libscale.so"
+
+
 def by_meson():
     run("meson", "setup", "build", env=CXX)
     assert "syclink: " not in ninja()
@@ -60,9 +78,10 @@ def by_setuptools():
 
 
 OTHERS = by_cmake, by_meson, by_make_with_the_older_form, by_make_behind_mpi, by_autotools
+OTHERS += by_cmake_with_intels_package, by_setuptools
 
 
-@pytest.mark.parametrize("build", [by_make, *map(full, OTHERS), full(by_setuptools)])
+@pytest.mark.parametrize("build", [by_make, *map(full, OTHERS)])
 def test_unchanged_project_needs_one_setting(build, monkeypatch):
     monkeypatch.chdir(copy_fixture("unchanged", "project"))
     files = build()

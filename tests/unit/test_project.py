@@ -13,8 +13,8 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 PACKAGE = ROOT / "python/syclink"
 SOURCES = [file for file in PACKAGE.rglob("*.py") if file.parent != PACKAGE or file.stem[0] != "_"]
 LAYERS = """
-errors limits log process scratch cache targets formats resources summary linkline driver toolchain
-compile plan settings display trace progress inputs device host link frontend audit cli
+errors limits log patterns process scratch cache targets formats resources summary linkline driver
+toolchain compile plan settings display trace progress inputs device host link frontend audit cli
 """.split()
 
 

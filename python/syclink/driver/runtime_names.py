@@ -2,6 +2,10 @@
 
 from syclink.linkline.ld import C_LIBRARIES
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 _SYCL = "sycl"
 _INTEL_SHARED = ("svml", "imf", "irng", "intlc")
 _SYSTEM_SHARED = (*C_LIBRARIES, "gcc_s", "stdc++")
@@ -25,6 +29,15 @@ LAUNCH_NAMES = (b"6detail10HostKernelI", b"6detail13HostKernelRefI")
 """Substrings of the symbols that the SYCL headers instantiate for each kernel launch."""
 _OWN_FILES = tuple(f"lib{name}.so" for name in (_SYCL, *_INTEL_SHARED))
 _SYSTEM_FILES = (*(f"lib{name}.so" for name in _SYSTEM_SHARED), "ld-linux-x86-64.so")
+
+
+def named_by_driver(libraries: "Sequence[str]") -> frozenset[str]:
+    """Pick from a link's `-l` names the parts of the SYCL runtime that need no second mention.
+
+    icpx ends every link with them, from svml on. Naming them twice would slow the linker.
+    """
+    at = max((at for at, name in enumerate(libraries) if name == "svml"), default=len(libraries))
+    return INTEL.intersection(libraries) | {"stdc++", "m", "dl"}.intersection(libraries[at:])
 
 
 def is_compilers_or_systems(file_name: str) -> bool:

@@ -1,6 +1,5 @@
 """Finds a link's input files, and lists the device code in them."""
 
-from itertools import takewhile
 from typing import NamedTuple
 
 from syclink.driver import runtime_names
@@ -63,10 +62,7 @@ def read_inputs(
         return Inputs(command.line, files, Catalog(files, command.shown_as, swapped), [], None)
     words = Runtime(compiler).host_libraries(command.line.shared, settings.driver_flags)
     runtime = ld.LdLine(words)
-    # icpx ends its line with most of its runtime. Naming that twice would slow the linker.
-    named = command.line.values("library")
-    own = takewhile(lambda name: name != "svml", reversed(named)) if "svml" in named else ()
-    present = runtime_names.INTEL.intersection(named) | {"stdc++", "m", "dl"}.intersection(own)
+    present = runtime_names.named_by_driver(command.line.values("library"))
     missing = [option for option in runtime.options if option.value not in present]
     line = command.line.with_libraries(ld.LdLine(options=missing).words())
 

@@ -10,7 +10,7 @@ from syclink.targets.target import AMD_GPU, INTEL_GPU, NVIDIA_GPU, DeviceTarget
 
 _SM = patterns.deferred(r"sm_([1-9][0-9]{1,2})[af]?")
 _GFX = patterns.deferred(r"gfx[1-9][0-9]{1,2}[0-9a-f]|gfx[1-9][0-9]?(-[0-9])?-generic")
-_INTEL_VERSION = patterns.deferred(r"[0-9]{1,3}_[0-9]{1,3}_[0-9]{1,3}")
+_INTEL_VERSION = r"[0-9]{1,3}_[0-9]{1,3}_[0-9]{1,3}"
 _TRIPLE_FAMILIES = {"nvptx64": NVIDIA_GPU, "amdgcn": AMD_GPU, "spir64_gen": INTEL_GPU}
 # Newer triples name the processor, or its generic family, in their first field.
 _AMDGPU = patterns.deferred(r"amdgpu(?:([0-9]{1,2})(?:\.([0-9][0-9a-f]?))?)?")
