@@ -3,7 +3,6 @@
 import os
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,6 @@ from syclink.scratch import write_file
 
 _ZIP_MAGIC = b"PK"
 _PACKED_BINARIES = (elf.MAGIC, archive.MAGICS[0])  # a thin archive could name any file
-_ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 class Binary(NamedTuple):
@@ -93,5 +91,7 @@ def _in_wheel(path: str, scratch: str) -> Iterator[Binary]:
                         shutil.copyfileobj(source, file)
                 if _is_product(View.of_file(copy, label)):
                     yield Binary(copy, label, os.path.basename(member.filename), path)
-    except _ZIP_FAILURES as error:
+    except (SyclinkError, OSError):
+        raise
+    except Exception as error:  # each of zipfile's decompressors has errors of its own
         raise InputError(path, f"not a readable wheel ({error})") from None

@@ -15,7 +15,7 @@ from support.fuzzing import ROUNDS, damage
 from syclink.audit import comparison, comparison_text, description, resource_table
 from syclink.audit.checks import Checker
 from syclink.audit.contents import read_contents
-from syclink.audit.gather import Binary
+from syclink.audit.gather import Binary, all_binaries
 from syclink.cache.store import Cache
 from syclink.errors import InputError, SyclinkError
 from syclink.formats import compression, elf
@@ -134,3 +134,13 @@ def test_bombs_are_refused_under_a_cap_on_memory_and_time():
         ).stderr
         assert name in message
         assert "past the limit" in message
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
+def test_wheel_with_a_damaged_stream(method):
+    with zipfile.ZipFile("a.whl", "w", method) as wheel:
+        wheel.writestr("a.so", elf.MAGIC + bytes(range(256)))
+    content = Path("a.whl").read_bytes()
+    Path("a.whl").write_bytes(content[:34] + b"\xff" * 2 + b"\5\0" + b"\xff" * 8 + content[46:])
+    with pytest.raises(InputError, match="not a readable wheel"):
+        list(all_binaries(["a.whl"], ".", "check"))
