@@ -202,12 +202,29 @@ def test_host_has_no_code_for_kernels_and_an_edit_to_them_reuses_its_object(flag
     run("syclink", "check", "--strict", "app")
 
 
+# The optimizer removes the host's own call of `only`, and inlines members of `std::string`.
+OPTIMIZED_AWAY = """#include <sstream>
+void only();
+static void maybe(bool does) { if (does) only(); }
+std::string text(int number) { maybe(false); return (std::ostringstream() << number).str(); }
+"""
+
+
 @pytest.mark.full
-def test_member_that_only_a_kernels_host_code_needs_is_still_linked():
+@pytest.mark.parametrize(
+    ("on_host", "is_taken"),
+    [
+        ("void only();\n#define ON_HOST only()", True),
+        (f"{OPTIMIZED_AWAY}#define ON_HOST maybe(*cell)", True),
+        (f"{OPTIMIZED_AWAY}#define ON_HOST", False),
+    ],
+    ids=["kernel's call", "kernel's call and a dead one", "dead call"],
+)
+def test_host_keeps_its_kernels_only_if_they_bring_in_an_archive_member(on_host, is_taken):
     member = 'extern "C" int puts(const char *); static int start = puts("taken"); void only() {}'
-    assert LEAN not in compile_program("x + 1", "void only();\n#define ON_HOST only()")
+    assert (LEAN not in compile_program("x + 1", on_host)) == is_taken
     link("k.o", archive("libonly.a", o.from_text("only", member, None)))
-    assert output_of().split() == ["taken", "108"]
+    assert output_of().split() == ["taken"] * is_taken + ["108"]
 
 
 @pytest.mark.parametrize(

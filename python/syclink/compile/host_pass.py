@@ -50,11 +50,12 @@ def run_in_halves(command: Command, folder: str, cache: Cache) -> bool:
         lean = _without_kernels(command, whole)
         needed = _undefined(command, whole) if lean else set()
         # The host linker must take the archive members that it would have taken for the kernels.
+        # Any other symbol that the object lacks is one that the optimizer made needless.
         is_lean = (
             lean is not None
             and needed <= _undefined(command, lean)
             and _back_half(command, lean, cache)
-            and needed <= _undefined(command, output)
+            and not _kernels_need_any(command, whole, needed - _undefined(command, output))
         )
     except SyclinkError:  # our reader knows only what device code may hold
         is_lean = False
@@ -72,12 +73,16 @@ def _tool(command: Command, name: str, *arguments: str) -> str:
     return process.capture(words).check(f"{name} failed").output
 
 
+def _calls_a_kernel(name: str) -> bool:
+    return bool(_CALLS_A_KERNEL.match(name))
+
+
 def _without_kernels(command: Command, whole: str) -> str | None:
     """Write the bitcode without all that only kernels need. Return its path, if there is any."""
     from syclink.formats.llvm import edit
 
     view, emptied, lean = View.of_file(whole), f"{whole}.emptied", f"{whole}.lean"
-    content = edit.emptied(view, lambda name: bool(_CALLS_A_KERNEL.match(name)))
+    content = edit.emptied(view, _calls_a_kernel)
     if content == view.read():
         return None
     write_to(emptied, content)
@@ -86,6 +91,18 @@ def _without_kernels(command: Command, whole: str) -> str | None:
         lean, edit.with_source_name(View.of_bytes(View.of_file(lean).read(), lean), command[-1])
     )
     return lean
+
+
+def _kernels_need_any(command: Command, whole: str, names: set[str]) -> bool:
+    """Say whether the host's copies of the kernels reach one of these undefined symbols."""
+    from syclink.formats.llvm import edit
+
+    if not names:
+        return False
+    rooted, kernels = f"{whole}.rooted", f"{whole}.kernels"
+    write_to(rooted, edit.rooted_at(View.of_file(whole), _calls_a_kernel))
+    _tool(command, "llvm-link", rooted, "-o", kernels)
+    return not names.isdisjoint(_undefined(command, kernels))
 
 
 def _undefined(command: Command, path: str) -> set[str]:

@@ -114,6 +114,22 @@ def emptied(view: View, is_wanted: Callable[[str], bool]) -> bytes:
         return _write(module, symbols, {}, _STALE_RECORDS, empty_bodies=empty)
 
 
+def rooted_at(view: View, is_root: Callable[[str], bool]) -> bytes:
+    """Return the module such that `llvm-link` keeps only these definitions and what they reach."""
+
+    def rooted(symbol: GlobalRecord) -> GlobalRecord:
+        if symbol.linkage == "appending":
+            return _declaration(symbol, [])
+        if not symbol.defined or symbol.linkage == "available_externally":
+            return symbol
+        return _with_linkage(symbol, "external" if is_root(symbol.name) else "internal")
+
+    with reading(view):
+        module = Module(view.read())
+        edited = [_without_comdat(rooted(each)) for each in module.symbols.values()]
+        return _write(module, edited, {}, (*_STALE_RECORDS, layout.COMDAT))
+
+
 def with_source_name(view: View, name: str) -> bytes:
     """Return the module with another name for its source file."""
     with reading(view):
