@@ -15,7 +15,7 @@ def escape(path: str) -> str:
 
 
 def _unescape(word: str) -> str:
-    return re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")
+    return word.replace("\\ ", " ").replace("\\#", "#").replace("$$", "$")
 
 
 def prerequisites(text: str) -> list[str]:

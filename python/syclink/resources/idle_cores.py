@@ -18,7 +18,8 @@ class IdleCores:
     def __init__(self) -> None:
         self._held = self._spare = 0
         self._claims: list[int] = []
-        self._start_window()
+        self._started = time.monotonic()
+        self._idle, self._quotas = machine.idle_seconds(), machine.processor_quotas()
 
     def hold(self, count: int) -> bool:
         """Release or try to acquire cores until we hold `count`. Say whether that succeeded."""
@@ -27,8 +28,7 @@ class IdleCores:
         if seconds >= _WINDOW_SECONDS:
             self.close()
             if self._held < count:
-                self._spare = self._count_idle(seconds) if seconds < _LONGEST_WINDOW_SECONDS else 0
-                self._start_window()
+                self._spare = self._next_window(seconds)
         while self._held < count and self._spare:
             self._spare -= 1
             self._held += self._claim(self._spare)
@@ -41,17 +41,16 @@ class IdleCores:
             fcntl.flock(self._claims[-1], fcntl.LOCK_UN)  # a forked child has the descriptor too
             os.close(self._claims.pop())
 
-    def _start_window(self) -> None:
-        self._started = time.monotonic()
-        self._idle, self._quotas = machine.idle_seconds(), machine.processor_quotas()
-
-    def _count_idle(self, seconds: float) -> int:
-        counts = [(machine.idle_seconds() - self._idle) / seconds]
-        for (quota, before), (_, now) in zip(
-            self._quotas, machine.processor_quotas(), strict=False
-        ):
+    def _next_window(self, seconds: float) -> int:
+        """Start another window, and return how many cores were idle in the one that has ended."""
+        idle_before, quotas_before = self._idle, self._quotas
+        self._started, self._idle = time.monotonic(), machine.idle_seconds()
+        # Control groups are slow to read, and most machines set no quota.
+        self._quotas = machine.processor_quotas() if quotas_before else []
+        counts = [(self._idle - idle_before) / seconds]
+        for (quota, before), (_, now) in zip(quotas_before, self._quotas, strict=False):
             counts.append(quota - (now - before) / seconds)
-        idle = int(min(counts) + _ROUNDING)
+        idle = int(min(counts) + _ROUNDING) if seconds < _LONGEST_WINDOW_SECONDS else 0
         return max(0, min(idle, machine.available_memory() // _MEMORY_PER_CORE)) if idle else 0
 
     def _claim(self, number: int) -> bool:
