@@ -8,11 +8,11 @@ from syclink.toolchain.probe.dry_run import Command
 
 ARCHITECTURE = "sycl/ext/oneapi/experimental/device_architecture.hpp"
 HOST_KERNEL = "sycl/detail/cg_types.hpp"
-COPYABLE = "sycl/detail/is_device_copyable.hpp"
+_COPYABLE = "sycl/detail/is_device_copyable.hpp"
 _DIGESTS = {
     ARCHITECTURE: ("ba7a10368a674449",),
     HOST_KERNEL: ("a5850380675b1d7e",),
-    COPYABLE: ("298f17bcca0d9341",),
+    _COPYABLE: ("298f17bcca0d9341",),
 }  # of icpx 2025.3
 _FOLDER_FLAGS = """-I -isystem -cxx-isystem -internal-isystem -internal-externc-isystem -idirafter
 -iquote""".split()
@@ -30,3 +30,8 @@ def known_header(compile_pass: Command, name: str) -> str | None:
     paths = (f"{folder}/{name}" for folder in include_folders(compile_pass))
     path = next(filter(os.path.isfile, paths), None)
     return path if path and file_digest(path).startswith(_DIGESTS[name]) else None
+
+
+def has_known_headers(compile_pass: Command) -> bool:
+    """Say whether a pass has the release that we know. One header may be the same in several."""
+    return all(known_header(compile_pass, name) for name in _DIGESTS)

@@ -18,7 +18,7 @@ from syclink.cache.store import Cache
 from syclink.compile import header_survey, integration_header, precompiled_headers
 from syclink.compile.header_survey import Survey
 from syclink.compile.jobs import capture_pass, discard_output
-from syclink.compile.known_headers import COPYABLE, known_header
+from syclink.compile.known_headers import has_known_headers
 from syclink.compile.steps import FOOTER, HEADER, value_of, without
 from syclink.formats.files import View, read_text, write_text
 from syclink.linkline import depfile
@@ -83,7 +83,7 @@ class _ForcedHeader:
 
     def precompiled(self) -> Command:
         """Return the command, or raise TextNeededError if it is not shown to be safe."""
-        if known_header(self._command, COPYABLE) is None:
+        if not has_known_headers(self._command):
             raise TextNeededError("this release of the compiler is not known to allow it")
         if "-imacros" in self._command or value_of(self._command, "-include") != self._header:
             raise TextNeededError("another forced header comes before it")
