@@ -68,8 +68,8 @@ def _dispatch(words: list[str]) -> int:
     folders = [each for each in os.get_exec_path() if not stand_in.is_wrapper_folder(each)]
     if folders != os.get_exec_path():
         os.environ["PATH"] = ":".join(folders)
-    if words[0] == "hook":
-        gc.disable()  # A link is short, and makes many small objects but no reference cycles.
+    if words[0] in ("compile", "hook"):
+        gc.disable()  # These make many small objects, but no reference cycles.
     if log.is_on():
         process.log_command(f"syclink {__version__} in {os.getcwd()}", words)
     command = __import__(f"syclink.cli.{words[0].replace('-', '_')}", fromlist=["run"])

@@ -29,7 +29,8 @@ from syclink.linkline import depfile
 from syclink.resources.tokens import Tokens
 from syclink.toolchain.probe.dry_run import TEMPORARY, Command, expect
 
-_POLL_SECONDS = 0.02
+# Each poll costs processor time, so they grow rarer until a job ends.
+_FIRST_POLL_SECONDS, _POLL_GROWTH, _LONGEST_POLL_SECONDS = 0.02, 1.2, 0.2
 _SETTLING_SECONDS = 0.1
 _DEPENDENCY_FILE, _LOOP_FOLDER = "-dependency-file", "--out-dir="
 
@@ -144,9 +145,13 @@ class Passes:
         for path in (self._steps.header, self._steps.footer):
             write_text(self._placed(path), "")
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        seconds = _FIRST_POLL_SECONDS
         try:
             while not (done := self._advance(tokens, most_jobs)):
-                signal.sigtimedwait([signal.SIGCHLD], _POLL_SECONDS)
+                if signal.sigtimedwait([signal.SIGCHLD], seconds):
+                    seconds = _FIRST_POLL_SECONDS
+                else:
+                    seconds = min(seconds * _POLL_GROWTH, _LONGEST_POLL_SECONDS)
         finally:
             for job in (job for job in self._jobs if job.process):
                 job.cancel()
