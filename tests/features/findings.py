@@ -3,7 +3,7 @@
 The rules restate the manual. Take none from Syclink's code, or its faults would become expected.
 """
 
-from features.catalog import CPU, FAT_LTO, JIT, LTO, NO_RDC
+from features.catalog import FAT_LTO, JIT, LTO, NO_RDC
 from features.draw import ARCHIVE, PRELINKED, SHARED
 
 
@@ -74,7 +74,7 @@ def needs_one_image_with_prelinked_kernels(program):
     function pointers. Architecture, Virtual functions: the runtime cannot link machine code.
     """
     calls_indirectly = any(
-        calls_from_executable(program, stem) and CPU in source.flag_set.targets
+        calls_from_executable(program, stem) and set(source.flag_set.targets) != {JIT}
         for stem in ("virtuals", "pointers")
         for source in program.sources_of(stem)
     )
