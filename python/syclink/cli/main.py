@@ -69,7 +69,7 @@ def _dispatch(words: list[str]) -> int:
     if folders != os.get_exec_path():
         os.environ["PATH"] = ":".join(folders)
     if words[0] in ("compile", "hook"):
-        gc.disable()  # These make many small objects, but no reference cycles.
+        gc.disable()  # These are short, and make many small objects but few reference cycles.
     if log.is_on():
         process.log_command(f"syclink {__version__} in {os.getcwd()}", words)
     command = __import__(f"syclink.cli.{words[0].replace('-', '_')}", fromlist=["run"])
