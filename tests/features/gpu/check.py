@@ -197,8 +197,10 @@ def check_features(seed, folder):
         outcome.faults.append(f"a link failed: {error}")
         return outcome
     outcome.launches = len(plain)
-    if not plain:
-        outcome.faults.append("plain icpx launches nothing, so it is no oracle")
+    # Plain icpx launches nothing if it leaves machine code for the runtime to link.
+    family = program.sources[0].family
+    if not plain and (lost := {*family.library, *family.caller} - ours):
+        outcome.faults.append(f"neither program launches {sorted(lost)}")
     if plain - ours:
         outcome.faults.append(f"only plain icpx launches {sorted(plain - ours)}")
     if compiles and not plain_compiles:
