@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from syclink import patterns
 from syclink.formats.files import read_text, write_text
 
-_WORD = patterns.deferred(r"(?:\\[^\n]|[^\s\\])+")
+_WORD = patterns.deferred(r"(?:[^\s\\]++|\\[^\n])++")
 
 
 def escape(path: str) -> str:
@@ -29,11 +29,11 @@ def with_prerequisites(text: str, paths: Iterable[str], phony: bool) -> str:
     """Add to the first rule the paths that it lacks and, if `phony`, an empty rule for each."""
     known = set(prerequisites(text))
     added = [escape(path) for path in dict.fromkeys(paths) if path not in known]
-    end = re.search(r"(?<!\\)\n|\Z", text)
-    assert end is not None
+    found = re.search(r"\n(?<!\\\n)", text)
+    end = found.start() if found else len(text)
     extra = "".join(f" \\\n  {path}" for path in added)
     phonies = "".join(f"{path}:\n" for path in added if phony)
-    return f"{text[: end.start()]}{extra}{text[end.start() :] or os.linesep}{phonies}"
+    return f"{text[:end]}{extra}{text[end:] or os.linesep}{phonies}"
 
 
 def filtered(text: str, is_wanted: Callable[[str], bool]) -> str:
