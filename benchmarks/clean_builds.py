@@ -79,11 +79,15 @@ def _build_with_both(texts, commands):
             f"-DCMAKE_DISABLE_PRECOMPILE_HEADERS={each == 'icpx'}",
         ]
         timed("cmake", "-S", project, "-B", project / each, "-GNinja", *flags, *own)
-    empty_cache()
-    spent = work_side_by_side(*(["ninja", f"-j{CORES}", "-C", project / e] for e in COMPILERS))
+    builds, pairs = [["ninja", f"-j{CORES}", "-C", project / each] for each in COMPILERS], []
+    for _ in range(REPEATS):
+        for build in builds:
+            timed(*build, "clean")
+        empty_cache()
+        pairs.append(work_side_by_side(*builds))
     if execute("clean/icpx/part1")[0] != execute("clean/syclink-icpx/part1")[0]:
         raise SystemExit("The two programs print different results.")
-    return medians([spent])
+    return medians(pairs)
 
 
 def precompiled_header(_sources):
