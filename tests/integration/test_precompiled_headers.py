@@ -9,6 +9,8 @@ from support import objects as o
 from support.commands import kernels_of, link, output_of, run
 from support.compiles import QUICK, compile_log, in_parallel, ours, outcome
 from support.objects import AMD, CPU, JIT, NVIDIA
+from syclink.cache.entries import MODULES
+from syclink.cache.store import Cache
 from syclink.linkline import depfile
 
 PREFIX = ["-Xclang", "-fsycl-unique-prefix=uid0123456789abcdef"]
@@ -67,6 +69,19 @@ def test_header_is_precompiled_once_and_again_when_what_it_reads_changes(empty_c
     assert assert_is_the_drivers(*flags, command=in_parallel) == BOTH
     assert "-emit-pch" not in compile_log()
     assert all(Path(each).exists() for each in depfile.prerequisites(Path("k.d").read_text()))
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_damaged_or_evicted_precompiled_file_is_made_again(empty_cache, is_removed):
+    precompile(f"{HEADER}#define VALUE 1\n")
+    assert assert_is_the_drivers() == BOTH
+    for path in (Path(path) for _, _, path in Cache().files(MODULES)):
+        content = path.read_bytes()
+        path.write_bytes(content[:-99] + bytes([content[-99] ^ 1]) + content[-98:])
+        if is_removed:
+            path.unlink()
+    assert assert_is_the_drivers() == BOTH
+    assert compile_log().count("-emit-pch") == 2
 
 
 def test_parallel_compiles_make_one_precompiled_file_for_each_pass(empty_cache):

@@ -30,3 +30,10 @@ def file_digest(path: str, algorithm: "str | Callable[[], Any]" = "sha256") -> s
             return hashlib.file_digest(file, algorithm).hexdigest()
     except OSError:
         return "missing"
+
+
+def quick_digest(path: str) -> str:
+    """Hash a large file with XXH3, which is several times as fast as SHA-256."""
+    from xxhash import xxh3_128
+
+    return file_digest(path, xxh3_128)

@@ -12,6 +12,7 @@ from syclink.cache import counts, entries
 from syclink.cache.entries import KINDS
 from syclink.cache.environment import remote_address, size_limit
 from syclink.cache.folder import Folder, attempt
+from syclink.cache.keys import quick_digest
 from syclink.errors import SyclinkError
 
 TYPE_CHECKING = False
@@ -98,14 +99,34 @@ class Cache:
 
     def put(self, kind: str, key: str, content: bytes) -> None:
         """Store an entry atomically."""
-        path = self._path(kind, key)
+        self._write(kind, key, entries.checksum(entries.versioned(key), content), content)
+
+    def put_file(self, kind: str, path: str) -> str:
+        """Store a large file as it is, so that a tool can read it in place. Return its key.
+
+        The key is the file's digest, and so serves as its checksum.
+        """
+        with open(path, "rb") as file:
+            self._write(kind, key := quick_digest(path), b"", file.read())
+        return key
+
+    def link_to_file(self, kind: str, key: str, link: str) -> bool:
+        """Make a symbolic link to a stored file, unless that is missing or damaged."""
+        is_whole = quick_digest(path := self._path(kind, key)) == key
+        log.write("cache", f"{'hit' if is_whole else 'miss'} {kind}/{key}")
+        if is_whole:
+            attempt(os.utime, path)
+            os.symlink(path, link)
+        return is_whole
+
+    def _write(self, kind: str, key: str, checksum: bytes, content: bytes) -> None:
         try:
-            self._files.write(path, entries.checksum(entries.versioned(key), content), content)
+            self._files.write(self._path(kind, key), checksum, content)
         except OSError as error:
             log.write("cache", f"not stored {kind}/{key}: {error.strerror}")
             self._write_error = error
         else:
-            self._added.append(entries.CHECKSUM_SIZE + len(content))
+            self._added.append(len(checksum) + len(content))
             log.write("cache", f"stored {kind}/{key}, {len(content)} bytes")
 
     def get_or_make(

@@ -20,10 +20,10 @@ from syclink.compile.header_survey import Survey
 from syclink.compile.jobs import capture_pass, discard_output
 from syclink.compile.known_headers import has_known_headers
 from syclink.compile.steps import FOOTER, HEADER, value_of, without
-from syclink.formats.files import View, read_text, write_text
+from syclink.formats.files import read_text, write_text
 from syclink.linkline import depfile
 from syclink.linkline.handover import HOOKS
-from syclink.scratch import is_scratch, new_folder, write_to
+from syclink.scratch import is_scratch, new_folder
 from syclink.toolchain.probe.dry_run import Command
 
 _HOST_HEADER, _DEPENDENCY_FILE = "-include-internal-header", "-dependency-file"
@@ -136,18 +136,23 @@ class _ForcedHeader:
 
     def _flags_for(self, text: str, survey: Survey, *flags: str) -> Command:
         """Precompile a text, unless the cache has it. Return the flags that use the result."""
-        path, state = f"{self._folder}/header.pch", survey.state.encode()
+        path, cache = f"{self._folder}/header.pch", self._cache
 
         def make() -> bytes:
             # The result holds its files' text, since ours is gone when another compile uses it.
             words = [*self._shared, *flags, "-emit-pch", "-fmodules-embed-all-files", "-o", path]
             result = capture_pass([*words, "-x", "c++-header", self._file("before.h", text)])
-            return state + (b"" if result.status or result.messages else View.of_file(path).read())
+            stored = "" if result.status or result.messages else cache.put_file(MODULES, path)
+            return f"{survey.state} {stored}".encode()
+
+        def take(entry: bytes) -> bool:
+            state, _, stored = entry.decode().partition(" ")
+            is_current = state == survey.state
+            return is_current and (not stored or cache.link_to_file(MODULES, stored, path))
 
         key, what = key_of(self._key, text), f"{self._header}, precompiled"
-        entry = self._cache.get_or_make(MODULES, key, make, what, lambda e: e.startswith(state))
-        self._cache.trim()
-        if len(entry) == len(state):
+        stored = cache.get_or_make(RECORDS, key, make, what, take).partition(b" ")[2]
+        cache.trim()
+        if not stored:
             raise TextNeededError("the compiler has warnings or errors for it")
-        write_to(path, memoryview(entry)[len(state) :])
         return ["-include-pch", path, "-fno-validate-pch"]  # the survey has compared the files

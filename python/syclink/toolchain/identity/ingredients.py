@@ -9,7 +9,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from syclink.cache.entries import TOOLCHAINS
-from syclink.cache.keys import file_digest, file_stamp, key_of
+from syclink.cache.keys import file_stamp, key_of, quick_digest
 from syclink.cache.store import Cache
 from syclink.driver.line import Argument, flatten, group
 from syclink.formats.files import read_text
@@ -104,20 +104,15 @@ def _without_paths(command: list[str], files: Container[str]) -> Iterator[str]:
 
 
 def tool_digests(paths: list[str], cache: Cache) -> list[str]:
-    """Hash a toolchain's files. A large file's digest is cached until its file stamp changes.
-
-    The files total hundreds of megabytes, and XXH3 hashes them several times as fast as SHA-256.
-    """
-    from xxhash import xxh3_128
+    """Hash a toolchain's files. A large file's digest is cached until its file stamp changes."""
 
     def digest(path: str) -> str:
-        def read() -> str:
-            return file_digest(path, xxh3_128)
-
         if not os.path.isfile(path) or os.path.getsize(path) < _SMALL_FILE_BYTES:
-            return read()
+            return quick_digest(path)
         key = key_of("XXH3", os.path.realpath(path), file_stamp(path))
         what = f"the digest of {path}"
-        return cache.get_or_make(TOOLCHAINS, key, lambda: read().encode(), what).decode()
+        return cache.get_or_make(
+            TOOLCHAINS, key, lambda: quick_digest(path).encode(), what
+        ).decode()
 
     return list(map(digest, paths))
