@@ -85,12 +85,12 @@ def shapes(_sources):
         yield f"{count} of an archive's {count + 1} members, empty cache", figures
 
 
-def _links_of_new_code(flags, inputs):
+def _links_of_new_code(flags, inputs, repeats):
     """Measure processor time with a cache that knows the compiler, but none of the inputs."""
     empty_cache()
     ours(flags, inputs)
     pairs = []
-    for _ in range(5 * REPEATS):
+    for _ in range(repeats):
         for kind in ("units", "modules", "records"):
             shutil.rmtree(WORK / "cache/v1" / kind, ignore_errors=True)
         theirs = work_of("icpx", *flags, *inputs, RUN_PATH, "-o", "plain")
@@ -104,13 +104,13 @@ def _links_of_new_code(flags, inputs):
 
 def short_links(_sources):
     program = workload.compile_all(WORK / "shapes", JIT, {"small": small_program_text()}, 1)
-    yield "link of a small program", _links_of_new_code(JIT, program)
+    yield "link of a small program", _links_of_new_code(JIT, program, 61)
     kernels = "".join(_kernel(number, f"*p * {number} + 1") for number in range(60))
     main = "void run0(unsigned *); int main(int n, char **) { if (n > 9) run0(nullptr); }"
     Path("libkernels.a").unlink(missing_ok=True)
     timed("ar", "qcs", "libkernels.a", *_object("kernels", kernels))
     flags, inputs = [*JIT, "-fsycl-device-code-split=per_kernel"], _object("caller", main)
-    yield "link of a per_kernel archive", _links_of_new_code(flags, [*inputs, "libkernels.a"])
+    yield "link of a per_kernel archive", _links_of_new_code(flags, [*inputs, "libkernels.a"], 15)
 
 
 def configure(_sources):

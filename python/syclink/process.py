@@ -79,17 +79,36 @@ def replace_with(command: Sequence[str]) -> int:
 
 def call(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
     """Run a command that inherits our streams and descriptors, and return its exit status."""
+    return _wait(_spawn(command, environment), command)
+
+
+def _spawn(
+    command: Sequence[str], environment: Mapping[str, str] | None, streams: Sequence[int] = ()
+) -> int:
+    """Start a command with `streams` as its first descriptors, and return its PID.
+
+    The `subprocess` module would add a twentieth to a short link.
+    """
     log_command("run", command)
+    environment = os.environ if environment is None else environment
     try:
-        child = os.posix_spawnp(
-            command[0],
+        return os.posix_spawnp(
+            find_program(command[0], os.get_exec_path(environment)) or command[0],
             list(command),
-            os.environ if environment is None else environment,
+            environment,
+            file_actions=[(os.POSIX_SPAWN_DUP2, each, at) for at, each in enumerate(streams)],
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
         )
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except OSError as error:
         raise _cannot_run(command, error) from None
+    except Interrupted:
+        stop_descendants()
+        raise
+
+
+def _wait(child: int, command: Sequence[str]) -> int:
+    try:
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except Interrupted:
         stop_descendants()
         raise
@@ -127,36 +146,53 @@ def start(
     command: Sequence[str], environment: Mapping[str, str] | None = None
 ) -> Callable[..., Result]:
     """Start a command. Return a function that waits for it, as `capture` does."""
-    import subprocess
-
     if _stopping:
         raise Interrupted(signal.SIGTERM)
-    log_command("run", command)
-    pipe = subprocess.PIPE
+    streams = [os.open(os.devnull, os.O_RDONLY), memory_file(), memory_file()]
     try:
-        child = subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe
-        )
-    except OSError as error:
-        raise _cannot_run(command, error) from None
-    except Interrupted:
-        stop_descendants()
+        child = _spawn(command, environment, streams)
+    except ToolError:
+        _close_all(streams)
         raise
 
     def wait(seconds: float | None = None) -> Result:
-        try:
-            output, messages = child.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            child.kill()
-            child.wait()
-            output = messages = b""
-        except Interrupted:
-            stop_descendants()
-            raise
-        log.write("exit", f"{child.returncode} from {command[0]}")
-        return Result(child.returncode, os.fsdecode(output), os.fsdecode(messages))
+        status = _wait(child, command) if seconds is None else _wait_for(seconds, child, command)
+        output, messages = (os.fsdecode(content_of(each)) for each in streams[1:])
+        _close_all(streams)
+        return Result(status, output, messages)
 
     return wait
+
+
+def _wait_for(seconds: float, child: int, command: Sequence[str]) -> int:
+    import threading
+
+    timer = threading.Timer(seconds, os.kill, (child, signal.SIGKILL))
+    timer.start()
+    try:
+        return _wait(child, command)
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def memory_file() -> int:
+    """Return the descriptor of a file in memory, to which several processes may write at once."""
+    import fcntl
+
+    fcntl.fcntl(descriptor := os.memfd_create("output"), fcntl.F_SETFL, os.O_APPEND)
+    return descriptor
+
+
+def content_of(descriptor: int) -> bytes:
+    with open(descriptor, "rb", buffering=0, closefd=False) as file:
+        file.seek(0)
+        return file.readall()
+
+
+def _close_all(descriptors: list[int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def fix_addresses() -> None:

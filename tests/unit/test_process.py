@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -5,6 +6,8 @@ import textwrap
 
 import pytest
 from support.processes import survivors
+from syclink import process
+from syclink.errors import ToolError
 
 PRELUDE = """
 import os, signal, subprocess, sys
@@ -47,18 +50,38 @@ def test_signal_before_we_wait_for_a_tool():
     """)
 
 
-@pytest.mark.parametrize(
-    ("function", "spawn"), [("call", "os.posix_spawnp"), ("capture", "subprocess.Popen")]
-)
-def test_tool_that_is_just_starting_has_ended_before_its_files_are_removed(function, spawn):
+@pytest.mark.parametrize("function", ["call", "capture"])
+def test_tool_that_is_just_starting_has_ended_before_its_files_are_removed(function):
     assert_stops_whole(f"""
-        spawn, started = {spawn}, []
+        spawn, started = os.posix_spawnp, []
         def spawn_then_signal(*arguments, **keywords):
             started.append(spawn(*arguments, **keywords))
             signal.raise_signal(signal.SIGTERM)
-        {spawn} = spawn_then_signal
+        os.posix_spawnp = spawn_then_signal
         try:
             process.{function}(["sleep", "60"])
         finally:
-            assert process.parent_of(getattr(started[0], "pid", started[0])) is None
+            assert process.parent_of(started[0]) is None
     """)
+
+
+def test_capture_keeps_all_that_parallel_writers_print_and_leaks_no_descriptor():
+    before = os.listdir("/proc/self/fd")
+    script = "cat; for w in 1 2 3; do for n in $(seq 9000); do echo $w; done & done; wait"
+    result = process.capture(["sh", "-c", f"{script}; echo done >&2; exit 3"])
+    assert (result.status, result.messages) == (3, "done\n")
+    assert sorted(result.output.split()) == sorted("123" * 9000)
+    with pytest.raises(ToolError, match="cannot run absent-tool: No such file"):
+        process.capture(["absent-tool"])
+    assert os.listdir("/proc/self/fd") == before
+
+
+def test_capture_finds_a_tool_on_the_path_that_it_is_given(tmp_path):
+    (tmp_path / "false").write_text("#!/bin/sh\necho ours")
+    (tmp_path / "false").chmod(0o755)
+    assert process.capture(["false"], {"PATH": str(tmp_path)}).output == "ours\n"
+
+
+def test_capture_kills_a_tool_only_at_its_time_limit():
+    assert process.capture(["sleep", "60"], seconds=0.05).status == -signal.SIGKILL
+    assert process.capture(["true"], seconds=60).status == 0

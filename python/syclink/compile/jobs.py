@@ -34,7 +34,6 @@ def discard_output() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
         os.ftruncate(stream.fileno(), 0)
-        os.lseek(stream.fileno(), 0, os.SEEK_SET)
 
 
 class Job:
@@ -57,7 +56,7 @@ class Job:
 
     def start(self) -> None:
         """Fork a child that does the work. The caller must have no other threads."""
-        self._streams = [os.memfd_create(name) for name in ("stdout", "stderr")]
+        self._streams = [process.memory_file(), process.memory_file()]
         self._started = time.monotonic()
         log.write("compile", f"start {self.name}")
         self.process = os.fork()
@@ -90,5 +89,5 @@ class Job:
 
     def print_output(self) -> None:
         for stream, own in zip(self._streams, (sys.stdout, sys.stderr), strict=True):
-            own.buffer.write(os.pread(stream, os.fstat(stream).st_size, 0))
+            own.buffer.write(process.content_of(stream))
             own.flush()
